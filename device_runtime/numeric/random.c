@@ -1,0 +1,34 @@
+/* xoshiro128++, by Blackman and Vigna. It needs no multiplication, which is slow here. */
+#include "numeric.h"
+
+ALWAYS_INLINE uint32_t rotate_left(uint32_t word, int count) { return word << count | word >> (32 - count); }
+
+void random_seed(RandomState *state, uint32_t seed, uint32_t stream)
+{
+    /* The generator is linear, so near seeds would give related streams. Scramble them by adding and
+       rotating. Each round can be undone and keeps zero at zero: states are distinct, and none is zero. */
+    uint32_t a = seed, b = stream, c = 0x9E3779B9u, d = 1;
+    for (int round = 0; round < 32; round++) {
+        uint32_t mixed = rotate_left(a + b, 7) ^ d;
+        a = b;
+        b = c;
+        c = d;
+        d = mixed;
+    }
+    state->word[0] = a;
+    state->word[1] = b;
+    state->word[2] = c;
+    state->word[3] = d;
+}
+
+uint32_t random_next(RandomState *state)
+{
+    uint32_t a = state->word[0], b = state->word[1], c = state->word[2] ^ a, d = state->word[3];
+    uint32_t result = rotate_left(a + d, 7) + a;
+    d ^= b;
+    state->word[0] = a ^ d;
+    state->word[1] = b ^ c;
+    state->word[2] = c ^ b << 9;
+    state->word[3] = rotate_left(d, 11);
+    return result;
+}
