@@ -28,7 +28,7 @@ float float_divide(float a, float b)
     float dividend = bits_float(float_bits(divisor) + fraction_of(gap));
     inverse = multiply_add(inverse, error, inverse);
     error *= error;
-    uint32_t sign = (float_bits(a) ^ float_bits(b)) & FLOAT_SIGN;
+    uint32_t sign = sign_of(flip_sign(a, float_bits(b)));
     float estimate = dividend * inverse;
     if (RARELY(!is_ordinary(float_exponent(a)) || !is_ordinary(float_exponent(b)))) {
         return bits_float(sign | divide_special(a, b));

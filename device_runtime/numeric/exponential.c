@@ -23,8 +23,9 @@ float math_exp(float x) { return exp_of_sum(x, 0.0f); }
 float math_expm1(float x)
 {
     if (RARELY(is_within(x, 0x1p-25f))) return flush_tiny(x);
-    if (RARELY(!is_within(x, float_sign_bit(x) ? 32.0f : 89.0f))) {
-        return float_sign_bit(x) && !float_is_nan(x) ? -1.0f : x * 0x1p127f;
+    if (RARELY(!is_within(x, 32.0f))) {
+        if (float_sign_bit(x) && !float_is_nan(x)) return -1.0f;
+        if (float_bits(x) > float_bits(89.0f)) return x * 0x1p127f; /* infinity or NaN */
     }
     Whole octave = nearest_whole(x, LOG2_E);
     float rest = multiply_subtract(octave.value, LN_2_LOW, multiply_subtract(octave.value, LN_2_HIGH, x));

@@ -9,17 +9,17 @@
 
 #define NOT_A_NUMBER bits_float(FLOAT_NAN)
 
-ALWAYS_INLINE uint32_t sign_of(float x) { return float_bits(x) & FLOAT_SIGN; }
+ALWAYS_INLINE uint32_t sign_of(float x) { return unmerged(float_bits(x) >> 31) << 31; }
 ALWAYS_INLINE float absolute(float x) { return bits_float(float_magnitude(x)); }
 ALWAYS_INLINE float flip_sign(float x, uint32_t sign) { return bits_float(float_bits(x) ^ sign); }
 
-/* |x| < limit, which is false for NaN. */
-ALWAYS_INLINE bool is_within(float x, float limit) { return float_magnitude(x) < float_bits(limit); }
+/* |x| < limit, for a limit that is a power of two. False for NaN. */
+ALWAYS_INLINE bool is_within(float x, float limit) { return float_exponent(x) < float_exponent(limit); }
 
 /* Whether a biased exponent is that of a finite float other than zero. */
 ALWAYS_INLINE bool is_ordinary(int32_t exponent) { return (uint32_t)(exponent - 1) < 254; }
 
-ALWAYS_INLINE uint32_t fraction_of(uint32_t bits) { return low_bits(bits, FLOAT_FRACTION_BITS); }
+ALWAYS_INLINE uint32_t fraction_of(uint32_t bits) { return unmerged(bits << 9) >> 9; }
 
 /* The 24 significant bits of x, as an integer. */
 ALWAYS_INLINE int32_t significand_of(float x) { return fraction_of(float_bits(x)) | FLOAT_SMALLEST; }

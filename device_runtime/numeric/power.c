@@ -22,7 +22,8 @@ ALWAYS_INLINE float power_by_logarithm(float x, float y)
     /* atanh(s) = atanh(s_high) + s_low / (1 - s_high * s), and what follows s_high is the tail. */
     float square = s_high * s_high;
     float bend = s_high * s;
-    float tail = multiply_add(s_low, multiply_add(bend, bend, bend), s_low);
+    float tail = multiply_add(s_low, bend, s_low);
+    tail = multiply_add(tail, bend * bend, tail);
     tail = multiply_add(square * s_high, atanh_polynomial(square), tail);
     tail = multiply_add((float)octave, LN_2_LOW, tail + tail);
 
@@ -90,7 +91,8 @@ float float_power(float x, float y)
 float math_hypot(float x, float y)
 {
     uint32_t x_size = float_magnitude(x), y_size = float_magnitude(y);
-    if (RARELY(x_size == FLOAT_INFINITY || y_size == FLOAT_INFINITY)) return bits_float(FLOAT_INFINITY);
+    if (RARELY(x_size == FLOAT_INFINITY)) return bits_float(x_size);
+    if (RARELY(y_size == FLOAT_INFINITY)) return bits_float(y_size);
 
     /* Bring the longer side to [2, 4), where its square can neither overflow nor underflow. */
     uint32_t unit = (x_size > y_size ? x_size : y_size) & FLOAT_INFINITY;

@@ -26,16 +26,15 @@ typedef union {
 ALWAYS_INLINE uint32_t float_bits(float x) { return (FloatWord){.value = x}.bits; }
 ALWAYS_INLINE float bits_float(uint32_t bits) { return (FloatWord){.bits = bits}.value; }
 
-/* Two shifts take fewer bytes and cycles than loading a mask. The empty asm stops GCC from using one. */
-ALWAYS_INLINE uint32_t low_bits(uint32_t word, int count)
+/* Two shifts take fewer bytes and cycles than a mask. This keeps GCC from merging them into one. */
+ALWAYS_INLINE uint32_t unmerged(uint32_t word)
 {
-    word <<= 32 - count;
     if (!__builtin_constant_p(word)) __asm__("" : "+r"(word));
-    return word >> (32 - count);
+    return word;
 }
 
 /* The bits of |x|. They order as the magnitudes do, with NaN above infinity. */
-ALWAYS_INLINE uint32_t float_magnitude(float x) { return low_bits(float_bits(x), 31); }
+ALWAYS_INLINE uint32_t float_magnitude(float x) { return unmerged(float_bits(x) << 1) >> 1; }
 
 /* An int that orders as x does, with -0.0 equal to 0.0. Not for NaN. */
 ALWAYS_INLINE int32_t float_order(float x)
@@ -50,7 +49,7 @@ ALWAYS_INLINE int32_t float_exponent(float x) { return float_bits(x) << 1 >> 24;
 ALWAYS_INLINE bool float_sign_bit(float x) { return (int32_t)float_bits(x) < 0; }
 ALWAYS_INLINE bool float_is_zero(float x) { return float_exponent(x) == 0; }
 ALWAYS_INLINE bool float_is_finite(float x) { return float_exponent(x) != 255; }
-ALWAYS_INLINE bool float_is_nan(float x) { return float_magnitude(x) > FLOAT_INFINITY; }
+ALWAYS_INLINE bool float_is_nan(float x) { return float_bits(x) << 1 > FLOAT_INFINITY << 1; }
 
 /* Three operations follow:
      int_multiply        the low 32 bits of the product

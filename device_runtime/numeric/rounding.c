@@ -4,7 +4,8 @@
 int32_t float_truncate(float x)
 {
     int32_t shift = FLOAT_BIAS + 31 - float_exponent(x);
-    uint32_t whole = shift > 31 ? 0 : (float_bits(x) << 8 | FLOAT_SIGN) >> shift;
+    if (RARELY(shift > 31)) return 0;
+    uint32_t whole = (float_bits(x) << 8 | FLOAT_SIGN) >> shift;
     uint32_t negative = (int32_t)float_bits(x) >> 31;
     return (whole ^ negative) - negative;
 }
@@ -17,7 +18,8 @@ ALWAYS_INLINE float round_magnitude(float x, bool upward)
         return bits_float(sign_of(x) | (upward && !float_is_zero(x) ? FLOAT_ONE : 0));
     }
     uint32_t below_point = (FLOAT_SMALLEST - 1) >> whole_bits;
-    return bits_float((float_bits(x) + (upward ? below_point : 0)) & ~below_point);
+    uint32_t bits = float_bits(x) + (below_point & -(uint32_t)upward);
+    return bits_float(bits - unmerged(bits & below_point));
 }
 
 float float_floor(float x) { return round_magnitude(x, float_sign_bit(x)); }

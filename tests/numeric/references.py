@@ -6,9 +6,26 @@ import numpy as np
 from numeric import samples
 
 UNARY = {
-    f"math_{name}": getattr(np, f"arc{name[1:]}" if name.startswith("a") else name)
-    for name in ["exp", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"]
-} | {"math_erf": np.vectorize(math.erf)}
+    "math_exp": np.exp,
+    "math_expm1": np.expm1,
+    "math_log": np.log,
+    "math_log2": np.log2,
+    "math_log10": np.log10,
+    "math_log1p": np.log1p,
+    "math_sin": np.sin,
+    "math_cos": np.cos,
+    "math_tan": np.tan,
+    "math_asin": np.arcsin,
+    "math_acos": np.arccos,
+    "math_atan": np.arctan,
+    "math_sinh": np.sinh,
+    "math_cosh": np.cosh,
+    "math_tanh": np.tanh,
+    "math_asinh": np.arcsinh,
+    "math_acosh": np.arccosh,
+    "math_atanh": np.arctanh,
+    "math_erf": np.vectorize(math.erf),
+}
 BINARY = {"math_atan2": np.arctan2, "math_hypot": np.hypot, "float_power": np.power}
 APPROXIMATE = UNARY | BINARY
 
