@@ -14,7 +14,7 @@ from epy.compiler.errors import CompileError
 from epy.compiler.source import Source
 from epy.compiler.syntax.diagnosis import explain
 from epy.compiler.syntax.limits import MAX_TREE_DEPTH
-from epy.compiler.syntax.places import Place, Refusal, at
+from epy.compiler.syntax.places import Refusal, at
 from epy.compiler.syntax.statements import TreeBuilder, function_node
 from epy.compiler.syntax.tables import load_parser
 from epy.compiler.syntax.targets import Group
@@ -76,13 +76,13 @@ def _finish(module: ast.Module) -> None:
     """Drop the parentheses and check the depth, one level at a time."""
     level: list[ast.AST] = list(module.body)
     for _ in range(MAX_TREE_DEPTH):
-        level = [child for node in level for child in _ungroup_children(node)]
+        above, level = level, [child for node in level for child in _ungroup_children(node)]
         if not level:
             return
     raise Refusal(
         f"this code is nested more than {MAX_TREE_DEPTH} deep, counting each elif and each operator of a "
         "chain; split it into shorter statements",
-        _place_of(level[0]),
+        next(node for node in level + above if isinstance(node, ast.stmt | ast.expr)),
     )
 
 
@@ -99,7 +99,3 @@ def _ungroup_children(node: ast.AST) -> list[ast.AST]:
         else:
             children.append(value)
     return [child for child in children if isinstance(child, ast.AST) and not isinstance(child, _NOT_LEVELS)]
-
-
-def _place_of(node: ast.AST) -> Place:
-    return next(inner for inner in ast.walk(node) if isinstance(inner, ast.stmt | ast.expr | ast.arg))

@@ -1,4 +1,4 @@
-"""The values of names, numbers and strings. Each function raises ValueError with a message for the user."""
+"""The values of numbers and strings. Each function raises ValueError with a message for the user."""
 
 import re
 import sys
@@ -10,21 +10,6 @@ _SIMPLE_ESCAPES = dict(zip("abfnrtv\\'\"", "\a\b\f\n\r\t\v\\'\"", strict=True)) 
 _HEX_DIGITS = {"x": 2, "u": 4, "U": 8}
 _BYTES_ESCAPE = r"(?s)\\([0-7]{1,3}|x[0-9a-fA-F]{2}|.)"
 _TEXT_ESCAPE = r"(?s)\\([0-7]{1,3}|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|N\{[^{}]*\}|.)"
-
-
-def name_value(text: str) -> str:
-    if not text.isidentifier():
-        bad = next(c for i, c in enumerate(text) if not (c if i == 0 else "_" + c).isidentifier())
-        raise ValueError(invalid_character(bad))
-    name = unicodedata.normalize("NFKC", text)
-    if name in ("None", "True", "False"):
-        raise ValueError(f"a name cannot be another spelling of {name}")
-    return name
-
-
-def invalid_character(character: str) -> str:
-    shown = f"'{character}' " if character.isprintable() else ""
-    return f"invalid character {shown}(U+{ord(character):04X})"
 
 
 def number_value(text: str) -> int | float | complex:

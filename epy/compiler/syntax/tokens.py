@@ -2,6 +2,7 @@
 
 import keyword
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Mapping
 
@@ -39,7 +40,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 # Python lets only these keywords touch the end of a number, as in `1if x else 2`.
-_NUMBER_TAIL = re.compile(rf"(?!and|else|for|i[fns]|not|(?<!\b0)or){_NAME_CHARACTER}")
+_NUMBER_TAIL = re.compile(rf"(?!and|else|for|i[fns]|not|or){_NAME_CHARACTER}")
 _MARGIN = re.compile(r"(?:[ \t\f]|\\\n)*")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _MAX_SPEC_DEPTH = 2  # Python's own limit on fields within format specs.
@@ -96,6 +97,13 @@ class _Scanner:
     def refusal(self, message: str, start: int) -> Refusal:
         return Refusal(message, self.token(_UNUSED, "", start))
 
+    def invalid_character(self, start: int) -> Refusal:
+        character = self.text[start]
+        if character == "\\":
+            return self.refusal("a backslash must be the last character of its line", start)
+        shown = f"'{character}' " if character.isprintable() else ""
+        return self.refusal(f"invalid character {shown}(U+{ord(character):04X})", start)
+
     def check_characters(self) -> None:
         """Refuse what not even a string or a comment may hold: NUL, and halves of surrogate pairs."""
         try:
@@ -104,7 +112,7 @@ class _Scanner:
         except UnicodeEncodeError as error:
             bad = error.start
         if bad >= 0:
-            raise self.refusal(literals.invalid_character(self.text[bad]), bad)
+            raise self.invalid_character(bad)
 
     # Lines
 
@@ -174,11 +182,9 @@ class _Scanner:
                 self.number(text, start)
             elif kind == "string":
                 self.string(text.rstrip("'\"").lower(), match["quote"], start)
-            elif kind == "invalid" and text == "\\":
-                raise ValueError("a backslash must be the last character of its line")
             elif kind == "invalid":
-                raise ValueError(literals.invalid_character(text))
-        except ValueError as error:
+                raise self.invalid_character(start)
+        except ValueError as error:  # From a literal.
             raise self.refusal(str(error), start) from None
 
     def name(self, text: str, start: int) -> None:
@@ -187,13 +193,22 @@ class _Scanner:
         elif text.isascii():
             self.emit("NAME", text, start)
         else:
-            self.emit("NAME", text, start).value = literals.name_value(text)
+            self.emit("NAME", text, start).value = self.normal_name(text, start)
+
+    def normal_name(self, text: str, start: int) -> str:
+        for index, character in enumerate(text):
+            if not ("_" + character if index else character).isidentifier():
+                raise self.invalid_character(start + index)
+        name = unicodedata.normalize("NFKC", text)
+        if name in ("None", "True", "False"):
+            raise self.refusal(f"a name cannot be another spelling of {name}", start)
+        return name
 
     def number(self, text: str, start: int) -> None:
-        if _NUMBER_TAIL.match(self.text, self.position):
-            raise ValueError("invalid number")
+        if _NUMBER_TAIL.match(self.text, self.position) or self.text.startswith("0or", start):
+            raise self.refusal("invalid number", start)
         if text[0] == "0" and text.replace("_", "").lstrip("0").isdigit():
-            raise ValueError("an integer cannot start with 0; write 0o for octal")
+            raise self.refusal("an integer cannot start with 0; write 0o for octal", start)
         self.emit("NUMBER", text, start).value = literals.number_value(text)
 
     def open_bracket(self, text: str, start: int) -> None:
@@ -218,12 +233,12 @@ class _Scanner:
             self.emit("_FSTRING_END", quote, self.position)
             self.close_quote(quote, start)
         else:
-            body = self.string_body(quote, r"\\.", stops="")
+            body = self.string_body(quote)
             self.close_quote(quote, start)
             token = self.emit("STRING", self.text[start : self.position], start)
             token.value = literals.string_value(prefix, body)
 
-    def string_body(self, quote: str, escapes: str, stops: str) -> str:
+    def string_body(self, quote: str, escapes: str = r"\\.", stops: str = "") -> str:
         """Read up to the closing quote, one of `stops`, or a line end that the string cannot hold."""
         if len(quote) == 1:
             pattern = rf"(?s)(?:[^\\{quote}{stops}\n]+|{escapes})*"
@@ -232,6 +247,12 @@ class _Scanner:
         body = _matched(re.compile(pattern), self.text, self.position)
         self.position = body.end()
         return body[0]
+
+    def has_closing_quote(self, quote: str) -> bool:
+        start = self.position
+        self.string_body(quote)
+        end, self.position = self.position, start
+        return self.text.startswith(quote, end)
 
     def close_quote(self, quote: str, start: int) -> None:
         if not self.text.startswith(quote, self.position):
@@ -287,7 +308,7 @@ class _Scanner:
                 self.fstring_parts(prefix, quote, spec_depth + 1)
                 if not self.text.startswith("}", self.position):
                     raise self.refusal("'{' was never closed", start)
-            elif kind == "string" and match["quote"] == quote and not self.text.count("}", here):
+            elif match["quote"] == quote and not self.has_closing_quote(quote):
                 raise self.refusal("'{' was never closed", start)
             else:
                 self.take(match)
