@@ -1,0 +1,35 @@
+# Builds build/firmware.elf. Use `make firmware` in the folder above, which finds the cross-compiler.
+PYTHON ?= python3
+CROSS ?= epiphany-elf-
+BUILD ?= build
+
+# r32-r43 belong to the VM (see resident/vm.h). With r4-r7 free to use, more instructions are short.
+REGISTERS := $(addprefix -ffixed-r,32 33 34 35 36 37 38 39 40 41 42 43) $(addprefix -fcall-used-r,4 5 6 7)
+# The host places each function by itself, so nothing may lie outside a symbol or fall through to the next.
+PIECES := -ffunction-sections -fdata-sections -fno-jump-tables -fno-tree-switch-conversion \
+          -fno-reorder-blocks-and-partition -fno-common -msmall16 -mshort-calls
+CFLAGS := -std=gnu11 -Wall -Wextra -Werror -Wmissing-prototypes -ffreestanding -fno-strict-aliasing \
+          -fno-tree-loop-distribute-patterns -fno-delete-null-pointer-checks --param=min-pagesize=0 \
+          -mfp-mode=round-nearest -ffp-contract=off -mprefer-short-insn-regs -fno-ident -fstack-usage \
+          $(REGISTERS) $(PIECES) -I$(BUILD) -I.
+OPTIMIZE := -Os
+
+SOURCES := $(sort $(wildcard resident/*.S resident/*.c library/*.c numeric/*.c))
+OBJECTS := $(SOURCES:%=$(BUILD)/%.o)
+HOT := control integers floats indexing mesh
+$(HOT:%=$(BUILD)/library/%.c.o) $(BUILD)/numeric/%.o: OPTIMIZE := -O2
+
+$(BUILD)/firmware.elf: $(OBJECTS) firmware.ld
+	$(PYTHON) generate.py --digest > $(BUILD)/digest
+	$(CROSS)ld --emit-relocs --no-warn-rwx-segments -T firmware.ld -o $(BUILD)/linked.elf $(OBJECTS)
+	$(CROSS)objcopy --add-section .source_digest=$(BUILD)/digest $(BUILD)/linked.elf $@
+
+$(BUILD)/%.o: % $(BUILD)/machine.h $(wildcard resident/*.h library/*.h numeric/*.h) Makefile
+	@mkdir -p $(@D)
+	$(CROSS)gcc $(OPTIMIZE) $(CFLAGS) -c $< -o $@
+
+$(BUILD)/machine.h: generate.py $(wildcard ../epy/machine/*.py)
+	@mkdir -p $(@D)
+	$(PYTHON) generate.py > $@
+
+.DELETE_ON_ERROR:

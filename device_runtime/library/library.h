@@ -1,0 +1,67 @@
+/* What the instruction handlers share. The host loads each function only for kernels that can reach it. */
+#pragma once
+
+#include "numeric/numeric.h"
+#include "resident/heap.h"
+#include "resident/host.h"
+
+#define INT_B ((int32_t)B->bits)
+#define INT_C ((int32_t)C->bits)
+#define FLOAT_B (*(float *)B)
+#define FLOAT_C (*(float *)C)
+
+ALWAYS_INLINE Value *operand(const uint16_t *operands, uint32_t i) { return (Value *)(uint32_t)operands[i]; }
+ALWAYS_INLINE void *routine(const uint16_t *operands, uint32_t i) { return (void *)(uint32_t)operands[i]; }
+ALWAYS_INLINE Value reference(const Block *block) { return value((uint32_t)block, block->tag); }
+ALWAYS_INLINE uint32_t larger(uint32_t a, uint32_t b) { return a > b ? a : b; }
+ALWAYS_INLINE uint32_t smaller(uint32_t a, uint32_t b) { return a < b ? a : b; }
+ALWAYS_INLINE uint32_t magnitude(int32_t n) { return n < 0 ? -(uint32_t)n : (uint32_t)n; }
+
+/* numbers.c: each faults on a value of the wrong type, or out of range. */
+float as_float(Value number);
+int32_t as_int(Value number, bool wrap);
+uint32_t as_uint(Value number, bool wrap);
+int32_t as_index(Value integer);
+
+/* compare.c: `ordering` is false for == and !=, which never fault. */
+uint32_t order_scalars(Value a, Value b, bool ordering);
+uint32_t order_sequences(const Value *first, const Value *second, bool ordering);
+
+/* blocks.c */
+/* Room for `count` items, which the caller fills in before it allocates again. */
+Block *allocate(uint32_t form, uint32_t count, Value *replaced);
+/* Likewise, but never in DRAM. */
+Block *allocate_near(uint32_t form, uint32_t count, Value *replaced);
+/* A block that shares the array's items, with room for a shape that the caller fills in. */
+Block *allocate_view(const Value *array, uint32_t extra_dimensions);
+#define SPILL_MARGIN 1024 /* of core memory, left for headers and small values */
+uint32_t saturating_product(uint32_t a, uint32_t b);
+Block *as_sequence(const Value *sequence);
+Value load_item(const Block *block, uint32_t index);
+/* The block's kind of item must be able to hold it. */
+void store_item(Block *block, uint32_t index, Value item);
+
+/* indexing.c */
+uint32_t checked_index(const Block *block, const Value *index);
+Value get_element(const Value *sequence, uint32_t index);
+
+/* The slow halves of set_any. In a list, the index may be the length, to append. */
+typedef void Setter(const Value *sequence, uint32_t index, const Value *item);
+Setter set_in_list, set_in_array;
+
+/* sequences.c */
+Value make_character(uint32_t code);
+
+/* arrays.c */
+/* The view that is left after the first `dimensions` indexes, which lead to the item `first`. */
+Value subarray(const Value *array, uint32_t dimensions, uint32_t first);
+Value slice_rows(const Value *array, uint32_t start, uint32_t count);
+/* Converts the number to the array's dtype; the index counts through all dimensions. */
+void store_element(Block *array, uint32_t index, Value number);
+void assign_array(const Value *array, const Value *source);
+
+/* Routines that the compiler names in instructions. */
+typedef Value Combiner(Value lower_rank, Value higher_rank, uint32_t collective);
+Combiner combine_nothing, combine_arithmetic, combine_extreme;
+uint32_t write_image(const Value *value, uint32_t to);
+float math_copysign(float x, float y);

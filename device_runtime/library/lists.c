@@ -1,0 +1,163 @@
+/* Changing a list. */
+#include "library.h"
+
+#define GROWTH_IN_PLACE 32
+
+static uint32_t capacity(const Block *list)
+{
+    const Block *owner = owner_of(list);
+    return owner->far ? items_bytes(owner) : (uint32_t)next_block(owner) - list->data;
+}
+
+/* Lengthens a block of a heap that has just been collected, by moving the later ones up. */
+static void widen_block(Block *widened, uint32_t bytes)
+{
+    FOR_EACH_BLOCK(block) {
+        block->link = LAST_LINK;
+        block->forward = (uint32_t)block + (block > widened ? bytes : 0);
+    }
+    follow_forwarding();
+    FOR_EACH_BLOCK(block) block->link = 0;
+    uint32_t later = (uint32_t)next_block(widened);
+    move_bytes(later + bytes, later, heap.top - later);
+    widened->size += bytes;
+    heap.top += bytes;
+}
+
+static void move_to_new_storage(const Value *slot, uint32_t bytes, bool may_spill)
+{
+    Block *storage = (may_spill ? allocate : allocate_near)(make_form(TAG_INTERNAL, ITEM_BYTE), bytes, 0);
+    Block *list = block_of(slot);
+    settle_far_writes();
+    move_bytes(storage->data, list->data, smaller(items_bytes(list), bytes));
+    far_writes_pending = storage->far;
+    if (list->size > sizeof(Block)) {
+        *(uint32_t *)(list + 1) = list->size - sizeof(Block); /* filler, which nothing reaches */
+        list->size = sizeof(Block);
+    }
+    list->owner = (uint32_t)storage;
+    list->data = storage->data;
+    list->far = storage->far;
+}
+
+/* When old and new storage do not fit together, the old one is lengthened where it is. */
+static NEVER_INLINE void grow(const Value *slot, uint32_t bytes, bool may_be_far)
+{
+    Block *list = block_of(slot);
+    bool may_spill = may_be_far && (launch.spill || list->far);
+    int32_t ample = round_up(bytes + (bytes >> 1)), room = room_now().near, margin = may_spill ? SPILL_MARGIN : 0;
+    if (list->far) return move_to_new_storage(slot, ample, may_be_far);
+    int32_t had = capacity(list), lacking = round_up(bytes) - had;
+    if ((uint32_t)next_block(owner_of(list)) == heap.top && lacking + GROWTH_IN_PLACE + margin <= room) {
+        owner_of(list)->size += lacking + GROWTH_IN_PLACE;
+        heap.top += lacking + GROWTH_IN_PLACE;
+        return;
+    }
+    if (ample + (int32_t)sizeof(Block) > room) {
+        collect();
+        room = room_now().near;
+    }
+    if (ample + (int32_t)sizeof(Block) <= room || (may_spill && lacking + margin > room))
+        return move_to_new_storage(slot, ample, may_spill);
+    if (lacking > room) fault(FAULT_MEMORY, had + lacking, had + room);
+    widen_block(owner_of(block_of(slot)), larger(lacking, smaller(ample - had, room >> 4 << 3)));
+}
+
+static bool is_all_zeros(const Block *list)
+{
+    for (uint32_t i = 0; i < list->length; i++)
+        if (load_item(list, i).bits) return false;
+    return true;
+}
+
+/* The narrowest kind of item that holds the list's present ones and the new one. */
+static uint32_t kind_with(const Block *list, Value item)
+{
+    uint32_t kind = list->item;
+    if (kind == item.tag || kind == ITEM_MIXED) return kind;
+    bool is_zero = item.tag == TAG_INT && !item.bits;
+    bool holds_floats = kind == TAG_FLOAT || kind == ITEM_FLOAT_OR_ZERO;
+    if (holds_floats ? is_zero || item.tag == TAG_FLOAT : kind == TAG_INT && item.tag == TAG_FLOAT && is_all_zeros(list))
+        return ITEM_FLOAT_OR_ZERO;
+    return ITEM_MIXED;
+}
+
+/* From the end, since the items may be getting wider. */
+static NEVER_INLINE void change_kind(Block *list, uint32_t kind)
+{
+    Block before;
+    before.item = list->item, before.far = list->far, before.data = list->data;
+    list->item = kind;
+    if (before.item == TAG_FLOAT && kind == ITEM_FLOAT_OR_ZERO) return;
+    for (uint32_t i = list->length; i--;) store_item(list, i, load_item(&before, i));
+}
+
+void set_in_list(const Value *slot, uint32_t index, const Value *item)
+{
+    Block *list = block_of(slot);
+    uint32_t length = larger(list->length, index + 1);
+    uint32_t kind = length == 1 ? item->tag : kind_with(list, *item), bytes = length << item_shift(kind);
+    bool may_be_far = !holds_references(kind);
+    if (bytes > capacity(list) || (list->far && !may_be_far)) grow(slot, bytes, may_be_far);
+    list = block_of(slot);
+    if (length == 1) list->item = kind;
+    if (kind != list->item) change_kind(list, kind);
+    store_item(list, index, *item);
+    list->length = length;
+}
+
+HANDLER(append)
+{
+    Block *list = block_of(A);
+    uint32_t length = list->length, *end = (uint32_t *)list->data + length;
+    if (low_bits(*form_of(list), 24) == B->tag && (Block *)end < next_block(owner_of(list))) {
+        *end = B->bits;
+        list->length = length + 1;
+    } else {
+        set_in_list(A, length, B);
+    }
+    next_instruction();
+}
+
+HANDLER(extend_in_place)
+{
+    if (B->tag != TAG_LIST) return op_concatenate(low, high);
+    for (uint32_t i = 0, count = as_sequence(C)->length; i < count; i++) {
+        heap_scratch = get_element(C, i);
+        set_in_list(B, block_of(B)->length, &heap_scratch);
+    }
+    heap_scratch.tag = TAG_UNBOUND;
+    give(low, *B);
+}
+
+HANDLER(repeat_in_place)
+{
+    if (B->tag != TAG_LIST) return op_repeat(low, high);
+    int32_t times = as_index(*C);
+    uint32_t length = saturating_product(block_of(B)->length, times < 0 ? 0 : times);
+    if (!length) block_of(B)->length = 0;
+    for (uint32_t i = 0; block_of(B)->length < length; i++) {
+        heap_scratch = load_item(block_of(B), i);
+        set_in_list(B, block_of(B)->length, &heap_scratch);
+    }
+    heap_scratch.tag = TAG_UNBOUND;
+    give(low, *B);
+}
+
+HANDLER(move_item)
+{
+    Block *list = block_of(A);
+    uint32_t from = checked_index(list, B), to = checked_index(list, C), shift = item_shift(list->item);
+    Value item = load_item(list, from);
+    uint32_t lower = list->data + (smaller(from, to) << shift), upper = lower + (1 << shift);
+    if (from < to) move_bytes(lower, upper, (to - from) << shift);
+    else move_bytes(upper, lower, (from - to) << shift);
+    store_item(list, to, item);
+    next_instruction();
+}
+
+HANDLER(truncate)
+{
+    block_of(A)->length = smaller(block_of(A)->length, B->bits);
+    next_instruction();
+}

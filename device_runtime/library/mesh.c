@@ -1,0 +1,197 @@
+/* Messages between the cores of a launch.
+
+   A core only ever writes to its peers and reads its own memory. Writes from one core to another arrive in
+   order, so a flag written after its data cannot overtake it. A send is a rendezvous: the sender offers a
+   value, the receiver answers, and for a list or array the sender then writes it where the answer says. */
+#include "library.h"
+
+#define OFFERS ((volatile Value *)mesh.offers)
+#define ROUNDS ((volatile Value *)mesh.rounds)
+#define TAG_BITS 4
+#define TAKEN 1 /* the answer for a value that needs no delivery */
+
+typedef uint32_t ImageWriter(const Value *value, uint32_t to);
+
+uint32_t write_image(const Value *value, uint32_t to)
+{
+    uint16_t slot = (uint32_t)value;
+    return export_image(&slot, 1, to, true);
+}
+
+ALWAYS_INLINE uint32_t in_peer(uint32_t rank, volatile void *here) { return launch.members[rank] + (uint32_t)here; }
+
+/* One double word, which arrives whole. */
+ALWAYS_INLINE void post_value(uint32_t rank, volatile Value *here, Value posted)
+{
+    *(volatile uint64_t *)in_peer(rank, here) = (uint64_t)posted.tag << 32 | posted.bits;
+}
+
+static NEVER_INLINE uint32_t as_rank(const Value *given)
+{
+    uint32_t rank = given->tag == TAG_INT ? (int32_t)given->bits : as_index(*given);
+    if (rank >= launch.count) fault(FAULT_NO_SUCH_CORE, rank, launch.count);
+    mesh_used = true;
+    return rank;
+}
+
+/* The host reads `waiting` to find deadlocks. The loops only read, so the simulator can skip them. */
+ALWAYS_INLINE void begin_wait(uint32_t peers)
+{
+    waiting.count++;
+    *(volatile uint32_t *)&waiting = peers << 16 | (uint32_t)pc;
+}
+
+ALWAYS_INLINE void allow_stop(void)
+{
+    uint32_t running;
+    __asm__ volatile("mov %0, r35" : "=r"(running));
+    if (UNLIKELY(!running)) plain_fault(FAULT_STOPPED);
+}
+
+ALWAYS_INLINE void end_wait(void)
+{
+    waiting.pc = 0;
+    __asm__ volatile("" ::: "memory");
+}
+
+static NEVER_INLINE void await_either(volatile uint32_t *first, volatile uint32_t *second, uint32_t peers)
+{
+    begin_wait(peers);
+    while (!(*first | *second)) allow_stop();
+    end_wait();
+}
+
+ALWAYS_INLINE uint32_t take_word(volatile uint32_t *word, uint32_t rank)
+{
+    if (!*word) await_either(word, word, 1 << rank);
+    uint32_t taken = *word;
+    *word = 0;
+    return taken;
+}
+
+ALWAYS_INLINE void offer(const Value *sent, uint32_t rank, ImageWriter *write)
+{
+    Value offered = *sent;
+    if (is_reference(offered.tag)) offered.bits = write(sent, 0);
+    post_value(rank, &OFFERS[launch.rank], offered);
+}
+
+static NEVER_INLINE void deliver(const Value *sent, uint32_t rank, ImageWriter *write)
+{
+    uint32_t address = take_word(&mesh.answer, rank);
+    if (address == TAKEN) return;
+    write(sent, launch.members[rank] + address);
+    *(volatile uint32_t *)in_peer(rank, &mesh.delivered) = 1;
+}
+
+static NEVER_INLINE Value accept(uint32_t rank)
+{
+    uint32_t tag = take_word(&OFFERS[rank].tag, rank), bits = OFFERS[rank].bits;
+    if (is_reference(tag)) reserve(bits, 0, 0);
+    *(volatile uint32_t *)in_peer(rank, &mesh.answer) = is_reference(tag) ? heap.top : TAKEN;
+    return value(bits, tag);
+}
+
+ALWAYS_INLINE Value take_delivery(Value accepted, uint32_t rank)
+{
+    if (!is_reference(accepted.tag)) return accepted;
+    take_word(&mesh.delivered, rank);
+    __asm__ volatile("" ::: "memory");
+    return *(Value *)import_image(accepted.bits, 0)->data;
+}
+
+static NEVER_INLINE void send(const Value *sent, uint32_t rank, ImageWriter *write)
+{
+    offer(sent, rank, write);
+    deliver(sent, rank, write);
+}
+
+static NEVER_INLINE Value receive(uint32_t rank) { return take_delivery(accept(rank), rank); }
+
+HANDLER(send)
+{
+    send(A, as_rank(B), (ImageWriter *)FIELD_C);
+    next_instruction();
+}
+
+HANDLER(receive) { give(low, receive(as_rank(B))); }
+HANDLER(probe) { give(low, value(OFFERS[as_rank(B)].tag != 0, TAG_BOOL)); }
+
+/* Either half may have to come first: the peer may be using send and recv, in either order. */
+HANDLER(exchange)
+{
+    const uint16_t *more = more_operands();
+    uint32_t target = as_rank(C), source = operand(more, 0) == C ? target : as_rank(operand(more, 0));
+    ImageWriter *write = routine(more, 1);
+    offer(B, target, write);
+    await_either(&mesh.answer, &OFFERS[source].tag, 1 << target | 1 << source);
+    bool answered = mesh.answer;
+    if (answered) deliver(B, target, write);
+    Value accepted = accept(source);
+    if (!answered) deliver(B, target, write);
+    give(low, take_delivery(accepted, source));
+}
+
+/* Cores that disagree on the collective wait for ever, and the host says where each one is. */
+ALWAYS_INLINE Value take_partial(volatile Value *round, uint32_t rank, uint32_t collective)
+{
+    if (round->tag >> TAG_BITS != collective) {
+        begin_wait(1 << rank);
+        while (round->tag >> TAG_BITS != collective) allow_stop();
+        end_wait();
+    }
+    Value partial = value(round->bits, low_bits(round->tag, TAG_BITS));
+    round->tag = 0;
+    return partial;
+}
+
+/* Recursive doubling. Both partners combine in rank order, so every core gets the same bits. Ranks past the
+   largest power of two go through a partner below it. */
+static NEVER_INLINE Value combine_all(Value own, uint32_t collective, Combiner *combine)
+{
+    uint32_t rank = launch.rank, count = launch.count, label = collective << TAG_BITS, paired = CORES;
+    volatile Value *round = collectives_done++ & 1 ? ROUNDS + COLLECTIVE_ROUNDS : ROUNDS, *outer = round++;
+    mesh_used = true;
+    while (paired > count) paired >>= 1;
+    uint32_t outsider = rank ^ paired;
+    if (rank >= paired) {
+        post_value(outsider, outer, value(own.bits, own.tag | label));
+        return take_partial(outer, outsider, collective);
+    }
+    if (outsider < count) own = combine(own, take_partial(outer, outsider, collective), collective);
+    for (uint32_t distance = 1; distance < paired; distance <<= 1, round++) {
+        uint32_t partner = rank ^ distance;
+        post_value(partner, round, value(own.bits, own.tag | label));
+        Value other = take_partial(round, partner, collective);
+        if (collective != COLLECTIVE_SYNC)
+            own = partner < rank ? combine(other, own, collective) : combine(own, other, collective);
+    }
+    if (outsider < count) post_value(outsider, outer, value(own.bits, own.tag | label));
+    return own;
+}
+
+HANDLER(collect)
+{
+    Combiner *combine = routine(more_operands(), 0);
+    give(low, combine_all(*B, C->bits, combine));
+}
+
+/* A scalar rides on the barrier. Anything else follows it, down a tree. */
+HANDLER(broadcast)
+{
+    ImageWriter *write = routine(more_operands(), 0);
+    uint32_t root = as_rank(C), count = launch.count;
+    uint32_t place = launch.rank >= root ? launch.rank - root : launch.rank + count - root;
+    Value shared = place || is_reference(B->tag) ? value(0, TAG_UNBOUND) : *B;
+    shared = combine_all(shared, COLLECTIVE_BCAST + root, combine_nothing);
+    if (shared.tag != TAG_UNBOUND) return give(low, shared);
+    if (!place) heap_scratch = *B;
+    for (uint32_t distance = 1; distance < count; distance <<= 1) {
+        uint32_t partner = place ^ distance, peer = partner + root < count ? partner + root : partner + root - count;
+        if (place < distance && partner < count) send(&heap_scratch, peer, write);
+        else if (partner < distance) heap_scratch = receive(peer);
+    }
+    shared = heap_scratch;
+    heap_scratch.tag = TAG_UNBOUND;
+    give(low, shared);
+}

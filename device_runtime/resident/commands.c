@@ -1,0 +1,105 @@
+/* What the core does for each of the host's commands. */
+#include "heap.h"
+#include "host.h"
+
+Block *launch_inputs;
+volatile MeshRecord mesh;
+volatile WaitRecord waiting;
+bool mesh_used;
+uint32_t collectives_done;
+uint32_t random_state[4];
+static uint32_t mesh_echoes[CORES];
+
+/* The value that refers to the variable, or the one that ends the chain. */
+static Value *find_variable(uint32_t id)
+{
+    Value *link = &resident_variables;
+    while (is_reference(link->tag) && block_of(link)->variable != id) link = variable_part(link, VARIABLE_NEXT);
+    return link;
+}
+
+Value *variable_value(uint32_t id)
+{
+    Value *link = find_variable(id);
+    if (!is_reference(link->tag)) plain_fault(FAULT_NO_VARIABLE);
+    return variable_part(link, VARIABLE_VALUE);
+}
+
+static void change_variable(void)
+{
+    Value *link = find_variable(command.variable);
+    Value rest = is_reference(link->tag) ? *variable_part(link, VARIABLE_NEXT) : *link;
+    require_room(command.image_bytes, command.far_bytes, link, rest);
+    if (command.kind == COMMAND_CHECK) return;
+    *link = rest;
+    if (command.kind == COMMAND_FREE) return;
+    uint32_t id = command.variable;
+    Value variable = value((uint32_t)import_from_host(), TAG_INTERNAL);
+    block_of(&variable)->variable = id;
+    *variable_part(&variable, VARIABLE_NEXT) = resident_variables;
+    resident_variables = variable;
+}
+
+static void restart_timer(void)
+{
+    __asm__ volatile("movts ctimer0, %0" : : "r"(TIMER_PERIOD));
+    timer_periods = 0;
+}
+
+static void start_launch(void)
+{
+    heap.stack = heap.roots_end = launch.slots;
+    reserve(command.image_bytes, command.far_bytes, 0);
+    if (launch.program) read_dram(launch.code, launch.program, CORE_BYTES - launch.code);
+    for (Value *slot = (Value *)launch.slots; slot < (Value *)launch.code; slot++) *slot = value(0, TAG_UNBOUND);
+    heap.roots_end = launch.code;
+    launch_inputs = import_from_host();
+    collectives_done = 0;
+    pc = (const uint16_t *)launch.entry;
+    /* In this order, a stop is noticed whenever it comes. */
+    __asm__ volatile("mov %0, %1" : "=r"(handler_mask) : "r"(low_half) : "memory");
+    if (doorbell.stop == launch.number) handler_mask = 0;
+    restart_timer();
+    next_instruction();
+}
+
+static void end_launch(void)
+{
+    for (Value *link = &resident_variables; is_reference(link->tag); link = variable_part(link, VARIABLE_NEXT)) {
+        Value *own = variable_part(link, VARIABLE_VALUE);
+        if (own->tag != TAG_UNBOUND || !own->bits) continue;
+        *own = *(Value *)own->bits;
+        if (own->tag == TAG_UNBOUND) own->bits = 0;
+    }
+    heap.stack = heap.roots_end = CORE_BYTES;
+    heap_scratch.tag = TAG_UNBOUND;
+    waiting.pc = 0;
+    /* Nothing of this launch may still be crossing the mesh when a peer begins its next one. */
+    if (mesh_used)
+        for (uint32_t rank = 0; rank < launch.count; rank++)
+            await_echo((uint32_t *)(launch.members[rank] + (uint32_t)&mesh_echoes[command.core]), launch.number);
+    mesh_used = false;
+}
+
+void finish(uint16_t result)
+{
+    uint32_t timer, periods;
+    __asm__ volatile("gid\n\tmovfs %0, ctimer0\n\tmov %1, r39\n\tgie" : "=r"(timer), "=r"(periods));
+    uint32_t bytes = result ? export_to_host(&result, 1) : 0;
+    end_launch();
+    reply(REPLY_DONE, TIMER_PERIOD - timer, periods, bytes);
+    serve_anew();
+}
+
+void serve(void)
+{
+    pc = 0;
+    await_message();
+    restart_timer();
+    if (!far_start) heap.far_top = far_start = FAR_HEAPS + int_multiply(command.core, FAR_HEAP_BYTES);
+    if (command.kind == COMMAND_LAUNCH) start_launch();
+    else if (command.kind == COMMAND_FETCH) finish((uint32_t)variable_value(command.variable));
+    else if (command.kind == COMMAND_COLLECT) collect();
+    else change_variable();
+    finish(0);
+}

@@ -1,0 +1,51 @@
+/* The core's side of the protocol in epy/machine/protocol.py. */
+#pragma once
+
+#include "vm.h"
+
+/* The host writes these while the core sleeps. */
+extern CommandRecord command;
+extern LaunchRecord launch;
+extern volatile DoorbellRecord doorbell;
+
+/* start.S */
+_Noreturn void serve_anew(void); /* serve(), on an empty stack */
+void sleep_while_doorbell_is(uint32_t message);
+
+/* mailbox.c */
+void await_message(void);
+void reply(uint32_t kind, uint32_t a, uint32_t b, uint32_t image_bytes);
+/* Replies, and returns when the host says to go on. */
+void consult_host(uint32_t kind, uint32_t a, uint32_t b, uint32_t image_bytes);
+/* Writes the values to the outbox, and returns their image's size. */
+uint32_t export_to_host(const uint16_t *slots, uint32_t count);
+void read_dram(uint32_t to, uint32_t from, uint32_t bytes);
+/* Takes in the image that came with the host's message, and returns its first block. */
+Block *import_from_host(void);
+
+/* memory.c: once this returns, all earlier writes along the path to `word` have landed. */
+void await_echo(volatile uint32_t *word, uint32_t fresh);
+
+/* commands.c */
+_Noreturn void serve(void);
+/* Ends the command; `result` is a slot's address, or 0. */
+_Noreturn void finish(uint16_t result);
+
+/* A resident variable is a block of two values: its own, and the next variable. */
+#define VARIABLE_VALUE 0
+#define VARIABLE_NEXT 1
+ALWAYS_INLINE Value *variable_part(const Value *variable, uint32_t part)
+{
+    return (Value *)block_of(variable)->data + part;
+}
+/* Its value, or a fault. While a launch holds that in a slot, this is the slot's address with no tag. */
+Value *variable_value(uint32_t id);
+
+extern Block *launch_inputs;
+
+/* These are resident because a peer may write before this core has loaded the program. */
+extern volatile MeshRecord mesh;
+extern volatile WaitRecord waiting;
+extern bool mesh_used;
+extern uint32_t collectives_done;
+extern uint32_t random_state[4]; /* outlives each launch */

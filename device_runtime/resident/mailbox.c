@@ -1,0 +1,81 @@
+/* Messages between the host and this core. */
+#include "heap.h"
+#include "host.h"
+
+#define DMA_ENABLE 1
+#define DMA_MASTER 2
+#define DMA_START 8
+#define DMA_DOUBLE_WORDS (3 << 5)
+#define DMA_MESSAGE_MODE (1 << 10) /* without it, an idle channel's data may not have arrived */
+
+CommandRecord command;
+LaunchRecord launch;
+volatile DoorbellRecord doorbell;
+static uint32_t latest_message;
+
+static ReplyRecord *outbox(void) { return (ReplyRecord *)(OUTBOXES + int_multiply(command.core, OUTBOX_BYTES)); }
+
+void await_message(void)
+{
+    sleep_while_doorbell_is(latest_message);
+    latest_message = doorbell.message;
+    __asm__ volatile("" ::: "memory");
+    while (((volatile uint32_t *)STAMPS)[command.core] != latest_message) {}
+}
+
+void reply(uint32_t kind, uint32_t a, uint32_t b, uint32_t image_bytes)
+{
+    /* Words, since the FPGA mishandles some bursts of double words. */
+    volatile ReplyRecord *out = outbox();
+    out->kind = kind;
+    out->image_bytes = image_bytes;
+    out->a = a;
+    out->b = b;
+    if (kind != REPLY_DONE) out->pc = (uint32_t)pc;
+    __asm__ volatile("" ::: "memory");
+    ((volatile uint32_t *)FLAGS)[command.core] = latest_message;
+}
+
+void consult_host(uint32_t kind, uint32_t a, uint32_t b, uint32_t image_bytes)
+{
+    reply(kind, a, b, image_bytes);
+    await_message();
+    if (command.kind != COMMAND_RESUME) finish(0);
+}
+
+void fault(uint32_t code, uint32_t a, uint32_t b)
+{
+    ((volatile ReplyRecord *)outbox())->fault = code;
+    consult_host(REPLY_FAULT, a, b, 0);
+    finish(0);
+}
+
+uint32_t export_to_host(const uint16_t *slots, uint32_t count)
+{
+    uint32_t bytes = export_image(slots, count, (uint32_t)(outbox() + 1), false);
+    if (bytes > MAX_IMAGE_BYTES) fault(FAULT_REPLY_SIZE, bytes, MAX_IMAGE_BYTES);
+    return bytes;
+}
+
+void read_dram(uint32_t to, uint32_t from, uint32_t bytes)
+{
+    static uint32_t descriptor[6] __attribute__((aligned(8))) = {
+        DMA_ENABLE | DMA_MASTER | DMA_DOUBLE_WORDS | DMA_MESSAGE_MODE, 8 << 16 | 8, 0, 8 << 16 | 8};
+    if (!bytes) return; /* an empty transfer would hang the channel */
+    descriptor[2] = 1 << 16 | bytes >> 3;
+    descriptor[4] = from;
+    descriptor[5] = to;
+    __asm__ volatile("movts dma0config, %0" : : "r"((uint32_t)descriptor << 16 | DMA_START) : "memory");
+    uint32_t status;
+    do __asm__ volatile("movfs %0, dma0status" : "=r"(status) : : "memory");
+    while (status << 28);
+}
+
+Block *import_from_host(void)
+{
+    uint32_t bytes = command.image_bytes, far_bytes = command.far_bytes;
+    reserve(bytes, far_bytes, 0);
+    read_dram(heap.top, command.image, bytes);
+    if (far_bytes) consult_host(REPLY_FILL_FAR, heap.far_top, 0, 0);
+    return import_image(bytes, far_bytes);
+}

@@ -1,0 +1,73 @@
+"""What can go wrong on a core. A core reports a code and two words; the wording stays on the host."""
+
+from enum import Enum
+
+from epy.machine.values import MAX_COMPARED_DEPTH
+
+
+class Fault(Enum):
+    """In a message, `a` and `b` are the words as signed numbers, `type_a` and `type_b` read them as tags,
+    and `subject` is the name or operator that the compiler noted for the instruction."""
+
+    STOPPED = RuntimeError, "the kernel was stopped"
+    CRASH = SystemError, "the firmware made an illegal access at {a:#x}; please report this bug in epy"
+    UNREACHABLE = SystemError, "reached code that the compiler had ruled out; please report this bug in epy"
+
+    MEMORY = MemoryError, "needs {a:,} bytes and has {b:,} free"
+    FAR_MEMORY = MemoryError, "needs {a:,} bytes of shared memory and has {b:,} free"
+    REPLY_SIZE = MemoryError, "has {a:,} bytes to send to the host, which takes {b:,} at a time"
+    RECURSION = RecursionError, "maximum recursion depth exceeded: the core has no memory left for calls"
+    TOO_DEEP = RecursionError, f"cannot compare values nested more than {MAX_COMPARED_DEPTH} deep"
+
+    UNBOUND_LOCAL = UnboundLocalError, "local variable '{subject}' is not associated with a value"
+    UNBOUND_GLOBAL = NameError, "name '{subject}' is not defined"
+    NO_VARIABLE = NameError, "'{subject}' is not defined on this core; call define_on_device first"
+
+    INDEX = IndexError, "index {a} is out of range for length {b}"
+    TOO_MANY_INDEXES = IndexError, "too many indices: the array has {a} dimensions and got {b} indices"
+
+    ZERO_DIVISION = ZeroDivisionError, "division by zero"
+    ZERO_POWER = ZeroDivisionError, "0 cannot be raised to a negative power"
+
+    OVERFLOW = OverflowError, (
+        'the result does not fit a 32-bit int; use floats, np.uint32 or @offload(overflow="wrap")'
+    )
+    WIDE_LITERAL = OverflowError, "{subject} does not fit a 32-bit int; make it a float or an np.uint32"
+    ITEM_RANGE = OverflowError, "the value is out of bounds for the array's dtype"
+    NEGATIVE_UINT = OverflowError, "Python integer {a} is out of bounds for uint32"
+    INFINITY_TO_INT = OverflowError, "cannot convert float infinity to integer"
+    MATH_RANGE = OverflowError, "math range error: the result does not fit a 32-bit float"
+
+    NAN_TO_INT = ValueError, "cannot convert float NaN to integer"
+    MATH_DOMAIN = ValueError, "math domain error"
+    NEGATIVE_SHIFT = ValueError, "negative shift count"
+    ZERO_STEP = ValueError, "the step must not be zero"
+    UNPACK = ValueError, "cannot unpack {a} values into {b} targets"
+    NEGATIVE_DIMENSION = ValueError, "negative dimensions are not allowed"
+    DIMENSIONS = ValueError, "an array on a core has 1 to {b} dimensions, not {a}"
+    SHAPE = ValueError, "could not broadcast a sequence of length {a} into one of length {b}"
+    ARRAY_TRUTH = ValueError, "the truth value of an array is ambiguous; test len(a) or its elements"
+    CHARACTER = ValueError, "chr() arg not in range(0x110000)"
+    NO_SUCH_CORE = ValueError, "there is no core {a} in a launch of {b}"
+
+    OPERANDS = TypeError, "unsupported operand type(s) for {subject}: '{type_a}' and '{type_b}'"
+    UNORDERED = TypeError, "'{subject}' not supported between instances of '{type_a}' and '{type_b}'"
+    WHOLE_ARRAY = TypeError, "kernels have no operators on whole arrays; loop over the elements"
+    ARRAY_STEP = TypeError, "kernels cannot slice an array with a step; loop over range(start, stop, step)"
+    NOT_A_NUMBER = TypeError, "a number is required, not '{type_a}'"
+    NOT_AN_INT = TypeError, "'{type_a}' object cannot be interpreted as an integer"
+    NOT_A_SEQUENCE = TypeError, "'{type_a}' object is not a sequence: it has no length and no items"
+    NOT_AN_ARRAY = TypeError, "a '{type_a}' takes one index at a time: write x[i][j]"
+    NOT_A_CHARACTER = TypeError, "ord() expected a string of length 1"
+    IMMUTABLE = TypeError, "'{type_a}' object does not support changing its items"
+    NOT_CALLABLE = TypeError, "'{type_a}' object is not callable here"
+    BAD_CALL = TypeError, "{subject}"
+    NO_ATTRIBUTE = AttributeError, "'{type_a}' object has no attribute '{subject}'"
+
+    def __init__(self, exception: type[Exception], message: str) -> None:
+        self.code = len(type(self).__members__) + 1
+        self.exception = exception
+        self.message = message
+
+
+FAULTS_BY_CODE = {fault.code: fault for fault in Fault}

@@ -1,0 +1,141 @@
+"""How the host and the cores talk, and where things lie in their memories.
+
+Each message from the host gets exactly one reply. No flag ever takes another path than its data:
+
+1. The host writes bulk data to the core's inbox in DRAM, and then the message's number to its stamp there.
+2. It writes a `COMMAND` to the core's own memory, then the same number to its doorbell, then interrupts it.
+3. The core wakes, waits until it reads that number in the stamp, and only then reads the inbox.
+4. It writes a `REPLY` and any data to its outbox in DRAM, then the number to its flag there, and sleeps.
+
+Values travel both ways as an image: heap blocks whose addresses count from the image's start, the first of
+them holding the values themselves.
+"""
+
+from enum import IntEnum
+
+from epy.machine.record import Field, Record
+
+CORES = 16
+CORE_BYTES = 0x8000
+CLOCK_HZ = 600_000_000
+# Kept from the heap, so that a small kernel can run on a core that is full of data.
+PROGRAM_RESERVE = 4096
+HEAP_END = CORE_BYTES - PROGRAM_RESERVE
+
+ILATST = 0xF042C
+HOST_INTERRUPT = 9
+
+# All of this lies in the lower half of the shared DRAM, clear of the part that e-hal wipes.
+DRAM = 0x8E000000
+STAMPS = DRAM
+FLAGS = DRAM + 0x100
+ECHOES = DRAM + 0x200  # a word for each core to write and read back, so that its earlier writes have landed
+INBOXES = DRAM + 0x1000
+INBOX_BYTES = 2 * CORE_BYTES
+OUTBOXES = INBOXES + CORES * INBOX_BYTES
+MAX_IMAGE_BYTES = 0xFFF8
+OUTBOX_BYTES = 0x10100
+FAR_HEAPS = OUTBOXES + CORES * OUTBOX_BYTES
+FAR_HEAP_BYTES = 0x80000
+
+
+def core_address(core: int, offset: int = 0) -> int:
+    """The global address of `offset` in a core. The chip's corner is at row 32, column 8 of the mesh."""
+    row, column = divmod(core, 4)
+    return (32 + row) << 26 | (8 + column) << 20 | offset
+
+
+class Command(IntEnum):
+    LAUNCH = 1
+    CHECK = 2  # would STORE succeed?
+    STORE = 3  # the image's first block becomes the variable
+    FETCH = 4
+    FREE = 5
+    COLLECT = 6
+    RESUME = 7  # the answer to any reply but DONE
+    ABANDON = 8  # likewise, but ends the command
+
+
+class Reply(IntEnum):
+    DONE = 1
+    FAULT = 2  # the core holds still, so that the host can read its memory
+    REQUEST = 3  # an ask_host instruction
+    FILL_FAR = 4  # the image's far items are to be written at the address in `a`
+
+
+class Collective(IntEnum):
+    SYNC = 1
+    SUM = 2
+    MIN = 3
+    MAX = 4
+    PROD = 5
+    SUM_WRAP = 6
+    PROD_WRAP = 7
+    ARRAYS = 8  # plus the operation: the cores agree on a size
+    BCAST = 16  # plus the root
+
+
+COMMAND = Record(
+    "CommandRecord",
+    Field("kind", "I", "a Command"),
+    Field("variable", "I", "a resident variable's id"),
+    Field("image", "I", "DRAM address"),
+    Field("image_bytes", "I", "0 for no image"),
+    Field("far_bytes", "I", "DRAM that the image's far blocks need"),
+    Field("core", "I", "the chip's number for this core"),
+)
+
+LAUNCH = Record(
+    "LaunchRecord",
+    Field("program", "I", "DRAM address of the program, or 0 if the core has it already"),
+    Field("slots", "I", "address of the first slot; the stack grows down from here"),
+    Field("code", "I", "end of the slots and start of the program, which reaches to the end of memory"),
+    Field("entry", "I", "address of the first instruction"),
+    Field("number", "I", "the doorbell's `stop` ends the launch that has this number"),
+    Field("spill", "I", "1 if new lists and arrays may go to DRAM"),
+    Field("rank", "I", "this core's place in the group"),
+    Field("count", "I", "cores in the group"),
+    Field("members", "I", "their global addresses, by rank", CORES),
+)
+
+DOORBELL = Record(
+    "DoorbellRecord",
+    Field("message", "I", "the number of the host's latest message"),
+    Field("stop", "I", "the number of a launch to stop"),
+)
+
+REPLY = Record(
+    "ReplyRecord",
+    Field("kind", "I", "a Reply"),
+    Field("image_bytes", "I", "size of the image that follows"),
+    Field("a", "I", "a fault's first operand; for DONE, the low word of the cycles"),
+    Field("b", "I", "its second; for DONE, the times that the timer ran out"),
+    Field("fault", "I", "a Fault"),
+    Field("pc", "I", "address just past the first word of the current instruction"),
+)
+TIMER_PERIOD = 0xFFFFFFFF
+
+HEAP = Record(
+    "HeapRecord",
+    Field("top", "I", "end of the last block"),
+    Field("stack", "I", "lowest value that a recursive call has saved"),
+    Field("roots_end", "I", "end of the slots"),
+    Field("far_top", "I", "end of the items in DRAM"),
+)
+
+# What a core's peers write into it. A group of 16 needs four rounds, and other sizes one more.
+COLLECTIVE_ROUNDS = 5
+MESH = Record(
+    "MeshRecord",
+    Field("offers", "Q", "by rank: a value on offer, with an image's size in place of an address", CORES),
+    Field("rounds", "Q", "a collective's partial results, twice over as peers may be one ahead", 2 * COLLECTIVE_ROUNDS),
+    Field("answer", "I", "this core's offer is taken: where its image is to go"),
+    Field("delivered", "I", "the image that this core has accepted is all there"),
+)
+
+WAIT = Record(
+    "WaitRecord",
+    Field("pc", "H", "as in a reply, or 0 when the core is not waiting"),
+    Field("peers", "H", "a bit for each rank that could end the wait"),
+    Field("count", "I", "waits so far, to tell one from the next"),
+)

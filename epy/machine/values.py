@@ -1,0 +1,99 @@
+"""How values lie in core memory.
+
+A value is a word of bits and a tag. From `Tag.RANGE` on, the bits are the address of a heap block: a header,
+then the shape of an array that has several dimensions, then the items. Items that all have one tag are stored
+as bits alone.
+"""
+
+from enum import IntEnum
+
+from epy.machine.record import Field, Record, round_up
+
+
+class Tag(IntEnum):
+    """Numbers are in order of promotion, and every tag from RANGE on is a reference."""
+
+    UNBOUND = 0
+    NONE = 1
+    FUNCTION = 2
+    BOOL = 3
+    INT = 4
+    UINT = 5
+    FLOAT = 6
+    RANGE = 7
+    BYTES = 8
+    STR = 9
+    TUPLE = 10
+    LIST = 11
+    ARRAY = 12
+    INTERNAL = 13  # a resident variable, a list's outgrown storage, or filler
+
+
+class Item(IntEnum):
+    """How a block's items are stored when they are not the bits of one `Tag`."""
+
+    FLOAT_OR_ZERO = 16  # floats, and ZERO_MARK for the int 0
+    CODE_POINT = 17
+    BYTE = 18
+    MIXED = 19  # whole values
+    STEPS = 20  # no items, but a range's start, step and stop
+
+
+class Order(IntEnum):
+    """The outcomes of a comparison, as bits: an operator is the set of those that make it true."""
+
+    LESS = 1
+    EQUAL = 2
+    GREATER = 4
+    UNORDERED = 8
+
+
+TYPE_NAMES = {tag: tag.name.lower() for tag in Tag} | {
+    Tag.NONE: "NoneType",
+    Tag.UINT: "numpy.uint32",
+    Tag.ARRAY: "numpy.ndarray",
+}
+ARRAY_DTYPES: dict[int, str] = {
+    Tag.BOOL: "bool",
+    Tag.INT: "int32",
+    Tag.UINT: "uint32",
+    Tag.FLOAT: "float32",
+    Item.BYTE: "uint8",
+}
+
+INT_MIN = -(2**31)
+INT_MAX = 2**31 - 1
+MAX_DIMENSIONS = 8
+MAX_COMPARED_DEPTH = 16
+# A denormal, which no float on the chip can be. It lets `[0] * n` take floats without growing.
+ZERO_MARK = 1
+
+VALUE = Record("Value", Field("bits", "I", "the number, or a block's address"), Field("tag", "I", "a Tag"))
+
+BLOCK = Record(
+    "Block",
+    Field("size", "H", "bytes of core memory, this header included"),
+    Field("link", "H", "0, except while tracing: the next block reached"),
+    Field("item", "B", "the Tag of every item, or an Item"),
+    Field("extra_dimensions", "B", "an array's ndim less one"),
+    Field("far", "B", "1 if the items are in DRAM"),
+    Field("tag", "B", "a Tag"),
+    Field("length", "I", "what len() gives"),
+    Field("data", "I", "address of the first item"),
+    Field("owner", "H", "the block that holds the items: this one, unless it is a view or has outgrown them"),
+    Field("forward", "H", "while moving: the new address"),
+    Field("variable", "I", "a resident variable's id"),
+)
+
+
+def item_bytes(item: int) -> int:
+    return 1 if item == Item.BYTE else VALUE.size if item == Item.MIXED else 4
+
+
+def shape_bytes(extra_dimensions: int) -> int:
+    """Room for the number of items in a row, then each dimension after the first."""
+    return round_up(4 + 4 * extra_dimensions) if extra_dimensions else 0
+
+
+def tag_set(*tags: Tag) -> int:
+    return sum(1 << tag for tag in set(tags))
