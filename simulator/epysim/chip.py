@@ -1,0 +1,336 @@
+"""The simulated chip, as the host sees it."""
+
+import ctypes
+import functools
+import mmap
+import operator
+import os
+import struct
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from epysim import timing
+from epysim.chaos import LONGEST_STAGGER_BITS, Chaos
+from epysim.disassembly import disassemble
+from epysim.engine.state import NEVER, Core, Count, Fault, Machine, Request
+from epysim.errors import CoreFault
+from epysim.memory_map import (
+    ALL_INTERRUPTS,
+    CORES,
+    DRAM_BASE,
+    DRAM_SIZE,
+    NODE_SIZE,
+    SRAM_SIZE,
+    Config,
+    Interrupt,
+    Special,
+    Status,
+    core_address,
+    core_id,
+    is_register,
+    special_address,
+)
+from epysim.program import Program
+
+_CORE_AT = {core_id(core): core for core in range(CORES)}
+_WRITE_ONLY = (Special.ILATST, Special.ILATCL, Special.FSTATUS, Special.DEBUGCMD, Special.RESETCORE)
+_FAULT_MESSAGES = {
+    Fault.UNKNOWN_INSTRUCTION: "unknown instruction",
+    Fault.UNKNOWN_REGISTER: "no special register at {:#x}",
+    Fault.UNSUPPORTED_REGISTER: "the register at {:#x} was set, but what it controls is not simulated",
+    Fault.BAD_FETCH: "jump to {:#x}, where no instruction can be",
+    Fault.BAD_LOAD: "load from {:#x}, where there is no memory",
+    Fault.BAD_STORE: "store to {:#x}, where there is no memory",
+    Fault.MISALIGNED: "misaligned access to {:#x}",
+    Fault.BAD_TESTSET: "TESTSET on {:#x}, which is not a global address in a core's memory",
+    Fault.BAD_DMA: "DMA at {:#x}, which is misaligned or not memory",
+    Fault.BAD_DESCRIPTOR: "the DMA descriptor at {:#x} is misplaced, has a zero count or asks for slave mode",
+    Fault.FLOODED: "too many packets are in flight, the last to {:#x}",
+}
+
+
+class Issued(NamedTuple):
+    """One instruction of a trace."""
+
+    cycle: int
+    core: int
+    pc: int
+    text: str
+    symbol: str
+
+
+class Chip:
+    """Sixteen Epiphany-III cores and their shared DRAM. Use it from one thread at a time.
+
+    `chaos` is a seed for delays, reordering and junk. `fast_link` doubles the eLink's clock, as later
+    drivers do. With `timed_host`, the chip runs on during each `read` and `write` for as long as a board's
+    host takes. `on_trap(chip, core, number)` is called when a TRAP halts a core.
+    """
+
+    def __init__(
+        self,
+        chaos: int | None = None,
+        *,
+        fast_link: bool = False,
+        timed_host: bool = False,
+        on_trap: Callable[["Chip", int, int], None] | None = None,
+    ) -> None:
+        from epysim.native.loader import engine
+
+        memory = mmap.mmap(-1, ctypes.sizeof(Machine), access=mmap.ACCESS_COPY)
+        self._machine = machine = Machine.from_buffer(memory)
+        self._cores = list(machine.cores)
+        self._serve = functools.partial(engine(), ctypes.addressof(machine))
+        self._dram = memoryview(memory)[Machine.dram.offset :][:DRAM_SIZE]  # type: ignore[attr-defined]
+        first_sram = Machine.cores.offset + Core.sram.offset  # type: ignore[attr-defined]
+        self._srams = [
+            memoryview(memory)[first_sram + n * ctypes.sizeof(Core) :][:SRAM_SIZE] for n in range(CORES)
+        ]
+        self._programs: list[Program | None] = [None] * CORES
+        self._timed_host = timed_host
+        self._on_trap = on_trap
+        self._host_cycles = 0.0
+        link = machine.link
+        link.write, link.burst_write, link.read, link.dma_read = (
+            timing.FAST_LINK if fast_link else timing.SLOW_LINK
+        )
+        self._chaos = None if chaos is None else Chaos(operator.index(chaos))
+        if self._chaos:
+            machine.chaos = self._chaos.mesh_seed()
+            self._chaos.fill(self._dram)
+        for core in range(CORES):
+            self._reset(core)
+
+    @property
+    def cycle(self) -> int:
+        """The chip's time, in cycles since it was made."""
+        return self._machine.cycle
+
+    @property
+    def host_cycles(self) -> int:
+        """How long every `read` and `write` so far would have taken a board's host, in cycles."""
+        return round(self._host_cycles)
+
+    def load(
+        self, program: str | os.PathLike[str] | bytes, cores: Iterable[int] = range(CORES)
+    ) -> dict[str, int]:
+        """Reset `cores` and load an ELF into them, as e-hal does. Return the address of each symbol."""
+        group = [self._core(core).number for core in cores]
+        loaded = Program(program)
+        blocks = {core: loaded.config_blocks(core, group, zeroed=not self._chaos) for core in group}
+        for core in group:
+            self._reset(core)
+            if not self._chaos:
+                self._store(core_address(core), bytes(SRAM_SIZE))
+            self._set(core, Special.CONFIG, Config.CLOCK_GATING)
+            self._set(core, Special.IMASK, ALL_INTERRUPTS & ~(1 << Interrupt.SYNC))
+            self._programs[core] = loaded
+        for core in group:
+            for address, data in loaded.segments + blocks[core]:
+                self._store(core_address(core, address) if address < NODE_SIZE else address, data)
+        return loaded.symbols
+
+    def start(self, core: int) -> None:
+        """Raise the interrupt that starts a core at address 0."""
+        address = core_address(core, special_address(Special.ILATST))
+        data = struct.pack("<I", 1 << Interrupt.SYNC)
+        if self._chaos:
+            self._chaos.post(self.cycle, address, data, LONGEST_STAGGER_BITS)
+        else:
+            self.write(address, data)
+
+    def read(self, address: int, size: int) -> bytes:
+        """Read SRAM, DRAM or registers at a global address."""
+        core, offset = self._locate(address, size)
+        self._spend(size, timing.HOST_DRAM_READ if core is None else timing.HOST_SRAM_READ)
+        if core is None:
+            return self._dram[offset : offset + size].tobytes()
+        if offset < SRAM_SIZE:
+            return self._srams[core][offset : offset + size].tobytes()
+        words = [self._serve(Request.READ_REGISTER, core, at, 0) for at in range(offset, offset + size, 4)]
+        return struct.pack(f"<{len(words)}I", *words)
+
+    def write(self, address: int, data: bytes) -> None:
+        """Write SRAM, DRAM or registers at a global address."""
+        if type(data) is not bytes:
+            data = memoryview(data).tobytes()
+        core, offset = self._locate(address, len(data))
+        self._spend(len(data), timing.HOST_DRAM_WRITE if core is None else timing.HOST_SRAM_WRITE)
+        if not self._chaos:
+            self._store_at(core, offset, data)
+        elif data:
+            self._chaos.post(self.cycle, address, data)
+
+    def run(self, cycles: int) -> bool:
+        """Advance by at most `cycles`. Return False, sooner, once only the host can change anything."""
+        if cycles < 0:
+            raise ValueError(f"cannot run for {cycles} cycles")
+        end = min(self._machine.cycle + operator.index(cycles), NEVER - 1)
+        while self._run_towards(end):
+            if self._machine.cycle >= end:
+                return True
+        return False
+
+    def trace(self, cycles: int, cores: Iterable[int] = range(CORES)) -> Iterator[Issued]:
+        """Run as `run` does, yielding each instruction that `cores` issue."""
+        mask = sum({1 << self._core(core).number for core in cores})
+        machine = self._machine
+        end = min(self.cycle + operator.index(cycles), NEVER - 1)
+        busy = True
+        while busy and self.cycle < end:
+            machine.lockstep, machine.traced_cores = True, mask
+            fault = None
+            try:
+                busy = self._run_towards(end)
+            except CoreFault as error:
+                fault = error
+            finally:
+                issues = [(i.cycle, i.core, i.pc, i.word) for i in machine.trace[: machine.trace_count]]
+                machine.lockstep, machine.trace_count = False, 0
+            for cycle, core, pc, word in issues:
+                yield Issued(cycle, core, pc, disassemble(word, pc), self._describe(core, pc))
+            if fault:
+                raise fault
+
+    def step(self, core: int) -> list[Issued]:
+        """Run the chip through the next cycle in which `core` issues, and return its one or two instructions.
+
+        The list is empty if the core is asleep or halted.
+        """
+        while (
+            self.state(core) == "running"
+            or self._machine.turns[core] <= self.cycle
+            or self._host_is_writing()
+        ):
+            if issued := list(self.trace(1, [core])):
+                return issued
+        return []
+
+    def state(self, core: int) -> str:
+        """One of "running", "idle" (also before it is started) and "halted"."""
+        if self._core(core).halted:
+            return "halted"
+        return "running" if self._core(core).context.special[Special.STATUS] & Status.ACTIVE else "idle"
+
+    def registers(self, core: int) -> dict[str, int]:
+        """The values of r0 to r63 and of the special registers, by name in lower case."""
+        values = {f"r{n}": value for n, value in enumerate(self._core(core).context.regs[:64])}
+        for special in Special:
+            if special not in _WRITE_ONLY:
+                values[special.name.lower()] = self._serve(
+                    Request.READ_REGISTER, core, special_address(special), 0
+                )
+        return values
+
+    def counters(self, core: int) -> dict[str, int]:
+        """What a core has done since the chip was made. `lowest_sp` counts from its last load."""
+        state = self._core(core)
+        counts = list(state.context.counts)
+        if not state.context.special[Special.STATUS] & Status.ACTIVE:
+            counts[Count.IDLE_CYCLES] += self.cycle - state.asleep_since
+        return {
+            "instructions": sum(counts[: Count.DUAL_ISSUES]),
+            **{counter.name.lower(): counts[counter] for counter in Count},
+            "lowest_sp": state.context.lowest_sp % NEVER,
+        }
+
+    def _core(self, core: int) -> Core:
+        core_address(core)
+        return self._cores[core]
+
+    def _describe(self, core: int, address: int) -> str:
+        program = self._programs[core]
+        return program.describe(address) if program else ""
+
+    def _reset(self, core: int) -> None:
+        self._serve(Request.RESET_CORE, core, 0, 0)
+        self._cores[core].context.regs[:64] = [
+            self._chaos.junk_word() if self._chaos else 0 for _ in range(64)
+        ]
+        if self._chaos:
+            self._chaos.fill(self._srams[core])
+            self._serve(Request.SRAM_WRITTEN, core, 0, SRAM_SIZE)
+
+    def _set(self, core: int, special: int, value: int) -> None:
+        self._cores[core].context.special[special] = value
+
+    def _locate(self, address: int, size: int) -> tuple[int | None, int]:
+        """The core that holds a range, or None for DRAM, and the offset within it."""
+        core, offset = _CORE_AT.get(address >> 20), address % NODE_SIZE
+        if size >= 0:
+            if core is None:
+                if DRAM_BASE <= address <= DRAM_BASE + DRAM_SIZE - size:
+                    return None, address - DRAM_BASE
+            elif offset + size <= SRAM_SIZE or (
+                (offset | size) % 4 == 0 and all(map(is_register, range(offset, offset + size, 4)))
+            ):
+                return core, offset
+        raise ValueError(
+            f"{size} bytes at {address:#x} are not within one core's SRAM, DRAM or whole registers"
+        )
+
+    def _spend(self, size: int, mebibytes_per_second: float) -> None:
+        cycles = size * (timing.CLOCK_HZ / 2**20) / mebibytes_per_second
+        self._host_cycles += cycles
+        if self._timed_host:
+            end = self.cycle + round(cycles)
+            self.run(round(cycles))
+            self._machine.cycle = end
+
+    def _store(self, address: int, data: bytes) -> None:
+        self._store_at(*self._locate(address, len(data)), data)
+
+    def _store_at(self, core: int | None, offset: int, data: bytes) -> None:
+        end = offset + len(data)
+        if core is None:
+            self._dram[offset:end] = data
+        elif offset < SRAM_SIZE:
+            self._srams[core][offset:end] = data
+            self._serve(Request.SRAM_WRITTEN, core, offset, end)
+        else:
+            for index, (word,) in enumerate(struct.iter_unpack("<I", data)):
+                self._serve(Request.WRITE_REGISTER, core, offset + 4 * index, word)
+
+    def _host_is_writing(self) -> bool:
+        return self._chaos is not None and self._chaos.next_due() is not None
+
+    def _run_towards(self, end: int) -> bool:
+        """Run some or all of the way to cycle `end`. Return whether more is to happen."""
+        machine = self._machine
+        if machine.needs_host:
+            self._attend_to_cores()
+        if self._chaos:
+            while (due := self._chaos.next_due()) is not None and due <= machine.cycle:
+                self._store(*self._chaos.take())
+            if due is not None:
+                end = min(end, due)
+        busy = bool(self._serve(Request.RUN, 0, end, 0))
+        if machine.needs_host:
+            self._attend_to_cores()
+            return True if self._host_is_writing() else bool(self._serve(Request.RUN, 0, machine.cycle, 0))
+        if not busy and self._host_is_writing():
+            machine.cycle, busy = end, True
+        return busy
+
+    def _attend_to_cores(self) -> None:
+        """Report traps, and raise the first fault. Any other fault is raised by the next run."""
+        self._machine.needs_host = False
+        try:
+            for state in self._cores:
+                if state.trap_is_new:
+                    state.trap_is_new = False
+                    if self._on_trap:
+                        self._on_trap(self, state.number, state.trap)
+                if state.fault:
+                    raise self._take_fault(state)
+        except BaseException:
+            self._machine.needs_host = True
+            raise
+
+    def _take_fault(self, state: Core) -> CoreFault:
+        cause = _FAULT_MESSAGES[Fault(state.fault)].format(state.fault_address)
+        state.fault = Fault.NONE
+        symbol = self._describe(state.number, state.fault_pc)
+        place = f"{state.fault_pc:#x} <{symbol}>" if symbol else f"{state.fault_pc:#x}"
+        message = f"core {state.number} at {place}: {cause}"
+        return CoreFault(message, state.number, state.fault_pc, state.fault_address)

@@ -1,0 +1,141 @@
+"""The instructions that reach beyond a core. These run only once every earlier cycle is certain."""
+
+from epysim.engine.control import (
+    FPU_CAUSE,
+    SOFTWARE_CAUSE,
+    begin_wait,
+    hold_until,
+    raise_exception,
+    return_from_interrupt,
+    set_status,
+    stop_with_fault,
+)
+from epysim.engine.elink import is_full
+from epysim.engine.pipeline import finish_load
+from epysim.engine.registers import broadcast, check_wand, read_register, write_register
+from epysim.engine.routing import as_global, exists, is_memory, send
+from epysim.engine.scoreboard import INTEGER_READY, predecode
+from epysim.engine.state import FAR_SLOT, WORD, Action, Core, Count, Fault, Kind, Machine, Wait
+from epysim.isa import Instruction, Op, instruction_size
+from epysim.memory_map import (
+    DRAM_NODE,
+    IS_SPECIAL,
+    NODE_SIZE,
+    SRAM_SIZE,
+    Interrupt,
+    Special,
+    Status,
+    node_of,
+    special_address,
+)
+
+
+def perform_action(machine: Machine, core: Core, now: int) -> None:
+    action = core.action
+    core.action = Action.NONE
+    if action == Action.FETCH:
+        _fetch_far(machine, core, now)
+    elif action == Action.FPU_EXCEPTION:
+        raise_exception(core, FPU_CAUSE)
+    else:
+        slot = core.action_pc >> 1 if core.action_pc < SRAM_SIZE else FAR_SLOT
+        _finish_instruction(machine, core, core.decoded[slot].instruction, now)
+
+
+def _finish_instruction(machine: Machine, core: Core, instruction: Instruction, now: int) -> None:
+    op = instruction.op
+    special = core.context.special
+    if op == Op.LDR or op == Op.STR or op == Op.TESTSET:
+        _access(machine, core, instruction, now)
+    elif op == Op.MOVFS or op == Op.MOVTS:
+        _move_special(machine, core, instruction, now)
+    elif op == Op.RTI:
+        return_from_interrupt(core)
+    elif op == Op.IDLE:
+        set_status(core, special[Special.STATUS] & ~Status.ACTIVE, now)
+    elif op == Op.WAND:
+        special[Special.STATUS] |= Status.WAND
+        check_wand(machine, now)
+    elif op == Op.SYNC:
+        broadcast(machine, Special.ILATST, 1 << Interrupt.SYNC, now)
+    elif op == Op.SWI:
+        raise_exception(core, SOFTWARE_CAUSE)
+    elif op == Op.TRAP:
+        core.halted = core.trap_is_new = machine.needs_host = True
+        core.trap = instruction.constant
+    elif op == Op.BKPT:
+        core.halted = True
+    elif op == Op.MBKPT:
+        core.halted = True
+        broadcast(machine, Special.DEBUGCMD, 1, now)
+    elif op != Op.GIE:
+        stop_with_fault(machine, core, Fault.UNKNOWN_INSTRUCTION, core.action_pc, core.action_pc)
+
+
+def _move_special(machine: Machine, core: Core, instruction: Instruction, now: int) -> None:
+    context = core.context
+    offset = special_address(instruction.constant)
+    if not IS_SPECIAL[instruction.constant]:
+        stop_with_fault(machine, core, Fault.UNKNOWN_REGISTER, core.action_pc, offset)
+    elif instruction.op == Op.MOVTS:
+        write_register(machine, core, offset, context.regs[instruction.rd], now)
+    else:
+        is_pc = instruction.constant == Special.PC
+        context.regs[instruction.rd] = core.action_pc if is_pc else read_register(machine, core, offset, now)
+        context.ready[instruction.rd] = 4 * now + INTEGER_READY
+
+
+def _access_fault(core: Core, op: int, address: int, width: int) -> int:
+    if address & (width - 1):
+        return Fault.MISALIGNED
+    if op == Op.TESTSET and (not is_memory(address) or node_of(address) == DRAM_NODE):
+        return Fault.BAD_TESTSET
+    if not exists(as_global(core, address), width):
+        return Fault.BAD_STORE if op == Op.STR else Fault.BAD_LOAD
+    return Fault.NONE
+
+
+def _access(machine: Machine, core: Core, instruction: Instruction, now: int) -> None:
+    op, width, address = instruction.op, instruction.width, core.action_address
+    fault = _access_fault(core, op, address, width)
+    if fault != Fault.NONE:
+        stop_with_fault(machine, core, fault, core.action_pc, address)
+    elif address < NODE_SIZE and op == Op.STR:
+        write_register(machine, core, address, core.action_value, now)
+    elif address < NODE_SIZE:
+        finish_load(core.context, instruction.rd, width, read_register(machine, core, address, now), now)
+    elif op == Op.STR:
+        pushback = send(machine, core, now, Kind.WRITE, address, width, core.action_value)
+        if pushback:
+            core.context.counts[Count.REMOTE_STORE_STALLS] += pushback
+            hold_until(core, now + 1 + pushback)
+        if node_of(address) == DRAM_NODE and is_full(core):
+            begin_wait(core, Wait.LINK, now)
+    else:
+        send(
+            machine, core, now, Kind.LOAD if op == Op.LDR else Kind.TESTSET, address, width, core.action_value
+        )
+        core.load_register, core.load_width = instruction.rd, width
+        begin_wait(core, Wait.LOAD, now)
+
+
+def _fetch_far(machine: Machine, core: Core, now: int) -> None:
+    """Decode the instruction at a global address, or ask for the next word that it needs."""
+    pc = core.context.special[Special.PC]
+    wanted = pc & ~3
+    # How far into the two buffered words the instruction starts, in bytes.
+    position = pc - (core.far_address - 4)
+    if 8 - 4 * core.far_word_count <= position < 8:
+        word = core.far_words >> 8 * position & WORD
+        if position + instruction_size(word) <= 8 and not pc & 1:
+            predecode(word, pc, core.decoded[FAR_SLOT])
+            core.far_pc = pc
+            return
+        wanted += 4
+    if pc & 1 or not is_memory(wanted):
+        stop_with_fault(machine, core, Fault.BAD_FETCH, pc, pc)
+        return
+    core.far_word_count = min(core.far_word_count, 1) + 1 if wanted == core.far_address + 4 else 1
+    core.far_address = wanted
+    send(machine, core, now, Kind.LOAD, wanted, 4, 0)
+    begin_wait(core, Wait.FETCH, now)

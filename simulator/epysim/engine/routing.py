@@ -1,0 +1,31 @@
+"""Which addresses exist, and which way a packet leaves a core."""
+
+from epysim.engine.elink import join_queue
+from epysim.engine.mesh import send_on_chip
+from epysim.engine.state import Core, Machine
+from epysim.memory_map import DRAM_NODE, NODE_SIZE, NOWHERE, SRAM_SIZE, core_id, is_register, node_of
+
+
+def as_global(core: Core, address: int) -> int:
+    return core_id(core.number) * NODE_SIZE + address if address < NODE_SIZE else address
+
+
+def is_memory(address: int) -> bool:
+    """Whether a global address lies in DRAM or some core's SRAM."""
+    node = node_of(address)
+    return node == DRAM_NODE or (node != NOWHERE and address % NODE_SIZE < SRAM_SIZE)
+
+
+def exists(address: int, width: int) -> bool:
+    """Whether a global address is memory, or a register accessed as a word."""
+    return is_memory(address) or (
+        node_of(address) != NOWHERE and width == 4 and is_register(address % NODE_SIZE)
+    )
+
+
+def send(machine: Machine, core: Core, now: int, kind: int, address: int, width: int, value: int) -> int:
+    """Send a packet to a global address, and give the cycles for which the mesh pushes back."""
+    if node_of(address) == DRAM_NODE:
+        join_queue(machine, core, now, kind, address, width, value)
+        return 0
+    return send_on_chip(machine, now, kind, core.number, address, width, value)

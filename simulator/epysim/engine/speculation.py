@@ -1,0 +1,139 @@
+"""Lets each core run ahead of the others without changing any result.
+
+A core runs a slice of thousands of cycles at a time, on the guess that nothing outside will touch what it
+uses. It notes which dwords it reads and writes, and does nothing that others could see. When a packet turns
+out to have arrived in the midst of the slice and the guess was wrong, the slice is undone and run again up
+to the packet's cycle. Slice lengths, `contested` and `may_be_spinning` affect only the simulator's speed.
+"""
+
+from epysim.engine.pipeline import NO_PAUSE, TAKEN_BRANCHES, execute
+from epysim.engine.sram import extract, insert, set_dword
+from epysim.engine.state import (
+    CORE_SPECIALS,
+    COUNTS,
+    LONGEST_SLICE,
+    NEVER,
+    REGISTER_SLOTS,
+    Action,
+    Context,
+    Core,
+    Machine,
+)
+from epysim.memory_map import Special
+from epysim.records import copy_record
+
+SHORTEST_SLICE = 256
+LONGEST_SPIN = 400  # Cycles in which a spin loop has to show itself.
+PATIENCE = 8  # Loads of a contested dword that wait their turn, after each write to it from outside.
+
+
+def run_slice(machine: Machine, core: Core, now: int) -> int:
+    """Run ahead from cycle `now`, and return the cycle of the core's next turn."""
+    copy_record(core.checkpoint, core.context)
+    core.slice += 1
+    core.overwritten_count = 0
+    core.speculating = True
+    limit = min(now + core.slice_length, core.deadline, machine.limit)
+    turn = now
+    if core.may_be_spinning:
+        core.may_be_spinning = False
+        turn = _look_for_spin(core, min(limit, now + LONGEST_SPIN))
+    if core.spin_period:
+        core.reached = core.context.now
+        return NEVER
+    if core.action == Action.NONE:
+        turn = execute(core, limit, now, NO_PAUSE)
+    core.reached = core.context.now
+    if core.action != Action.NONE:
+        core.reached = max(turn, now)
+        core.slice_length = SHORTEST_SLICE
+    elif turn >= limit:
+        core.may_be_spinning = core.overwritten_count == 0
+        core.slice_length = min(2 * core.slice_length, LONGEST_SLICE)
+    return max(turn, now)
+
+
+def _look_for_spin(core: Core, limit: int) -> int:
+    """Run from branch to branch for one lap of a loop, and see whether that changed nothing."""
+    context = core.context
+    has_lap = False
+    while True:
+        turn = execute(core, limit, NEVER, TAKEN_BRANCHES)
+        if turn >= limit or core.action != Action.NONE or core.overwritten_count:
+            return turn
+        if not has_lap:
+            copy_record(core.lap, context)
+            has_lap = True
+        elif context.special[Special.PC] == core.lap.special[Special.PC]:
+            if _is_same_state(context, core.lap):
+                core.spin_period = context.now - core.lap.now
+            return turn
+
+
+def _is_same_state(one: Context, other: Context) -> bool:
+    """Whether two contexts, each just past a taken branch, will go on alike."""
+    differences = 0
+    for register in range(REGISTER_SLOTS):
+        differences |= one.regs[register] ^ other.regs[register]
+    for number in range(CORE_SPECIALS):
+        differences |= one.special[number] ^ other.special[number]
+    return differences == 0 and _has_drained(one) and _has_drained(other)
+
+
+def _has_drained(context: Context) -> bool:
+    latest = 0
+    for register in range(REGISTER_SLOTS):
+        latest = max(latest, context.ready[register])
+    return latest >> 2 <= context.now + 1
+
+
+def settle(machine: Machine, core: Core, now: int) -> None:
+    """Make the core just as it is at the start of cycle `now`, whether it is ahead or spinning."""
+    if not core.speculating:
+        return
+    core.speculating = False
+    context = core.context
+    if core.reached >= now:
+        for index in range(core.overwritten_count - 1, -1, -1):
+            set_dword(core, core.overwritten[index].dword, core.overwritten[index].value)
+        copy_record(context, core.checkpoint)
+        core.overwritten_count = 0
+        core.action = Action.NONE
+        core.slice_length = SHORTEST_SLICE
+    elif core.spin_period:
+        laps = (now - 1 - context.now) // core.spin_period
+        context.now += laps * core.spin_period
+        for counter in range(COUNTS):
+            context.counts[counter] += laps * (context.counts[counter] - core.lap.counts[counter])
+    else:
+        return
+    core.may_be_spinning = core.spin_period != 0
+    core.spin_period = 0
+    machine.turns[core.number] = max(now, min(execute(core, now, NEVER, NO_PAUSE), core.deadline))
+
+
+def read_sram(machine: Machine, core: Core, offset: int, width: int, now: int) -> int:
+    """Read a core's memory from outside its pipeline."""
+    if core.marks[offset >> 3].written_in == core.slice:
+        settle(machine, core, now)
+    return extract(core.sram[offset >> 3], offset, width)
+
+
+def write_sram(machine: Machine, core: Core, offset: int, width: int, value: int, now: int) -> None:
+    """Write a core's memory from outside its pipeline."""
+    dword = offset >> 3
+    marks = core.marks[dword]
+    was_read = marks.read_in == core.slice
+    if marks.contested or (was_read and core.speculating and (core.reached >= now or core.spin_period != 0)):
+        marks.contested = PATIENCE
+    if was_read or marks.written_in == core.slice or marks.decoded:
+        settle(machine, core, now)
+    if marks.decoded:
+        attend(machine, core, now)
+    set_dword(core, dword, insert(core.sram[dword], offset, width, value))
+
+
+def attend(machine: Machine, core: Core, now: int) -> None:
+    """Settle a core before changing its registers, and give it a turn to notice."""
+    settle(machine, core, now)
+    machine.turns[core.number] = min(machine.turns[core.number], now)

@@ -1,0 +1,276 @@
+"""All that a chip remembers, as one block of memory. It starts as zeros, and then each core is reset."""
+
+from enum import IntEnum, auto
+from typing import Annotated
+
+from epysim.isa import ZERO, Instruction
+from epysim.memory_map import COLUMNS, CORES, DRAM_SIZE, ROWS, SPECIAL_COUNT, SRAM_SIZE, Special
+from epysim.records import I8, U8, U16, U32, Record, record
+
+NEVER = 1 << 58
+WORD = 0xFFFFFFFF
+
+FPU_FLAGS = ZERO + 1  # The scoreboard tracks BZ and BN as if they were one more register.
+REGISTER_SLOTS = FPU_FLAGS + 1
+CORE_SPECIALS = Special.DEBUGCMD + 2
+SRAM_DWORDS = SRAM_SIZE // 8
+FAR_SLOT = SRAM_SIZE // 2  # Where an instruction from outside the core is decoded to.
+
+LONGEST_SLICE = 1 << 14
+PACKET_CAPACITY = 1 << 18
+LINK_RING = 16
+MESH_PORTS = 5
+MESH_WINDOW = 64
+TRACE_CAPACITY = 1 << 12
+
+
+class Request(IntEnum):
+    """What the host can ask of the engine."""
+
+    RUN = auto()
+    RESET_CORE = auto()
+    SRAM_WRITTEN = auto()
+    READ_REGISTER = auto()
+    WRITE_REGISTER = auto()
+
+
+class Fault(IntEnum):
+    NONE = 0
+    UNKNOWN_INSTRUCTION = auto()
+    UNKNOWN_REGISTER = auto()
+    UNSUPPORTED_REGISTER = auto()
+    BAD_FETCH = auto()
+    BAD_LOAD = auto()
+    BAD_STORE = auto()
+    MISALIGNED = auto()
+    BAD_TESTSET = auto()
+    BAD_DMA = auto()
+    BAD_DESCRIPTOR = auto()
+    FLOODED = auto()
+
+
+class Count(IntEnum):
+    """A core's event counters. The first three add up to the instructions it has issued."""
+
+    INTEGER_INSTRUCTIONS = 0
+    FPU_INSTRUCTIONS = auto()
+    CONTROL_INSTRUCTIONS = auto()
+    DUAL_ISSUES = auto()
+    REGISTER_STALLS = auto()
+    NARROW_LOAD_STALLS = auto()
+    BANK_STALLS = auto()
+    REMOTE_FETCH_STALLS = auto()
+    REMOTE_LOAD_STALLS = auto()
+    REMOTE_STORE_STALLS = auto()
+    IDLE_CYCLES = auto()
+
+
+COUNTS = len(Count)
+
+
+class After(IntEnum):
+    """What the last instruction means for the issue of the next."""
+
+    FULL = 0  # Its cycle has no room for another.
+    INTEGER = auto()  # An FPU instruction may join it.
+    FPU = auto()  # An integer instruction may join it.
+    BRANCH = auto()
+
+
+class Action(IntEnum):
+    """What an instruction still has to do that reaches beyond the core's registers and SRAM."""
+
+    NONE = 0
+    FETCH = auto()
+    INSTRUCTION = auto()
+    FPU_EXCEPTION = auto()
+
+
+class Wait(IntEnum):
+    """Why a core that is not asleep issues nothing."""
+
+    NOTHING = 0
+    LOAD = auto()
+    FETCH = auto()
+    LINK = auto()
+
+
+class Kind(IntEnum):
+    """Kinds of packet. The last few are not traffic, but reminders that the engine sends itself."""
+
+    WRITE = auto()
+    MESSAGE = auto()  # A write that also interrupts its receiver.
+    LOAD = auto()
+    TESTSET = auto()
+    DMA_READ = auto()  # Its value is the address that the data goes to.
+    LAST_READ_0 = auto()  # A DMA read whose arrival ends channel 0's transfer.
+    LAST_READ_1 = auto()
+    REPLY = auto()
+    DMA_STEP = auto()
+    DMA_ARRIVED = auto()
+    LINK_FREE = auto()
+
+
+@record
+class Decoded(Record):
+    """An instruction, with all that its timing needs worked out beforehand."""
+
+    instruction: Instruction
+    gap: Annotated[list[U8], len(After)]  # The cycles since the last issue, if no operand is late.
+    waits_for: Annotated[list[U8], 4]
+    operand_bias: I8  # Applies to the first two of `waits_for`.
+    data_bias: I8  # Applies to the other two.
+    counter: U8
+    after: U8
+
+
+@record
+class Context(Record):
+    """The part of a core that running ahead can change, apart from SRAM."""
+
+    regs: Annotated[list[U32], REGISTER_SLOTS]
+    special: Annotated[list[U32], CORE_SPECIALS]
+    ready: Annotated[list[int], REGISTER_SLOTS]
+    counts: Annotated[list[int], COUNTS]
+    now: int  # The cycle of the last issue, or the last cycle of the stall that followed it.
+    after: int
+    fetch_lag: int
+    lowest_sp: int
+
+
+@record
+class Marks(Record):
+    """What is known about one dword of SRAM."""
+
+    read_in: U16  # The number of the last slice that read it.
+    written_in: U16
+    contested: U16  # Nonzero while others seem to write it just as this core reads it.
+    decoded: U16
+
+
+@record
+class Overwritten(Record):
+    dword: int
+    value: int
+
+
+@record
+class Packet(Record):
+    time: int
+    serial: int
+    address: int
+    value: int
+    kind: U16
+    source: U16
+    width: U32
+
+
+@record
+class Channel(Record):
+    """A DMA channel's progress, beyond what its registers show."""
+
+    row_length: int
+    outer_strides: int
+    quarters: int  # The fraction of a cycle that the last item left over.
+    transfer: int  # Counts transfers, so that packets meant for an abandoned one are ignored.
+    awaits_link: bool
+
+
+@record
+class Core(Record):
+    context: Context
+    number: int
+    halted: bool
+    wait: int
+    waiting_since: int
+    asleep_since: int
+    trap: int  # The number of the TRAP that halted the core, or -1.
+    trap_is_new: bool
+    fault: int
+    fault_pc: int
+    fault_address: int
+
+    action: int
+    action_pc: int
+    action_address: int
+    action_value: int
+    load_register: int
+    load_width: int
+
+    far_pc: int  # The address of the instruction in FAR_SLOT.
+    far_address: int  # The address of the last word fetched from outside.
+    far_words: int  # That word in the upper half, and in the lower the one fetched before it.
+    far_word_count: int  # How many of the two are valid and consecutive.
+
+    timer_end: Annotated[list[int], 2]  # The event count at which each running timer reaches zero.
+    deadline: int  # No timer reaches zero before this cycle.
+
+    slice: U16
+    slice_length: int
+    speculating: bool
+    reached: int  # The last cycle that this slice has done anything in.
+    may_be_spinning: bool
+    spin_period: int
+    overwritten_count: int
+    checkpoint: Context
+    lap: Context  # As it was one lap of a spin loop ago.
+
+    channels: Annotated[list[Channel], 2]
+    link_head: int
+    link_count: int
+    link_queue: Annotated[list[Packet], LINK_RING]
+    node_special: Annotated[list[U32], SPECIAL_COUNT]  # Those from DMA0CONFIG on.
+
+    sram: Annotated[list[int], SRAM_DWORDS]
+    marks: Annotated[list[Marks], SRAM_DWORDS]
+    decoded: Annotated[list[Decoded], FAR_SLOT + 1]
+    overwritten: Annotated[list[Overwritten], LONGEST_SLICE + 8]
+
+
+@record
+class Link(Record):
+    """The eLink."""
+
+    write: int
+    burst_write: int
+    read: int
+    dma_read: int
+    queued: int
+    free_at: int
+    burst_source: int
+    burst_address: int
+    last_row: int
+    west_goes_next: Annotated[list[bool], ROWS * COLUMNS]
+
+
+@record
+class Issue(Record):
+    cycle: int
+    core: int
+    pc: int
+    word: int
+
+
+@record
+class Machine(Record):
+    cycle: int
+    limit: int
+    needs_host: bool  # A core has faulted or trapped.
+    wand_complete: bool
+    lockstep: bool
+    traced_cores: int
+    chaos: int  # The random generator's state, or 0 for an orderly chip.
+    turns: Annotated[list[int], CORES]  # The cycle at which each core next needs attention.
+    link: Link
+    packet_count: int
+    packet_serial: int
+    arriving: Packet
+    # By network, source and destination: packets on one path never pass each other.
+    last_arrival: Annotated[list[int], 2 * (CORES + 1) * (CORES + 1)]
+    # By network, router and port: the time slots just ahead that are taken.
+    taken_slots: Annotated[list[U32], 2 * CORES * MESH_PORTS * MESH_WINDOW]
+    trace_count: int
+    trace: Annotated[list[Issue], TRACE_CAPACITY]
+    cores: Annotated[list[Core], CORES]
+    packets: Annotated[list[Packet], PACKET_CAPACITY]
+    dram: Annotated[list[int], DRAM_SIZE // 8]
