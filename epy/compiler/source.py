@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import contextlib
+import inspect
 import io
 import itertools
 import linecache
@@ -27,8 +28,7 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _PASS_TEXT = 'pass the source as text: offload("def f(): ...")'
 _text_numbers = itertools.count(1)
 _warnings_lock = threading.Lock()
-_FAR_LINE = 1 << 28
-_NOT_COMPILABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
+_FAR_LINE = 1 << 28  # Beyond the end of any file.
 
 
 @dataclass(frozen=True)
@@ -86,11 +86,17 @@ def function_source(function: Callable[..., Any]) -> Source:
     has_text = False
     for source in _places_to_look(function):
         has_text = True
-        # CPython has already shown any warnings about this text.
-        with _warnings_lock, warnings.catch_warnings(), contextlib.suppress(*_NOT_COMPILABLE):
-            warnings.simplefilter("ignore")
-            if definition := _find_definition(function, source.text):
-                return _cut(source, definition)
+        try:
+            with _warnings_lock, warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # CPython has already shown any about this text.
+                definition = _find_definition(function, source.text)
+        except (SyntaxError, ValueError, MemoryError):  # Each is a way for CPython to refuse a text.
+            continue
+        except RecursionError:
+            message = "an expression in this file is nested too deeply; split it into shorter statements"
+            raise CompileError(message, source.filename, code.co_firstlineno) from None
+        if definition:
+            return _cut(source, definition)
     if has_text and code.co_filename != "<string>":
         message = (
             f"the source of {code.co_name} no longer matches the function: it was edited after the function "
@@ -98,8 +104,8 @@ def function_source(function: Callable[..., Any]) -> Source:
         )
     else:
         message = (
-            f"Python kept no source for {code.co_name}, as happens with exec, standard input and the plain "
-            f"prompt. Define it in a file, or {_PASS_TEXT}"
+            f"Python kept no source for {code.co_name}, as happens with exec, standard input and the prompt "
+            f"before Python 3.13. Define it in a file, or {_PASS_TEXT}"
         )
     raise CompileError(message, code.co_filename, code.co_firstlineno)
 
@@ -111,12 +117,18 @@ def _places_to_look(function: FunctionType) -> Iterator[Source]:
         for argument in sys.orig_argv[1:]:
             yield Source(filename, _plain_newlines(re.sub(r"\A-[a-zA-Z]*?c", "", argument)))
     elif not filename.startswith("<"):
-        with contextlib.suppress(OSError, ImportError, CompileError):
-            yield _decode(filename, _read(filename, function.__globals__.get("__loader__")))
+        # Bytecode that pytest cached still names the old path after its folder has moved.
+        for path in dict.fromkeys([filename, str(function.__globals__.get("__file__") or filename)]):
+            with contextlib.suppress(OSError, ImportError, CompileError):
+                yield _decode(path, _read(path, function.__globals__.get("__loader__")))
     # Notebooks, doctest and text_source keep their lines here. So may a file, from before it was edited.
     with contextlib.suppress(SyntaxError, ValueError):
         if lines := linecache.getlines(filename, function.__globals__):
             yield Source(filename, _plain_newlines("".join(lines)))
+    # From Python 3.13 the prompt keeps its input, where only inspect can reach it.
+    if filename.startswith("<") and sys.version_info >= (3, 13):
+        with contextlib.suppress(OSError):
+            yield Source(filename, _plain_newlines("".join(inspect.findsource(function)[0])))
 
 
 def _read(filename: str, loader: Any) -> bytes:

@@ -186,6 +186,18 @@ def test_a_reloaded_module_gives_its_new_source(load, path):
     assert function_source(load(KERNEL.replace("1", "2")).f).text == KERNEL.replace("1", "2")
 
 
+def test_code_that_names_the_old_path_of_its_module(load, path):
+    function = load(KERNEL).f
+    function.__code__ = function.__code__.replace(co_filename=str(path.parent / "old" / path.name))
+    assert function_source(function).filename == str(path)
+
+
+def test_a_function_too_deep_to_check_is_not_called_edited(load):
+    module = load("def f(a): return a" + " + a" * 1100)
+    with pytest.raises(CompileError, match="nested"):
+        parse_function(function_source(module.f))
+
+
 def test_a_deleted_file(load, path):
     module = load(KERNEL)
     path.unlink()
@@ -226,6 +238,14 @@ def test_exec_keeps_no_source():
 
 def test_standard_input_keeps_no_source():
     assert "no source for f" in python(input=f"{IMPORT}{KERNEL}function_source(f)").stderr
+
+
+def test_the_prompt_keeps_source_from_python_3_13():
+    result = python("-i", input=f"{IMPORT}{KERNEL}\nprint(function_source(f).text, end='')\n")
+    if sys.version_info >= (3, 13):
+        assert result.stdout == KERNEL
+    else:
+        assert "no source for f" in result.stderr
 
 
 @pytest.mark.parametrize("joined", [False, True])
