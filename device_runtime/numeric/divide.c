@@ -4,51 +4,54 @@
    of an integer product give it exactly, and that settles the last bit however the FPU rounded. */
 #include "parts.h"
 
-/* For x near [1, 2]: x * 2**23, give or take a few units just outside that range. */
-ALWAYS_INLINE int32_t to_units(float x) { return float_bits(x) - (FLOAT_ONE - FLOAT_SMALLEST); }
-
-/* For x in [1, 4): the low 32 bits of x * 2**46. */
-ALWAYS_INLINE uint32_t to_square_units(uint32_t bits) { return bits << FLOAT_FRACTION_BITS << (bits >> 30); }
-
-/* The magnitude of a/b where either is zero, infinite or NaN. */
-ALWAYS_INLINE uint32_t divide_special(float a, float b)
+/* a/b where either is zero, infinite or NaN: a product, once zero and infinity change places in b. */
+ALWAYS_INLINE float divide_special(float a, float b)
 {
-    int32_t excess = float_exponent(a) - float_exponent(b);
-    if (excess == 0 || float_is_nan(a) || float_is_nan(b)) return FLOAT_NAN;
-    return excess > 0 ? FLOAT_INFINITY : 0;
+    if (float_is_zero(b)) return a * bits_float(sign_of(b) | FLOAT_INFINITY);
+    return a * (float_magnitude(b) == FLOAT_INFINITY ? bits_float(sign_of(b)) : b);
+}
+
+/* Whether both magnitudes are in [2**-31, 2**33), where no step of a division can leave the float range. */
+ALWAYS_INLINE bool are_moderate(float a, float b)
+{
+    uint32_t lowest = float_bits(0x1p-31f);
+    return unmerged(((float_bits(a) - lowest) | (float_bits(b) - lowest)) << 1) >> 30 == 0;
 }
 
 float float_divide(float a, float b)
 {
-    /* Scale both so that the divisor and the quotient are in [1, 2). */
-    float divisor = bits_float(fraction_of(float_bits(b)) | FLOAT_ONE);
-    float inverse = guess_reciprocal(divisor);
-    float error = multiply_subtract(divisor, inverse, 1.0f);
-    int32_t gap = float_magnitude(a) - float_magnitude(b);
-    float dividend = bits_float(float_bits(divisor) + fraction_of(gap));
-    inverse = multiply_add(inverse, error, inverse);
-    error *= error;
-    uint32_t sign = sign_of(flip_sign(a, float_bits(b)));
-    float estimate = dividend * inverse;
-    if (RARELY(!is_ordinary(float_exponent(a)) || !is_ordinary(float_exponent(b)))) {
-        return bits_float(sign | divide_special(a, b));
-    }
-    estimate = multiply_add(estimate, error, estimate);
-    inverse = multiply_add(inverse, error, inverse);
-    estimate = multiply_add(multiply_subtract(estimate, divisor, dividend), inverse, estimate);
+    int32_t power = 0;
+    if (RARELY(!are_moderate(a, b))) {
+        if (!is_ordinary(float_exponent(a)) || !is_ordinary(float_exponent(b))) return divide_special(a, b);
 
-    int32_t exponent = (gap >> FLOAT_FRACTION_BITS) + FLOAT_BIAS;
-    if (RARELY(!is_ordinary(exponent))) return bits_float(sign | (exponent > 0 ? FLOAT_INFINITY : 0));
+        /* Scale both so that the divisor and the quotient are in [1, 2). */
+        uint32_t sign = sign_of(flip_sign(a, float_bits(b)));
+        int32_t gap = float_magnitude(a) - float_magnitude(b);
+        power = gap >> FLOAT_FRACTION_BITS;
+        if (!is_ordinary(power + FLOAT_BIAS)) return bits_float(sign | (power > 0 ? FLOAT_INFINITY : 0));
+        b = bits_float(fraction_of(float_bits(b)) | FLOAT_ONE);
+        a = bits_float(sign + float_bits(b) + fraction_of(gap));
+    }
+
+    float inverse = guess_reciprocal(b);
+    float error = multiply_subtract(b, inverse, 1.0f);
+    float quotient = a * inverse;
+    quotient = multiply_add(quotient, error, quotient);
+    inverse = multiply_add(inverse, error, inverse);
+    inverse = multiply_add(inverse, error * error, inverse);
+    quotient = multiply_add(multiply_subtract(quotient, b, a), inverse, quotient);
 
     /* A quotient is never a tie, so adding half a unit and rounding down gives the nearest. */
-    int32_t unit = to_units(divisor);
-    int32_t quotient = to_units(estimate);
-    int32_t remainder = to_square_units(float_bits(dividend)) + (unit >> 1) - int_multiply(quotient, unit);
-    while (RARELY((uint32_t)remainder >= (uint32_t)unit)) {
-        quotient += remainder < 0 ? -1 : 1;
-        remainder += remainder < 0 ? unit : -unit;
+    uint32_t unit = significand_of(b);
+    uint32_t alignment = (float_bits(a) >> FLOAT_FRACTION_BITS) - (float_bits(b) >> FLOAT_FRACTION_BITS) +
+                         FLOAT_BIAS + FLOAT_FRACTION_BITS;
+    for (;;) {
+        uint32_t shift = (alignment - (float_bits(quotient) >> FLOAT_FRACTION_BITS)) & 31; /* 22 to 25 */
+        uint32_t product = int_multiply(significand_of(quotient), unit);
+        uint32_t remainder = (float_bits(a) << shift) + (unit >> 1) - product;
+        if (!RARELY(remainder >= unit)) return add_exponent(quotient, power);
+        quotient = bits_float(float_bits(quotient) + ((int32_t)remainder >> 31 | 1));
     }
-    return bits_float(sign + ((exponent - 1) << FLOAT_FRACTION_BITS) + quotient);
 }
 
 float float_sqrt(float x)
@@ -73,11 +76,13 @@ float float_sqrt(float x)
     estimate = multiply_add(multiply_subtract(estimate, estimate, square), half_inverse, estimate);
 
     /* The nearest root has root * (root - 1) < square <= root * (root + 1). */
-    int32_t root = to_units(estimate);
+    int32_t root = float_bits(estimate) - (FLOAT_ONE - FLOAT_SMALLEST);
+    uint32_t is_over_two = float_bits(square) >> 30;
+    uint32_t target = float_bits(square) << FLOAT_FRACTION_BITS << is_over_two; /* square * 2**46, wrapped */
     for (;;) {
-        int32_t remainder = to_square_units(float_bits(square)) - 1 - int_multiply(root, root - 1);
+        int32_t remainder = target - 1 - int_multiply(root, root - 1);
         if (!RARELY((uint32_t)remainder >= (uint32_t)root << 1)) break;
-        root += remainder < 0 ? -1 : 1;
+        root += remainder >> 31 | 1;
     }
     return bits_float(((power + FLOAT_BIAS - 1) << FLOAT_FRACTION_BITS) + root);
 }

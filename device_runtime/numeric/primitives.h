@@ -51,7 +51,7 @@ ALWAYS_INLINE bool float_is_zero(float x) { return float_exponent(x) == 0; }
 ALWAYS_INLINE bool float_is_finite(float x) { return float_exponent(x) != 255; }
 ALWAYS_INLINE bool float_is_nan(float x) { return float_bits(x) << 1 > FLOAT_INFINITY << 1; }
 
-/* Three operations follow:
+/* The operations that follow:
      int_multiply        the low 32 bits of the product
      float_fix           the nearest int, saturating; no board has confirmed which way ties go
      multiply_add, multiply_subtract

@@ -29,6 +29,8 @@ UNARY = {
 BINARY = {"math_atan2": np.arctan2, "math_hypot": np.hypot, "float_power": np.power}
 APPROXIMATE = UNARY | BINARY
 
+HARDEST_TANGENT = np.float32(7474.913)  # the worst of every float from 1 to 8,192
+
 
 def power_arguments(count):
     """Powers that stay in range, many of them only just, where an error in the logarithm counts most."""
@@ -48,7 +50,7 @@ def power_arguments(count):
 def arguments(name, count):
     if name in UNARY:
         near_one = samples.both_signs(samples.neighbours([1], 500))
-        return [np.concatenate([samples.floats(count), near_one])]
+        return [np.concatenate([samples.floats(count), near_one, [HARDEST_TANGENT]])]
     pairs = samples.float_pairs(count)
     if name == "float_power":
         return [np.concatenate(both) for both in zip(pairs, power_arguments(count), strict=True)]

@@ -53,7 +53,7 @@ def floats(count):
 def float_pairs(count):
     rng = generator()
     grid = np.meshgrid(SPECIAL, SPECIAL)
-    edges = both_signs(neighbours(2.0 ** np.array([-125, -64, -1, 0, 1, 2, 64, 127]), 2))
+    edges = both_signs(neighbours(2.0 ** np.array([-125, -64, -31, -1, 0, 1, 2, 33, 64, 127]), 2))
     return [
         np.concatenate(
             [
