@@ -43,7 +43,9 @@ ALWAYS_INLINE Angle reduce_large(float x)
 __attribute__((noinline)) static Angle reduce(float x)
 {
     x = absolute(x);
-    if (RARELY(!is_within(x, 0x1p12f))) return float_is_finite(x) ? reduce_large(x) : (Angle){NOT_A_NUMBER, 0};
+    if (RARELY(!is_within(x, 0x1p12f))) {
+        return float_is_finite(x) ? reduce_large(x) : (Angle){NOT_A_NUMBER, 0};
+    }
 
     /* pi/2 in four parts. Three have 12 bits, as the quadrant has, so their products are exact. */
     Whole quadrant = nearest_whole(x, 1.0f / HALF_PI);

@@ -10,11 +10,10 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from toolchain import tool
-
 import epysim
+import numpy as np
 from numeric import builds
+from toolchain import tool
 
 RECORDS_AT_ONCE = 1400
 

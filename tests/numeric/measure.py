@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-
 from numeric import builds, chip, references, workloads
 
 PAGE = builds.HERE.parent.parent / "docs/math.md"

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 import pytest
-
 from numeric import builds, chip, references, samples, workloads
 
 

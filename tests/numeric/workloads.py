@@ -1,7 +1,6 @@
 """Arguments such as kernels use, for counting cycles."""
 
 import numpy as np
-
 from numeric import builds, samples
 
 COUNT = 300
