@@ -1,0 +1,16 @@
+"""Python kernels on the 16-core Epiphany chip. The public interface is what this module exports."""
+
+from epy.compiler.errors import CompileError
+from epy.device import Device
+from epy.errors import DeadlockError, DeviceError, KernelWarning
+from epy.kernel import Kernel, offload
+from epy.parallel import bcast, coreid, numcores, physical_coreid, probe, recv, reduce, send, sendrecv, sync
+from epy.profiling import profile
+from epy.resident import copy_from_device, copy_to_device, define_on_device, free_on_device
+from epy.splitting import split
+
+__all__ = [
+    "CompileError", "DeadlockError", "Device", "DeviceError", "Kernel", "KernelWarning", "bcast",
+    "copy_from_device", "copy_to_device", "coreid", "define_on_device", "free_on_device", "numcores", "offload",
+    "physical_coreid", "probe", "profile", "recv", "reduce", "send", "sendrecv", "split", "sync",
+]  # fmt: skip

@@ -1,7 +1,29 @@
+import pytest
 from hypothesis import HealthCheck, settings
+
+import epy
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.register_profile("soak", settings.get_profile("quick"), derandomize=False, max_examples=5000)
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--epy-device", default="sim", help="the device that the device tests run on")
+    parser.addoption("--epy-chaos", type=int, help="the seed for the simulator's chaos mode")
+
+
+@pytest.fixture(scope="session")
+def open_device(request):
+    return lambda: epy.Device(
+        request.config.getoption("epy_device"), chaos=request.config.getoption("epy_chaos")
+    )
+
+
+@pytest.fixture
+def device(open_device):
+    """A clean chip, current for the test."""
+    with open_device() as opened:
+        yield opened

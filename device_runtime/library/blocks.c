@@ -2,7 +2,6 @@
 #include "library.h"
 
 #define FAR_FORM (1 << 16)
-#define NEVER_SPILLED_BYTES 64
 #define TOO_MANY 0x7FFFFF00 /* stands for any larger size, with room left for a header */
 
 uint32_t saturating_product(uint32_t a, uint32_t b)
@@ -38,9 +37,9 @@ Block *allocate_near(uint32_t form, uint32_t count, Value *replaced)
 
 Block *allocate(uint32_t form, uint32_t count, Value *replaced)
 {
-    if (launch.spill && !holds_references(item_of(form))) {
+    if (launch.spill && form >> 24 >= TAG_TUPLE && !holds_references(item_of(form))) {
         int32_t items = bytes_for(form, count);
-        if (items > NEVER_SPILLED_BYTES && items > room_now().near - SPILL_MARGIN &&
+        if (items > NEVER_FAR_BYTES && items > room_now().near - SPILL_MARGIN &&
             items > room_without(replaced, value(0, TAG_UNBOUND)).near - SPILL_MARGIN)
             form |= FAR_FORM;
     }

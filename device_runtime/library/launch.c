@@ -8,13 +8,6 @@ HANDLER(take_inputs)
     next_instruction();
 }
 
-HANDLER(read_variable)
-{
-    Value *own = variable_value(A->bits);
-    if (own->tag == TAG_UNBOUND) plain_fault(FAULT_NO_VARIABLE);
-    give(low, *own);
-}
-
 HANDLER(bind_variable)
 {
     Value *own = variable_value(A->bits), current = *own;

@@ -34,7 +34,6 @@ Block *allocate(uint32_t form, uint32_t count, Value *replaced);
 Block *allocate_near(uint32_t form, uint32_t count, Value *replaced);
 /* A block that shares the array's items, with room for a shape that the caller fills in. */
 Block *allocate_view(const Value *array, uint32_t extra_dimensions);
-#define SPILL_MARGIN 1024 /* of core memory, left for headers and small values */
 uint32_t saturating_product(uint32_t a, uint32_t b);
 Block *as_sequence(const Value *sequence);
 Value load_item(const Block *block, uint32_t index);
@@ -62,6 +61,6 @@ void assign_array(const Value *array, const Value *source);
 
 /* Routines that the compiler names in instructions. */
 typedef Value Combiner(Value lower_rank, Value higher_rank, uint32_t collective);
-Combiner combine_nothing, combine_arithmetic, combine_extreme;
+Combiner combine_nothing, combine_arithmetic, combine_extreme, combine_any;
 uint32_t write_image(const Value *value, uint32_t to);
 float math_copysign(float x, float y);

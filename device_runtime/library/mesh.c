@@ -170,10 +170,19 @@ static NEVER_INLINE Value combine_all(Value own, uint32_t collective, Combiner *
     return own;
 }
 
-HANDLER(collect)
+HANDLER(sync)
 {
-    Combiner *combine = routine(more_operands(), 0);
-    give(low, combine_all(*B, C->bits, combine));
+    combine_all(value(0, TAG_UNBOUND), A->bits, combine_nothing);
+    next_instruction();
+}
+
+HANDLER(reduce)
+{
+    const uint16_t *more = more_operands();
+    Value own = *B;
+    if (!is_number(own.tag)) fault(FAULT_NOT_A_NUMBER, own.tag, 0);
+    if (C->bits == COLLECTIVE_SUM || C->bits == COLLECTIVE_PROD) own.tag = larger(own.tag, TAG_INT);
+    give(low, combine_all(own, C->bits + more[1], routine(more, 0)));
 }
 
 /* A scalar rides on the barrier. Anything else follows it, down a tree. */

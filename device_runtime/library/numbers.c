@@ -92,6 +92,8 @@ HANDLER(arithmetic)
     ((Handler *)routine(handlers, choice))(low, high);
 }
 
+HANDLER(arithmetic_or_sequences) { op_arithmetic(low, high); }
+
 static NEVER_INLINE Value positive(Value number)
 {
     if (!is_number(number.tag)) fault(FAULT_NOT_A_NUMBER, number.tag, 0);

@@ -9,7 +9,7 @@ Value combine_nothing(Value a, Value b, __attribute__((unused)) uint32_t collect
 
 Value combine_arithmetic(Value a, Value b, uint32_t collective)
 {
-    bool is_sum = collective == COLLECTIVE_SUM || collective == COLLECTIVE_SUM_WRAP;
+    bool is_sum = collective % COLLECTIVE_WRAPPING == COLLECTIVE_SUM;
     uint32_t tag = larger(a.tag, b.tag);
     if (tag == TAG_FLOAT) {
         float x = as_float(a), y = as_float(b);
@@ -38,5 +38,11 @@ Value combine_extreme(Value a, Value b, uint32_t collective)
         order = order_scalars(a, b, true);
     }
     if (order == ORDER_UNORDERED) return a.tag == TAG_FLOAT ? a : b; /* NaN spreads, as in NumPy */
-    return order == (collective == COLLECTIVE_MIN ? ORDER_GREATER : ORDER_LESS) ? b : a;
+    return order == (collective % COLLECTIVE_WRAPPING == COLLECTIVE_MIN ? ORDER_GREATER : ORDER_LESS) ? b : a;
+}
+
+Value combine_any(Value a, Value b, uint32_t collective)
+{
+    bool is_extreme = collective % COLLECTIVE_WRAPPING - COLLECTIVE_MIN <= COLLECTIVE_MAX - COLLECTIVE_MIN;
+    return is_extreme ? combine_extreme(a, b, collective) : combine_arithmetic(a, b, collective);
 }

@@ -90,8 +90,8 @@ HANDLER(repeat)
 {
     const Value *part = is_reference(B->tag) ? B : C, *times = part == B ? C : B;
     if (!can_repeat(part->tag) || !is_integer(times->tag)) fault(FAULT_OPERANDS, B->tag, C->tag);
-    uint32_t length = block_of(part)->length;
-    Block *whole = allocate(make_form(part->tag, block_of(part)->item), saturating_product(length, repeat_count(times)), 0);
+    uint32_t length = block_of(part)->length, count = saturating_product(length, repeat_count(times));
+    Block *whole = allocate(make_form(part->tag, block_of(part)->item), count, A == part ? 0 : A);
     for (uint32_t at = 0; at < whole->length; at += length) copy_items(whole, at, block_of(part), 0, length);
     give(low, reference(whole));
 }

@@ -53,7 +53,7 @@ static void start_launch(void)
     if (launch.program) read_dram(launch.code, launch.program, CORE_BYTES - launch.code);
     for (Value *slot = (Value *)launch.slots; slot < (Value *)launch.code; slot++) *slot = value(0, TAG_UNBOUND);
     heap.roots_end = launch.code;
-    launch_inputs = import_from_host();
+    if (command.image_bytes) launch_inputs = import_from_host();
     collectives_done = 0;
     pc = (const uint16_t *)launch.entry;
     /* In this order, a stop is noticed whenever it comes. */

@@ -7,7 +7,8 @@
 #define USED_INTERRUPTS (1 << 0 | 1 << 1 | 1 << 3 | 1 << HOST_INTERRUPT)
 
     .section .vectors, "ax"
-    .global vectors
+    /* Global, since the assembler adds the offset of a local label in another section twice. */
+    .global vectors, start, illegal_access, timer_ran_out, host_rang
 vectors:
     b.l start
     b.l illegal_access

@@ -29,8 +29,9 @@ class Fault(Enum):
     ZERO_DIVISION = ZeroDivisionError, "division by zero"
     ZERO_POWER = ZeroDivisionError, "0 cannot be raised to a negative power"
 
-    OVERFLOW = OverflowError, (
-        'the result does not fit a 32-bit int; use floats, np.uint32 or @offload(overflow="wrap")'
+    OVERFLOW = (
+        OverflowError,
+        ('the result does not fit a 32-bit int; use floats, np.uint32 or @offload(overflow="wrap")'),
     )
     WIDE_LITERAL = OverflowError, "{subject} does not fit a 32-bit int; make it a float or an np.uint32"
     ITEM_RANGE = OverflowError, "the value is out of bounds for the array's dtype"
@@ -41,6 +42,8 @@ class Fault(Enum):
     NAN_TO_INT = ValueError, "cannot convert float NaN to integer"
     MATH_DOMAIN = ValueError, "math domain error"
     NEGATIVE_SHIFT = ValueError, "negative shift count"
+    EMPTY = ValueError, "{subject}() iterable argument is empty"
+    UNEVEN_ZIP = ValueError, "zip() arguments have different lengths"
     ZERO_STEP = ValueError, "the step must not be zero"
     UNPACK = ValueError, "cannot unpack {a} values into {b} targets"
     NEGATIVE_DIMENSION = ValueError, "negative dimensions are not allowed"

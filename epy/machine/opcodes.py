@@ -64,7 +64,9 @@ _define("jump_truth", "label in number", "if bool(B) == C, go to A")
 _define("loop_up", "label both in", "if B + 1 < C, add 1 to B and go to A")
 _define("loop_step", "label both in in", "if B + D is short of C, add D to B and go to A")
 _define("jump_range_empty", "label in in in", "if range(B, C, D) is empty, go to A")
-_define("next_word next_item next_any", "label out in both", "if D < len(C): B = C[D], add 1 to D and go to A")
+_define(
+    "next_word next_item next_any", "label out in both", "if D < len(C): B = C[D], add 1 to D and go to A"
+)
 
 _define("call", "label out out", "note the return address in B and go to A; the result goes to C")
 _define("return", "in in", "give A to the call that noted its address in B", continues=False)
@@ -72,8 +74,7 @@ _define("push", "ins", "save the slots across a recursive call")
 _define("pop", "outs", "restore them")
 
 _define("take_inputs", "outs", "the slots = the values that the host sent with the launch")
-_define("read_variable", "both", "A = the resident variable whose id is A")
-_define("bind_variable", "both", "likewise, and A is that variable until the launch ends")
+_define("bind_variable", "both", "until the launch ends, A is the resident variable whose id it holds")
 _define("ask_host", "out ins", "A = the host's answer to the values", allocates=True)
 _define("finish", "in", "end the launch with the result A", continues=False)
 
@@ -96,6 +97,7 @@ _define(
     "out in in routine routine routine routine",
     "promote B and C, and hand over to D for ints, E for uint32, F for floats or G for the rest",
 )
+_define("arithmetic_or_sequences", "out in in routine routine routine routine", "likewise", allocates=True)
 _define("negate absolute", "out in number", "A = op B, wrapping if C")
 _define("positive invert", "out in", "A = op B")
 _define("int_to_float", "out in", "A = float(B)")
@@ -152,4 +154,5 @@ _define("receive", "out in", "A = the next value from the rank B", allocates=Tru
 _define("exchange", "out in in in routine", "send B to C while A is received from D", allocates=True)
 _define("probe", "out in", "A = whether the rank B is waiting to send here")
 _define("broadcast", "out in in routine", "A = the B of the rank C", allocates=True)
-_define("collect", "out in in routine", "A = every core's B, combined by D for the Collective C")
+_define("sync", "in", "wait until every core has come to the Collective A")
+_define("reduce", "out in in routine number", "A = every core's B, combined by D for the Collective C + E")

@@ -21,6 +21,7 @@ CLOCK_HZ = 600_000_000
 # Kept from the heap, so that a small kernel can run on a core that is full of data.
 PROGRAM_RESERVE = 4096
 HEAP_END = CORE_BYTES - PROGRAM_RESERVE
+SPILL_MARGIN = 1024  # data that may spill leaves this much for headers and small values
 
 ILATST = 0xF042C
 HOST_INTERRUPT = 9
@@ -31,7 +32,7 @@ STAMPS = DRAM
 FLAGS = DRAM + 0x100
 ECHOES = DRAM + 0x200  # a word for each core to write and read back, so that its earlier writes have landed
 INBOXES = DRAM + 0x1000
-INBOX_BYTES = 2 * CORE_BYTES
+INBOX_BYTES = 3 * CORE_BYTES  # a program, a command's image and an answer's
 OUTBOXES = INBOXES + CORES * INBOX_BYTES
 MAX_IMAGE_BYTES = 0xFFF8
 OUTBOX_BYTES = 0x10100
@@ -69,10 +70,12 @@ class Collective(IntEnum):
     MIN = 3
     MAX = 4
     PROD = 5
-    SUM_WRAP = 6
-    PROD_WRAP = 7
     ARRAYS = 8  # plus the operation: the cores agree on a size
     BCAST = 16  # plus the root
+    WRAPPING = 64  # plus the operation
+
+
+REDUCTIONS = ("sum", "min", "max", "prod")  # from Collective.SUM on
 
 
 COMMAND = Record(
@@ -128,7 +131,12 @@ COLLECTIVE_ROUNDS = 5
 MESH = Record(
     "MeshRecord",
     Field("offers", "Q", "by rank: a value on offer, with an image's size in place of an address", CORES),
-    Field("rounds", "Q", "a collective's partial results, twice over as peers may be one ahead", 2 * COLLECTIVE_ROUNDS),
+    Field(
+        "rounds",
+        "Q",
+        "a collective's partial results, twice over as peers may be one ahead",
+        2 * COLLECTIVE_ROUNDS,
+    ),
     Field("answer", "I", "this core's offer is taken: where its image is to go"),
     Field("delivered", "I", "the image that this core has accepted is all there"),
 )

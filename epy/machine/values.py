@@ -5,7 +5,11 @@ then the shape of an array that has several dimensions, then the items. Items th
 as bits alone.
 """
 
+import struct
 from enum import IntEnum
+from typing import Any
+
+import numpy as np
 
 from epy.machine.record import Field, Record, round_up
 
@@ -63,8 +67,11 @@ ARRAY_DTYPES: dict[int, str] = {
 
 INT_MIN = -(2**31)
 INT_MAX = 2**31 - 1
+LARGEST_FLOAT = float(np.finfo(np.float32).max)
+_SMALLEST_FLOAT = float(np.finfo(np.float32).smallest_normal)
 MAX_DIMENSIONS = 8
 MAX_COMPARED_DEPTH = 16
+NEVER_FAR_BYTES = 64  # so few items stay in core memory, whatever was asked
 # A denormal, which no float on the chip can be. It lets `[0] * n` take floats without growing.
 ZERO_MARK = 1
 
@@ -84,6 +91,39 @@ BLOCK = Record(
     Field("forward", "H", "while moving: the new address"),
     Field("variable", "I", "a resident variable's id"),
 )
+
+
+def as_float32(values: Any) -> "np.ndarray[Any, np.dtype[np.float32]]":
+    """A new array, rounded as the chip rounds: too large is infinite, and too small is zero."""
+    with np.errstate(over="ignore", under="ignore", invalid="ignore"):
+        floats = np.array(values, dtype="<f4", order="C", ndmin=1)
+        floats[np.abs(floats) < _SMALLEST_FLOAT] *= 0
+    return floats
+
+
+def float_bits(value: float) -> int:
+    if _SMALLEST_FLOAT <= abs(value) <= LARGEST_FLOAT:
+        return int.from_bytes(struct.pack("<f", value), "little")
+    return int(as_float32(value).view("<u4")[0])
+
+
+def shown_float(value: float) -> float:
+    """The double that prints as a float32 should: 0.1 and not 0.10000000149011612, but whole numbers exactly."""
+    digits = np.format_float_scientific(np.float32(value), unique=True)
+    is_round = len(digits.lstrip("-").partition("e")[0]) <= len("1.23456")
+    return value if value.is_integer() and abs(value) < 1e16 and not is_round else float(digits)
+
+
+def device_item(dtype: "np.dtype[Any]") -> int:
+    """How a core stores the items of an array of real numbers."""
+    if dtype.kind == "u" and dtype.itemsize == 1:
+        return Item.BYTE
+    return {"b": Tag.BOOL, "i": Tag.INT, "u": Tag.UINT, "f": Tag.FLOAT}[dtype.kind]
+
+
+def stored_dtype(item: int) -> "np.dtype[Any]":
+    """An array's items as they lie in a core, where a bool takes a word."""
+    return np.dtype(ARRAY_DTYPES[Tag.INT if item == Tag.BOOL else item]).newbyteorder("<")
 
 
 def item_bytes(item: int) -> int:

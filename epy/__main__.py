@@ -1,0 +1,5 @@
+import sys
+
+from epy.cli import main
+
+sys.exit(main())

@@ -1,0 +1,39 @@
+"""The `epy` command."""
+
+import argparse
+import importlib.metadata
+import os
+import sys
+from collections.abc import Sequence
+
+from epy.commands import dis, exec, run
+from epy.compiler.errors import CompileError
+from epy.errors import DeviceError
+
+_VERBS = {
+    "run": (run, "run a whole program on every core"),
+    "dis": (dis, "show bytecode beside its source"),
+    "exec": (exec, "run any Epiphany ELF on the simulator"),
+}
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="epy", description="Python kernels on the 16-core Epiphany chip.")
+    parser.add_argument("--version", action="version", version=f"epy {importlib.metadata.version('epy')}")
+    verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
+    for name, (module, summary) in _VERBS.items():
+        module.add_arguments(verbs.add_parser(name, help=summary, description=summary))
+    options = parser.parse_args(arguments)
+    try:
+        status: int = _VERBS[options.verb][0].main(options)
+        return status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would complain
+        return 1
+    except (CompileError, DeviceError, TimeoutError, KeyboardInterrupt) as error:
+        print(f"{type(error).__name__}: {error}".removesuffix(": "), file=sys.stderr)
+        return _INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
+    except (OSError, ValueError, TypeError, OverflowError) as error:
+        print(f"epy {options.verb}: {error}", file=sys.stderr)
+        return 2

@@ -1,0 +1,35 @@
+"""`epy run`: a whole program on every core."""
+
+import argparse
+import sys
+
+from epy.compiler.source import file_source
+from epy.device import Device, placement
+from epy.kernel import checked_timeout
+from epy.profiling import profile
+from epy.runtime.preparation import Code
+
+
+def _cores(text: str) -> list[int]:
+    try:
+        return [int(part) for part in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected core numbers such as 0,1,5, not {text!r}") from None
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a program in the kernel language")
+    parser.add_argument("--target", type=_cores, metavar="CORES", help="such as 0,1,5 (default: all 16)")
+    parser.add_argument("--device", metavar="NAME", help="(default: EPY_DEVICE, or the simulator)")
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="stop the program after this long")
+    parser.add_argument("--cycles", action="store_true", help="say on stderr how long the busiest core took")
+
+
+def main(args: argparse.Namespace) -> int:
+    code, cores, timeout = Code(file_source(args.file)), placement(args.target), checked_timeout(args.timeout)
+    with Device(args.device) as device, profile() as counted:
+        device._engine.launch(code, {}, cores, timeout).result()
+    if args.cycles:
+        label = "simulated cycles" if device.name == "sim" else "cycles"
+        print(f"{max(counted.cycles):,} {label} ({counted.seconds * 1000:.3f} ms)", file=sys.stderr)
+    return 0

@@ -1,0 +1,127 @@
+"""What the host's objects mean to a kernel that names them."""
+
+import builtins
+import inspect
+from collections.abc import Callable, Collection, Hashable
+from dataclasses import dataclass
+from types import FunctionType, ModuleType
+from typing import Any, TypeVar
+
+import numpy as np
+
+from epy.compiler.source import Source
+from epy.machine.values import INT_MAX, INT_MIN
+
+F = TypeVar("F", bound=Callable[..., Any])
+MISSING = object()
+DATA_TYPES = (type(None), int, float, str, bytes, range, list, tuple, np.generic, np.ndarray)
+_INTRINSIC = "__epy_intrinsic__"
+
+
+class ResidentName:
+    """Stands for a variable that lives on the cores."""
+
+    name: str
+
+
+@dataclass(eq=False)
+class Definition:
+    """A function to compile. Without a source or a rule for overflow, they are found when it is compiled."""
+
+    function: FunctionType
+    source: Source | None = None
+    wraps: bool | None = None
+
+
+class Compilable:
+    """A kernel, which other kernels may call."""
+
+    _definition: Definition
+
+
+def intrinsic(function: F) -> F:
+    """Marks a function that the compiler knows by its name, and whose body it does not read."""
+    setattr(function, _INTRINSIC, function.__name__)
+    return function
+
+
+def intrinsic_name(value: object) -> str | None:
+    return vars(value).get(_INTRINSIC) if isinstance(value, FunctionType) else None
+
+
+def unwrap(function: Any) -> Any:
+    """Looks through the wrappers that cannot run on a core: those that take any arguments at all."""
+    takes_anything = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+
+    def can_run(wrapper: Any) -> bool:
+        if isinstance(wrapper, FunctionType):
+            return not wrapper.__code__.co_flags & takes_anything
+        return isinstance(wrapper, Compilable)
+
+    return inspect.unwrap(function, stop=can_run)
+
+
+def unwrap_note(wrapper: Any, inner: Any) -> list[str]:
+    if wrapper is inner:
+        return []
+    return [f"{inner.__name__}() runs on the cores without the wrapper that its decorator put around it"]
+
+
+def is_wide(value: object) -> bool:
+    return isinstance(value, int) and not INT_MIN <= value <= INT_MAX
+
+
+def look_up(function: FunctionType, name: str) -> Any:
+    """The value that `name` has now for the function, or MISSING."""
+    free = function.__code__.co_freevars
+    try:
+        if name in free and function.__closure__:
+            return function.__closure__[free.index(name)].cell_contents
+        return function.__globals__[name]
+    except ValueError:
+        return MISSING
+    except KeyError:
+        return getattr(builtins, name, MISSING)
+
+
+def resident_name(name: str, value: object, residents: Collection[str]) -> str | None:
+    """A resident variable hides host data of the same name, since that is usually where it came from."""
+    if isinstance(value, ResidentName):
+        return value.name
+    is_code = isinstance(value, ModuleType | Compilable | FunctionType)
+    return name if name in residents and not is_code else None
+
+
+def signature(value: Any) -> Hashable:
+    """Equal for two values of a name only if the same compiled code serves both."""
+    if is_wide(value):
+        return int(value)
+    if isinstance(value, DATA_TYPES):
+        return "data"
+    if isinstance(value, FunctionType):
+        return id(value), id(value.__code__), id(value.__defaults__), id(value.__kwdefaults__)
+    if isinstance(value, ResidentName):
+        return "resident", value.name
+    if callable(value) or value is MISSING or isinstance(value, ModuleType | np.dtype):
+        return (id(value),)
+    return "object"  # only its attributes can be used, and each has its own guard
+
+
+class Guard:
+    """Notices when a name that a kernel was compiled with has come to mean something else."""
+
+    def __init__(self, read: Callable[[], Any], name: str, residents: Collection[str]) -> None:
+        self._read = read
+        self._name = name
+        self.value = read()
+        self._expected = self._meaning(self.value, residents)
+        # Whatever a signature holds the id of stays alive, so that no other object can get that id.
+        self._kept = [
+            getattr(self.value, part, None) for part in ("__code__", "__defaults__", "__kwdefaults__")
+        ]
+
+    def _meaning(self, value: Any, residents: Collection[str]) -> Hashable:
+        return resident_name(self._name, value, residents), signature(value)
+
+    def holds(self, residents: Collection[str]) -> bool:
+        return self._meaning(self._read(), residents) == self._expected

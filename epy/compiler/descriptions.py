@@ -1,0 +1,51 @@
+"""What the host knows about a value before a kernel runs. A kernel is compiled for its inputs' descriptions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+from epy.machine.values import Tag
+
+# Deeper data is described as ANYTHING, which is always right but runs more slowly.
+MAX_DESCRIBED_DEPTH = 5
+MAX_DESCRIBED_FIELDS = 16
+
+
+class Special(Enum):
+    ZERO = "zero"  # the int 0, whose bits are also those of 0.0
+    ANYTHING = "anything"
+
+
+@dataclass(frozen=True)
+class Container:
+    """A list or a tuple."""
+
+    tag: Tag
+    items: Description
+    fields: tuple[Description, ...] | None = None  # a short tuple's items, one by one
+    near: bool = True  # certainly in core memory
+
+
+@dataclass(frozen=True)
+class Array:
+    item: int | None  # a key of ARRAY_DTYPES, if known
+    ndim: int | None
+    near: bool = True
+    origin: object = None  # in a type: the input that it is, or is a view of
+
+
+# The value is one of these.
+Description = frozenset[Tag | Special | Container | Array]
+
+ANYTHING: Description = frozenset([Special.ANYTHING])
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What is known before a launch."""
+
+    values: tuple[Description, ...]  # the arguments, then the captures
+    residents: tuple[Description, ...]
+    aliased: bool  # some list is reached by more than one way
+    spill: bool

@@ -1,0 +1,229 @@
+"""Python's built-in functions."""
+
+import ast
+import contextlib
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from epy.compiler.ir import Constant, Label, Operand, Variable
+from epy.compiler.lowering import iteration, operators, text
+from epy.compiler.lowering.builder import Builder, Item
+from epy.compiler.lowering.refusals import unsupported
+from epy.compiler.lowering.scopes import HostObject
+from epy.compiler.lowering.table import NONE, function
+from epy.machine.faults import Fault
+from epy.machine.values import Tag
+
+_CLASSES: dict[type, tuple[Tag, ...]] = {
+    bool: (Tag.BOOL,), int: (Tag.BOOL, Tag.INT), float: (Tag.FLOAT,), np.uint32: (Tag.UINT,),
+    str: (Tag.STR,), bytes: (Tag.BYTES,), range: (Tag.RANGE,),
+    tuple: (Tag.TUPLE,), list: (Tag.LIST,), np.ndarray: (Tag.ARRAY,),
+}  # fmt: skip
+
+
+def _one_operand(name: str, builder: Builder, x: ast.expr, /) -> Item:
+    return builder.op(name, builder.value(x))
+
+
+def _as_text(convert: Callable[..., str], builder: Builder, x: ast.expr, /) -> Item:
+    return text.on_host(builder, convert, [x])
+
+
+for _name, _op in {"len": "length", "abs": "absolute", "ord": "ordinal", "chr": "character"}.items():
+    function(f"builtins.{_name}")(functools.partial(_one_operand, _op))
+for _convert in (str, repr, hex, bin, oct):
+    function(f"builtins.{_convert.__name__}")(functools.partial(_as_text, _convert))
+
+
+@function("builtins.format")
+def _format(builder: Builder, x: ast.expr, spec: ast.expr | None = None, /) -> Item:
+    return text.on_host(builder, format, [x, spec] if spec else [x])
+
+
+@function("builtins.print")
+def _print(
+    builder: Builder, /, *values: ast.expr, sep: ast.expr = NONE, end: ast.expr = NONE, flush: ast.expr = NONE
+) -> Item:
+    builder.value(flush)  # every print is flushed
+    return text.print_(builder, values, sep, end)
+
+
+def _number(builder: Builder, kind: type, tag: Tag, x: ast.expr) -> Operand:
+    if isinstance(x, ast.Constant) and isinstance(x.value, str):
+        with contextlib.suppress(ValueError):
+            return Constant(kind(x.value))
+    operand = builder.value(x)
+    if (literal := operators.int_literal(operand)) is not None:
+        return operators.float_literal(literal) if kind is float else operand
+    parse = {Tag.STR: lambda: text.on_host(builder, kind, [operand], frozenset([tag]))}
+    return builder.by_tag(operand, dict(parse), lambda: builder.op(f"to_{kind.__name__}", operand))
+
+
+@function("builtins.int", "numpy.int32")
+def _int(builder: Builder, x: ast.expr, /, base: ast.expr | None = None) -> Item:
+    return (
+        text.on_host(builder, int, [x, base], frozenset([Tag.INT]))
+        if base
+        else _number(builder, int, Tag.INT, x)
+    )
+
+
+@function("builtins.float", "numpy.float32")
+def _float(builder: Builder, x: ast.expr, /) -> Item:
+    return _number(builder, float, Tag.FLOAT, x)
+
+
+@function("builtins.bool")
+def _bool(builder: Builder, x: ast.expr, /) -> Item:
+    return builder.truth(lambda otherwise: builder.branch(x, False, otherwise))
+
+
+def _tags_of(builder: Builder, classes: ast.expr) -> frozenset[Tag]:
+    match classes:
+        case ast.Tuple(parts):
+            return frozenset(tag for part in parts for tag in _tags_of(builder, part))
+        case ast.BinOp(left, ast.BitOr(), right):
+            return _tags_of(builder, left) | _tags_of(builder, right)
+    meaning = builder.meaning(classes)
+    if isinstance(meaning, HostObject) and isinstance(meaning.value, type) and meaning.value in _CLASSES:
+        return frozenset(_CLASSES[meaning.value])
+    names = ", ".join(known.__name__ for known in _CLASSES)
+    raise builder.error(f"isinstance() in a kernel knows only these classes: {names}", classes)
+
+
+def branch_isinstance(builder: Builder, x: ast.expr, classes: ast.expr, when: bool, target: Label) -> None:
+    builder.test("tag", [builder.value(x)], when, target, _tags_of(builder, classes))
+
+
+@function("builtins.isinstance")
+def _isinstance(builder: Builder, x: ast.expr, classes: ast.expr, /) -> Item:
+    return builder.truth(lambda otherwise: branch_isinstance(builder, x, classes, False, otherwise))
+
+
+@function("builtins.divmod")
+def _divmod(builder: Builder, a: ast.expr, b: ast.expr, /) -> Item:
+    left, right = builder.values([a, b])
+    return [operators.binary(builder, symbol, left, right) for symbol in ("//", "%")]
+
+
+@function("builtins.pow")
+def _pow(builder: Builder, /, base: ast.expr, exp: ast.expr, mod: ast.expr | None = None) -> Item:
+    if mod:
+        return builder.call_library("modular_power", *builder.values([base, exp, mod]))
+    left, right = builder.values([base, exp])
+    return operators.binary(builder, "**", left, right)
+
+
+@function("builtins.round")
+def _round(builder: Builder, /, number: ast.expr, ndigits: ast.expr | None = None) -> Item:
+    if ndigits:
+        return builder.call_library("round_to_digits", *builder.values([number, ndigits]))
+    return builder.op("to_whole", builder.value(number), detail="float_round_even")
+
+
+@function("builtins.range")
+def _range(builder: Builder, /, *args: ast.expr) -> Item:
+    return builder.op("range", *iteration.range_bounds(builder, list(args)))
+
+
+@function("builtins.enumerate", "builtins.zip", "builtins.reversed")
+def _iterator(builder: Builder, /, *_: ast.expr, **__: Any) -> Item:
+    raise builder.error(unsupported("iterators as values", "loop over this directly, or put it in list(...)"))
+
+
+@function("builtins.list")
+def _list(builder: Builder, iterable: ast.expr | None = None, /) -> Item:
+    return iteration.as_list(builder, iterable) if iterable else builder.op("build", detail=Tag.LIST)
+
+
+@function("builtins.tuple")
+def _tuple(builder: Builder, iterable: ast.expr | None = None, /) -> Item:
+    return builder.op("convert", iteration.as_list(builder, iterable), detail=Tag.TUPLE) if iterable else []
+
+
+@function("builtins.sorted")
+def _sorted(
+    builder: Builder, iterable: ast.expr, /, *, key: ast.expr = NONE, reverse: ast.expr = NONE
+) -> Item:
+    result = iteration.as_list(builder, iterable)
+    builder.call_library("sort", result, *builder.values([key, reverse]))
+    return result
+
+
+def accumulate(builder: Builder, symbol: str, iterable: ast.expr, start: Operand) -> Variable:
+    total = Variable()
+    builder.move(total, start)
+    iteration.each(
+        builder,
+        iterable,
+        lambda item: builder.move_last(total, operators.binary(builder, symbol, total, item)),
+    )
+    return total
+
+
+@function("builtins.sum")
+def _sum(builder: Builder, iterable: ast.expr, /, start: ast.expr | None = None) -> Item:
+    return accumulate(builder, "+", iterable, builder.value(start) if start else Constant(0))
+
+
+def _search(wanted: bool, builder: Builder, iterable: ast.expr, /) -> Item:
+    result, end = Variable(), Label()
+    builder.move(result, Constant(wanted))
+    iteration.each(builder, iterable, lambda item: builder.test("truth", [item], wanted, end))
+    builder.move(result, Constant(not wanted))
+    builder.emit(end)
+    return result
+
+
+function("builtins.any")(functools.partial(_search, True))
+function("builtins.all")(functools.partial(_search, False))
+
+
+def _extreme(
+    symbol: str,
+    builder: Builder,
+    first: ast.expr,
+    /,
+    *rest: ast.expr,
+    key: ast.expr | None = None,
+    default: ast.expr | None = None,
+) -> Item:
+    if rest and default:
+        raise builder.error("cannot give a default together with several values")
+    candidates = builder.values([first, *rest]) if rest else []
+    measure = builder.held(builder.value(key)) if key else None
+    fallback = builder.held(builder.value(default)) if default else None
+    best = builder.op("unbind")
+    best_key = builder.op("unbind") if measure else best
+
+    def consider(item: Operand) -> None:
+        better, skip, item_key = Label(), Label(), item
+        if measure:
+            item_key = builder.by_tag(
+                measure, {Tag.NONE: lambda: item}, lambda: builder.call(measure, [item])
+            )
+        builder.test("tag", [best_key], True, better, frozenset([Tag.UNBOUND]))
+        operators.compare(builder, symbol, item_key, best_key, False, skip)
+        builder.emit(better)
+        builder.move(best, item)
+        if measure:
+            builder.move(best_key, item_key)
+        builder.emit(skip)
+
+    for candidate in candidates:
+        consider(candidate)
+    if not rest:
+        iteration.each(builder, first, consider)
+    with builder.if_tag(best, Tag.UNBOUND):
+        if fallback:
+            builder.move(best, fallback)
+        else:
+            builder.do("fail", detail=(Fault.EMPTY, "min" if symbol == "<" else "max"))
+    return builder.op("move", best)
+
+
+function("builtins.min")(functools.partial(_extreme, "<"))
+function("builtins.max")(functools.partial(_extreme, ">"))

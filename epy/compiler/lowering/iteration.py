@@ -1,0 +1,279 @@
+"""Loops. range, enumerate, zip, reversed and generators become plain jumps, with nothing on the heap."""
+
+import ast
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from epy.compiler import ir
+from epy.compiler.ir import Constant, Label, Operand, Variable
+from epy.compiler.lowering import operators
+from epy.compiler.lowering.builder import Builder, Item
+from epy.compiler.lowering.refusals import unsupported
+from epy.compiler.lowering.scopes import HostObject, stored_names
+from epy.machine.faults import Fault
+from epy.machine.values import Tag
+
+SEQUENCES = frozenset(tag for tag in Tag if Tag.RANGE <= tag <= Tag.ARRAY)
+
+# Fetches the next item, or goes to the label.
+Advance = Callable[[Label], Item]
+# Puts each item in the variable, if there is one, and runs the body for it.
+Run = Callable[[Variable | None, Label], contextlib.AbstractContextManager[Item]]
+
+
+@dataclass
+class Loop:
+    next: Label = field(default_factory=Label)
+    exit: Label = field(default_factory=Label)
+
+
+def _called(builder: Builder, node: ast.expr) -> object:
+    meaning = builder.meaning(node.func) if isinstance(node, ast.Call) else None
+    return meaning.value if isinstance(meaning, HostObject) else None
+
+
+def is_lazy(builder: Builder, node: ast.expr) -> bool:
+    """Whether the node can be looped over but is no value in a kernel."""
+    called = _called(builder, node)
+    return isinstance(node, ast.GeneratorExp) or any(called is lazy for lazy in (enumerate, zip, reversed))
+
+
+def as_index(builder: Builder, operand: Operand) -> Operand:
+    """An int that later assignments leave alone."""
+    if operators.int_literal(operand) is not None:
+        return builder.narrowed([operand])[0]
+    if isinstance(operand, Variable) and not operand.name:
+        builder.do("to_index", operand, dest=operand)
+        return operand
+    return builder.op("to_index", operand)
+
+
+def range_bounds(builder: Builder, args: list[ast.expr]) -> list[Operand]:
+    if not 1 <= len(args) <= 3:
+        raise builder.error(f"range() takes 1 to 3 arguments, not {len(args)}")
+    given = [as_index(builder, operand) for operand in builder.values(args)]
+    return [Constant(0), *given, Constant(1)] if len(given) == 1 else [*given, Constant(1)][:3]
+
+
+def _counted(builder: Builder, node: ast.expr) -> list[Operand] | None:
+    """The start, stop and step of a range that needs no object."""
+    if not isinstance(node, ast.Call) or node.keywords:
+        return None
+    if _called(builder, node) is range:
+        return range_bounds(builder, node.args)
+    match node.args:
+        case [ast.Call(_, [_] | [_, _], []) as inner] if (
+            _called(builder, node) is reversed and _called(builder, inner) is range
+        ):
+            start, stop, _ = range_bounds(builder, inner.args)
+            return [
+                *(operators.binary(builder, "-", end, Constant(1)) for end in (stop, start)),
+                Constant(-1),
+            ]
+    return None
+
+
+def _count(builder: Builder, bounds: list[Operand]) -> Run:
+    start, stop, step = bounds
+
+    @contextlib.contextmanager
+    def run(variable: Variable | None, again: Label) -> Iterator[Item]:
+        counter, top, done, place = variable or Variable(), Label(), Label(), builder.place
+        if known := operators.int_literal(step):
+            builder.test("compare", [start, stop], False, done, "<" if known > 0 else ">")
+        else:
+            builder.test("range_empty", bounds, True, done)
+        builder.move(counter, start)
+        builder.emit(top)
+        yield counter
+        builder.place = place
+        builder.emit(again)
+        builder.test("count", [counter, stop, step], True, top)
+        builder.emit(done)
+
+    return run
+
+
+def _sequence(builder: Builder, node: ast.expr) -> Operand:
+    sequence = builder.held(builder.value(node))
+    builder.require(sequence, SEQUENCES, Fault.NOT_A_SEQUENCE)
+    return sequence
+
+
+def _fetch(builder: Builder, sequence: Operand, position: Variable, item: Variable, target: Label) -> None:
+    builder.emit(ir.Branch("next", [sequence, position], None, True, target, builder.place, item))
+
+
+def _walk(builder: Builder, sequence: Operand) -> Run:
+    @contextlib.contextmanager
+    def run(variable: Variable | None, again: Label) -> Iterator[Item]:
+        item, top, place = variable or Variable(), Label(), builder.place
+        position = builder.op("move", Constant(0))
+        builder.jump(again)
+        builder.emit(top)
+        yield item
+        builder.place = place
+        builder.emit(again)
+        _fetch(builder, sequence, position, item, top)
+
+    return run
+
+
+def _advance(builder: Builder, node: ast.expr) -> Advance:
+    called = _called(builder, node)
+    if called is enumerate or called is zip or called is reversed:
+        assert isinstance(node, ast.Call)
+        keywords = {keyword.arg: keyword.value for keyword in node.keywords}
+        if called is enumerate and 1 <= len(node.args) <= 2 - len(keywords) and set(keywords) <= {"start"}:
+            return _enumerate(builder, *node.args, *keywords.values())
+        if called is zip and node.args and set(keywords) <= {"strict"}:
+            return _zip(builder, node.args, keywords.get("strict"))
+        if called is reversed and len(node.args) == 1 and not keywords:
+            return _reversed(builder, _sequence(builder, node.args[0]))
+        raise builder.error(f"wrong arguments for {ast.unparse(node.func)}()", node)
+    sequence, position = _sequence(builder, node), builder.op("move", Constant(0))
+
+    def advance(done: Label) -> Item:
+        item, fetched = Variable(), Label()
+        _fetch(builder, sequence, position, item, fetched)
+        builder.jump(done)
+        builder.emit(fetched)
+        return item
+
+    return advance
+
+
+def _enumerate(builder: Builder, node: ast.expr, start: ast.expr | None = None) -> Advance:
+    inner, counter = _advance(builder, node), Variable()
+    first = as_index(builder, builder.value(start)) if start else Constant(0)
+    builder.move_last(counter, operators.binary(builder, "-", first, Constant(1)))
+
+    def advance(done: Label) -> Item:
+        item = inner(done)
+        builder.do("binary", counter, Constant(1), detail="+", dest=counter)
+        return [counter, item]
+
+    return advance
+
+
+def _zip(builder: Builder, nodes: list[ast.expr], strict: ast.expr | None) -> Advance:
+    inners = [_advance(builder, node) for node in nodes]
+    is_strict = builder.held(builder.value(strict)) if strict else None
+
+    def advance(done: Label) -> Item:
+        if is_strict is None:
+            return [inner(done) for inner in inners]
+        first_ended, uneven, fetched = Label(), Label(), Label()
+        items = [inners[0](first_ended), *(inner(uneven) for inner in inners[1:])]
+        builder.jump(fetched)
+        builder.emit(first_ended)
+        for inner in inners[1:]:
+            ended = Label()
+            inner(ended)
+            builder.jump(uneven)
+            builder.emit(ended)
+        builder.jump(done)
+        builder.emit(uneven)
+        builder.test("truth", [is_strict], False, done)
+        builder.do("fail", detail=(Fault.UNEVEN_ZIP, ""))
+        builder.emit(fetched)
+        return items
+
+    return advance
+
+
+def _reversed(builder: Builder, sequence: Operand) -> Advance:
+    position = builder.op("length", sequence)
+
+    def advance(done: Label) -> Item:
+        builder.test("compare", [Constant(0), position], False, done, "<")
+        builder.test("compare", [position, builder.op("length", sequence)], False, done, "<=")
+        builder.do("binary", position, Constant(1), detail="-", dest=position)
+        return builder.op("get", sequence, position)
+
+    return advance
+
+
+def _open(builder: Builder, node: ast.expr) -> Run:
+    """Evaluates what is to be looped over."""
+    if bounds := _counted(builder, node):
+        return _count(builder, bounds)
+    if not is_lazy(builder, node):
+        return _walk(builder, _sequence(builder, node))
+    advance = _advance(builder, node)
+
+    @contextlib.contextmanager
+    def run(_: Variable | None, again: Label) -> Iterator[Item]:
+        done, place = Label(), builder.place
+        builder.emit(again)
+        yield advance(done)
+        builder.place = place
+        builder.jump(again)
+        builder.emit(done)
+
+    return run
+
+
+@contextlib.contextmanager
+def _bound(
+    builder: Builder, run: Run, target: ast.expr, again: Label, reassigned: set[str]
+) -> Iterator[None]:
+    # A plain local can be the loop's own counter, which saves a move in every pass.
+    own = builder.meaning(target) if isinstance(target, ast.Name) and target.id not in reassigned else None
+    variable = own if isinstance(own, Variable) and not own.shared else None
+    with run(variable, again) as item:
+        if item is not variable:
+            builder.assign(target, item)
+        yield
+
+
+def for_loop(builder: Builder, node: ast.For, loop: Loop) -> contextlib.AbstractContextManager[None]:
+    return _bound(builder, _open(builder, node.iter), node.target, loop.next, stored_names(node.body))
+
+
+def each(builder: Builder, node: ast.expr, consume: Callable[[Operand], None]) -> None:
+    """Emits `consume` for every item of an iterable or of a generator expression."""
+    if isinstance(node, ast.GeneratorExp):
+        comprehension(builder, node, consume)
+        return
+    with _open(builder, node)(None, Label()) as item:
+        consume(builder.built(item))
+
+
+def comprehension(
+    builder: Builder, node: ast.GeneratorExp | ast.ListComp, consume: Callable[[Operand], None]
+) -> None:
+    outer = builder.scope
+    with contextlib.ExitStack() as loops:
+        for clause in node.generators:
+            if clause.is_async:
+                raise builder.error(unsupported("async comprehensions", "use a plain one"), node)
+            run, again = _open(builder, clause.iter), Label()
+            if builder.scope is outer:
+                builder.scope = outer.inner()
+            names = stored_names([clause.target])
+            reused = names & stored_names(other.target for other in node.generators if other is not clause)
+            for name in names - set(builder.scope.meanings):
+                builder.scope.meanings[name] = Variable(name, shared=name in outer.used_inside)
+                builder.function.shares_locals |= name in outer.used_inside
+            loops.enter_context(_bound(builder, run, clause.target, again, reused))
+            for condition in clause.ifs:
+                builder.branch(condition, False, again)
+        consume(builder.value(node.elt))
+    for variable in builder.scope.meanings.values():
+        if isinstance(variable, Variable) and not variable.shared:
+            builder.do("forget", variable)
+    builder.scope = outer
+
+
+def as_list(builder: Builder, node: ast.expr) -> Variable:
+    """A new list of the node's items."""
+    result = builder.op("build", detail=Tag.LIST)
+    each(builder, node, lambda item: builder.do("append", result, item))
+    return result
+
+
+def as_sequence(builder: Builder, node: ast.expr) -> Operand:
+    """The node's value, or a list of its items if it is no value in a kernel."""
+    return as_list(builder, node) if is_lazy(builder, node) else builder.value(node)

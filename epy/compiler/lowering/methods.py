@@ -1,0 +1,138 @@
+"""Methods and attributes of lists, tuples, strings and arrays."""
+
+import ast
+import functools
+from typing import Any
+
+from epy.compiler.descriptions import Container, Description
+from epy.compiler.ir import Constant, Operand
+from epy.compiler.lowering import iteration, text
+from epy.compiler.lowering.builder import Builder, Item
+from epy.compiler.lowering.table import NONE, method
+from epy.machine.faults import Fault
+from epy.machine.values import Tag
+
+ARRAY_ATTRIBUTES = {"shape": "shape", "size": "array_size", "ndim": "array_ndim"}
+
+_INT: Description = frozenset([Tag.INT])
+_TEXT_METHODS: dict[str, Description] = {
+    **dict.fromkeys("format join upper lower strip lstrip rstrip replace ljust rjust center zfill".split(), text.TEXT),
+    **dict.fromkeys("startswith endswith isdigit isalpha".split(), frozenset([Tag.BOOL])),
+    **dict.fromkeys("find rfind".split(), _INT),
+    "split": frozenset([Container(Tag.LIST, text.TEXT)]),
+}  # fmt: skip
+
+
+def owner(
+    builder: Builder, node: ast.expr, name: str, *tags: Tag, later: tuple[ast.expr, ...] = ()
+) -> Operand:
+    """The object that a method or attribute is taken from."""
+    operand = builder.before(builder.value(node), later)
+    builder.require(operand, tags, Fault.NO_ATTRIBUTE, name)
+    return operand
+
+
+def _in_library(builder: Builder, name: str, node: ast.expr, *args: ast.expr) -> Item:
+    return builder.call_library(name, owner(builder, node, name, Tag.LIST, later=args), *builder.values(args))
+
+
+@method("append")
+def _append(builder: Builder, node: ast.expr, item: ast.expr, /) -> Item:
+    builder.do("append", owner(builder, node, "append", Tag.LIST, later=(item,)), builder.value(item))
+    return Constant(None)
+
+
+@method("extend")
+def _extend(builder: Builder, node: ast.expr, iterable: ast.expr, /) -> Item:
+    items = owner(builder, node, "extend", Tag.LIST, later=(iterable,))
+    builder.op("update", items, iteration.as_sequence(builder, iterable), detail="+")
+    return Constant(None)
+
+
+@method("clear")
+def _clear(builder: Builder, node: ast.expr, /) -> Item:
+    builder.do("truncate", owner(builder, node, "clear", Tag.LIST), Constant(0))
+    return Constant(None)
+
+
+@method("pop")
+def _pop(builder: Builder, node: ast.expr, index: ast.expr | None = None, /) -> Item:
+    return _in_library(builder, "pop", node, *[index] if index else [])
+
+
+@method("insert")
+def _insert(builder: Builder, node: ast.expr, index: ast.expr, item: ast.expr, /) -> Item:
+    return _in_library(builder, "insert", node, index, item)
+
+
+@method("remove")
+def _remove(builder: Builder, node: ast.expr, item: ast.expr, /) -> Item:
+    return _in_library(builder, "remove", node, item)
+
+
+@method("reverse")
+def _reverse(builder: Builder, node: ast.expr, /) -> Item:
+    return _in_library(builder, "reverse", node)
+
+
+@method("sort")
+def _sort(builder: Builder, node: ast.expr, /, *, key: ast.expr = NONE, reverse: ast.expr = NONE) -> Item:
+    return _in_library(builder, "sort", node, key, reverse)
+
+
+@method("copy")
+def _copy(builder: Builder, node: ast.expr, /) -> Item:
+    return builder.op("convert", owner(builder, node, "copy", Tag.LIST, Tag.ARRAY), detail=0)
+
+
+@method("fill")
+def _fill(builder: Builder, node: ast.expr, value: ast.expr, /) -> Item:
+    builder.do("assign_array", owner(builder, node, "fill", Tag.ARRAY, later=(value,)), builder.value(value))
+    return Constant(None)
+
+
+def _call_method(name: str, receiver: Any, *args: Any) -> Any:
+    return getattr(receiver, name)(*args)
+
+
+def _look_for(builder: Builder, name: str, node: ast.expr, *args: ast.expr) -> Item:
+    sequence = owner(builder, node, name, *iteration.SEQUENCES - {Tag.ARRAY}, later=args)
+    operands = [sequence, *builder.values(args)]
+
+    def in_text() -> Operand:
+        return text.on_host(builder, functools.partial(_call_method, name), operands, _INT)
+
+    return builder.by_tag(
+        sequence, {Tag.STR: in_text, Tag.BYTES: in_text}, lambda: builder.call_library(name, *operands)
+    )
+
+
+@method("index")
+def _index(
+    builder: Builder,
+    node: ast.expr,
+    item: ast.expr,
+    start: ast.expr | None = None,
+    stop: ast.expr | None = None,
+    /,
+) -> Item:
+    return _look_for(builder, "index", node, *filter(None, (item, start, stop)))
+
+
+@method("count")
+def _count(builder: Builder, node: ast.expr, item: ast.expr, /) -> Item:
+    return _look_for(builder, "count", node, item)
+
+
+def _text_method(name: str, builder: Builder, node: ast.expr, /, *args: ast.expr) -> Item:
+    call, result = functools.partial(_call_method, name), _TEXT_METHODS[name]
+    if name == "join" and len(args) == 1:
+        separator = owner(builder, node, name, Tag.STR, later=args)
+        return text.on_host(builder, call, [separator, iteration.as_sequence(builder, args[0])], result)
+    is_literal = isinstance(node, ast.Constant) and isinstance(node.value, str)
+    receiver = node if is_literal else owner(builder, node, name, Tag.STR, later=args)
+    return text.on_host(builder, call, [receiver, *args], result)
+
+
+for _name in _TEXT_METHODS:
+    method(_name)(functools.partial(_text_method, _name))

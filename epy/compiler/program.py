@@ -1,0 +1,59 @@
+"""Bytecode, with everything but the addresses, which the linker gives it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from epy.compiler.descriptions import Description
+from epy.compiler.ir import Label, Place, Request
+from epy.machine.opcodes import Opcode
+from epy.machine.values import Tag
+
+
+@dataclass(frozen=True)
+class Slot:
+    index: int
+
+
+@dataclass(frozen=True)
+class Literal:
+    """A slot that the program brings its value for."""
+
+    bits: int
+    tag: Tag
+
+
+# A str names a firmware routine.
+Field = Slot | Literal | Label | int | str
+
+
+@dataclass(eq=False)
+class Frame:
+    """One compiled copy of a function, as tracebacks and listings show it."""
+
+    name: str
+    hidden: bool
+    signature: str
+    link: Slot  # holds the address that it returns to
+    names: dict[Slot, str]
+
+
+@dataclass(eq=False)
+class Instruction:
+    opcode: Opcode
+    fields: list[Field]
+    place: Place
+    frame: Frame
+    subject: str = ""  # for the messages of its faults
+    request: Request | None = None
+    saved: int = 0  # of a recursive call: the values that it has pushed, the caller's link first
+
+
+@dataclass
+class Program:
+    instructions: list[Instruction] = field(default_factory=list)
+    labels: dict[Label, int] = field(default_factory=dict)
+    slots: int = 0
+    shared_names: dict[Slot, str] = field(default_factory=dict)
+    residents_after: dict[str, Description] = field(default_factory=dict)
+    warnings: list[tuple[str, Place]] = field(default_factory=list)

@@ -1,0 +1,150 @@
+"""Devices, and which one is current."""
+
+from __future__ import annotations
+
+import contextvars
+import operator
+import os
+import threading
+import weakref
+from collections.abc import Iterable
+from types import TracebackType
+from typing import TYPE_CHECKING, Any
+
+from epy.errors import DeviceError
+from epy.machine.protocol import CORES
+from epy.memory import Memory
+from epy.runtime.work import Placement
+
+if TYPE_CHECKING:
+    from epy.runtime.engine import Engine
+
+_entered_here: contextvars.ContextVar[tuple[Device, ...]] = contextvars.ContextVar("epy devices", default=())
+_entered_anywhere: list[Device] = []
+_defaults: dict[str, Device] = {}
+_opening = threading.RLock()
+
+
+def _default_name() -> str:
+    return os.environ.get("EPY_DEVICE") or ("board" if os.path.exists("/dev/epiphany") else "sim")
+
+
+def _open(name: str, chaos: int | None) -> Engine:
+    if chaos is not None and name != "sim":
+        raise ValueError(f"chaos is for the simulator, not for the device {name!r}")
+    if name == "sim":
+        from epy.backends.simulated import SimulatedChip
+        from epy.runtime.chip_engine import ChipEngine
+
+        return ChipEngine(SimulatedChip(chaos))
+    if name == "board" or name.startswith("ssh://"):
+        raise DeviceError(f"cannot open {name!r}: epy has no back end for boards yet; use EPY_DEVICE=sim")
+    raise DeviceError(f"there is no device {name!r}; the devices are 'sim' and 'python'")
+
+
+def _close(engine: Engine, process: int, patient: bool = True) -> None:
+    if process == os.getpid():
+        engine.close(patient)
+
+
+class Device:
+    """Sixteen cores: "sim" for the simulator, or "python" to run the functions themselves under CPython.
+
+    Without a name, EPY_DEVICE chooses. In a `with` block the device is current, and it closes at the end.
+    """
+
+    __module__ = "epy"
+
+    def __init__(self, name: str | None = None, *, chaos: int | None = None) -> None:
+        if not isinstance(name, str | None):
+            raise TypeError(f"a device's name is a str, not {type(name).__name__}")
+        self.name = _default_name() if name is None else name
+        self._opened = _open(self.name, chaos)
+        self._process = os.getpid()
+        self._finalizer = weakref.finalize(self, _close, self._opened, self._process)
+
+    def __repr__(self) -> str:
+        return f"<epy.Device {self.name!r}{'' if self._is_open else ', closed'}>"
+
+    @property
+    def _is_open(self) -> bool:
+        return self._finalizer.alive and self._process == os.getpid()
+
+    @property
+    def _engine(self) -> Engine:
+        if self._process != os.getpid():
+            raise DeviceError("this device belongs to the parent process; open another in this one")
+        if not self._finalizer.alive:
+            raise DeviceError("this device is closed")
+        return self._opened
+
+    def memory(self, core: int) -> Memory:
+        """A core's memory, once the work issued to it so far is done."""
+        return self._engine.memory(core_number(core))
+
+    def close(self) -> None:
+        """Work that was issued may end first. Once none has ended for two seconds, the rest is stopped."""
+        self._finalizer()
+
+    def __enter__(self) -> Device:
+        _ = self._engine
+        _entered_here.set((*_entered_here.get(), self))
+        _entered_anywhere.append(self)
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        _entered_here.set(_entered_here.get()[:-1])
+        with _opening:
+            del _entered_anywhere[len(_entered_anywhere) - 1 - _entered_anywhere[::-1].index(self)]
+        if self not in _entered_anywhere and self._finalizer.detach():
+            _close(self._opened, self._process, patient=kind is None)
+
+
+def choose_device(device: Device | str | None) -> Device:
+    """The one asked for, or else the current one. A thread outside any `with` block follows the latest."""
+    if isinstance(device, Device):
+        return device
+    if not isinstance(device, str | None):
+        raise TypeError(f"device must be an epy.Device or its name, not {type(device).__name__}")
+    for entered in reversed((*_entered_anywhere, *_entered_here.get())):
+        if device in (None, entered.name) and entered._process == os.getpid():
+            return entered
+    name = device or _default_name()
+    with _opening:
+        if name not in _defaults or not _defaults[name]._is_open:
+            _defaults[name] = Device(name)
+        return _defaults[name]
+
+
+def _whole_number(value: Any, what: str) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{what} must be an int, not {type(value).__name__}")
+    return operator.index(value)
+
+
+def core_number(value: Any) -> int:
+    core = _whole_number(value, "a core")
+    if not 0 <= core < CORES:
+        raise ValueError(f"there is no core {core}: the cores are 0 to {CORES - 1}")
+    return core
+
+
+def placement(target: int | Iterable[int] | None, auto: int | None = None) -> Placement:
+    if auto is not None:
+        if target is not None:
+            raise ValueError("give either target or auto, not both")
+        if not 1 <= _whole_number(auto, "auto") <= CORES:
+            raise ValueError(f"auto must be from 1 to {CORES} cores, not {auto}")
+        return Placement(operator.index(auto), None)
+    if target is None:
+        return Placement.on(range(CORES))
+    cores: list[int] = []
+    for given in target if isinstance(target, Iterable) and getattr(target, "ndim", None) != 0 else [target]:
+        if core_number(given) in cores:
+            raise ValueError(f"target names core {given} twice")
+        cores.append(core_number(given))
+    if not cores:
+        raise ValueError("target names no core")
+    return Placement.on(cores)

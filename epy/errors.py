@@ -1,0 +1,61 @@
+"""The errors and warnings that come from running kernels."""
+
+import functools
+from typing import Any
+
+
+class DeviceError(Exception):
+    """Something went wrong on a device. A fault in a kernel is also the exception that Python would raise."""
+
+    __module__ = "epy"
+
+    core: int | None = None  # the chip's own number for it
+    filename: str | None = None
+    lineno: int | None = None
+
+
+class DeadlockError(DeviceError):
+    """Cores wait for messages that can never come."""
+
+    __module__ = "epy"
+
+
+class ChipFailure(DeviceError):
+    """The chip cannot go on until it has been restarted."""
+
+
+class KernelWarning(UserWarning):
+    """A kernel runs, but probably does not do what was meant."""
+
+    __module__ = "epy"
+
+
+class _OnCore(DeviceError):
+    _original: Exception
+    _where: str
+
+    def __str__(self) -> str:
+        return f"{self._original}{self._where}".lstrip()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return raised_on_core, (self._original, self._where, self.core, self.filename, self.lineno)
+
+
+@functools.cache
+def _with_device_error(kind: Any) -> type[_OnCore]:
+    bases = (_OnCore,) if issubclass(_OnCore, kind) else (_OnCore, kind)
+    # MemoryError's own __new__ must make the object, although its class comes second.
+    names = {"__module__": kind.__module__, "__qualname__": kind.__qualname__, "__new__": kind.__new__}
+    return type(kind.__name__, bases, names)
+
+
+def raised_on_core(
+    original: Exception, where: str, core: int, filename: str | None, lineno: int | None
+) -> DeviceError:
+    """An exception like `original` that is a DeviceError too, with `where` after its message."""
+    kind = _with_device_error(type(original))  # type: ignore[arg-type]
+    error = kind.__new__(kind, *original.args)
+    vars(error).update(vars(original))
+    error.args, error._original, error._where = original.args, original, where
+    error.core, error.filename, error.lineno = core, filename, lineno
+    return error

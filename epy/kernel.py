@@ -1,0 +1,154 @@
+"""The @offload decorator."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import inspect
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from types import FunctionType
+from typing import Any, Generic, Literal, ParamSpec, TypeVar, overload
+
+from epy.compiler.bindings import Compilable, Definition, unwrap, unwrap_note
+from epy.compiler.source import function_source
+from epy.device import Device, choose_device, placement
+from epy.errors import KernelWarning
+from epy.runtime.preparation import Code
+from epy.runtime.text_kernels import function_from_text
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Target = int | Iterable[int] | None
+
+
+def checked_timeout(timeout: float | None) -> float | None:
+    if timeout is not None and not timeout > 0:
+        raise ValueError(f"timeout must be more than 0 seconds, not {timeout}")
+    return timeout
+
+
+class Kernel(Compilable, Generic[P, R]):
+    """A function that runs on the cores. Calling it gives a list of their results, in the order of the cores."""
+
+    __module__ = "epy"
+
+    def __init__(self, function: Callable[P, R], overflow: str | None, spill: bool) -> None:
+        if overflow not in (None, "raise", "wrap"):
+            raise ValueError(f"overflow must be 'raise' or 'wrap', not {overflow!r}")
+        inner = unwrap(function.py_func if isinstance(function, Kernel) else function)
+        if not isinstance(inner, FunctionType):
+            raise TypeError(
+                f"@offload takes a function written in Python, or its source, not {type(inner).__name__}"
+            )
+        for note in [] if isinstance(function, Kernel) else unwrap_note(function, inner):
+            warnings.warn_explicit(
+                note, KernelWarning, inner.__code__.co_filename, inner.__code__.co_firstlineno
+            )
+        functools.update_wrapper(self, inner, updated=())
+        self.py_func: Callable[P, R] = inner
+        self._definition = Definition(inner, function_source(inner), overflow == "wrap")
+        self._code = Code(self._definition, spill)
+        self._signature = inspect.signature(inner, follow_wrapped=False)
+        self._placement = placement(None)
+        self._timeout: float | None = None
+        self._device: Device | str | None = None
+
+    def __repr__(self) -> str:
+        return f"<epy kernel {self._definition.function.__qualname__}>"
+
+    def on(
+        self,
+        target: Target = None,
+        *,
+        auto: int | None = None,
+        timeout: float | None = None,
+        device: Device | str | None = None,
+    ) -> Kernel[P, R]:
+        """The same kernel on the cores `target`, or on `auto` idle ones. What is not given stays as it was."""
+        changed = copy.copy(self)
+        if target is not None or auto is not None:
+            changed._placement = placement(target, auto)
+        if timeout is not None:
+            changed._timeout = checked_timeout(timeout)
+        if device is not None:
+            changed._device = device
+        return changed
+
+    def submit(self, /, *args: P.args, **kwargs: P.kwargs) -> Future[list[R]]:
+        """Issues a launch and returns at once, unless the device's queue is full."""
+        try:
+            bound = self._signature.bind(*args, **kwargs)
+        except TypeError as mismatch:
+            raise TypeError(f"{self._definition.function.__name__}(): {mismatch}") from None
+        bound.apply_defaults()
+        device = choose_device(self._device)
+        work = device._engine.launch(self._code, bound.arguments, self._placement, self._timeout)
+        return work.keeping(device)
+
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
+        return self.submit(*args, **kwargs).result()
+
+
+Overflow = Literal["raise", "wrap"]
+
+
+@overload
+def offload(
+    function: Callable[P, R],
+    /,
+    *,
+    target: Target = None,
+    auto: int | None = None,
+    timeout: float | None = None,
+    device: Device | str | None = None,
+    overflow: Overflow = "raise",
+    spill: bool = False,
+) -> Kernel[P, R]: ...
+@overload
+def offload(
+    function: str,
+    /,
+    *,
+    target: Target = None,
+    auto: int | None = None,
+    timeout: float | None = None,
+    device: Device | str | None = None,
+    overflow: Overflow = "raise",
+    spill: bool = False,
+) -> Kernel[..., Any]: ...
+@overload
+def offload(
+    *,
+    target: Target = None,
+    auto: int | None = None,
+    timeout: float | None = None,
+    device: Device | str | None = None,
+    overflow: Overflow = "raise",
+    spill: bool = False,
+) -> Callable[[Callable[P, R]], Kernel[P, R]]: ...
+def offload(
+    function: Any = None,
+    /,
+    *,
+    target: Target = None,
+    auto: int | None = None,
+    timeout: float | None = None,
+    device: Device | str | None = None,
+    overflow: Overflow = "raise",
+    spill: bool = False,
+) -> Any:
+    """Makes a function, or the text of one, into a kernel. It is compiled when it is first called.
+
+    `target`, `auto`, `timeout` and `device` are as for `Kernel.on`. With `overflow="wrap"` ints keep their low
+    32 bits where they would raise OverflowError. With `spill=True` data that does not fit a core goes to DRAM.
+    """
+
+    def decorate(function: Callable[P, R]) -> Kernel[P, R]:
+        return Kernel(function, overflow, spill).on(target, auto=auto, timeout=timeout, device=device)
+
+    if isinstance(function, str):
+        return decorate(function_from_text(function, sys._getframe(1).f_globals))
+    return decorate if function is None else decorate(function)

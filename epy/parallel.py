@@ -1,0 +1,107 @@
+"""What a kernel can ask of its launch. The compiler knows these by name; their bodies serve the python device."""
+
+import contextvars
+from typing import Any, Protocol
+
+from epy.compiler.bindings import intrinsic
+
+__all__ = [
+    "bcast",
+    "coreid",
+    "numcores",
+    "physical_coreid",
+    "probe",
+    "recv",
+    "reduce",
+    "send",
+    "sendrecv",
+    "sync",
+]
+
+
+class Core(Protocol):
+    """One core of a launch under CPython."""
+
+    rank: int
+    count: int
+    physical: int
+
+    def send(self, data: Any, pid: int, n: int | None) -> None: ...
+    def recv(self, pid: int, n: int | None) -> Any: ...
+    def sendrecv(self, data: Any, pid: int, n: int | None, source: int) -> Any: ...
+    def probe(self, pid: int) -> bool: ...
+    def sync(self) -> None: ...
+    def bcast(self, data: Any, source: int) -> Any: ...
+    def reduce(self, data: Any, operator: str) -> Any: ...
+
+
+current_core: contextvars.ContextVar[Core] = contextvars.ContextVar("epy core")
+
+
+def _core(name: str) -> Core:
+    core = current_core.get(None)
+    if core is None:
+        raise RuntimeError(
+            f"{name}() works only in a running kernel; to run one under CPython, set EPY_DEVICE=python"
+        )
+    return core
+
+
+@intrinsic
+def coreid() -> int:
+    """This core's place in the launch, from 0."""
+    return _core("coreid").rank
+
+
+@intrinsic
+def numcores() -> int:
+    """How many cores the launch has."""
+    return _core("numcores").count
+
+
+@intrinsic
+def physical_coreid() -> int:
+    """The chip's own number for this core, from 0 to 15."""
+    return _core("physical_coreid").physical
+
+
+@intrinsic
+def send(data: Any, pid: int, n: int | None = None) -> None:
+    """Sends a copy of `data`, or of its first `n` items, and waits until the core `pid` has received it."""
+    _core("send").send(data, pid, n)
+
+
+@intrinsic
+def recv(pid: int, n: int | None = None) -> Any:
+    """The next value that the core `pid` sends here. With `n`, it must have that many items."""
+    return _core("recv").recv(pid, n)
+
+
+@intrinsic
+def sendrecv(data: Any, pid: int, n: int | None = None, *, source: int | None = None) -> Any:
+    """Sends to the core `pid` while receiving from it, or from `source`."""
+    return _core("sendrecv").sendrecv(data, pid, n, pid if source is None else source)
+
+
+@intrinsic
+def probe(pid: int) -> bool:
+    """Whether the core `pid` is waiting to send here."""
+    return _core("probe").probe(pid)
+
+
+@intrinsic
+def sync() -> None:
+    """Waits until every core of the launch has called it."""
+    _core("sync").sync()
+
+
+@intrinsic
+def bcast(data: Any, source: int) -> Any:
+    """The `data` of the core `source`, on every core."""
+    return _core("bcast").bcast(data, source)
+
+
+@intrinsic
+def reduce(data: Any, operator: str) -> Any:
+    """The "sum", "min", "max" or "prod" of every core's `data`, item by item for lists and arrays."""
+    return _core("reduce").reduce(data, operator)

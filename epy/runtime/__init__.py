@@ -1,0 +1,1 @@
+"""Everything between the public interface and a back end. None of it is public."""

@@ -1,0 +1,106 @@
+"""A device that is a chip, simulated or real."""
+
+import threading
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from epy.backends import Backend
+from epy.machine.protocol import CORES
+from epy.machine.values import Tag
+from epy.memory import Memory
+from epy.runtime.chip_thread import ChipThread
+from epy.runtime.encoding import encode
+from epy.runtime.engine import not_resident
+from epy.runtime.jobs import Fetch, Free, Job, Measure, Store
+from epy.runtime.launch import Launch
+from epy.runtime.preparation import Code, Resident
+from epy.runtime.residents import Record
+from epy.runtime.work import Placement, Work
+from epy.splitting import Split, piece_of
+
+T = TypeVar("T")
+_EVERY_CORE = Placement.on(range(CORES))
+
+
+class ChipEngine:
+    def __init__(self, backend: Backend) -> None:
+        # Held from reading the records to queueing the work, so that they always describe the queue's end.
+        self._issuing = threading.RLock()
+        self._records: dict[str, Record] = {}
+        self.thread = ChipThread(backend, self._records.clear)
+
+    def _issue(self, job: Job[T]) -> Job[T]:
+        self.thread.queue.put(job)
+        return job
+
+    def _record(self, name: str) -> Record:
+        if name not in self._records:
+            raise not_resident(name)
+        return self._records[name]
+
+    def _names(self) -> dict[int, str]:
+        return {record.id: name for name, record in list(self._records.items())}
+
+    def launch(
+        self, code: Code, arguments: Mapping[str, Any], placement: Placement, timeout: float | None
+    ) -> Work[list[Any]]:
+        cores = placement.cores or range(CORES)
+        with self._issuing:
+            lowered = code.lowered(arguments, self._records)
+            records = {name: self._record(name) for name in lowered.unit.residents}
+            residents = [Resident(record.id, record.description(cores)) for record in records.values()]
+            prepared = code.prepare(lowered, arguments, placement.count, residents)
+            for name, record in records.items():
+                record.note_launch(cores, prepared.linked.program.residents_after[name])
+            return self._issue(Launch(prepared, placement, timeout, self._names()))
+
+    def _store(self, name: str, value: Any, placement: Placement, record: Record, shared: bool) -> Work[None]:
+        assert placement.cores
+        # The image's first block is the variable itself, with room for the link to the next.
+        pieces = [
+            piece_of(value, rank, placement.count)
+            for rank in range(placement.count if isinstance(value, Split) else 1)
+        ]
+        encoded = [
+            encode([piece, None], [f"the value for '{name}'"], shared, Tag.INTERNAL) for piece in pieces
+        ]
+        images = {core: encoded[rank % len(encoded)] for rank, core in enumerate(placement.cores)}
+        job = Store(images, record.id, self._names() | {record.id: name})
+        record.note_copy(job, {core: image.descriptions[0] for core, image in images.items()})
+        return self._issue(job)
+
+    def define(self, name: str, value: Any, shared: bool) -> None:
+        with self._issuing:
+            is_new = name not in self._records
+            record = self._records.get(name) or Record(shared)
+            job = self._store(name, value, _EVERY_CORE, record, shared)
+            self._records[name] = record
+        try:
+            job.result()
+            record.shared = shared
+        finally:
+            if is_new and job.done() and (job.cancelled() or job.exception()):
+                self._records.pop(name, None)
+
+    def store(self, name: str, value: Any, placement: Placement) -> Work[None]:
+        with self._issuing:
+            record = self._record(name)
+            return self._store(name, value, placement, record, record.shared)
+
+    def fetch(self, name: str, placement: Placement) -> Work[list[Any]]:
+        with self._issuing:
+            return self._issue(Fetch(placement, self._record(name).id, self._names()))
+
+    def free(self, name: str) -> None:
+        with self._issuing:
+            job = self._issue(Free(_EVERY_CORE, self._record(name).id, {}))
+            del self._records[name]
+        job.result()
+
+    def memory(self, core: int) -> Memory:
+        with self._issuing:
+            job = self._issue(Measure(Placement.on([core]), self._names()))
+        return job.result()
+
+    def close(self, patient: bool) -> None:
+        self.thread.close(patient)

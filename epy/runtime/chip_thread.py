@@ -1,0 +1,97 @@
+"""The one thread that touches a chip."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from epy.backends import Backend
+from epy.errors import ChipFailure
+from epy.firmware import shipped
+from epy.runtime.jobs import Conversation, Job
+from epy.runtime.mailbox import Mailbox, Received
+from epy.runtime.work import Placement, Work, WorkQueue
+
+_SECONDS_TO_END = 15.0
+
+
+class ChipThread:
+    def __init__(self, backend: Backend, on_restart: Callable[[], None]) -> None:
+        """Returns once the chip is running. `on_restart` is called when it has lost its memory."""
+        self.queue = WorkQueue()
+        self._on_restart = on_restart
+        self._running: dict[Job[Any], tuple[Conversation[Any], tuple[int, ...]]] = {}
+        opened: Work[None] = Work(Placement(0, ()))
+        self._thread = threading.Thread(
+            target=self._main, args=(backend, opened), name="epy device", daemon=True
+        )
+        self._thread.start()
+        try:
+            opened.result()
+        except BaseException:
+            self.queue.close(patient=False)
+            raise
+
+    def close(self, patient: bool) -> None:
+        is_elsewhere = threading.current_thread() is not self._thread
+        self.queue.close(patient and is_elsewhere)
+        if is_elsewhere:
+            self._thread.join(_SECONDS_TO_END)
+
+    def _main(self, backend: Backend, opened: Work[None]) -> None:
+        try:
+            self.mailbox = Mailbox(backend, shipped())
+        except BaseException as error:
+            if opened.set_running_or_notify_cancel():
+                opened.set_exception(error)
+            return
+        if opened.set_running_or_notify_cancel():
+            opened.set_result(None)
+        try:
+            while self._turn():
+                pass
+        except BaseException as error:  # nothing may be left waiting for a thread that has gone
+            self._fail_everything(error)
+            self.queue.close(patient=False)
+        finally:
+            backend.close()
+
+    def _turn(self) -> bool:
+        started = self.queue.take(block=not self._running)
+        if started is None:
+            return False
+        for job, cores in started:
+            assert isinstance(job, Job)
+            self._running[job] = job.begin(self.mailbox, cores), cores
+        try:
+            for job, _ in started:
+                self._advance(job, None)
+            if self._running:
+                replies = self.mailbox.receive(lambda: self.queue.has_news)
+                for job, (_, cores) in list(self._running.items()):
+                    self._advance(job, [reply for reply in replies if reply.core in cores])
+        except ChipFailure as failure:
+            failure.args = (f"{failure}. The chip has been restarted, and its resident data is lost.",)
+            self._on_restart()
+            self._fail_everything(failure)
+            self.mailbox.restart()
+        return True
+
+    def _advance(self, job: Any, replies: list[Received] | None) -> None:
+        conversation, _ = self._running[job]
+        result, error = None, None
+        try:
+            conversation.send(replies)  # type: ignore[arg-type]
+            return
+        except StopIteration as end:
+            result = end.value
+        except BaseException as raised:
+            if isinstance(raised, ChipFailure) or job.is_mid_exchange:
+                raise raised if isinstance(raised, ChipFailure) else ChipFailure(repr(raised)) from raised
+            error = raised.with_traceback(None)
+        del self._running[job]
+        self.queue.finish(job, result, error)
+
+    def _fail_everything(self, error: BaseException) -> None:
+        self.queue.fail_waiting(error)
+        while self._running:
+            self.queue.finish(self._running.popitem()[0], error=error)

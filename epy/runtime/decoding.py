@@ -1,0 +1,136 @@
+"""An image from a core, back to host values."""
+
+import struct
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from epy.machine.protocol import CORES, FAR_HEAP_BYTES, FAR_HEAPS
+from epy.machine.values import ARRAY_DTYPES, ZERO_MARK, Item, Tag, item_bytes, shown_float, stored_dtype
+from epy.runtime.blocks import Block, Blocks, damaged
+
+UNBOUND = object()
+
+
+class _Function:
+    """Stands for a kernel's function in what it prints."""
+
+    def __repr__(self) -> str:
+        return "<function>"
+
+
+class _Decoder:
+    def __init__(self, image: bytes, read_far: Callable[[int, int], bytes], to_show: bool) -> None:
+        self._blocks = Blocks(image)
+        self._read_far = read_far
+        self._to_show = to_show
+        self._made: dict[int, Any] = {}
+        self._unfilled: list[Block] = []
+
+    def _scalar(self, bits: int, tag: int) -> Any:
+        if tag == Tag.INT:
+            return bits - (bits >> 31 << 32)
+        if tag == Tag.FLOAT:
+            (value,) = struct.unpack("<f", bits.to_bytes(4, "little"))
+            return shown_float(value) if self._to_show else value
+        if tag == Tag.FUNCTION and not self._to_show:
+            raise TypeError("a function cannot leave its core")
+        makers: dict[int, Callable[[int], Any]] = {
+            Tag.UNBOUND: lambda _: UNBOUND,
+            Tag.NONE: lambda _: None,
+            Tag.FUNCTION: lambda _: _Function(),
+            Tag.BOOL: bool,
+            Tag.UINT: np.uint32,
+        }
+        if tag not in makers:
+            raise damaged(f"a value has the tag {tag}")
+        return makers[tag](bits)
+
+    def _items(self, block: Block) -> bytes:
+        if not block.far:
+            return self._blocks.read(block.data, block.items_size)
+        if block.items_size > FAR_HEAP_BYTES or not 0 <= block.data - FAR_HEAPS <= CORES * FAR_HEAP_BYTES:
+            raise damaged(f"items at {block.data:#x}")
+        skipped = block.data % 8
+        whole = self._read_far(block.data - skipped, (skipped + block.items_size + 7) & ~7)
+        return whole[skipped : skipped + block.items_size]
+
+    def _flat(self, block: Block) -> Any:
+        data, kind = self._items(block), (block.tag, block.item)
+        if block.tag == Tag.ARRAY and block.item in ARRAY_DTYPES:
+            stored = np.frombuffer(data, stored_dtype(block.item))
+            return stored.astype(ARRAY_DTYPES[block.item]).reshape(block.shape)
+        if kind == (Tag.RANGE, Item.STEPS):
+            start, step, stop = struct.unpack("<3i", data)
+            return range(start, stop, step)
+        if kind == (Tag.BYTES, Item.BYTE):
+            return data
+        if kind in ((Tag.STR, Item.BYTE), (Tag.STR, Item.CODE_POINT)):
+            return (
+                data.decode("latin-1")
+                if block.item == Item.BYTE
+                else data.decode("utf-32-le", "surrogatepass")
+            )
+        if block.tag not in (Tag.LIST, Tag.TUPLE) or item_bytes(block.item) != 4 or block.item == Item.STEPS:
+            raise damaged(f"a block has the tag {block.tag} and items of kind {block.item}")
+        if block.item == Tag.INT or (block.item == Tag.FLOAT and not self._to_show):
+            items = np.frombuffer(data, "<i4" if block.item == Tag.INT else "<f4").tolist()
+        elif block.item == Item.FLOAT_OR_ZERO:
+            items = [
+                0 if bits == ZERO_MARK else self._scalar(bits, Tag.FLOAT)
+                for (bits,) in struct.iter_unpack("<I", data)
+            ]
+        else:
+            items = [self._scalar(bits, block.item) for (bits,) in struct.iter_unpack("<I", data)]
+        return items if block.tag == Tag.LIST else tuple(items)
+
+    def _value(self, bits: int, tag: int) -> Any:
+        return self._scalar(bits, tag) if tag < Tag.RANGE else self._made[bits]
+
+    def _make(self, first: int) -> None:
+        """Lists are filled in later, since they may hold themselves. A tuple waits for its items."""
+        pending, entered = [first], set()
+        while pending:
+            address = pending.pop()
+            if address in self._made:
+                continue
+            block = self._blocks.at(address)
+            if not block.holds_values:
+                self._made[address] = self._flat(block)
+            elif block.tag == Tag.LIST:
+                self._made[address] = []
+                self._unfilled.append(block)
+            else:
+                values = self._blocks.values(block)
+                missing = [bits for bits, tag in values if tag >= Tag.RANGE and bits not in self._made]
+                if block.tag != Tag.TUPLE or (missing and address in entered):
+                    raise damaged("a tuple holds itself, or a block of numbers holds references")
+                entered.add(address)
+                if missing:
+                    pending += [address, *missing]
+                else:
+                    self._made[address] = tuple(self._value(*value) for value in values)
+
+    def roots(self) -> tuple[Any, ...]:
+        self._make(0)
+        for block in self._unfilled:  # grows meanwhile
+            for bits, tag in self._blocks.values(block):
+                if tag >= Tag.RANGE:
+                    self._make(bits)
+                self._made[block.address].append(self._value(bits, tag))
+        if not isinstance(self._made[0], tuple):
+            raise damaged("an image does not start with its values")
+        return self._made[0]
+
+
+def decode(image: bytes, read_far: Callable[[int, int], bytes], to_show: bool = False) -> tuple[Any, ...]:
+    """With `to_show`, floats are the doubles that print as they should."""
+    try:
+        with np.errstate(invalid="ignore"):
+            return _Decoder(image, read_far, to_show).roots()
+    except (
+        ValueError,
+        OverflowError,
+    ) as error:  # a range without a step, text that is not Unicode, a wild shape
+        raise damaged(str(error)) from None

@@ -1,0 +1,284 @@
+"""Host values to an image of heap blocks, which a core takes in as it is."""
+
+import math
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from epy.compiler.descriptions import (
+    ANYTHING,
+    MAX_DESCRIBED_DEPTH,
+    MAX_DESCRIBED_FIELDS,
+    Array,
+    Container,
+    Description,
+    Special,
+)
+from epy.machine.protocol import CORE_BYTES, FAR_HEAP_BYTES
+from epy.machine.record import round_up
+from epy.machine.values import (
+    ARRAY_DTYPES,
+    BLOCK,
+    INT_MAX,
+    INT_MIN,
+    MAX_DIMENSIONS,
+    NEVER_FAR_BYTES,
+    VALUE,
+    ZERO_MARK,
+    Item,
+    Tag,
+    as_float32,
+    device_item,
+    float_bits,
+    item_bytes,
+    shape_bytes,
+    stored_dtype,
+)
+
+_SIZE_BEYOND_ANY_CORE = 2**30
+_INFINITY_BITS = float_bits(math.inf)
+_SUPPORTED = "int, float, bool, None, str, bytes, range, lists, tuples and NumPy arrays of real numbers"
+_ONLY = {tag: frozenset([tag]) for tag in Tag}
+
+
+@dataclass(frozen=True)
+class Image:
+    """Values that cannot fit in any core have their sizes but no bytes: the core's refusal has the details."""
+
+    size: int = 0
+    data: bytes = b""
+    far_size: int = 0
+    far_data: bytes = b""
+    descriptions: tuple[Description, ...] = ()
+    aliased: bool = False
+
+
+NO_IMAGE = Image()
+
+
+@dataclass(eq=False)
+class _Block:
+    tag: Tag
+    source: Any
+    parent: "_Block | None"
+    position: int  # in the parent
+    item: int = Tag.INT
+    shape: tuple[int, ...] = (0,)
+    payload: bytes | None = None  # if known already
+    entries: list["tuple[int | _Block, Tag]"] = field(default_factory=list)
+    plain_items: Description = frozenset()
+    far: bool = False
+    offset: int = 0
+
+    @property
+    def payload_size(self) -> int:
+        return round_up(12 if self.item == Item.STEPS else math.prod(self.shape) * item_bytes(self.item))
+
+
+class _Encoder:
+    def __init__(self, values: Sequence[Any], labels: Sequence[str], far: bool) -> None:
+        self._labels = labels
+        self._far = far
+        self._by_id: dict[int, _Block] = {}
+        self.aliased = False
+        self.root = _Block(Tag.TUPLE, values, None, 0, Item.MIXED, (len(values),))
+        self.blocks = [self.root]
+        self.root.entries = [self._entry(value, self.root, position) for position, value in enumerate(values)]
+        for block in self.blocks:  # grows meanwhile, so deep nesting needs no recursion
+            if block is not self.root:
+                self._plan(block)
+
+    def _where(self, block: _Block, position: int | None = None) -> str:
+        steps = [] if position is None else [position]
+        while block.parent:
+            steps.append(block.position)
+            block = block.parent
+        path = "".join(f"[{step}]" for step in reversed(steps[:-1]))
+        return self._labels[steps[-1]] + (f" at {path}" if path else "")
+
+    def _entry(self, value: Any, parent: _Block, position: int) -> "tuple[int | _Block, Tag]":
+        if isinstance(value, np.ndarray) and value.ndim == 0:
+            value = value[()]
+        if value is None:
+            return 0, Tag.NONE
+        if isinstance(value, bool | np.bool_):
+            return int(value), Tag.BOOL
+        if isinstance(value, int | np.integer) and not isinstance(value, np.timedelta64):
+            is_unsigned = isinstance(value, np.integer) and device_item(value.dtype) == Tag.UINT
+            if not (int(value) < 2**32 if is_unsigned else INT_MIN <= int(value) <= INT_MAX):
+                shown = value if int(value).bit_length() < 100 else "a huge number"
+                raise OverflowError(
+                    f"{self._where(parent, position)} is {shown}, which does not fit a 32-bit int"
+                )
+            return int(value) & 0xFFFFFFFF, Tag.UINT if is_unsigned else Tag.INT
+        if isinstance(value, float | np.floating):
+            bits = float_bits(float(value))
+            if bits & 0x7FFFFFFF == _INFINITY_BITS and np.isfinite(value):
+                raise OverflowError(
+                    f"{self._where(parent, position)} is {value}, which does not fit a 32-bit float"
+                )
+            return bits, Tag.FLOAT
+        if id(value) in self._by_id:
+            self.aliased |= isinstance(value, list | tuple)
+            return self._by_id[id(value)], self._by_id[id(value)].tag
+        kinds = {
+            list: Tag.LIST,
+            tuple: Tag.TUPLE,
+            np.ndarray: Tag.ARRAY,
+            str: Tag.STR,
+            bytes: Tag.BYTES,
+            range: Tag.RANGE,
+        }
+        tag = next((tag for kind, tag in kinds.items() if isinstance(value, kind)), None)
+        if tag is None:
+            raise TypeError(
+                f"{self._where(parent, position)} is a {type(value).__name__}; a core takes {_SUPPORTED}"
+            )
+        block = self._by_id[id(value)] = _Block(tag, value, parent, position)
+        self.blocks.append(block)
+        return block, tag
+
+    def _plan(self, block: _Block) -> None:
+        value = block.source
+        if block.tag is Tag.RANGE:
+            ends = (value.start, value.step, value.stop)
+            if not all(INT_MIN <= end <= INT_MAX for end in ends) or len(value) > INT_MAX:
+                raise OverflowError(f"{self._where(block)} is {value}, which does not fit 32-bit ints")
+            block.item, block.payload = Item.STEPS, struct.pack("<3i", *ends)
+        elif block.tag is Tag.BYTES:
+            block.item, block.payload = Item.BYTE, bytes(value)
+        elif block.tag is Tag.STR and max(value, default="") <= "\xff":
+            block.item, block.payload = Item.BYTE, value.encode("latin-1")
+        elif block.tag is Tag.STR:
+            block.item, block.payload = Item.CODE_POINT, value.encode("utf-32-le", "surrogatepass")
+        elif block.tag is Tag.ARRAY:
+            self._plan_array(block)
+        elif not self._plan_numbers(block):
+            self._plan_entries(block)
+        block.shape = value.shape if block.tag is Tag.ARRAY else (len(value),)
+        is_plain = block.item < Tag.RANGE or block.item in (Item.FLOAT_OR_ZERO, Item.BYTE)
+        block.far = self._far and is_plain and block.tag >= Tag.TUPLE and block.payload_size > NEVER_FAR_BYTES
+
+    def _plan_array(self, block: _Block) -> None:
+        array = block.source
+        if array.dtype.kind not in "biuf" or hasattr(array, "mask"):
+            what = "a masked array" if hasattr(array, "mask") else f"an array of {array.dtype}"
+            raise TypeError(f"{self._where(block)} is {what}; a core takes {_SUPPORTED}")
+        if array.ndim > MAX_DIMENSIONS or max(*array.shape, math.prod(array.shape[1:])) > INT_MAX:
+            raise ValueError(
+                f"{self._where(block)} has the shape {array.shape}; a core takes up to {MAX_DIMENSIONS} "
+                "dimensions, and sizes that fit a 32-bit int"
+            )
+        block.item = device_item(array.dtype)
+
+    def _plan_numbers(self, block: _Block) -> bool:
+        """The quick way, for a sequence of all ints or all floats."""
+        values, kinds = block.source, set(map(type, block.source))
+        if len(values) <= MAX_DESCRIBED_FIELDS:
+            return False
+        if kinds == {int} and min(values) >= INT_MIN and max(values) <= INT_MAX:
+            block.item, block.payload = Tag.INT, struct.pack(f"<{len(values)}i", *values)
+            block.plain_items = frozenset([Tag.INT if any(values) else Special.ZERO])
+        elif kinds == {float} and not np.isinf(floats := as_float32(values)).any():
+            block.item, block.payload, block.plain_items = Tag.FLOAT, floats.tobytes(), _ONLY[Tag.FLOAT]
+        return block.payload is not None
+
+    def _plan_entries(self, block: _Block) -> None:
+        block.entries = [self._entry(value, block, position) for position, value in enumerate(block.source)]
+        tags = {tag for _, tag in block.entries}
+        ints_are_zero = not any(bits for bits, tag in block.entries if tag is Tag.INT)
+        block.plain_items = frozenset(
+            Special.ZERO if tag is Tag.INT and ints_are_zero else tag for tag in tags if tag < Tag.TUPLE
+        )
+        if tags == {Tag.INT, Tag.FLOAT} and ints_are_zero:
+            block.item = Item.FLOAT_OR_ZERO
+        elif tags:
+            block.item = tags.pop() if len(tags) == 1 else Item.MIXED
+
+    def _array_bytes(self, block: _Block) -> bytes:
+        array = np.asarray(block.source)
+        if block.item == Tag.FLOAT:
+            converted: Any = as_float32(array)
+            lost = np.isinf(converted) & np.isfinite(array)
+        else:
+            converted = array.astype(stored_dtype(block.item), order="C")
+            lost = converted != array
+        if lost.any():
+            index = tuple(map(int, np.argwhere(lost)[0]))
+            raise OverflowError(
+                f"{self._where(block)} has {array[index]} at {list(index)}, "
+                f"which does not fit {ARRAY_DTYPES[block.item]}"
+            )
+        return bytes(converted.tobytes())
+
+    def payload(self, block: _Block) -> bytes:
+        if block.payload is not None:
+            return block.payload
+        if block.tag is Tag.ARRAY:
+            return self._array_bytes(block)
+        words = [(bits.offset if isinstance(bits, _Block) else bits, tag) for bits, tag in block.entries]
+        if block.item == Item.MIXED:
+            return b"".join(VALUE.pack(*word) for word in words)
+        marks = block.item == Item.FLOAT_OR_ZERO
+        return struct.pack(
+            f"<{len(words)}I", *(ZERO_MARK if marks and tag is Tag.INT else bits for bits, tag in words)
+        )
+
+
+class _TooDeep(Exception):
+    pass
+
+
+def _describe(entry: "tuple[int | _Block, Tag]", depth: int, known: dict[_Block, Description]) -> Description:
+    block, tag = entry
+    if not isinstance(block, _Block) or tag < Tag.TUPLE:
+        return _ONLY[tag]
+    if tag is Tag.ARRAY:
+        return frozenset([Array(int(block.item), len(block.shape), not block.far)])
+    if block not in known:
+        if depth == MAX_DESCRIBED_DEPTH:
+            raise _TooDeep
+        is_short = tag is Tag.TUPLE and block.shape[0] <= MAX_DESCRIBED_FIELDS
+        inner = [_describe(e, depth + 1, known) for e in block.entries if is_short or e[1] >= Tag.TUPLE]
+        items = block.plain_items.union(*inner)
+        known[block] = frozenset([Container(tag, items, tuple(inner) if is_short else None, not block.far)])
+    return known[block]
+
+
+def _descriptions(root: _Block) -> tuple[Description, ...]:
+    known: dict[_Block, Description] = {}
+    try:
+        return tuple(_describe(entry, 0, known) for entry in root.entries)
+    except _TooDeep:
+        return tuple(ANYTHING if tag >= Tag.TUPLE else _ONLY[tag] for _, tag in root.entries)
+
+
+def encode(
+    values: Sequence[Any], labels: Sequence[str], far: bool = False, root_tag: Tag = Tag.TUPLE
+) -> Image:
+    """`labels` name the values in errors. With `far`, long runs of numbers go to DRAM."""
+    encoder = _Encoder(values, labels, far)
+    encoder.root.tag = root_tag
+    size = far_size = 0
+    for block in encoder.blocks:
+        block.offset = size
+        size += BLOCK.size + shape_bytes(len(block.shape) - 1) + (0 if block.far else block.payload_size)
+        far_size += block.payload_size if block.far else 0
+    sizes = min(size, _SIZE_BEYOND_ANY_CORE), min(far_size, _SIZE_BEYOND_ANY_CORE)
+    image = Image(sizes[0], b"", sizes[1], b"", _descriptions(encoder.root), encoder.aliased)
+    if size > CORE_BYTES or far_size > FAR_HEAP_BYTES:
+        return image
+    near_data, far_data = bytearray(), bytearray()
+    for block in encoder.blocks:
+        length, *rest = block.shape
+        shape = struct.pack(f"<{len(rest) + 1}I", math.prod(rest), *rest) if rest else b""
+        header_size = BLOCK.size + shape_bytes(len(rest))
+        own_size = header_size + (0 if block.far else block.payload_size)
+        data = len(far_data) if block.far else block.offset + header_size
+        header = BLOCK.pack(own_size, 0, block.item, len(rest), block.far, block.tag, length, data, 0, 0, 0)
+        near_data += (header + shape).ljust(header_size, b"\0")
+        (far_data if block.far else near_data).extend(encoder.payload(block).ljust(block.payload_size, b"\0"))
+    return replace(image, data=bytes(near_data), far_data=bytes(far_data))

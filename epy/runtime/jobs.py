@@ -1,0 +1,142 @@
+"""Work on a chip, as a conversation with its cores."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterable, Mapping
+from typing import Any, TypeVar
+
+from epy.firmware.linker import Linked
+from epy.machine.protocol import HEAP_END, Command, Reply
+from epy.memory import Memory
+from epy.runtime.decoding import UNBOUND, decode
+from epy.runtime.encoding import Image
+from epy.runtime.mailbox import Mailbox, Message, Received
+from epy.runtime.reports import fault_error, on_core
+from epy.runtime.snapshot import Snapshot
+from epy.runtime.work import Placement, Work
+
+T = TypeVar("T")
+# Yields to wait, and is then given the replies of its cores that have come, if any.
+Conversation = Generator[None, list[Received], T]
+
+# The most that a variable needs besides its items: its own block, a header and a shape.
+_OVERHEAD = 128
+
+
+class Job(Work[T], ABC):
+    linked: Linked | None = None
+    is_mid_exchange = False  # if it fails now, its cores are left in an unknown state
+
+    def __init__(self, placement: Placement, names: dict[int, str], purpose: str = "") -> None:
+        """`names` are the resident variables' by id. `purpose` says in errors what was being sent."""
+        super().__init__(placement)
+        self._names = names
+        self._purpose = purpose
+        self._errors: dict[int, BaseException] = {}
+
+    def begin(self, mailbox: Mailbox, cores: tuple[int, ...]) -> Conversation[T]:
+        self._mailbox = mailbox
+        self._cores = cores
+        return self._run()
+
+    @abstractmethod
+    def _run(self) -> Conversation[T]: ...
+
+    def _exchange(self, messages: Mapping[int, Message]) -> Conversation[dict[int, Received]]:
+        """Sends the commands, and serves the cores until every one is done."""
+        self.is_mid_exchange = True
+        self._mailbox.send(messages)
+        done: dict[int, Received] = {}
+        while len(done) < len(messages):
+            answers = {}
+            for reply in (yield):
+                if reply.kind is Reply.DONE:
+                    done[reply.core] = reply
+                elif reply.kind is Reply.FILL_FAR:
+                    self._mailbox.backend.write(reply.a, messages[reply.core].image.far_data)
+                    answers[reply.core] = Message(Command.RESUME)
+                else:
+                    answers[reply.core] = self._answer(reply)
+            if answers:
+                self._mailbox.send(answers)
+            self._watch(done)
+        self.is_mid_exchange = False
+        return done
+
+    def _to_all(self, message: Message) -> Conversation[dict[int, Received]]:
+        return self._exchange(dict.fromkeys(self._cores, message))
+
+    def _answer(self, reply: Received) -> Message:
+        snapshot = Snapshot(self._mailbox, reply.core)
+        self._errors[reply.core] = fault_error(reply, snapshot, self.linked, self._names, self._purpose)
+        return Message(Command.ABANDON)
+
+    def _watch(self, done: Mapping[int, Received]) -> None:
+        """Called every short while."""
+
+    def _raise_first_error(self) -> None:
+        if self._errors:
+            raise self._errors[min(self._errors)]
+
+    def _results(self, done: Mapping[int, Received]) -> list[Any]:
+        results: list[Any] = []
+        for core in self._cores:
+            try:
+                results += decode(done[core].image, self._mailbox.backend.read)
+            except TypeError as error:
+                raise on_core(error, core, [], None) from None
+        return results
+
+
+class Store(Job[None]):
+    def __init__(self, images: dict[int, Image], variable: int, names: dict[int, str]) -> None:
+        super().__init__(Placement.on(list(images)), names, f"'{names[variable]}'")
+        self._images = images
+        self._variable = variable
+
+    def _run(self) -> Conversation[None]:
+        # Every core must have room before any changes.
+        if len(self._cores) > 1:
+            yield from self._send(
+                Command.CHECK, ((c, Image(i.size, far_size=i.far_size)) for c, i in self._images.items())
+            )
+        yield from self._send(Command.STORE, self._images.items())
+
+    def _send(self, kind: Command, images: Iterable[tuple[int, Image]]) -> Conversation[None]:
+        yield from self._exchange({core: Message(kind, image, self._variable) for core, image in images})
+        self._raise_first_error()
+
+
+class Fetch(Job[list[Any]]):
+    def __init__(self, placement: Placement, variable: int, names: dict[int, str]) -> None:
+        super().__init__(placement, names, names[variable])
+        self._variable = variable
+
+    def _run(self) -> Conversation[list[Any]]:
+        done = yield from self._to_all(Message(Command.FETCH, variable=self._variable))
+        self._raise_first_error()
+        values = self._results(done)
+        for core, value in zip(self._cores, values, strict=True):
+            if value is UNBOUND:
+                raise on_core(
+                    NameError(f"a kernel has deleted '{self._purpose}' on core {core}"), core, [], None
+                )
+        return values
+
+
+class Free(Job[None]):
+    def __init__(self, placement: Placement, variable: int, names: dict[int, str]) -> None:
+        super().__init__(placement, names)
+        self._variable = variable
+
+    def _run(self) -> Conversation[None]:
+        yield from self._to_all(Message(Command.FREE, variable=self._variable))
+
+
+class Measure(Job[Memory]):
+    def _run(self) -> Conversation[Memory]:
+        yield from self._to_all(Message(Command.COLLECT))
+        snapshot = Snapshot(self._mailbox, self._cores[0])
+        free = max(HEAP_END - snapshot.top - _OVERHEAD, 0)
+        return Memory(
+            snapshot.core, free, snapshot.top - snapshot.start, snapshot.variable_sizes(self._names)
+        )

@@ -1,0 +1,191 @@
+"""One launch of a kernel on a chip: its requests, faults, deadlocks and timeout."""
+
+import itertools
+import sys
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from epy.compiler.program import Instruction
+from epy.errors import ChipFailure, DeadlockError, DeviceError
+from epy.firmware.linker import Linked
+from epy.machine.faults import Fault
+from epy.machine.protocol import HEAP_END, MESH, SPILL_MARGIN, TIMER_PERIOD, WAIT, Command, Reply
+from epy.profiling import active_profiles
+from epy.runtime.blocks import damaged
+from epy.runtime.deadlock import Wait, core_list, stuck
+from epy.runtime.decoding import decode
+from epy.runtime.encoding import Image, encode
+from epy.runtime.jobs import Conversation, Job
+from epy.runtime.mailbox import Group, Message, Received
+from epy.runtime.preparation import Prepared
+from epy.runtime.reports import call_stack, file_and_line, on_core, users_frames
+from epy.runtime.snapshot import Snapshot
+from epy.runtime.work import Placement
+
+# Far longer than any write takes to cross the mesh. After a fault the other cores get as long again, so that
+# when all of them fail alike it is the first that is reported.
+_LOOK_CYCLES = 150_000
+_SECONDS_TO_OBEY_A_STOP = 10.0
+_WAITING_IN = {
+    "send": "send()", "receive": "recv()", "exchange": "sendrecv()",
+    "sync": "sync()", "broadcast": "bcast()", "reduce": "reduce()",
+}  # fmt: skip
+_numbers = itertools.count(1)
+
+
+class Launch(Job[list[Any]]):
+    linked: Linked
+
+    def __init__(
+        self, prepared: Prepared, placement: Placement, timeout: float | None, names: dict[int, str]
+    ) -> None:
+        super().__init__(placement, names, "the kernel's code and arguments")
+        self.linked = prepared.linked
+        self._prepared = prepared
+        self._timeout = timeout
+        self._profiles = active_profiles()
+        self._communicates = prepared.communicates
+        self._group: Group | None = None  # while the kernel runs
+        self._stopped_at: dict[int, list[Instruction]] = {}
+        self._stop_sent: float | None = None
+        self._waits: dict[int, Wait] = {}
+        self._deadlock: dict[int, Wait] = {}
+        self._returned: set[int] = set()
+
+    def _run(self) -> Conversation[list[Any]]:
+        images = yield from self._choose_images()
+        self._started, self._next_look = time.monotonic(), self._mailbox.backend.cycle() + _LOOK_CYCLES
+        self._group = group = Group(self._cores, self.linked, next(_numbers), bool(self._prepared.far_images))
+        done = yield from self._exchange(
+            {
+                core: Message(Command.LAUNCH, image, group=group)
+                for core, image in zip(self._cores, images, strict=True)
+            }
+        )
+        self._group = None
+        for profile in self._profiles:
+            for core, reply in done.items():
+                profile.cycles[core] += reply.a + reply.b * TIMER_PERIOD
+        if self._communicates and (self._errors or self._stopped_at):
+            for core in self._cores:
+                self._mailbox.write_symbol(core, "mesh", bytes(MESH.size))
+            yield from self._to_all(Message(Command.COLLECT))  # so that those writes have landed
+        self._raise_first_error()
+        if self._stopped_at:
+            raise self._why_stopped()
+        return self._results(done)
+
+    def _choose_images(self) -> Conversation[list[Image]]:
+        near, far = self._prepared.images, self._prepared.far_images
+        if not far:
+            return near
+        margin = SPILL_MARGIN + max(HEAP_END - self.linked.slots, 0)
+        checks = {
+            core: Message(Command.CHECK, Image(image.size + margin))
+            for core, image in zip(self._cores, near, strict=True)
+        }
+        yield from self._exchange(checks)
+        short, self._errors = self._errors, {}
+        return [(far if core in short else near)[rank] for rank, core in enumerate(self._cores)]
+
+    def _stack(self, reply: Received) -> list[Instruction]:
+        return call_stack(Snapshot(self._mailbox, reply.core), self.linked, reply.pc)
+
+    def _answer(self, reply: Received) -> Message:
+        if reply.kind is Reply.REQUEST:
+            return self._serve(reply)
+        if reply.fault == Fault.STOPPED.code:
+            self._stopped_at[reply.core] = self._stack(reply)
+            return Message(Command.ABANDON)
+        if not reply.pc:
+            self._mailbox.loaded[reply.core] = None  # it failed before it had loaded the program
+        self._note_failure()
+        return super()._answer(reply)
+
+    def _note_failure(self) -> None:
+        if not self._errors:
+            self._next_look = self._mailbox.backend.cycle() + _LOOK_CYCLES
+
+    def _serve(self, reply: Received) -> Message:
+        instruction = self.linked.instruction_before(reply.pc)
+        request = instruction.request if instruction else None
+        if request is None:
+            raise damaged(f"a request from {reply.pc:#x}")
+        values = decode(reply.image, self._mailbox.backend.read, to_show=True)
+        try:
+            outcome = request.compute(values)
+            if request.effect == "value":
+                return Message(Command.RESUME, encode([outcome], ["the result"]))
+            if request.effect == "print":
+                print(outcome, end="", flush=True, file=sys.stdout)
+                return Message(Command.RESUME)
+        except Exception as error:
+            outcome = error
+        self._note_failure()
+        self._errors[reply.core] = on_core(outcome, reply.core, self._stack(reply), None)
+        return Message(Command.ABANDON)
+
+    def _watch(self, done: Mapping[int, Received]) -> None:
+        if not self._group:
+            return
+        running, now = [core for core in self._cores if core not in done], time.monotonic()
+        if self._stop_sent is not None:
+            if running and now - self._stop_sent > _SECONDS_TO_OBEY_A_STOP:
+                raise ChipFailure(f"{core_list(running)} did not stop when told to")
+            return
+        if self._timeout is not None and now - self._started > self._timeout:
+            self.stop(TimeoutError, f"the kernel was still running after {self._timeout:g} s")
+        is_time_to_look = self._mailbox.backend.cycle() >= self._next_look
+        if is_time_to_look and self._communicates and not self._errors:
+            self._look_for_deadlock(running)
+        if self.stop_request or self._deadlock or (is_time_to_look and self._errors):
+            self._mailbox.stop(running, self._group)
+            self._stop_sent = now
+
+    def _look_for_deadlock(self, running: list[int]) -> None:
+        waits = {}
+        for core in running:
+            pc, peers, count = WAIT.unpack_from(self._mailbox.read_symbol(core, "waiting", WAIT.size))
+            if pc:
+                waits[core] = Wait(
+                    pc, frozenset(peer for rank, peer in enumerate(self._cores) if peers >> rank & 1), count
+                )
+        # A core counts as returned only if it had by the earlier look, so that its last writes have landed.
+        self._deadlock = stuck(self._waits, waits, self._returned)
+        self._waits, self._returned = waits, set(self._cores) - set(running)
+        self._next_look = self._mailbox.backend.cycle() + _LOOK_CYCLES
+
+    def _why_stopped(self) -> BaseException:
+        places = {core: users_frames(stack)[-1:] for core, stack in sorted(self._stopped_at.items())}
+        if self._deadlock:
+            return self._deadlock_error({core: frames[0] for core, frames in places.items() if frames})
+        assert self.stop_request
+        cores_at: dict[str, list[int]] = {}
+        for core, frames in places.items():
+            line = (
+                f"{file_and_line(frames[0])}\n    {frames[0].place.text.strip()}"
+                if frames
+                else "not yet started"
+            )
+            cores_at.setdefault(line, []).append(core)
+        lines = [f"  {core_list(cores)}: {line}" for line, cores in cores_at.items()]
+        return self.stop_request.exception("\n".join([self.stop_request.reason, *lines]))
+
+    def _deadlock_error(self, places: dict[int, Instruction]) -> DeviceError:
+        lines = []
+        for core, wait in sorted(self._deadlock.items()):
+            stack = self._stopped_at[core]
+            in_array_reduce = any(step.frame.hidden and step.frame.name == "reduce_items" for step in stack)
+            call = "reduce()" if in_array_reduce else _WAITING_IN[stack[-1].opcode.name]
+            gone = ", which has returned" if wait.peers <= self._returned else ""
+            lines.append(
+                f"  core {core} waits in {call} for {core_list(wait.peers)}{gone}: {file_and_line(places[core])}"
+            )
+        error = DeadlockError("\n".join(["these cores wait for what can never come", *lines]))
+        error.core = min(self._deadlock)
+        error.filename, error.lineno = (
+            places[error.core].place.source.filename,
+            places[error.core].place.lineno,
+        )
+        return error

@@ -1,0 +1,131 @@
+"""From a call to what the cores need for it. Compiled code is kept for as long as it serves."""
+
+import threading
+import warnings
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from epy.compiler.bindings import Definition, ResidentName, signature
+from epy.compiler.descriptions import ANYTHING, Description, Inputs
+from epy.compiler.ir import Place
+from epy.compiler.source import Source
+from epy.errors import KernelWarning
+from epy.firmware import shipped
+from epy.firmware.linker import Linked, link
+from epy.runtime.encoding import NO_IMAGE, Image, encode
+from epy.splitting import Split, piece_of
+
+if TYPE_CHECKING:
+    from epy.compiler.driver import Lowered
+
+_MOST_KEPT = 64
+_COMMUNICATING = {"send", "receive", "exchange", "sync", "broadcast", "reduce"}
+V = TypeVar("V")
+
+compile_watchers: list[Callable[[tuple["Code", Linked]], None]] = []
+
+
+@dataclass(frozen=True)
+class Resident:
+    id: int
+    description: Description
+
+
+@dataclass(frozen=True)
+class Prepared:
+    linked: Linked
+    communicates: bool
+    images: list[Image]  # by rank
+    far_images: list[Image]  # the same values for a core that has no room for them, if they may spill
+
+
+def _kept(cache: dict[Hashable, V], key: Hashable, make: Callable[[], V]) -> V:
+    cache[key] = cache.pop(key) if key in cache else make()
+    if len(cache) > _MOST_KEPT:
+        del cache[next(iter(cache))]
+    return cache[key]
+
+
+class Code:
+    """A kernel, or a whole program."""
+
+    def __init__(self, origin: Definition | Source, spill: bool = False) -> None:
+        self.origin = origin
+        self.name = origin.filename if isinstance(origin, Source) else origin.function.__name__
+        self.spill = spill
+        self._lock = threading.Lock()
+        self._lowered: dict[Hashable, Lowered] = {}
+        self._linked: dict[Hashable, tuple[Linked, bool]] = {}
+        self._warned: set[str] = set()
+
+    def lowered(self, arguments: Mapping[str, Any], residents: Mapping[str, object]) -> "Lowered":
+        from epy.compiler.driver import lower  # so that importing epy does not load the parser
+
+        code = {
+            name: value if callable(value) or isinstance(value, ResidentName) else None
+            for name, value in arguments.items()
+        }
+        key = tuple(value if value is None else signature(value) for value in code.values())
+        with self._lock:
+            if key in self._lowered and not self._lowered[key].is_current(residents):
+                del self._lowered[key]
+            return _kept(self._lowered, key, lambda: lower(self.origin, code, residents))
+
+    def prepare(
+        self, lowered: "Lowered", arguments: Mapping[str, Any], count: int, residents: list[Resident]
+    ) -> Prepared:
+        """Copies the arguments and the captured values. `residents` are the unit's own, in its order."""
+        captures = lowered.unit.captures
+        values = [
+            *(arguments[name] for name in lowered.argument_names),
+            *(read() for read in captures.values()),
+        ]
+        labels = [f"argument '{name}'" for name in lowered.argument_names] + [f"'{v.name}'" for v in captures]
+        inputs = len(values)
+        values += [resident.id for resident in residents]
+
+        def encoded(far: bool) -> list[Image]:
+            if not any(isinstance(value, Split) for value in values):
+                return [encode(values, labels, far) if values else NO_IMAGE] * count
+            return [
+                encode([piece_of(value, rank, count) for value in values], labels, far)
+                for rank in range(count)
+            ]
+
+        images = encoded(False)
+        distinct = {image.descriptions[:inputs] for image in images}
+        known = Inputs(
+            tuple(frozenset().union(*column) for column in zip(*distinct, strict=True)),
+            tuple(resident.description for resident in residents),
+            any(image.aliased for image in images),
+            self.spill,
+        )
+        with self._lock:
+            linked, communicates = _kept(self._linked, (lowered, known), lambda: self._build(lowered, known))
+        for message in lowered.unit.notes:
+            self._warn(message, lowered.unit.launch.place)
+        for message, place in linked.program.warnings:
+            self._warn(message, place)
+        return Prepared(linked, communicates, images, encoded(True) if self.spill else [])
+
+    def for_any_values(self, parameters: list[str], residents: Mapping[str, Description]) -> Linked:
+        """Only to be looked at."""
+        lowered = self.lowered(dict.fromkeys(parameters), residents)
+        captured = encode(
+            [read() for read in lowered.unit.captures.values()], [v.name for v in lowered.unit.captures]
+        )
+        values = (ANYTHING,) * len(parameters) + captured.descriptions
+        inputs = Inputs(values, (ANYTHING,) * len(lowered.unit.residents), captured.aliased, self.spill)
+        return link(lowered.compile(inputs), shipped())
+
+    def _build(self, lowered: "Lowered", inputs: Inputs) -> tuple[Linked, bool]:
+        linked = link(lowered.compile(inputs), shipped())
+        for watcher in compile_watchers:
+            watcher((self, linked))
+        return linked, any(step.opcode.name in _COMMUNICATING for step in linked.program.instructions)
+
+    def _warn(self, message: str, place: Place) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            warnings.warn_explicit(message, KernelWarning, place.source.filename, place.lineno)

@@ -1,0 +1,123 @@
+"""Turns what a core reports into an exception that explains itself."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from epy.compiler.ir import Place
+from epy.compiler.program import Instruction
+from epy.errors import ChipFailure, DeviceError, raised_on_core
+from epy.firmware.linker import Linked
+from epy.machine.faults import FAULTS_BY_CODE, Fault
+from epy.machine.protocol import HEAP_END
+from epy.machine.values import TYPE_NAMES, VALUE, Tag
+from epy.runtime.blocks import damaged
+from epy.runtime.mailbox import Received
+from epy.runtime.snapshot import Snapshot
+
+_MOST_FRAMES_SHOWN = 8
+_MOST_VARIABLES_SHOWN = 5
+_ABOUT_NUMBERS = (Fault.OPERANDS, Fault.UNORDERED)
+
+
+def call_stack(snapshot: Snapshot, linked: Linked, pc: int) -> list[Instruction]:
+    """The instruction that each running function is at, outermost first."""
+    stack: list[Instruction] = []
+    saved = snapshot.stack
+    current = linked.instruction_before(pc)
+    link = linked.address_of(current.frame.link) if current else 0
+    while current and len(stack) < HEAP_END // VALUE.size:
+        stack.append(current)
+        if current.frame is linked.program.instructions[0].frame:
+            break
+        current = linked.instruction_before(snapshot.slot(link)[0])
+        # A core that was stopped amid a recursive call's steps has a stack that is one step out.
+        if current is None or current.opcode.name != "call" or (current.saved and saved >= linked.slots):
+            break
+        link = saved if current.saved else linked.address_of(current.frame.link)
+        saved += VALUE.size * current.saved
+    return stack[::-1]
+
+
+def users_frames(stack: Iterable[Instruction]) -> list[Instruction]:
+    return [instruction for instruction in stack if not instruction.frame.hidden]
+
+
+def file_and_line(instruction: Instruction) -> str:
+    place = instruction.place
+    return f'File "{place.source.filename}", line {place.lineno}, in {instruction.frame.name}'
+
+
+def on_core(
+    error: Exception, core: int, stack: Sequence[Instruction], otherwise: Place | None
+) -> DeviceError:
+    """The error with the core's own traceback. `otherwise` is the place to blame if no kernel code ran."""
+    frames = users_frames(stack)
+    lines = [f"  {file_and_line(frame)}\n    {frame.place.text.strip()}" for frame in frames]
+    if len(lines) > _MOST_FRAMES_SHOWN:
+        half = _MOST_FRAMES_SHOWN // 2
+        lines[half:-half] = [f"  [{len(lines) - _MOST_FRAMES_SHOWN} more calls]"]
+    place = frames[-1].place if frames else otherwise
+    if place and not frames:
+        lines = [f'  File "{place.source.filename}", line {place.lineno}\n    {place.text.strip()}']
+    where = "\n".join(["", f"On core {core}:", *lines]) if lines else ""
+    filename, lineno = (place.source.filename, place.lineno) if place else (None, None)
+    return raised_on_core(error, where, core, filename, lineno)
+
+
+def _signed(word: int) -> int:
+    return word - (word >> 31 << 32)
+
+
+def _message(fault: Fault, a: int, b: int, subject: str) -> str:
+    has_array = (
+        Tag.ARRAY in (a, b) if fault in _ABOUT_NUMBERS else fault is Fault.NOT_A_NUMBER and a == Tag.ARRAY
+    )
+    template = Fault.WHOLE_ARRAY.message if has_array else fault.message
+    names: Mapping[int, str] = {int(tag): name for tag, name in TYPE_NAMES.items()}
+    return template.format(a=a, b=b, type_a=names.get(a), type_b=names.get(b), subject=subject)
+
+
+def _largest(
+    snapshot: Snapshot, linked: Linked | None, stack: Sequence[Instruction], names: dict[int, str]
+) -> str:
+    sizes = snapshot.variable_sizes(names)
+    if linked and stack:
+        slots = dict(linked.program.shared_names)
+        for instruction in users_frames(stack):
+            slots |= instruction.frame.names
+        sizes = {
+            name: snapshot.size_of(snapshot.slot(linked.address_of(slot))) for slot, name in slots.items()
+        } | sizes
+    ranked = sorted((pair for pair in sizes.items() if pair[1]), key=lambda pair: -pair[1])
+    listed = ", ".join(f"{name} ({size:,} bytes)" for name, size in ranked[:_MOST_VARIABLES_SHOWN])
+    return f" Its largest variables: {listed}." if listed else ""
+
+
+def fault_error(
+    reply: Received, snapshot: Snapshot, linked: Linked | None, names: dict[int, str], purpose: str
+) -> DeviceError:
+    """`names` are the resident variables' by id, and `purpose` says what the host's image held."""
+    fault = FAULTS_BY_CODE.get(reply.fault)
+    if fault is None:
+        raise damaged(f"the fault code {reply.fault}")
+    stack = call_stack(snapshot, linked, reply.pc) if linked else []
+    a, b = _signed(reply.a), _signed(reply.b)
+    if fault is Fault.MEMORY and linked and not stack:
+        extra = max(HEAP_END - linked.slots, 0)
+        a, b = a + extra, b + extra
+    message = _message(fault, a, b, stack[-1].subject if stack else purpose)
+    if fault is Fault.CRASH:
+        raise ChipFailure(f"core {reply.core}: {message}")
+    if fault.exception is MemoryError:
+        message = f"core {reply.core} {message}{'' if stack else f', for {purpose}'}."
+    if fault is Fault.MEMORY:
+        message += _largest(snapshot, linked, stack, names)
+        if stack:
+            message += " If this replaces a value, `del` the old one first. @offload(spill=True) lets data go to DRAM."
+        elif linked:
+            message += (
+                " epy.split() gives each core its own piece, and @offload(spill=True) lets data go to DRAM."
+            )
+        else:
+            message += ' epy.split() gives each core its own piece, and memory="shared" puts data in DRAM.'
+    entry = linked.program.instructions[0].place if linked else None
+    return on_core(fault.exception(message), reply.core, stack, entry)

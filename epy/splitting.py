@@ -1,0 +1,30 @@
+"""Values of which each core gets its own piece."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    whole: Any
+
+
+def split(data: Any) -> Any:
+    """Marks a sequence or array to be shared out among the cores, as `numpy.array_split` cuts it.
+
+    Use it as a kernel's argument, or as the value in `define_on_device` or `copy_to_device`.
+    """
+    if not isinstance(data, list | tuple | range | str | bytes | np.ndarray) or getattr(data, "ndim", 1) == 0:
+        raise TypeError(f"split() takes a list, tuple, range, str, bytes or array, not {type(data).__name__}")
+    return Split(data)
+
+
+def piece_of(value: Any, rank: int, count: int) -> Any:
+    """What the core of that rank gets of any value."""
+    if not isinstance(value, Split):
+        return value
+    size, longer = divmod(len(value.whole), count)
+    start = rank * size + min(rank, longer)
+    return value.whole[start : start + size + (rank < longer)]
