@@ -229,7 +229,9 @@ class Chip:
         if not state.context.special[Special.STATUS] & Status.ACTIVE:
             counts[Count.IDLE_CYCLES] += self.cycle - state.asleep_since
         return {
-            "instructions": sum(counts[: Count.DUAL_ISSUES]),
+            "instructions": sum(
+                counts[counter] for counter in Count if counter.name.endswith("INSTRUCTIONS")
+            ),
             **{counter.name.lower(): counts[counter] for counter in Count},
             "lowest_sp": state.context.lowest_sp % NEVER,
         }
@@ -317,7 +319,7 @@ class Chip:
         self._machine.needs_host = False
         try:
             for state in self._cores:
-                if state.trap_is_new:
+                if state.trap_is_new and not state.link_count:
                     state.trap_is_new = False
                     if self._on_trap:
                         self._on_trap(self, state.number, state.trap)

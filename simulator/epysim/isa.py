@@ -11,7 +11,6 @@ ZERO = 64  # Stands for an operand that an instruction lacks. It reads as 0 and 
 
 
 class Op(IntEnum):
-    UNDECODED = 0
     # Integer pipeline
     ADD = auto()
     SUB = auto()

@@ -14,9 +14,14 @@ R = TypeVar("R", bound=Record)
 
 
 def record(cls: type[R]) -> type[R]:
-    """Lay out a class's fields. Plain `int` has 64 bits; an array is `Annotated[list[item], length]`."""
-    hints = get_type_hints(cls, include_extras=True)
-    cls._fields_ = [(name, _c_type(hint)) for name, hint in hints.items()]
+    """Lay out a class's fields.
+
+    Plain `int` has 64 bits, an array is `Annotated[list[item], length]`, and the class itself is a pointer.
+    """
+    hints = get_type_hints(cls, localns={cls.__name__: cls}, include_extras=True)
+    cls._fields_ = [
+        (name, ctypes.POINTER(cls) if hint is cls else _c_type(hint)) for name, hint in hints.items()
+    ]
     return cls
 
 

@@ -9,14 +9,16 @@ from typing import NamedTuple
 CLOCK_HZ = 600_000_000  # The Parallella's setting, checked against wall time by the EBSP project.
 
 # The pipeline. A distance is from the producer's issue to the consumer's; 1 is back to back.
-INTEGER_DISTANCE = 1  # Manual. An FPU consumer waits one cycle more.
-LOAD_DISTANCE = 2  # Manual. An FPU consumer waits one cycle more.
-FPU_DISTANCE = 5  # Manual. One less when truncating, and one less for the data of a store.
+INTEGER_DISTANCE = 1  # Manual.
+LOAD_DISTANCE = 2  # Manual.
+FPU_DISTANCE = 5  # Manual. One less when truncating.
+FPU_OPERAND_DELAY = 1  # Manual: the FPU waits this much longer for a load or an integer result.
+STORE_DATA_ADVANCE = 1  # Manual: a store takes an FPU result as its data this much sooner.
 TAKEN_BRANCH = 3  # Manual. Assumed for interrupt entry too.
 SPLIT_TARGET = 1  # Manual: the branch lands on a 32-bit instruction that crosses a fetch line.
 NARROW_LOAD = 2  # Manual: byte and halfword loads.
 FETCH_LINE = 8  # Manual: the bytes that a bank delivers in a cycle.
-FETCH_AHEAD = 16  # Assumed: the bytes by which instruction fetch can lead execution.
+FETCH_AHEAD = 24  # Fitted to a filter run from DRAM: the bytes by which fetch can lead execution.
 
 # The mesh.
 ROUTER_HALF_CYCLES = 3  # Manual: 1.5 cycles for each router passed.
@@ -49,8 +51,8 @@ class LinkSpeed(NamedTuple):
 
 # Fitted to the EBSP project's DRAM measurements of 2015.
 SLOW_LINK = LinkSpeed(write=32, burst_write=18, read=35, dma_read=51)
-# Later drivers double the link's clock. Fitted to the vendor's bandwidth test; `read` is assumed to halve.
-FAST_LINK = LinkSpeed(write=16, burst_write=9, read=18, dma_read=29)
+# Later drivers double the link's clock. Fitted to the vendor's bandwidth test, but `read` to fabigB's filter.
+FAST_LINK = LinkSpeed(write=16, burst_write=9, read=27, dma_read=29)
 
 # The host, in MiB a second. From the vendor's bandwidth test.
 HOST_SRAM_WRITE = 14.62

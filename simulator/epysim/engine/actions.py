@@ -11,17 +11,16 @@ from epysim.engine.control import (
     stop_with_fault,
 )
 from epysim.engine.elink import is_full
-from epysim.engine.pipeline import finish_load
+from epysim.engine.far_fetch import fetch_far
+from epysim.engine.load_store import finish_load
 from epysim.engine.registers import broadcast, check_wand, read_register, write_register
 from epysim.engine.routing import as_global, exists, is_memory, send
-from epysim.engine.scoreboard import INTEGER_READY, predecode
-from epysim.engine.state import FAR_SLOT, WORD, Action, Core, Count, Fault, Kind, Machine, Wait
-from epysim.isa import Instruction, Op, instruction_size
+from epysim.engine.state import Action, Core, Count, Fault, Kind, Machine, Wait
+from epysim.isa import Instruction, Op
 from epysim.memory_map import (
     DRAM_NODE,
     IS_SPECIAL,
     NODE_SIZE,
-    SRAM_SIZE,
     Interrupt,
     Special,
     Status,
@@ -34,12 +33,13 @@ def perform_action(machine: Machine, core: Core, now: int) -> None:
     action = core.action
     core.action = Action.NONE
     if action == Action.FETCH:
-        _fetch_far(machine, core, now)
+        fetch_far(machine, core, now)
     elif action == Action.FPU_EXCEPTION:
         raise_exception(core, FPU_CAUSE)
     else:
-        slot = core.action_pc >> 1 if core.action_pc < SRAM_SIZE else FAR_SLOT
-        _finish_instruction(machine, core, core.decoded[slot].instruction, now)
+        _finish_instruction(machine, core, core.action_instruction, now)
+        if core.fault == Fault.UNSUPPORTED_REGISTER:
+            core.fault_pc = core.action_pc
 
 
 def _finish_instruction(machine: Machine, core: Core, instruction: Instruction, now: int) -> None:
@@ -61,7 +61,8 @@ def _finish_instruction(machine: Machine, core: Core, instruction: Instruction, 
     elif op == Op.SWI:
         raise_exception(core, SOFTWARE_CAUSE)
     elif op == Op.TRAP:
-        core.halted = core.trap_is_new = machine.needs_host = True
+        core.halted = core.trap_is_new = True
+        machine.needs_host |= core.link_count == 0
         core.trap = instruction.constant
     elif op == Op.BKPT:
         core.halted = True
@@ -82,7 +83,6 @@ def _move_special(machine: Machine, core: Core, instruction: Instruction, now: i
     else:
         is_pc = instruction.constant == Special.PC
         context.regs[instruction.rd] = core.action_pc if is_pc else read_register(machine, core, offset, now)
-        context.ready[instruction.rd] = 4 * now + INTEGER_READY
 
 
 def _access_fault(core: Core, op: int, address: int, width: int) -> int:
@@ -103,7 +103,7 @@ def _access(machine: Machine, core: Core, instruction: Instruction, now: int) ->
     elif address < NODE_SIZE and op == Op.STR:
         write_register(machine, core, address, core.action_value, now)
     elif address < NODE_SIZE:
-        finish_load(core.context, instruction.rd, width, read_register(machine, core, address, now), now)
+        finish_load(core.context, instruction.rd, width, read_register(machine, core, address, now))
     elif op == Op.STR:
         pushback = send(machine, core, now, Kind.WRITE, address, width, core.action_value)
         if pushback:
@@ -117,25 +117,3 @@ def _access(machine: Machine, core: Core, instruction: Instruction, now: int) ->
         )
         core.load_register, core.load_width = instruction.rd, width
         begin_wait(core, Wait.LOAD, now)
-
-
-def _fetch_far(machine: Machine, core: Core, now: int) -> None:
-    """Decode the instruction at a global address, or ask for the next word that it needs."""
-    pc = core.context.special[Special.PC]
-    wanted = pc & ~3
-    # How far into the two buffered words the instruction starts, in bytes.
-    position = pc - (core.far_address - 4)
-    if 8 - 4 * core.far_word_count <= position < 8:
-        word = core.far_words >> 8 * position & WORD
-        if position + instruction_size(word) <= 8 and not pc & 1:
-            predecode(word, pc, core.decoded[FAR_SLOT])
-            core.far_pc = pc
-            return
-        wanted += 4
-    if pc & 1 or not is_memory(wanted):
-        stop_with_fault(machine, core, Fault.BAD_FETCH, pc, pc)
-        return
-    core.far_word_count = min(core.far_word_count, 1) + 1 if wanted == core.far_address + 4 else 1
-    core.far_address = wanted
-    send(machine, core, now, Kind.LOAD, wanted, 4, 0)
-    begin_wait(core, Wait.FETCH, now)

@@ -1,5 +1,6 @@
 """A core's run state: sleeping, waiting, faults, interrupts and timers."""
 
+from epysim.engine.scoreboard import AFTER, after_branch
 from epysim.engine.speculation import attend
 from epysim.engine.sram import instruction_word
 from epysim.engine.state import NEVER, After, Core, Count, Machine, Wait
@@ -48,10 +49,11 @@ def set_status(core: Core, status: int, now: int) -> None:
 
 def hold_until(core: Core, cycle: int) -> None:
     """Let nothing issue before `cycle`."""
-    if core.context.now < cycle:
-        core.context.now = cycle - 1
-        if core.context.after != After.BRANCH:
-            core.context.after = After.FULL
+    context = core.context
+    if context.now < cycle:
+        context.now = cycle - 1
+        if context.in_flight & AFTER < After.NARROW_LOAD:
+            context.in_flight = context.in_flight & ~AFTER | After.FULL
 
 
 def begin_wait(core: Core, wait: int, now: int) -> None:
@@ -121,7 +123,8 @@ def return_from_interrupt(core: Core) -> None:
 
 def jump(core: Core, address: int) -> None:
     core.context.special[Special.PC] = address
-    core.context.after = After.BRANCH
+    core.context.in_flight = after_branch(core.context.in_flight)
+    core.context.computed = 0
     core.context.fetch_lag = -NEVER
 
 

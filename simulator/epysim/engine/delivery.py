@@ -4,13 +4,14 @@ from epysim import timing
 from epysim.engine.control import end_wait, raise_interrupt
 from epysim.engine.dma import data_arrived, remind, step_channel
 from epysim.engine.elink import choose_sender, is_full, occupy
+from epysim.engine.far_fetch import take_line
+from epysim.engine.load_store import finish_load
 from epysim.engine.mesh import WRITE_NETWORK, deliver_at, network_of, send_on_chip
 from epysim.engine.packets import post
-from epysim.engine.pipeline import finish_load
 from epysim.engine.registers import read_register, write_register
 from epysim.engine.speculation import read_sram, write_sram
 from epysim.engine.sram import extract, insert
-from epysim.engine.state import LINK_RING, WORD, Core, Count, Kind, Machine, Packet, Wait
+from epysim.engine.state import LINK_RING, Core, Count, Kind, Machine, Packet, Wait
 from epysim.memory_map import DRAM_BASE, DRAM_NODE, NODE_SIZE, SRAM_SIZE, Interrupt, core_id, node_of
 
 
@@ -36,7 +37,7 @@ def _write(machine: Machine, packet: Packet, now: int) -> None:
     node, offset = node_of(packet.address), packet.address % NODE_SIZE
     if node == DRAM_NODE:
         dword = (packet.address - DRAM_BASE) >> 3
-        machine.dram[dword] = insert(machine.dram[dword], offset, packet.width, packet.value)
+        machine.dram[dword] = insert(machine.dram[dword], offset & 7, packet.width, packet.value)
         return
     core = machine.cores[node]
     if offset < SRAM_SIZE:
@@ -51,7 +52,7 @@ def _answer(machine: Machine, packet: Packet, now: int) -> None:
     """Serve a read request."""
     node, offset, width = node_of(packet.address), packet.address % NODE_SIZE, packet.width
     if node == DRAM_NODE:
-        value = extract(machine.dram[(packet.address - DRAM_BASE) >> 3], offset, width)
+        value = extract(machine.dram[(packet.address - DRAM_BASE) >> 3], offset & 7, width)
     elif offset >= SRAM_SIZE:
         value = read_register(machine, machine.cores[node], offset, now)
     else:
@@ -79,10 +80,9 @@ def _reply(machine: Machine, now: int, kind: int, node: int, address: int, width
 def _take_reply(machine: Machine, core: Core, value: int, now: int) -> None:
     if core.wait == Wait.LOAD:
         end_wait(machine, core, Count.REMOTE_LOAD_STALLS, now)
-        finish_load(core.context, core.load_register, core.load_width, value, now)
+        finish_load(core.context, core.load_register, core.load_width, value)
     elif core.wait == Wait.FETCH:
-        end_wait(machine, core, Count.REMOTE_FETCH_STALLS, now)
-        core.far_words = core.far_words >> 32 & WORD | value << 32
+        take_line(machine, core, value, now)
 
 
 def _use_link(machine: Machine, now: int) -> None:
@@ -100,6 +100,8 @@ def _use_link(machine: Machine, now: int) -> None:
         deliver_at(machine, now, packet.kind, packet.source, packet.address, packet.width, packet.value)
     if link.queued:
         post(machine, link.free_at, Kind.LINK_FREE, 0, 0, 0, 0)
+    # The host hears of a trap once the core's writes have reached DRAM, as it may need to read them.
+    machine.needs_host |= core.trap_is_new and core.link_count == 0
     if is_full(core):
         return
     if core.wait == Wait.LINK:

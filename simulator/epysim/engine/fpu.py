@@ -3,6 +3,7 @@
 import numpy as np
 
 from epysim.engine.alu import signed
+from epysim.engine.hints import inlined, rarely
 from epysim.engine.state import WORD
 from epysim.isa import Op
 from epysim.memory_map import Config, Status
@@ -19,6 +20,7 @@ OVERFLOW = Config.TRAP_OVERFLOW << 32
 UNDERFLOW = Config.TRAP_UNDERFLOW << 32
 
 
+@inlined
 def fpu_outcome(op: int, d: int, n: int, m: int, config: int) -> int:
     """The outcome of FPU instruction `op` on the contents of rd, rn and rm."""
     if op >= Op.FLOAT:
@@ -38,16 +40,19 @@ def fpu_outcome(op: int, d: int, n: int, m: int, config: int) -> int:
         x, y = -(x * y), _value(d)
     total = x + y
     bits = _bits(total)
-    exact_enough = op <= Op.FMUL or not _is_halfway(total)
-    if SMALLEST_NORMAL < bits & MAGNITUDE < INFINITY and exact_enough and not config & Config.TRUNCATE:
-        return bits
-    return _round_carefully(x, y, (n ^ m) & SIGN, config & Config.TRUNCATE != 0)
+    if (
+        rarely(config & Config.TRUNCATE != 0)
+        or (op > Op.FMUL and rarely(_is_halfway(total)))
+        or (rarely(not SMALLEST_NORMAL < bits & MAGNITUDE < INFINITY) and total != 0.0)
+    ):
+        return _round_carefully(x, y, (n ^ m) & SIGN, config & Config.TRUNCATE != 0)
+    return bits
 
 
-def fpu_flags(status: int, outcome: int) -> int:
-    zero = Status.BZ if outcome & MAGNITUDE == 0 else 0
+def fpu_flags(status: int, op: int, outcome: int) -> int:
+    zero = Status.BZ if outcome & (WORD if op == Op.FIX else MAGNITUDE) == 0 else 0
     status = status & ~(Status.BZ | Status.BN | Status.BV) | zero | (outcome >> 31 & 1) * Status.BN
-    if outcome > WORD:
+    if rarely(outcome > WORD):
         status |= Status.BIS if outcome & INVALID else 0
         status |= Status.BV | Status.BVS if outcome & OVERFLOW else 0
         status |= Status.BUS if outcome & UNDERFLOW else 0

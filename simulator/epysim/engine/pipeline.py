@@ -1,122 +1,161 @@
 """The interpreter: runs one core for as long as it needs nothing but its own registers and SRAM."""
 
-from epysim import timing
+from enum import IntEnum, auto
+
 from epysim.engine.alu import logic_flags, reverse_bits, signed, sum_flags
 from epysim.engine.fpu import fpu_flags, fpu_outcome
-from epysim.engine.scoreboard import (
-    FPU_READY,
-    INTEGER_READY,
-    LOAD_READY,
-    bank_conflict,
-    operands_ready,
-    predecode_local,
+from epysim.engine.hints import inlined, rarely
+from epysim.engine.issue import cycle_at, leave, second_operand
+from epysim.engine.load_store import (
+    access_address,
+    bank_stall,
+    leave_access,
+    load,
+    must_wait_to_read,
+    store,
+    store_word,
 )
-from epysim.engine.sram import extract, insert, set_dword
-from epysim.engine.state import FAR_SLOT, FPU_FLAGS, NEVER, WORD, Action, After, Context, Core, Count
-from epysim.isa import LR, SP, Instruction, Op, condition_holds
-from epysim.memory_map import BANK_SIZE, SRAM_SIZE, Config, Special, Status
+from epysim.engine.scoreboard import (
+    AFTER,
+    ONE_CYCLE,
+    TIME_SHIFT,
+    add_tally,
+    after_branch,
+    with_rounding,
+)
+from epysim.engine.sram import is_outside
+from epysim.engine.state import NEVER, WORD, Action, After, Context, Core, Count, Shortcut, Step
+from epysim.engine.steps import decode_far, decode_local, find_step, make_room
+from epysim.isa import LR, Instruction, Op, condition_holds
+from epysim.memory_map import Config, Special, Status
 
-# Values of `pause_at`.
-EVERY_INSTRUCTION = After.FULL
-TAKEN_BRANCHES = After.BRANCH
-NO_PAUSE = After.BRANCH + 1
+
+class Pause(IntEnum):
+    NEVER = auto()
+    AT_TAKEN_BRANCH = auto()
+    AT_ONCE = auto()  # After one instruction.
 
 
-def execute(core: Core, limit: int, trusted_until: int, pause_at: int) -> int:
-    """Issue instructions before cycle `limit`, and return the cycle at which the core should go on.
+def execute(core: Core, limit: int, trusted_until: int, pause: int) -> int:
+    """Issue instructions before cycle `limit`, and return a cycle that the next one does not precede.
 
-    An instruction that reaches outside is issued and left in `core.action`, for the scheduler to finish.
-    Past `trusted_until`, stop short of reading what someone else is likely to change.
+    The limit may be at most LONGEST_SLICE ahead. An instruction that reaches outside is issued and left in
+    `core.action`, for the scheduler to finish. Past `trusted_until`, stop short of reading what someone else
+    is likely to change.
     """
     context = core.context
     regs = context.regs
     special = context.special
-    pc = special[Special.PC]
     status = special[Special.STATUS]
-    now = context.now
-    after = context.after
+    make_room(core)
+    step = find_step(core, special[Special.PC], context.in_flight, context.computed)
+    watched_pc = step.pc if pause == Pause.AT_ONCE else _loop_end(context)
+    core.pauses_at_branch = pause == Pause.AT_TAKEN_BRANCH
+    core.trusted_until = trusted_until
+    # The sum of the steps' costs: the time since `context.now`, and the counters' increments.
+    spent = 0
+    core.budget = max(limit - context.now, 0) << TIME_SHIFT
     while True:
-        slot = pc >> 1
-        if pc & ~(SRAM_SIZE - 2):
-            if pc != core.far_pc:
-                cycle = now + 1
-                if cycle < limit:
-                    core.action = Action.FETCH
-                break
-            slot = FAR_SLOT
-        entry = core.decoded[slot]
-        instruction = entry.instruction
-        if instruction.op == Op.UNDECODED:
-            predecode_local(core, pc)
-        earliest = now + entry.gap[after]
-        cycle = max(earliest, operands_ready(context, entry))
-        if cycle >= limit:
+        due = spent + step.cost
+        if rarely(due >= core.budget):
             break
-
-        op = instruction.op
-        rd = instruction.rd
-        a = regs[instruction.rn]
-        b = (regs[instruction.rm] + instruction.constant) & WORD
-        next_pc = pc + instruction.size
-        next_after = entry.after if cycle != now else After.FULL
-        stall = 0
-        action: int = Action.NONE
+        instruction = step.instruction
+        op = step.op
+        following = step.following
 
         if op == Op.ADD:
-            status = sum_flags(status, a, b, _set(context, rd, a + b, cycle))
+            a, b = regs[instruction.rn], second_operand(context, instruction)
+            regs[instruction.rd] = total = a + b
+            status = sum_flags(status, a, b, total)
         elif op == Op.SUB:
-            status = sum_flags(status, a, b ^ WORD, _set(context, rd, a + (b ^ WORD) + 1, cycle))
+            a, b = regs[instruction.rn], second_operand(context, instruction) ^ WORD
+            regs[instruction.rd] = total = a + b + 1
+            status = sum_flags(status, a, b, total)
         elif op == Op.AND:
-            status = logic_flags(status, _set(context, rd, a & b, cycle))
+            status = _logic(context, instruction, regs[instruction.rn] & regs[instruction.rm], status)
         elif op == Op.ORR:
-            status = logic_flags(status, _set(context, rd, a | b, cycle))
+            status = _logic(context, instruction, regs[instruction.rn] | regs[instruction.rm], status)
         elif op == Op.EOR:
-            status = logic_flags(status, _set(context, rd, a ^ b, cycle))
+            status = _logic(context, instruction, regs[instruction.rn] ^ regs[instruction.rm], status)
         elif op == Op.LSL:
-            status = logic_flags(status, _set(context, rd, a << (b & 31), cycle))
+            status = _logic(
+                context, instruction, regs[instruction.rn] << _shift(context, instruction), status
+            )
         elif op == Op.LSR:
-            status = logic_flags(status, _set(context, rd, a >> (b & 31), cycle))
+            status = _logic(
+                context, instruction, regs[instruction.rn] >> _shift(context, instruction), status
+            )
         elif op == Op.ASR:
-            status = logic_flags(status, _set(context, rd, signed(a) >> (b & 31), cycle))
+            shifted = signed(regs[instruction.rn]) >> _shift(context, instruction)
+            status = _logic(context, instruction, shifted, status)
         elif op == Op.BITR:
-            status = logic_flags(status, _set(context, rd, reverse_bits(a), cycle))
+            status = _logic(context, instruction, reverse_bits(regs[instruction.rn]), status)
         elif op == Op.MOV:
-            _set(context, rd, a + b, cycle)
+            regs[instruction.rd] = regs[instruction.rn] + instruction.constant
         elif op == Op.MOVT:
-            _set(context, rd, regs[rd] & 0xFFFF | b << 16, cycle)
+            regs[instruction.rd] = regs[instruction.rn] & 0xFFFF | instruction.constant << 16
         elif op == Op.MOV_IF:
-            _set(context, rd, a if condition_holds(instruction.condition, status) else regs[rd], cycle)
+            source = instruction.rn if condition_holds(instruction.condition, status) else instruction.rd
+            regs[instruction.rd] = regs[source]
+
+        elif op == Shortcut.LOAD_WORD:
+            address = (regs[instruction.rn] + second_operand(context, instruction)) & WORD
+            if rarely(is_outside(address, 4)):
+                leave_access(core, step)
+            elif must_wait_to_read(core, address, due):
+                break
+            else:
+                regs[instruction.rd] = core.sram[address >> 2]
+                due += bank_stall(context, step, address, due)
+        elif op == Shortcut.STORE_WORD:
+            address = (regs[instruction.rn] + second_operand(context, instruction)) & WORD
+            if rarely(is_outside(address, 4)):
+                leave_access(core, step)
+            else:
+                store_word(core, address >> 2, regs[instruction.rd])
+                due += bank_stall(context, step, address, due)
         elif op == Op.LDR:
-            address = _address(instruction, a, b)
-            if _is_local(address, instruction.width):
-                marks = core.marks[address >> 3]
-                if marks.contested and cycle > trusted_until:
-                    marks.contested -= 1
-                    core.may_be_spinning = True
-                    break
-                marks.read_in = core.slice
-                _post_modify(context, instruction, a, b, cycle)
-                stall = _load(core, instruction, address, pc, cycle)
+            address = access_address(context, instruction)
+            if rarely(is_outside(address, instruction.width)):
+                leave_access(core, step)
+            elif must_wait_to_read(core, address, due):
+                break
             else:
-                action = _leave_access(core, instruction, a, b, cycle)
+                due += load(core, step, address, due)
         elif op == Op.STR:
-            address = _address(instruction, a, b)
-            if _is_local(address, instruction.width):
-                stall = _store(core, instruction, address, pc, cycle)
-                _post_modify(context, instruction, a, b, cycle)
+            address = access_address(context, instruction)
+            if rarely(is_outside(address, instruction.width)):
+                leave_access(core, step)
             else:
-                action = _leave_access(core, instruction, a, b, cycle)
+                store(core, instruction, address)
+                due += bank_stall(context, step, address, due)
+        elif op == Op.TESTSET:
+            leave_access(core, step)
+
+        elif op == Op.FADD:
+            status = _use_fpu(core, step, Op.FADD, status)
+        elif op == Op.FSUB:
+            status = _use_fpu(core, step, Op.FSUB, status)
+        elif op == Op.FMUL:
+            status = _use_fpu(core, step, Op.FMUL, status)
+        elif op == Op.FMADD:
+            status = _use_fpu(core, step, Op.FMADD, status)
+        elif op == Op.FMSUB:
+            status = _use_fpu(core, step, Op.FMSUB, status)
+
         elif op == Op.B:
             if condition_holds(instruction.condition, status):
-                next_pc, next_after = (pc + b) & WORD, _branch(context)
-        elif op == Op.JR:
-            next_pc, next_after = a, _branch(context)
+                following = _branch(core, step.taken)
+        elif op == Shortcut.JUMP:
+            following = _branch(core, step.taken)
         elif op == Op.BL:
-            _set(context, LR, next_pc, cycle)
-            next_pc, next_after = (pc + b) & WORD, _branch(context)
+            regs[LR] = following.pc
+            following = _branch(core, step.taken)
+        elif op == Op.JR:
+            following = _jump(core, step)
         elif op == Op.JALR:
-            _set(context, LR, next_pc, cycle)
-            next_pc, next_after = a, _branch(context)
+            following = _jump(core, step)
+            regs[LR] = step.following.pc
         elif op == Op.NOP:
             pass
         elif op == Op.GID:
@@ -124,133 +163,118 @@ def execute(core: Core, limit: int, trusted_until: int, pause_at: int) -> int:
         elif op == Op.GIE:
             status &= ~Status.GID
             if special[Special.ILAT] & ~special[Special.IMASK]:
-                action = Action.INSTRUCTION
+                leave(core, step, Action.INSTRUCTION)
         elif op == Op.MOVFS:
-            if b == Special.STATUS:
-                _set(context, rd, status, cycle)
-            elif b == Special.CONFIG or Special.LC <= b <= Special.ILAT:
-                _set(context, rd, special[b], cycle)
-            elif b == Special.DMA0STATUS or b == Special.DMA1STATUS or b == Special.COREID:
-                if b != Special.COREID and cycle > trusted_until:
-                    core.may_be_spinning = True
-                    break
-                _set(context, rd, core.node_special[b], cycle)
-            else:
-                action = Action.INSTRUCTION
+            if not _move_from_special(core, step, status, due):
+                break
         elif op == Op.MOVTS:
-            keeps_timers = (regs[rd] ^ special[Special.CONFIG]) & Config.TIMER_EVENTS == 0
-            if (b == Special.CONFIG and keeps_timers) or Special.LC <= b <= Special.IRET:
-                special[b] = regs[rd]
+            following = _move_to_special(core, step)
+        elif Op.FLOAT <= op <= Op.FABS:  # A range ends the jump table, so it comes after the common cases.
+            status = _use_fpu(core, step, op, status)
+        elif rarely(op == Shortcut.UNDECODED):
+            if not is_outside(step.pc, 2):
+                decode_local(core, step)
+            elif step.pc == core.far_pc:
+                step = decode_far(core, step)
             else:
-                action = Action.INSTRUCTION
-        elif op == Op.TESTSET:
-            action = _leave_access(core, instruction, a, b, cycle)
-        elif Op.FADD <= op <= Op.FABS:
-            config = special[Special.CONFIG]
-            outcome = fpu_outcome(op, regs[rd], a, b, config)
-            status = fpu_flags(status, outcome)
-            regs[rd] = outcome
-            context.ready[rd] = context.ready[FPU_FLAGS] = (
-                4 * (cycle - (config & Config.TRUNCATE)) + FPU_READY
-            )
-            if outcome >> 32 & config:
-                action = Action.FPU_EXCEPTION
+                due += ONE_CYCLE
+                core.action = Action.FETCH if due < core.budget else Action.NONE
+                break
+            continue
         else:
-            action = Action.INSTRUCTION
+            leave(core, step, Action.INSTRUCTION)
 
-        if pc == special[Special.LE] and special[Special.LC] and next_after != After.BRANCH:
-            special[Special.LC] -= 1
-            if special[Special.LC]:
-                context.fetch_lag += next_pc - special[Special.LS]
-                next_pc = special[Special.LS]
-        context.counts[entry.counter] += 1
-        context.counts[Count.DUAL_ISSUES] += cycle == now
-        context.counts[Count.REGISTER_STALLS] += cycle - earliest
-        now = cycle + stall
-        after = After.FULL if stall else next_after
-        if action != Action.NONE:
-            core.action = action
-            core.action_pc = pc
-            pc = next_pc
-            break
-        pc = next_pc
-        if after >= pause_at:
-            break
+        if rarely(step.pc == watched_pc):
+            if step.pc == _loop_end(context) and following.in_flight & AFTER != After.BRANCH:
+                following = _end_lap(core, following)
+            if pause == Pause.AT_ONCE:
+                core.budget = 0
+        step, spent = following, due
 
-    special[Special.PC] = pc
-    special[Special.STATUS] = status
-    context.now = now
-    context.after = after
-    return cycle
+    special[Special.PC], special[Special.STATUS] = step.pc, status
+    context.in_flight, context.computed = step.in_flight, step.computed
+    turn = cycle_at(context, spent if core.action > Action.FETCH else due)
+    context.now = cycle_at(context, spent)
+    add_tally(context, spent)
+    return turn
 
 
-def _set(context: Context, register: int, value: int, cycle: int) -> int:
-    """Give a register the low 32 bits of an integer result."""
-    context.regs[register] = value
-    context.ready[register] = 4 * cycle + INTEGER_READY
-    return value
+def _shift(context: Context, instruction: Instruction) -> int:
+    return second_operand(context, instruction) & 31
 
 
-def _branch(context: Context) -> int:
-    context.fetch_lag = -NEVER
-    return After.BRANCH
+def _logic(context: Context, instruction: Instruction, result: int, status: int) -> int:
+    context.regs[instruction.rd] = result
+    return logic_flags(status, result)
 
 
-def _address(instruction: Instruction, base: int, offset: int) -> int:
-    return base if instruction.post_modify else (base + instruction.sign * offset) & WORD
+@inlined
+def _use_fpu(core: Core, step: Step, op: int, status: int) -> int:
+    context, instruction = core.context, step.instruction
+    regs, config = context.regs, context.special[Special.CONFIG]
+    outcome = fpu_outcome(op, regs[instruction.rd], regs[instruction.rn], regs[instruction.rm], config)
+    regs[instruction.rd] = outcome
+    context.counts[Count.FPU_INSTRUCTIONS] += 1
+    if rarely(outcome >> 32 & config != 0):
+        leave(core, step, Action.FPU_EXCEPTION)
+    return fpu_flags(status, op, outcome)
 
 
-def _is_local(address: int, width: int) -> bool:
-    """Whether an access is aligned and in SRAM."""
-    return address & ~(SRAM_SIZE - width) == 0
+def _branch(core: Core, target: Step) -> Step:
+    core.context.fetch_lag = -NEVER
+    if rarely(core.pauses_at_branch):
+        core.budget = 0
+    return target
 
 
-def _post_modify(context: Context, instruction: Instruction, base: int, offset: int, cycle: int) -> None:
-    if instruction.post_modify:
-        _set(context, instruction.rn, base + instruction.sign * offset, cycle)
+@inlined
+def _jump(core: Core, step: Step) -> Step:
+    target = core.context.regs[step.instruction.rn]
+    return _branch(core, find_step(core, target, after_branch(step.in_flight), 0))
 
 
-def finish_load(context: Context, rd: int, width: int, value: int, cycle: int) -> None:
-    context.regs[rd] = value
-    context.ready[rd] = 4 * cycle + LOAD_READY
-    if width == 8:
-        context.regs[rd + 1] = value >> 32
-        context.ready[rd + 1] = 4 * cycle + LOAD_READY
+def _loop_end(context: Context) -> int:
+    """The address of the hardware loop's last instruction, or -1 if none is running."""
+    return context.special[Special.LE] if context.special[Special.LC] else -1
 
 
-def _load(core: Core, instruction: Instruction, address: int, pc: int, cycle: int) -> int:
-    """Load from SRAM, and give the stall that follows."""
-    context = core.context
-    width = instruction.width
-    finish_load(context, instruction.rd, width, extract(core.sram[address >> 3], address, width), cycle)
-    if width < 4:
-        context.counts[Count.NARROW_LOAD_STALLS] += timing.NARROW_LOAD
-        return timing.NARROW_LOAD
-    return bank_conflict(context, pc, cycle) if address ^ pc < BANK_SIZE else 0
+def _end_lap(core: Core, following: Step) -> Step:
+    special = core.context.special
+    special[Special.LC] -= 1
+    if special[Special.LC] == 0:
+        return following
+    core.context.fetch_lag += following.pc - special[Special.LS]
+    return find_step(core, special[Special.LS], following.in_flight, following.computed)
 
 
-def _stored_value(context: Context, instruction: Instruction) -> int:
-    """rd, with the register after it in the upper half, where only a dword store looks."""
-    return context.regs[instruction.rd] | context.regs[instruction.rd + 1] << 32
+@inlined
+def _move_from_special(core: Core, step: Step, status: int, due: int) -> bool:
+    """Return False, having done nothing, if the core should wait for its turn."""
+    context, number, rd = core.context, step.instruction.constant, step.instruction.rd
+    if number == Special.CONFIG or Special.LC <= number <= Special.ILAT:
+        context.regs[rd] = context.special[number]
+    elif number == Special.STATUS:
+        context.regs[rd] = status
+    elif number == Special.DMA0STATUS or number == Special.DMA1STATUS or number == Special.COREID:
+        if number != Special.COREID and cycle_at(context, due) > core.trusted_until:
+            core.may_be_spinning = True
+            return False
+        context.regs[rd] = core.node_special[number]
+    else:
+        leave(core, step, Action.INSTRUCTION)
+    return True
 
 
-def _store(core: Core, instruction: Instruction, address: int, pc: int, cycle: int) -> int:
-    """Store to SRAM in a way that can be undone, and give the stall that follows."""
-    context = core.context
-    dword = address >> 3
-    old = core.sram[dword]
-    undo = core.overwritten[core.overwritten_count]
-    undo.dword, undo.value = dword, old
-    core.overwritten_count += 1
-    core.marks[dword].written_in = core.slice
-    set_dword(core, dword, insert(old, address, instruction.width, _stored_value(context, instruction)))
-    if 0 < context.regs[SP] < context.lowest_sp:
-        context.lowest_sp = context.regs[SP]
-    return bank_conflict(context, pc, cycle) if address ^ pc < BANK_SIZE else 0
-
-
-def _leave_access(core: Core, instruction: Instruction, base: int, offset: int, cycle: int) -> int:
-    core.action_address = _address(instruction, base, offset)
-    core.action_value = _stored_value(core.context, instruction)
-    _post_modify(core.context, instruction, base, offset, cycle)
-    return Action.INSTRUCTION
+@inlined
+def _move_to_special(core: Core, step: Step) -> Step:
+    """Compiled code sets CONFIG all the time, so do that here unless it concerns the timers."""
+    special, following = core.context.special, step.following
+    value = core.context.regs[step.instruction.rd]
+    changes = value ^ special[Special.CONFIG]
+    if step.instruction.constant != Special.CONFIG or changes & Config.TIMER_EVENTS:
+        leave(core, step, Action.INSTRUCTION)
+        return following
+    special[Special.CONFIG] = value
+    if changes & Config.TRUNCATE:
+        return find_step(core, following.pc, with_rounding(following.in_flight, value), following.computed)
+    return following

@@ -4,6 +4,7 @@ from epysim import timing
 from epysim.engine.control import hold_until, jump, read_timer, set_status, stop_with_fault, write_timer
 from epysim.engine.dma import configure
 from epysim.engine.packets import post
+from epysim.engine.scoreboard import with_rounding
 from epysim.engine.speculation import SHORTEST_SLICE, attend, settle
 from epysim.engine.state import CORE_SPECIALS, NEVER, WORD, Action, After, Core, Fault, Kind, Machine, Wait
 from epysim.memory_map import (
@@ -48,7 +49,7 @@ def write_register(machine: Machine, core: Core, offset: int, value: int, now: i
         check_wand(machine, now)
     elif number == Special.PC:
         jump(core, value)
-    elif number == Special.ILAT or number == Special.IMASK or number == Special.IPEND:
+    elif number == Special.ILAT or number == Special.IPEND:
         special[number] = value & ALL_INTERRUPTS
     elif number == Special.ILATST:
         special[Special.ILAT] |= value & ALL_INTERRUPTS
@@ -81,6 +82,7 @@ def _write_config(core: Core, value: int, now: int) -> None:
     first = read_timer(core, 0, now)
     second = read_timer(core, 1, now)
     core.context.special[Special.CONFIG] = value
+    core.context.in_flight = with_rounding(core.context.in_flight, value)
     write_timer(core, 0, first, now)
     write_timer(core, 1, second, now)
 
@@ -114,14 +116,15 @@ def reset_core(machine: Machine, core: Core, now: int) -> None:
     for index in range(2):
         configure(machine, core, index, 0, now)
         write_timer(core, index, 0, now)
-    context.after = After.FULL
+    context.in_flight, context.computed = After.FULL, 0
     context.lowest_sp = NEVER
-    core.halted = False
+    core.halted = core.trap_is_new = False
+    core.fault = Fault.NONE
     core.trap = -1
     core.action = Action.NONE
     core.wait = Wait.NOTHING
     core.far_pc = -1
-    core.far_word_count = 0
+    core.far_address = core.far_line_count = 0
     core.deadline = NEVER
     core.slice_length = SHORTEST_SLICE
     machine.turns[core.number] = NEVER

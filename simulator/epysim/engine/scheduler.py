@@ -7,11 +7,11 @@ from epysim.engine.actions import perform_action
 from epysim.engine.control import can_issue, check_timers, take_interrupt
 from epysim.engine.delivery import deliver
 from epysim.engine.packets import next_arrival, take_first
-from epysim.engine.pipeline import EVERY_INSTRUCTION, execute
+from epysim.engine.pipeline import Pause, execute
 from epysim.engine.registers import read_register, reset_core, write_register
 from epysim.engine.speculation import PATIENCE, attend, run_slice, settle
 from epysim.engine.sram import forget_code, instruction_word
-from epysim.engine.state import NEVER, TRACE_CAPACITY, WORD, Action, Core, Count, Machine, Request
+from epysim.engine.state import NEVER, TRACE_CAPACITY, Action, Core, Count, Machine, Request
 from epysim.memory_map import CORES, SRAM_SIZE, Special
 
 # The engine returns to Python after this much work, some hundredths of a second, so that signals are seen.
@@ -112,13 +112,10 @@ def _issued(core: Core) -> int:
 def _issue_one(machine: Machine, core: Core, now: int) -> int:
     """The plain way to run a core, without running ahead."""
     pc = core.context.special[Special.PC]
-    if pc < SRAM_SIZE:
-        word = instruction_word(core, pc & ~1)
-    else:
-        word = core.far_words >> 8 * ((pc - core.far_address + 4) & 7) & WORD
+    word = instruction_word(core, pc & ~1) if pc < SRAM_SIZE else core.far_instruction
     before = _issued(core)
     core.overwritten_count = 0
-    turn = execute(core, now + 1, NEVER, EVERY_INSTRUCTION)
+    turn = execute(core, now + 1, NEVER, Pause.AT_ONCE)
     if _issued(core) > before and machine.traced_cores >> core.number & 1:
         issue = machine.trace[machine.trace_count]
         issue.cycle, issue.core, issue.pc, issue.word = now, core.number, pc, word

@@ -6,8 +6,8 @@ out to have arrived in the midst of the slice and the guess was wrong, the slice
 to the packet's cycle. Slice lengths, `contested` and `may_be_spinning` affect only the simulator's speed.
 """
 
-from epysim.engine.pipeline import NO_PAUSE, TAKEN_BRANCHES, execute
-from epysim.engine.sram import extract, insert, set_dword
+from epysim.engine.pipeline import Pause, execute
+from epysim.engine.sram import peek, poke, set_word
 from epysim.engine.state import (
     CORE_SPECIALS,
     COUNTS,
@@ -42,7 +42,7 @@ def run_slice(machine: Machine, core: Core, now: int) -> int:
         core.reached = core.context.now
         return NEVER
     if core.action == Action.NONE:
-        turn = execute(core, limit, now, NO_PAUSE)
+        turn = execute(core, limit, now, Pause.NEVER)
     core.reached = core.context.now
     if core.action != Action.NONE:
         core.reached = max(turn, now)
@@ -58,7 +58,7 @@ def _look_for_spin(core: Core, limit: int) -> int:
     context = core.context
     has_lap = False
     while True:
-        turn = execute(core, limit, NEVER, TAKEN_BRANCHES)
+        turn = execute(core, limit, NEVER, Pause.AT_TAKEN_BRANCH)
         if turn >= limit or core.action != Action.NONE or core.overwritten_count:
             return turn
         if not has_lap:
@@ -77,14 +77,7 @@ def _is_same_state(one: Context, other: Context) -> bool:
         differences |= one.regs[register] ^ other.regs[register]
     for number in range(CORE_SPECIALS):
         differences |= one.special[number] ^ other.special[number]
-    return differences == 0 and _has_drained(one) and _has_drained(other)
-
-
-def _has_drained(context: Context) -> bool:
-    latest = 0
-    for register in range(REGISTER_SLOTS):
-        latest = max(latest, context.ready[register])
-    return latest >> 2 <= context.now + 1
+    return differences == 0
 
 
 def settle(machine: Machine, core: Core, now: int) -> None:
@@ -95,7 +88,7 @@ def settle(machine: Machine, core: Core, now: int) -> None:
     context = core.context
     if core.reached >= now:
         for index in range(core.overwritten_count - 1, -1, -1):
-            set_dword(core, core.overwritten[index].dword, core.overwritten[index].value)
+            set_word(core, core.overwritten[index].word, core.overwritten[index].value)
         copy_record(context, core.checkpoint)
         core.overwritten_count = 0
         core.action = Action.NONE
@@ -109,20 +102,19 @@ def settle(machine: Machine, core: Core, now: int) -> None:
         return
     core.may_be_spinning = core.spin_period != 0
     core.spin_period = 0
-    machine.turns[core.number] = max(now, min(execute(core, now, NEVER, NO_PAUSE), core.deadline))
+    machine.turns[core.number] = max(now, min(execute(core, now, NEVER, Pause.NEVER), core.deadline))
 
 
 def read_sram(machine: Machine, core: Core, offset: int, width: int, now: int) -> int:
     """Read a core's memory from outside its pipeline."""
     if core.marks[offset >> 3].written_in == core.slice:
         settle(machine, core, now)
-    return extract(core.sram[offset >> 3], offset, width)
+    return peek(core, offset, width)
 
 
 def write_sram(machine: Machine, core: Core, offset: int, width: int, value: int, now: int) -> None:
     """Write a core's memory from outside its pipeline."""
-    dword = offset >> 3
-    marks = core.marks[dword]
+    marks = core.marks[offset >> 3]
     was_read = marks.read_in == core.slice
     if marks.contested or (was_read and core.speculating and (core.reached >= now or core.spin_period != 0)):
         marks.contested = PATIENCE
@@ -130,7 +122,7 @@ def write_sram(machine: Machine, core: Core, offset: int, width: int, value: int
         settle(machine, core, now)
     if marks.decoded:
         attend(machine, core, now)
-    set_dword(core, dword, insert(core.sram[dword], offset, width, value))
+    poke(core, offset, width, value)
 
 
 def attend(machine: Machine, core: Core, now: int) -> None:

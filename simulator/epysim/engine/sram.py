@@ -1,37 +1,56 @@
-"""A core's memory, held as dwords, and the decoded copy of whatever in it has been executed."""
+"""A core's memory. Whatever changes it must go through `set_word`, so that stale code is noticed."""
 
-from epysim.engine.state import SRAM_DWORDS, WORD, Core
-from epysim.isa import Op
+from epysim.engine.hints import rarely
+from epysim.engine.state import SRAM_WORDS, WORD, Core, Shortcut
+from epysim.memory_map import SRAM_SIZE
 
 # By width in bytes.
 WIDTH_MASKS = (0, 0xFF, 0xFFFF, 0, WORD, 0, 0, 0, -1)
 
 
-def extract(dword: int, address: int, width: int) -> int:
-    return dword >> 8 * (address & 7) & WIDTH_MASKS[width]
+def is_outside(address: int, width: int) -> bool:
+    """Whether an access is anything but aligned and in SRAM."""
+    return address & ~(SRAM_SIZE - width) != 0
 
 
-def insert(dword: int, address: int, width: int, value: int) -> int:
-    shift = 8 * (address & 7)
-    return dword ^ ((dword ^ value << shift) & WIDTH_MASKS[width] << shift)
+def extract(whole: int, position: int, width: int) -> int:
+    """The `width` bytes that start at byte `position` of an integer."""
+    return whole >> 8 * position & WIDTH_MASKS[width]
+
+
+def insert(whole: int, position: int, width: int, value: int) -> int:
+    return whole ^ ((whole ^ value << 8 * position) & WIDTH_MASKS[width] << 8 * position)
+
+
+def peek(core: Core, address: int, width: int) -> int:
+    if width == 8:
+        return core.sram[address >> 2] | core.sram[(address >> 2) + 1] << 32
+    return extract(core.sram[address >> 2], address & 3, width)
+
+
+def poke(core: Core, address: int, width: int, value: int) -> None:
+    set_word(core, address >> 2, insert(core.sram[address >> 2], address & 3, width, value))
+    if width == 8:
+        set_word(core, (address >> 2) + 1, value >> 32)
 
 
 def instruction_word(core: Core, pc: int) -> int:
     """The 32 bits at an even address. Those past the end of memory read as zero."""
-    word = extract(core.sram[pc >> 3], pc, 2)
-    if (pc + 2) >> 3 < SRAM_DWORDS:
-        word |= extract(core.sram[(pc + 2) >> 3], pc + 2, 2) << 16
-    return word
+    return peek(core, pc, 2) | (peek(core, pc + 2, 2) << 16 if (pc + 2) >> 2 < SRAM_WORDS else 0)
 
 
-def set_dword(core: Core, dword: int, value: int) -> None:
-    core.sram[dword] = value
-    if core.marks[dword].decoded:
-        forget_code(core, dword)
+def set_word(core: Core, word: int, value: int) -> None:
+    core.sram[word] = value
+    if rarely(core.marks[word >> 1].decoded != 0):
+        forget_code(core, word >> 1)
 
 
 def forget_code(core: Core, dword: int) -> None:
-    """Drop every decoded instruction that overlaps a dword, which may start in the one before."""
+    """Drop the decoding of every instruction that overlaps a dword, which may start in the one before."""
     core.marks[dword].decoded = 0
     for slot in range(max(4 * dword - 1, 0), 4 * dword + 4):
-        core.decoded[slot].instruction.op = Op.UNDECODED
+        index = core.first_step[slot]
+        while index:
+            step = core.steps[index]
+            step.op, step.cost = Shortcut.UNDECODED, 0
+            index = step.sibling

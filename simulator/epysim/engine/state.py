@@ -3,20 +3,20 @@
 from enum import IntEnum, auto
 from typing import Annotated
 
-from epysim.isa import ZERO, Instruction
+from epysim.isa import ZERO, Instruction, Op
 from epysim.memory_map import COLUMNS, CORES, DRAM_SIZE, ROWS, SPECIAL_COUNT, SRAM_SIZE, Special
-from epysim.records import I8, U8, U16, U32, Record, record
+from epysim.records import U16, U32, Record, record
 
 NEVER = 1 << 58
 WORD = 0xFFFFFFFF
 
-FPU_FLAGS = ZERO + 1  # The scoreboard tracks BZ and BN as if they were one more register.
-REGISTER_SLOTS = FPU_FLAGS + 1
+REGISTER_SLOTS = ZERO + 1
 CORE_SPECIALS = Special.DEBUGCMD + 2
-SRAM_DWORDS = SRAM_SIZE // 8
-FAR_SLOT = SRAM_SIZE // 2  # Where an instruction from outside the core is decoded to.
+SRAM_WORDS = SRAM_SIZE // 4
+SLOTS = SRAM_SIZE // 2  # The places where an instruction can start.
 
-LONGEST_SLICE = 1 << 14
+LONGEST_SLICE = 4000
+STEP_CAPACITY = 1 << 16
 PACKET_CAPACITY = 1 << 18
 LINK_RING = 16
 MESH_PORTS = 5
@@ -50,13 +50,13 @@ class Fault(IntEnum):
 
 
 class Count(IntEnum):
-    """A core's event counters. The first three add up to the instructions it has issued."""
+    """A core's event counters. The scoreboard tallies the first four."""
 
     INTEGER_INSTRUCTIONS = 0
-    FPU_INSTRUCTIONS = auto()
     CONTROL_INSTRUCTIONS = auto()
     DUAL_ISSUES = auto()
     REGISTER_STALLS = auto()
+    FPU_INSTRUCTIONS = auto()
     NARROW_LOAD_STALLS = auto()
     BANK_STALLS = auto()
     REMOTE_FETCH_STALLS = auto()
@@ -71,10 +71,20 @@ COUNTS = len(Count)
 class After(IntEnum):
     """What the last instruction means for the issue of the next."""
 
-    FULL = 0  # Its cycle has no room for another.
+    FULL = auto()  # Its cycle has no room for another.
     INTEGER = auto()  # An FPU instruction may join it.
     FPU = auto()  # An integer instruction may join it.
+    NARROW_LOAD = auto()
     BRANCH = auto()
+
+
+class Shortcut(IntEnum):
+    """What a step can do besides an Op. Most are common cases that the interpreter handles faster."""
+
+    UNDECODED = 0
+    LOAD_WORD = Op.UNKNOWN + 1  # From rn plus the second operand.
+    STORE_WORD = auto()
+    JUMP = auto()  # B, with no condition.
 
 
 class Action(IntEnum):
@@ -112,16 +122,18 @@ class Kind(IntEnum):
 
 
 @record
-class Decoded(Record):
-    """An instruction, with all that its timing needs worked out beforehand."""
+class Step(Record):
+    """An instruction, as met with the pipeline in one particular state. See `steps`."""
 
+    cost: int
+    following: "Step"
+    taken: "Step"
     instruction: Instruction
-    gap: Annotated[list[U8], len(After)]  # The cycles since the last issue, if no operand is late.
-    waits_for: Annotated[list[U8], 4]
-    operand_bias: I8  # Applies to the first two of `waits_for`.
-    data_bias: I8  # Applies to the other two.
-    counter: U8
-    after: U8
+    pc: U32
+    op: U32  # An Op or a Shortcut.
+    in_flight: int
+    computed: U32
+    sibling: U32  # The index of the next step in the same slot, or 0.
 
 
 @record
@@ -130,10 +142,10 @@ class Context(Record):
 
     regs: Annotated[list[U32], REGISTER_SLOTS]
     special: Annotated[list[U32], CORE_SPECIALS]
-    ready: Annotated[list[int], REGISTER_SLOTS]
     counts: Annotated[list[int], COUNTS]
     now: int  # The cycle of the last issue, or the last cycle of the stall that followed it.
-    after: int
+    in_flight: int
+    computed: int
     fetch_lag: int
     lowest_sp: int
 
@@ -150,8 +162,8 @@ class Marks(Record):
 
 @record
 class Overwritten(Record):
-    dword: int
-    value: int
+    word: U32
+    value: U32
 
 
 @record
@@ -192,18 +204,25 @@ class Core(Record):
 
     action: int
     action_pc: int
+    action_instruction: Instruction
     action_address: int
     action_value: int
     load_register: int
     load_width: int
 
-    far_pc: int  # The address of the instruction in FAR_SLOT.
-    far_address: int  # The address of the last word fetched from outside.
-    far_words: int  # That word in the upper half, and in the lower the one fetched before it.
-    far_word_count: int  # How many of the two are valid and consecutive.
+    far_pc: int  # The address of the last whole instruction fetched from outside.
+    far_instruction: int
+    far_address: int  # The address of the last line fetched from outside.
+    far_lines: Annotated[list[int], 2]  # The last even line, and the last odd one.
+    far_line_count: int  # How many consecutive lines they hold.
+    wasted_fetches: int
 
     timer_end: Annotated[list[int], 2]  # The event count at which each running timer reaches zero.
     deadline: int  # No timer reaches zero before this cycle.
+
+    budget: int  # These three belong to the call of `execute` that is under way.
+    trusted_until: int
+    pauses_at_branch: bool
 
     slice: U16
     slice_length: int
@@ -221,10 +240,12 @@ class Core(Record):
     link_queue: Annotated[list[Packet], LINK_RING]
     node_special: Annotated[list[U32], SPECIAL_COUNT]  # Those from DMA0CONFIG on.
 
-    sram: Annotated[list[int], SRAM_DWORDS]
-    marks: Annotated[list[Marks], SRAM_DWORDS]
-    decoded: Annotated[list[Decoded], FAR_SLOT + 1]
-    overwritten: Annotated[list[Overwritten], LONGEST_SLICE + 8]
+    sram: Annotated[list[U32], SRAM_WORDS]
+    marks: Annotated[list[Marks], SRAM_SIZE // 8]
+    overwritten: Annotated[list[Overwritten], 2 * LONGEST_SLICE + 64]
+    step_count: int
+    first_step: Annotated[list[U16], SLOTS]
+    steps: Annotated[list[Step], STEP_CAPACITY]
 
 
 @record

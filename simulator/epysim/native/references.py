@@ -37,7 +37,13 @@ def _is_compound(layout: Any) -> bool:
     return issubclass(layout, ctypes.Structure | ctypes.Array)
 
 
+def _is_pointer(layout: Any) -> bool:
+    return issubclass(layout, ctypes._Pointer)
+
+
 def _numba_type(layout: Any) -> Any:
+    if _is_pointer(layout):
+        return Reference(layout._type_)
     if _is_compound(layout):
         return Reference(layout)
     return types.boolean if layout is ctypes.c_bool else types.int64
@@ -50,6 +56,8 @@ def _scalar_pointer(builder: Any, address: Any, layout: Any) -> Any:
 def _load(builder: Any, address: Any, layout: Any) -> Any:
     if _is_compound(layout):
         return address
+    if _is_pointer(layout):
+        return builder.load(builder.bitcast(address, cgutils.voidptr_t.as_pointer()))
     value = builder.load(_scalar_pointer(builder, address, layout))
     if layout is ctypes.c_bool:
         return builder.trunc(value, ir.IntType(1))
@@ -58,6 +66,9 @@ def _load(builder: Any, address: Any, layout: Any) -> Any:
 
 
 def _store(builder: Any, address: Any, layout: Any, value: Any) -> None:
+    if _is_pointer(layout):
+        builder.store(value, builder.bitcast(address, cgutils.voidptr_t.as_pointer()))
+        return
     pointer = _scalar_pointer(builder, address, layout)
     narrow = ir.IntType(8 * ctypes.sizeof(layout))
     builder.store((builder.zext if layout is ctypes.c_bool else builder.trunc)(value, narrow), pointer)
@@ -122,6 +133,15 @@ def _copy_record(typing_context: Any, target: Reference, source: Reference) -> A
     return types.none(target, target), generate
 
 
+def _rarely(typing_context: Any, condition: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flag = ir.IntType(1)
+        expect = builder.module.declare_intrinsic("llvm.expect", [flag], ir.FunctionType(flag, [flag, flag]))
+        return builder.call(expect, [args[0], flag(0)])
+
+    return types.boolean(types.boolean), generate
+
+
 infer_getattr(_Fields)
 infer_global(operator.getitem)(_GetItem)
 infer_global(operator.setitem)(_SetItem)
@@ -130,3 +150,4 @@ lower_setattr_generic(Reference)(_set_field)
 lower_builtin(operator.getitem, Reference, types.int64)(_get_item)
 lower_builtin(operator.setitem, Reference, types.int64, types.Any)(_set_item)
 copy_record = intrinsic(_copy_record)
+rarely = intrinsic(_rarely)

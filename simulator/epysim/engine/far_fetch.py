@@ -1,0 +1,51 @@
+"""Fetching instructions from DRAM or another core: a line at a time, with the pipeline stalled meanwhile."""
+
+from epysim import timing
+from epysim.engine.control import begin_wait, end_wait, stop_with_fault
+from epysim.engine.routing import is_memory, send
+from epysim.engine.sram import extract
+from epysim.engine.state import Core, Count, Fault, Kind, Machine, Wait
+from epysim.isa import instruction_size
+from epysim.memory_map import Special
+
+
+def fetch_far(machine: Machine, core: Core, now: int) -> None:
+    """Find the instruction at a global address in the last two lines fetched, or else fetch another."""
+    pc = core.context.special[Special.PC]
+    wanted = pc
+    if pc & 1 == 0 and _is_fetched(core, pc):
+        word = _halfword(core, pc)
+        wanted = pc + instruction_size(word) - 2
+        if _is_fetched(core, wanted):
+            core.far_pc, core.far_instruction = pc, word | _halfword(core, wanted) << 16
+            return
+    line = wanted & -timing.FETCH_LINE
+    if pc & 1 or not is_memory(line):
+        stop_with_fault(machine, core, Fault.BAD_FETCH, pc, pc)
+        return
+    if line != core.far_address + timing.FETCH_LINE:
+        # A jump wastes the lines that were being fetched ahead.
+        core.far_line_count = 0
+        core.wasted_fetches = timing.FETCH_AHEAD // timing.FETCH_LINE
+    core.far_address = line
+    begin_wait(core, Wait.FETCH, now)
+    send(machine, core, now, Kind.LOAD, line, timing.FETCH_LINE, 0)
+
+
+def take_line(machine: Machine, core: Core, line: int, now: int) -> None:
+    if core.wasted_fetches:
+        core.wasted_fetches -= 1
+        send(machine, core, now, Kind.LOAD, core.far_address, timing.FETCH_LINE, 0)
+        return
+    end_wait(machine, core, Count.REMOTE_FETCH_STALLS, now)
+    core.far_lines[core.far_address // timing.FETCH_LINE & 1] = line
+    core.far_line_count = min(core.far_line_count + 1, 2)
+
+
+def _is_fetched(core: Core, address: int) -> bool:
+    end = core.far_address + timing.FETCH_LINE
+    return end - core.far_line_count * timing.FETCH_LINE <= address < end
+
+
+def _halfword(core: Core, address: int) -> int:
+    return extract(core.far_lines[address // timing.FETCH_LINE & 1], address % timing.FETCH_LINE, 2)
