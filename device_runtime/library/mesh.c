@@ -12,10 +12,56 @@
 
 typedef uint32_t ImageWriter(const Value *value, uint32_t to);
 
-uint32_t write_image(const Value *value, uint32_t to)
+ALWAYS_INLINE uint64_t double_word(uint32_t low, uint32_t high)
 {
-    uint16_t slot = (uint32_t)value;
-    return export_image(&slot, 1, to, true);
+    union {
+        uint32_t word[2];
+        uint64_t both;
+    } joined = {{low, high}};
+    return joined.both;
+}
+
+/* `to` and `bytes` are multiples of 8, but a view's items may start anywhere. */
+static NEVER_INLINE void push_items(uint32_t to, uint32_t from, uint32_t bytes)
+{
+    volatile uint64_t *target = (uint64_t *)to, *end = (uint64_t *)(to + bytes);
+    if (!low_bits(from, 3))
+        for (; target + 8 <= end; from += 64, target += 8) {
+            const uint64_t *whole = (uint64_t *)from;
+            uint64_t a = whole[0], b = whole[1], c = whole[2], d = whole[3];
+            uint64_t e = whole[4], f = whole[5], g = whole[6], h = whole[7];
+            target[0] = a, target[1] = b, target[2] = c, target[3] = d;
+            target[4] = e, target[5] = f, target[6] = g, target[7] = h;
+        }
+    const uint32_t *source = (uint32_t *)(from >> 2 << 2);
+    uint32_t shift = low_bits(from, 2) << 3, rest = 32 - shift;
+    if (shift)
+        for (; target < end; source += 2)
+            *target++ = double_word(source[0] >> shift | source[1] << rest, source[1] >> shift | source[2] << rest);
+    for (; target + 4 <= end; source += 8, target += 4) {
+        uint64_t a = double_word(source[0], source[1]), b = double_word(source[2], source[3]);
+        uint64_t c = double_word(source[4], source[5]), d = double_word(source[6], source[7]);
+        target[0] = a, target[1] = b, target[2] = c, target[3] = d;
+    }
+    for (; target < end; source += 2) *target++ = double_word(source[0], source[1]);
+}
+
+/* As export_image. A plain run of numbers needs no tracing, which would cost more than a short row's items. */
+uint32_t write_image(const Value *sent, uint32_t to)
+{
+    const Block *block = block_of(sent);
+    if (holds_references(block->item) || block->far || block->extra_dimensions) {
+        uint16_t slot = (uint32_t)sent;
+        return export_image(&slot, 1, to, true);
+    }
+    uint32_t first = sizeof(Block) + sizeof(Value), items = round_up(items_bytes(block));
+    if (to) {
+        write_header((Block *)to, first, make_form(TAG_TUPLE, ITEM_MIXED), 1, sizeof(Block));
+        *(Value *)(to + sizeof(Block)) = value(first, sent->tag);
+        write_header((Block *)(to + first), sizeof(Block) + items, *form_of(block), block->length, first + sizeof(Block));
+        push_items(to + first + sizeof(Block), block->data, items);
+    }
+    return first + sizeof(Block) + items;
 }
 
 ALWAYS_INLINE uint32_t in_peer(uint32_t rank, volatile void *here) { return launch.members[rank] + (uint32_t)here; }
@@ -84,10 +130,10 @@ static NEVER_INLINE void deliver(const Value *sent, uint32_t rank, ImageWriter *
     *(volatile uint32_t *)in_peer(rank, &mesh.delivered) = 1;
 }
 
-static NEVER_INLINE Value accept(uint32_t rank)
+static NEVER_INLINE Value accept(uint32_t rank, Value *replaced)
 {
     uint32_t tag = take_word(&OFFERS[rank].tag, rank), bits = OFFERS[rank].bits;
-    if (is_reference(tag)) reserve(bits, 0, 0);
+    if (is_reference(tag)) reserve(bits, 0, replaced);
     *(volatile uint32_t *)in_peer(rank, &mesh.answer) = is_reference(tag) ? heap.top : TAKEN;
     return value(bits, tag);
 }
@@ -106,7 +152,10 @@ static NEVER_INLINE void send(const Value *sent, uint32_t rank, ImageWriter *wri
     deliver(sent, rank, write);
 }
 
-static NEVER_INLINE Value receive(uint32_t rank) { return take_delivery(accept(rank), rank); }
+static NEVER_INLINE Value receive(uint32_t rank, Value *replaced)
+{
+    return take_delivery(accept(rank, replaced), rank);
+}
 
 HANDLER(send)
 {
@@ -114,7 +163,7 @@ HANDLER(send)
     next_instruction();
 }
 
-HANDLER(receive) { give(low, receive(as_rank(B))); }
+HANDLER(receive) { give(low, receive(as_rank(B), FIELD_C ? A : 0)); }
 HANDLER(probe) { give(low, value(OFFERS[as_rank(B)].tag != 0, TAG_BOOL)); }
 
 /* Either half may have to come first: the peer may be using send and recv, in either order. */
@@ -127,7 +176,7 @@ HANDLER(exchange)
     await_either(&mesh.answer, &OFFERS[source].tag, 1 << target | 1 << source);
     bool answered = mesh.answer;
     if (answered) deliver(B, target, write);
-    Value accepted = accept(source);
+    Value accepted = accept(source, 0);
     if (!answered) deliver(B, target, write);
     give(low, take_delivery(accepted, source));
 }
@@ -198,7 +247,7 @@ HANDLER(broadcast)
     for (uint32_t distance = 1; distance < count; distance <<= 1) {
         uint32_t partner = place ^ distance, peer = partner + root < count ? partner + root : partner + root - count;
         if (place < distance && partner < count) send(&heap_scratch, peer, write);
-        else if (partner < distance) heap_scratch = receive(peer);
+        else if (partner < distance) heap_scratch = receive(peer, 0);
     }
     shared = heap_scratch;
     heap_scratch.tag = TAG_UNBOUND;

@@ -7,42 +7,67 @@ Value combine_nothing(Value a, Value b, __attribute__((unused)) uint32_t collect
     return a.tag != TAG_UNBOUND ? a : b;
 }
 
+ALWAYS_INLINE uint32_t operation(uint32_t collective) { return collective % COLLECTIVE_WRAPPING; }
+
+ALWAYS_INLINE Value of_floats(float x, float y, uint32_t collective)
+{
+    return float_value(operation(collective) == COLLECTIVE_SUM ? x + y : x * y);
+}
+
+static NEVER_INLINE Value of_mixed_floats(Value a, Value b, uint32_t collective)
+{
+    return of_floats(as_float(a), as_float(b), collective);
+}
+
+static NEVER_INLINE Value checked_product(int32_t x, int32_t y)
+{
+    if (int_multiply_overflows_wide(x, y)) plain_fault(FAULT_OVERFLOW);
+    return value(int_multiply(x, y), TAG_INT);
+}
+
 Value combine_arithmetic(Value a, Value b, uint32_t collective)
 {
-    bool is_sum = collective % COLLECTIVE_WRAPPING == COLLECTIVE_SUM;
     uint32_t tag = larger(a.tag, b.tag);
     if (tag == TAG_FLOAT) {
-        float x = as_float(a), y = as_float(b);
-        return float_value(is_sum ? x + y : x * y);
+        if (a.tag != b.tag) return of_mixed_floats(a, b, collective);
+        return of_floats(bits_float(a.bits), bits_float(b.bits), collective);
     }
-    int32_t x = a.bits, y = b.bits, result = is_sum ? (int32_t)(a.bits + b.bits) : int_multiply(x, y);
+    int32_t x = a.bits, y = b.bits, sum = a.bits + b.bits;
     if (tag == TAG_UINT) {
         int32_t other = a.tag == TAG_INT ? x : b.tag == TAG_INT ? y : 0;
         if (other < 0) fault(FAULT_NEGATIVE_UINT, other, 0);
-    } else if (collective == COLLECTIVE_SUM ? ((result ^ x) & (result ^ y)) < 0
-                                            : collective == COLLECTIVE_PROD && int_multiply_overflows_wide(x, y)) {
+    } else if (collective == COLLECTIVE_PROD) {
+        return checked_product(x, y);
+    } else if (collective == COLLECTIVE_SUM && ((sum ^ x) & (sum ^ y)) < 0) {
         plain_fault(FAULT_OVERFLOW);
     }
-    return value(result, tag);
+    return value(operation(collective) == COLLECTIVE_SUM ? sum : int_multiply(x, y), tag);
 }
 
+static NEVER_INLINE Value extreme_of_mixed(Value a, Value b, uint32_t collective)
+{
+    uint32_t order = order_scalars(a, b, true);
+    if (order == ORDER_UNORDERED) return a.tag == TAG_FLOAT ? a : b;
+    return order == (operation(collective) == COLLECTIVE_MIN ? ORDER_GREATER : ORDER_LESS) ? b : a;
+}
+
+/* NaN spreads, as in NumPy. */
 Value combine_extreme(Value a, Value b, uint32_t collective)
 {
-    uint32_t order;
-    if (a.tag == TAG_FLOAT && b.tag == TAG_FLOAT) {
-        float x = bits_float(a.bits), y = bits_float(b.bits);
-        if (float_is_nan(x)) return a;
-        if (float_is_nan(y)) return b;
-        order = float_order(x) < float_order(y) ? ORDER_LESS : ORDER_GREATER;
-    } else {
-        order = order_scalars(a, b, true);
+    if (UNLIKELY(a.tag != b.tag)) return extreme_of_mixed(a, b, collective);
+    int32_t x = a.bits, y = b.bits;
+    if (a.tag == TAG_FLOAT) {
+        if (float_is_nan(bits_float(a.bits))) return a;
+        if (float_is_nan(bits_float(b.bits))) return b;
+        x = float_order(bits_float(a.bits)), y = float_order(bits_float(b.bits));
+    } else if (a.tag == TAG_UINT) {
+        x ^= INT32_MIN, y ^= INT32_MIN;
     }
-    if (order == ORDER_UNORDERED) return a.tag == TAG_FLOAT ? a : b; /* NaN spreads, as in NumPy */
-    return order == (collective % COLLECTIVE_WRAPPING == COLLECTIVE_MIN ? ORDER_GREATER : ORDER_LESS) ? b : a;
+    return value((operation(collective) == COLLECTIVE_MIN ? y < x : y > x) ? b.bits : a.bits, a.tag);
 }
 
 Value combine_any(Value a, Value b, uint32_t collective)
 {
-    bool is_extreme = collective % COLLECTIVE_WRAPPING - COLLECTIVE_MIN <= COLLECTIVE_MAX - COLLECTIVE_MIN;
+    bool is_extreme = operation(collective) - COLLECTIVE_MIN <= COLLECTIVE_MAX - COLLECTIVE_MIN;
     return is_extreme ? combine_extreme(a, b, collective) : combine_arithmetic(a, b, collective);
 }

@@ -65,6 +65,7 @@ extern bool far_writes_pending;
 void settle_far_writes(void);
 
 /* image.c */
+void write_header(Block *to, uint32_t size, uint32_t form, uint32_t length, uint32_t data);
 /* Returns the size of the values' image, and writes it unless `to` is 0 or it is over MAX_IMAGE_BYTES. */
 uint32_t export_image(const uint16_t *slots, uint32_t count, uint32_t to, bool copy_far_items);
 /* Takes the image that lies at the top of the heap into it, and returns its first block. */

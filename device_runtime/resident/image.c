@@ -14,7 +14,7 @@ static Value exported(Value item)
     return item;
 }
 
-static void write_header(Block *to, uint32_t size, uint32_t form, uint32_t length, uint32_t data)
+void write_header(Block *to, uint32_t size, uint32_t form, uint32_t length, uint32_t data)
 {
     *(uint32_t *)to = size; /* and no link */
     *form_of(to) = form;

@@ -293,16 +293,31 @@ def exactly(data: Any, n: Any) -> Any:
 
 
 def reduction_code(name: Any) -> Any:
-    if name not in ("sum", "min", "max", "prod"):
-        raise ValueError(f"reduce() takes one of 'sum', 'min', 'max', 'prod', not {name!r}")
-    return Collective.SUM + ("sum", "min", "max", "prod").index(name)
+    if name == "sum":
+        return Collective.SUM
+    if name == "min":
+        return Collective.MIN
+    if name == "max":
+        return Collective.MAX
+    if name == "prod":
+        return Collective.PROD
+    raise ValueError(f"reduce() takes one of 'sum', 'min', 'max', 'prod', not {name!r}")
 
 
-def _combine_items(own: Any, other: Any, operation: Any) -> None:
+def check_reducible(items: Any) -> None:
+    if isinstance(items, list):
+        for item in items:
+            if not isinstance(item, int | float | np.uint32):
+                raise TypeError("reduce() takes a number, a flat list of numbers, or an array")
+
+
+def combine_items(own: Any, other: Any, operation: Any) -> None:
     if len(own) != len(other):
         raise ValueError(f"reduce() got {len(own)} items on this core and {len(other)} on another")
     for i in range(len(own)):
         a, b = own[i], other[i]
+        if isinstance(own, np.ndarray) and isinstance(b, float) and not isinstance(a, float):
+            raise TypeError("reduce() got an array of integers on this core and floats on another")
         if operation == Collective.SUM:
             own[i] = +a + b
         elif operation == Collective.PROD:
@@ -313,6 +328,7 @@ def _combine_items(own: Any, other: Any, operation: Any) -> None:
 
 def reduce_items(data: Any, operation: Any) -> Any:
     # Up a tree and down again. After the barrier, none of the user's own messages can be in the way.
+    check_reducible(data)
     core.op_sync(Collective.ARRAYS + operation)
     total = data.copy()
     items = core.op_flatten(total) if isinstance(total, np.ndarray) else total
@@ -322,6 +338,6 @@ def reduce_items(data: Any, operation: Any) -> Any:
             core.op_send(items, rank - distance)
             break
         if rank + distance < core.op_core_count():
-            _combine_items(items, core.op_receive(rank + distance), operation)
+            combine_items(items, core.op_receive(rank + distance), operation)
         distance *= 2
     return core.op_broadcast(total, 0)

@@ -150,7 +150,12 @@ _define("assign_array", "in in", "A[...] = B")
 
 _define("core_id core_count physical_core_id", "out", "A = that number")
 _define("send", "in in routine", "send A to the rank B; C writes lists and arrays")
-_define("receive", "out in", "A = the next value from the rank B", allocates=True)
+_define(
+    "receive",
+    "out in number",
+    "A = the next value from the rank B; if C, the old A need not fit beside it",
+    allocates=True,
+)
 _define("exchange", "out in in in routine", "send B to C while A is received from D", allocates=True)
 _define("probe", "out in", "A = whether the rank B is waiting to send here")
 _define("broadcast", "out in in routine", "A = the B of the rank C", allocates=True)

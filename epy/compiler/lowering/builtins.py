@@ -51,6 +51,12 @@ def _print(
     return text.print_(builder, values, sep, end)
 
 
+@function("builtins.breakpoint")
+def _breakpoint(_: Builder, /) -> Item:
+    """Only the python device has a debugger."""
+    return Constant(None)
+
+
 def _number(builder: Builder, kind: type, tag: Tag, x: ast.expr) -> Operand:
     if isinstance(x, ast.Constant) and isinstance(x.value, str):
         with contextlib.suppress(ValueError):

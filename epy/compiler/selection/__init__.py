@@ -94,6 +94,8 @@ _OPS: dict[str, Callable[[Output, ir.Op], None]] = {
     "new_array": lambda out, op: out.emit("new_array", op.dest, *op.args[:2], op.args[2:]),
     "host": lambda out, op: out.emit("ask_host", op.dest, op.args, request=op.detail),
     **dict.fromkeys(["send", "exchange", "broadcast"], lambda out, op: _direct(out, op, _image_writer(out))),
+    # A resident variable must keep its value if the launch is stopped before the message is all there.
+    "receive": lambda out, op: _direct(out, op, int(not (op.dest and op.dest.shared))),
     "reduce": _reduce,
 }
 
