@@ -1,14 +1,22 @@
 """The few operations that the runtime needs of a chip. Addresses are global, as the cores see them."""
 
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Protocol
+
+from epy.errors import ChipFailure
+
+
+class Disconnected(ChipFailure):
+    """The chip is out of reach. Another `reset` tries to reach it anew."""
 
 
 class Backend(Protocol):
-    """Only one thread uses a back end. Any method raises ChipFailure if the chip is beyond use."""
+    """Only one thread uses a back end. Any method raises ChipFailure if the chip is beyond use.
 
-    def reset(self, firmware: Path) -> None:
+    On a board each call that returns data costs a round trip, and the other calls travel with it.
+    """
+
+    def reset(self, firmware: bytes) -> None:
         """Stops every core, and loads the firmware without starting it."""
 
     def start(self) -> None: ...
@@ -18,10 +26,17 @@ class Backend(Protocol):
 
     def read(self, address: int, size: int) -> bytes: ...
 
-    def wait(self, address: int, seen: bytes, give_up: Callable[[], bool]) -> bytes:
-        """Returns what is at `address` once it differs from `seen`, or after a short while in any case."""
+    def read_each(self, addresses: Sequence[int], size: int) -> list[bytes]: ...
+
+    def wait(
+        self, numbers: Mapping[int, int], groups: Iterable[Collection[int]], give_up: Callable[[], bool]
+    ) -> dict[int, bytes]:
+        """The replies, each with its image, of the cores whose flags have reached their `numbers`.
+
+        Returns after a short while in any case. Until then it may hold back a DONE for the rest of its group.
+        """
 
     def cycle(self) -> int:
-        """The chip's clock, which may be an estimate."""
+        """How long the chip has been waited for. It may be an estimate."""
 
     def close(self) -> None: ...

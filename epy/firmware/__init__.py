@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import io
 import struct
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,7 +32,8 @@ class Reference:
 class Firmware:
     def __init__(self, path: Path) -> None:
         self.path = path
-        with path.open("rb") as file:
+        self.image = path.read_bytes()  # kept, as an upgrade may replace the file under a running program
+        with io.BytesIO(self.image) as file:
             elf = ELFFile(file)  # type: ignore[no-untyped-call, unused-ignore]
             sections = {section.name: section for section in elf.iter_sections()}
             tables = {name: section.data() for name, section in sections.items()}

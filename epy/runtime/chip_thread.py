@@ -1,11 +1,12 @@
 """The one thread that touches a chip."""
 
+import contextlib
 import threading
 from collections.abc import Callable
 from typing import Any
 
-from epy.backends import Backend
-from epy.errors import ChipFailure
+from epy.backends import Backend, Disconnected
+from epy.errors import ChipFailure, DeviceError
 from epy.firmware import shipped
 from epy.runtime.jobs import Conversation, Job
 from epy.runtime.mailbox import Mailbox, Received
@@ -20,6 +21,7 @@ class ChipThread:
         self.queue = WorkQueue()
         self._on_restart = on_restart
         self._running: dict[Job[Any], tuple[Conversation[Any], tuple[int, ...]]] = {}
+        self._needs_restart = False
         opened: Work[None] = Work(Placement(0, ()))
         self._thread = threading.Thread(
             target=self._main, args=(backend, opened), name="epy device", daemon=True
@@ -41,6 +43,7 @@ class ChipThread:
         try:
             self.mailbox = Mailbox(backend, shipped())
         except BaseException as error:
+            backend.close()
             if opened.set_running_or_notify_cancel():
                 opened.set_exception(error)
             return
@@ -62,19 +65,41 @@ class ChipThread:
         for job, cores in started:
             assert isinstance(job, Job)
             self._running[job] = job.begin(self.mailbox, cores), cores
+        if started and self._needs_restart:
+            try:
+                self._restart()
+            except DeviceError as error:
+                self._fail_everything(error)
+                return True
         try:
             for job, _ in started:
                 self._advance(job, None)
             if self._running:
-                replies = self.mailbox.receive(lambda: self.queue.has_news)
-                for job, (_, cores) in list(self._running.items()):
+                running = list(self._running.items())
+                replies = self.mailbox.receive(
+                    [cores for _, (_, cores) in running], lambda: self.queue.has_news
+                )
+                for job, (_, cores) in running:
                     self._advance(job, [reply for reply in replies if reply.core in cores])
         except ChipFailure as failure:
-            failure.args = (f"{failure}. The chip has been restarted, and its resident data is lost.",)
-            self._on_restart()
-            self._fail_everything(failure)
-            self.mailbox.restart()
+            self._recover(failure)
         return True
+
+    def _recover(self, failure: ChipFailure) -> None:
+        """A chip that cannot be restarted now gets another try when there is work for it."""
+        is_in_reach = not isinstance(failure, Disconnected)
+        remedy = "The chip is being restarted" if is_in_reach else "The next call connects again"
+        failure.args = (f"{failure}. {remedy}, and the resident data is lost.",)
+        self._needs_restart = True
+        self._on_restart()
+        self._fail_everything(failure)
+        if is_in_reach:
+            with contextlib.suppress(DeviceError):
+                self._restart()
+
+    def _restart(self) -> None:
+        self.mailbox.restart()
+        self._needs_restart = False
 
     def _advance(self, job: Any, replies: list[Received] | None) -> None:
         conversation, _ = self._running[job]

@@ -79,7 +79,12 @@ class Job(Work[T], ABC):
 
     def _results(self, done: Mapping[int, Received]) -> list[Any]:
         results: list[Any] = []
+        previous = None
         for core in self._cores:
+            if done[core].image == previous and isinstance(results[-1], None | int | float):
+                results.append(results[-1])  # the cores often agree, and nobody can change such a value
+                continue
+            previous = done[core].image
             try:
                 results += decode(done[core].image, self._mailbox.backend.read)
             except TypeError as error:

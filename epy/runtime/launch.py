@@ -7,19 +7,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from epy.compiler.program import Instruction
-from epy.errors import ChipFailure, DeadlockError, DeviceError
+from epy.errors import ChipFailure
 from epy.firmware.linker import Linked
 from epy.machine.faults import Fault
 from epy.machine.protocol import HEAP_END, MESH, SPILL_MARGIN, TIMER_PERIOD, WAIT, Command, Reply
 from epy.profiling import active_profiles
 from epy.runtime.blocks import damaged
-from epy.runtime.deadlock import Wait, core_list, stuck
+from epy.runtime.deadlock import Position, Wait, Whereabouts, core_list, deadlock_error, stop_error, stuck
 from epy.runtime.decoding import decode
 from epy.runtime.encoding import Image, encode
 from epy.runtime.jobs import Conversation, Job
 from epy.runtime.mailbox import Group, Message, Received
 from epy.runtime.preparation import Prepared
-from epy.runtime.reports import call_stack, file_and_line, on_core, users_frames
+from epy.runtime.reports import call_stack, on_core, users_frames
 from epy.runtime.snapshot import Snapshot
 from epy.runtime.work import Placement
 
@@ -28,8 +28,8 @@ from epy.runtime.work import Placement
 _LOOK_CYCLES = 150_000
 _SECONDS_TO_OBEY_A_STOP = 10.0
 _WAITING_IN = {
-    "send": "send()", "receive": "recv()", "exchange": "sendrecv()",
-    "sync": "sync()", "broadcast": "bcast()", "reduce": "reduce()",
+    "send": "send", "receive": "recv", "exchange": "sendrecv",
+    "sync": "sync", "broadcast": "bcast", "reduce": "reduce",
 }  # fmt: skip
 _numbers = itertools.count(1)
 
@@ -135,7 +135,7 @@ class Launch(Job[list[Any]]):
                 raise ChipFailure(f"{core_list(running)} did not stop when told to")
             return
         if self._timeout is not None and now - self._started > self._timeout:
-            self.stop(TimeoutError, f"the kernel was still running after {self._timeout:g} s")
+            self.time_out(self._timeout)
         is_time_to_look = self._mailbox.backend.cycle() >= self._next_look
         if is_time_to_look and self._communicates and not self._errors:
             self._look_for_deadlock(running)
@@ -145,47 +145,31 @@ class Launch(Job[list[Any]]):
 
     def _look_for_deadlock(self, running: list[int]) -> None:
         waits = {}
-        for core in running:
-            pc, peers, count = WAIT.unpack_from(self._mailbox.read_symbol(core, "waiting", WAIT.size))
+        for core, data in zip(
+            running, self._mailbox.read_symbols(running, "waiting", WAIT.size), strict=True
+        ):
+            pc, peers, count = WAIT.unpack_from(data)
             if pc:
-                waits[core] = Wait(
-                    pc, frozenset(peer for rank, peer in enumerate(self._cores) if peers >> rank & 1), count
-                )
+                awaited = frozenset(peer for rank, peer in enumerate(self._cores) if peers >> rank & 1)
+                waits[core] = Wait(awaited, count)
         # A core counts as returned only if it had by the earlier look, so that its last writes have landed.
         self._deadlock = stuck(self._waits, waits, self._returned)
         self._waits, self._returned = waits, set(self._cores) - set(running)
         self._next_look = self._mailbox.backend.cycle() + _LOOK_CYCLES
 
     def _why_stopped(self) -> BaseException:
-        places = {core: users_frames(stack)[-1:] for core, stack in sorted(self._stopped_at.items())}
+        stopped = {core: _whereabouts(stack) for core, stack in self._stopped_at.items()}
         if self._deadlock:
-            return self._deadlock_error({core: frames[0] for core, frames in places.items() if frames})
+            return deadlock_error(self._cores, stopped, self._deadlock)
         assert self.stop_request
-        cores_at: dict[str, list[int]] = {}
-        for core, frames in places.items():
-            line = (
-                f"{file_and_line(frames[0])}\n    {frames[0].place.text.strip()}"
-                if frames
-                else "not yet started"
-            )
-            cores_at.setdefault(line, []).append(core)
-        lines = [f"  {core_list(cores)}: {line}" for line, cores in cores_at.items()]
-        return self.stop_request.exception("\n".join([self.stop_request.reason, *lines]))
+        return stop_error(self.stop_request, stopped)
 
-    def _deadlock_error(self, places: dict[int, Instruction]) -> DeviceError:
-        lines = []
-        for core, wait in sorted(self._deadlock.items()):
-            stack = self._stopped_at[core]
-            in_array_reduce = any(step.frame.hidden and step.frame.name == "reduce_items" for step in stack)
-            call = "reduce()" if in_array_reduce else _WAITING_IN[stack[-1].opcode.name]
-            gone = ", which has returned" if wait.peers <= self._returned else ""
-            lines.append(
-                f"  core {core} waits in {call} for {core_list(wait.peers)}{gone}: {file_and_line(places[core])}"
-            )
-        error = DeadlockError("\n".join(["these cores wait for what can never come", *lines]))
-        error.core = min(self._deadlock)
-        error.filename, error.lineno = (
-            places[error.core].place.source.filename,
-            places[error.core].place.lineno,
-        )
-        return error
+
+def _whereabouts(stack: list[Instruction]) -> Whereabouts:
+    frames = users_frames(stack)
+    if not frames:
+        return Whereabouts(None)
+    place = frames[-1].place
+    position = Position(place.source.filename, place.lineno, frames[-1].frame.name, place.text)
+    in_array_reduce = any(step.frame.hidden and step.frame.name == "reduce_items" for step in stack)
+    return Whereabouts(position, "reduce" if in_array_reduce else _WAITING_IN.get(stack[-1].opcode.name))

@@ -1,23 +1,32 @@
 """The host's side of the protocol in `epy.machine.protocol`."""
 
+import functools
 import struct
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from epy.backends import Backend
+from epy.errors import ChipFailure
 from epy.firmware import Firmware
 from epy.firmware.linker import Linked
 from epy.machine import protocol
 from epy.machine.protocol import CORE_BYTES, CORES, Command, Reply, core_address
-from epy.machine.record import round_up
 from epy.runtime.blocks import damaged
+from epy.runtime.deadlock import core_list
 from epy.runtime.encoding import NO_IMAGE, Image
 
 _WORDS = struct.Struct(f"<{CORES}I")
 _WORD = struct.Struct("<I")
 _RING = _WORD.pack(1 << protocol.HOST_INTERRUPT)
-_FIRST_READ = protocol.REPLY.size + 40  # enough for a scalar result too
 _PROGRAM, _IMAGE, _ANSWER = (CORE_BYTES * part for part in range(3))
+_ADDRESSES = [core_address(core) for core in range(CORES)]
+_REPLIES = {int(kind): kind for kind in Reply}
+
+_CYCLES_TO_START = 3 * protocol.CLOCK_HZ
+_CYCLES_BETWEEN_PULSES = protocol.CLOCK_HZ // 2
+_CONFIG, _ILAT = 0xF0400, 0xF0428
+_TIMER_RUNS = 0xF0  # in CONFIG; the firmware stops the timer only while it sleeps between messages
 
 
 @dataclass(frozen=True)
@@ -30,16 +39,14 @@ class Group:
     spill: bool
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(NamedTuple):
     kind: Command
     image: Image = NO_IMAGE
     variable: int = 0
     group: Group | None = None
 
 
-@dataclass(frozen=True)
-class Received:
+class Received(NamedTuple):
     core: int
     kind: Reply
     a: int
@@ -56,89 +63,138 @@ class Mailbox:
         self.restart()
 
     def restart(self) -> None:
-        self.backend.reset(self.firmware.path)
+        """Returns once every core has answered."""
+        self.backend.reset(self.firmware.image)
         self.backend.write(protocol.STAMPS, bytes(protocol.INBOXES - protocol.STAMPS))
         self.backend.start()
         self.loaded: list[Linked | None] = [None] * CORES
         self._numbers = [0] * CORES
-        self._flags = bytes(_WORDS.size)
-        self._awaited: set[int] = set()
+        self._commands = [b""] * CORES  # what each core's record holds
+        self._awaited: dict[int, int] = {}  # the message's number, by core
+        self._suspects: set[tuple[int, int]] = set()  # likewise
+        self._greet()
+        self._next_pulse = self.backend.cycle() + _CYCLES_BETWEEN_PULSES
+
+    def _greet(self) -> None:
+        self.send(dict.fromkeys(range(CORES), Message(Command.COLLECT)))
+        deadline = self.backend.cycle() + _CYCLES_TO_START
+        while self._awaited and self.backend.cycle() < deadline:
+            self._collect([range(CORES)], lambda: False)
+        if len(self._awaited) == CORES:
+            raise ChipFailure(
+                "the firmware was loaded, but no core answers. Switch the board off and on, and check that "
+                "its FPGA bitstream, kernel and SDK come from the same image"
+            )
+        if self._awaited:
+            raise _dead(
+                self._awaited,
+                "did not start, although the others did. Switch the board off and on, and check its fan "
+                "and power supply; if that does not help, the chip is faulty",
+            )
 
     def read_core(self, core: int, address: int, size: int) -> bytes:
-        return self.backend.read(core_address(core, address), size) if size else b""
+        return self.backend.read(_ADDRESSES[core] + address, size) if size else b""
 
     def read_symbol(self, core: int, name: str, size: int) -> bytes:
         return self.read_core(core, self.firmware.addresses[name], size)
 
+    def read_symbols(self, cores: Sequence[int], name: str, size: int) -> list[bytes]:
+        """From each of the cores, in one round trip."""
+        address = self.firmware.addresses[name]
+        return self.backend.read_each([_ADDRESSES[core] + address for core in cores], size)
+
     def write_symbol(self, core: int, name: str, data: bytes, offset: int = 0) -> None:
-        self.backend.write(core_address(core, self.firmware.addresses[name] + offset), data)
+        self.backend.write(_ADDRESSES[core] + self.firmware.addresses[name] + offset, data)
 
     def send(self, messages: Mapping[int, Message]) -> None:
         """The cores must all belong to one piece of work, since they may read each other's inboxes."""
+        write, addresses = self.backend.write, self.firmware.addresses
         placed: dict[int, int] = {}
 
         def place(core: int, part: int, data: bytes) -> int:
-            if data and id(data) not in placed:
+            if id(data) not in placed:
                 placed[id(data)] = protocol.INBOXES + core * protocol.INBOX_BYTES + part
-                self.backend.write(placed[id(data)], data)
-            return placed.get(id(data), 0)
+                write(placed[id(data)], data)
+            return placed[id(data)]
 
-        records = []
-        for core, message in messages.items():
-            self._numbers[core] = (self._numbers[core] + 1) & 0xFFFFFFFF
-            image, group = message.image, message.group
-            at = place(core, _ANSWER if message.kind is Command.RESUME else _IMAGE, image.data)
-            command = protocol.COMMAND.pack(
-                message.kind, message.variable, at, image.size, image.far_size, core
-            )
-            records.append((core, "command", command))
+        for core, (kind, image, variable, group) in messages.items():
+            self._awaited[core] = self._numbers[core] = (self._numbers[core] + 1) & 0xFFFFFFFF
+            at = place(core, _ANSWER if kind is Command.RESUME else _IMAGE, image.data) if image.data else 0
+            command = protocol.COMMAND.pack(kind, variable, at, image.size, image.far_size, core)
+            if command != self._commands[core]:
+                self._commands[core] = command
+                write(_ADDRESSES[core] + addresses["command"], command)
             loaded = self.loaded[core]
             if group:
                 program = 0 if loaded is group.linked else place(core, _PROGRAM, group.linked.data)
-                records.append((core, "launch", _launch_record(group, core, program)))
+                write(_ADDRESSES[core] + addresses["launch"], _launch_record(group, core, program))
                 self.loaded[core] = group.linked
-            elif message.kind is Command.STORE and loaded and loaded.code < protocol.HEAP_END:
+            elif kind is Command.STORE and loaded and loaded.code < protocol.HEAP_END:
                 self.loaded[core] = None  # the data may go where the program is
-        self.backend.write(protocol.STAMPS, _WORDS.pack(*self._numbers))
-        for record in records:
-            self.write_symbol(*record)
-        for core in messages:
-            self._ring(core, "message", self._numbers[core])
-        self._awaited.update(messages)
+        write(protocol.STAMPS, _WORDS.pack(*self._numbers))
+        self._ring("message", {core: self._numbers[core] for core in messages})
 
-    def _ring(self, core: int, field: str, number: int) -> None:
-        self.write_symbol(core, "doorbell", _WORD.pack(number), protocol.DOORBELL.offsets[field])
-        self.backend.write(core_address(core, protocol.ILATST), _RING)
+    def _ring(self, field: str, numbers: Mapping[int, int]) -> None:
+        write, offset = (
+            self.backend.write,
+            self.firmware.addresses["doorbell"] + protocol.DOORBELL.offsets[field],
+        )
+        for core, number in numbers.items():
+            write(_ADDRESSES[core] + offset, _WORD.pack(number))
+            write(_ADDRESSES[core] + protocol.ILATST, _RING)
 
     def stop(self, cores: Iterable[int], group: Group) -> None:
-        for core in cores:
-            self._ring(core, "stop", group.number)
+        self._ring("stop", dict.fromkeys(cores, group.number))
 
-    def receive(self, give_up: Callable[[], bool]) -> list[Received]:
-        """Waits a short while for replies."""
-        self._flags = self.backend.wait(protocol.FLAGS, self._flags, give_up)
-        flags = _WORDS.unpack(self._flags)
-        ready = sorted(core for core in self._awaited if flags[core] == self._numbers[core])
-        self._awaited.difference_update(ready)
-        return [self._read_reply(core) for core in ready]
+    def receive(self, groups: Iterable[Collection[int]], give_up: Callable[[], bool]) -> list[Received]:
+        """Waits a short while for replies. `groups` are the cores of each piece of work."""
+        if self.backend.cycle() >= self._next_pulse:
+            self._take_pulses()
+        return self._collect(groups, give_up)
 
-    def _read_reply(self, core: int) -> Received:
-        outbox = protocol.OUTBOXES + core * protocol.OUTBOX_BYTES
-        data = self.backend.read(outbox, _FIRST_READ)
-        kind, size, a, b, fault, pc = protocol.REPLY.unpack_from(data)
-        if not min(Reply) <= kind <= max(Reply) or size > protocol.MAX_IMAGE_BYTES:
-            raise damaged(f"a reply of kind {kind} and {size} bytes")
-        end = protocol.REPLY.size + size
-        if end > len(data):
-            data += self.backend.read(outbox + len(data), round_up(end - len(data)))
-        return Received(core, Reply(kind), a, b, fault, pc, data[protocol.REPLY.size : end])
+    def _collect(self, groups: Iterable[Collection[int]], give_up: Callable[[], bool]) -> list[Received]:
+        replies = []
+        for core, data in sorted(self.backend.wait(self._awaited, groups, give_up).items()):
+            del self._awaited[core]
+            kind, size, a, b, fault, pc = protocol.REPLY.unpack_from(data)
+            if kind not in _REPLIES or size > protocol.MAX_IMAGE_BYTES:
+                raise damaged(f"a reply of kind {kind} and {size} bytes")
+            replies.append(Received(core, _REPLIES[kind], a, b, fault, pc, data[protocol.REPLY.size :]))
+        return replies
+
+    def _take_pulses(self) -> None:
+        """However busy, a live core takes its interrupts, and it does not sleep while it owes a reply."""
+        addresses = [_ADDRESSES[core] + register for core in self._awaited for register in (_CONFIG, _ILAT)]
+        words = [int.from_bytes(data, "little") for data in self.backend.read_each(addresses, _WORD.size)]
+        suspects = {
+            message
+            for message, config, latched in zip(self._awaited.items(), words[::2], words[1::2], strict=True)
+            if not config & _TIMER_RUNS or latched >> protocol.HOST_INTERRUPT & 1
+        }
+        if twice := suspects & self._suspects:
+            raise _dead(
+                [core for core, _ in twice],
+                "stopped answering. If it happens again, check the board's fan and power supply, and that "
+                "no other program uses the chip",
+            )
+        self._suspects = suspects
+        for core in self._awaited:
+            self.backend.write(_ADDRESSES[core] + protocol.ILATST, _RING)
+        self._next_pulse = self.backend.cycle() + _CYCLES_BETWEEN_PULSES
 
 
-_ADDRESSES = [core_address(core) for core in range(CORES)]
+def _dead(cores: Collection[int], what: str) -> ChipFailure:
+    error = ChipFailure(f"{core_list(cores)} {what}")
+    error.core = min(cores)
+    return error
+
+
+@functools.lru_cache(maxsize=256)
+def _members(cores: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(_ADDRESSES[core] for core in cores) + (0,) * (CORES - len(cores))
 
 
 def _launch_record(group: Group, core: int, program: int) -> bytes:
     linked, cores = group.linked, group.cores
-    members = [_ADDRESSES[member] for member in cores] + [0] * (CORES - len(cores))
     fixed = (linked.slots, linked.code, linked.addresses[0], group.number, group.spill)
-    return protocol.LAUNCH.pack(program, *fixed, cores.index(core), len(cores), *members)
+    return protocol.LAUNCH.pack(program, *fixed, cores.index(core), len(cores), *_members(cores))
