@@ -38,8 +38,11 @@ def _open(name: str, chaos: int | None) -> Engine:
 
         return ChipEngine(SimulatedChip(chaos))
     if name == "board" or name.startswith("ssh://"):
-        raise DeviceError(f"cannot open {name!r}: epy has no back end for boards yet; use EPY_DEVICE=sim")
-    raise DeviceError(f"there is no device {name!r}; the devices are 'sim' and 'python'")
+        from epy.backends.board import Board
+        from epy.runtime.chip_engine import ChipEngine
+
+        return ChipEngine(Board(name))
+    raise DeviceError(f"there is no device {name!r}; the devices are sim, python, board and ssh://user@host")
 
 
 def _close(engine: Engine, process: int, patient: bool = True) -> None:
