@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from epy.commands import dis, exec, run
+from epy.commands import dis, doctor, exec, run
 from epy.compiler.errors import CompileError
 from epy.errors import DeviceError
 
@@ -14,6 +14,7 @@ _VERBS = {
     "run": (run, "run a whole program on every core"),
     "dis": (dis, "show bytecode beside its source"),
     "exec": (exec, "run any Epiphany ELF on the simulator"),
+    "doctor": (doctor, "check a board step by step, and print a report"),
 }
 _INTERRUPTED = 130
 

@@ -1,0 +1,115 @@
+"""`epy doctor`: checks each step to a device, and prints a report to send to epy's developers."""
+
+import argparse
+import contextlib
+import importlib.metadata
+import importlib.util
+import logging
+import platform
+import sys
+import timeit
+from collections.abc import Iterator
+
+from epy.device import Device
+from epy.errors import DeviceError
+from epy.firmware import shipped
+from epy.profiling import profile
+from epy.runtime.deadlock import core_list
+
+_SECONDS_PER_KERNEL = 20.0
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", metavar="NAME", help="(default: EPY_DEVICE, or the simulator)")
+
+
+@contextlib.contextmanager
+def _showing_steps() -> Iterator[None]:
+    """A board's agent logs each step that it has got through."""
+    logger, handler = logging.getLogger("epy.board"), logging.StreamHandler(sys.stdout)
+    handler.setFormatter(logging.Formatter("ok      %(message)s"))
+    logger.addHandler(handler)
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+def _self_test(device: Device) -> bool:
+    from epy.commands.doctor_kernels import SELF_TESTS
+
+    is_well = True
+    for name, kernel, arguments, expected in SELF_TESTS:
+        try:
+            answers = kernel.on(device=device, timeout=_SECONDS_PER_KERNEL)(*arguments)
+            wrong = [core for core, answer in enumerate(answers) if answer != expected[core]]
+            problem = f"wrong answers from {core_list(wrong)}" if wrong else ""
+        except (DeviceError, TimeoutError) as error:
+            problem = f"{type(error).__name__}: {error}"
+        print(
+            f"FAILED  {name}: {problem}" if problem else f"ok      {name}: right on all 16 cores", flush=True
+        )
+        is_well = is_well and not problem
+    return is_well
+
+
+def _cycles(device: Device) -> dict[str, int]:
+    """Of the quickest core, since on a board the others also wait for the last one to be started."""
+    from epy.commands.doctor_kernels import CALIBRATIONS
+
+    cycles = {}
+    for name, kernel, arguments in CALIBRATIONS:
+        with profile() as counted:
+            kernel.on(device=device, timeout=_SECONDS_PER_KERNEL)(*arguments)
+        cycles[name] = min(filter(None, counted.cycles), default=0)
+    return cycles
+
+
+def _calibrate(device: Device) -> None:
+    from epy.commands.doctor_kernels import nothing
+
+    seconds = min(timeit.repeat(nothing.on(device=device), number=1, repeat=20))
+    print(f"\nAn empty launch on 16 cores takes {seconds * 1000:.2f} ms, at best of 20.\n")
+    is_board = device.name != "sim"
+    columns = {"measured" if is_board else "simulated": _cycles(device)}
+    can_compare = is_board and importlib.util.find_spec("numba")
+    if can_compare:
+        with Device("sim") as simulator:
+            columns["simulated"] = _cycles(simulator)
+    print(
+        f"{'Cycles':<32}" + "".join(f"{title:>12}" for title in columns) + ("   ratio" if can_compare else "")
+    )
+    for name in next(iter(columns.values())):
+        row = [column[name] for column in columns.values()]
+        ratio = f"{row[0] / row[1]:>8.2f}" if can_compare else ""
+        print(f"{name:<32}" + "".join(f"{cycles:>12,}" for cycles in row) + ratio)
+    if not is_board:
+        print("\nThis was the simulator. To check a board, add --device ssh://user@host.")
+    elif not can_compare:
+        print(
+            "\nThe simulator needs Numba. For its cycles, run `epy doctor --device sim` on another computer."
+        )
+
+
+def main(args: argparse.Namespace) -> int:
+    print(f"epy {importlib.metadata.version('epy')}, firmware {shipped().source_digest[:12]}")
+    print(
+        f"host: Python {platform.python_version()}, {platform.system()} on {platform.machine()}\n", flush=True
+    )
+    try:
+        with _showing_steps(), Device(args.device) as device:
+            if device.name == "python":
+                raise DeviceError(
+                    "the python device has no chip to check; choose sim, board or ssh://user@host"
+                )
+            print("ok      firmware: all 16 cores answer", flush=True)
+            if not _self_test(device):
+                return 1
+            _calibrate(device)
+    except (DeviceError, TimeoutError) as error:
+        print(f"FAILED  {error}")
+        return 1
+    return 0
