@@ -19,7 +19,9 @@ from epysim.memory_map import (
     CORES,
     DRAM_BASE,
     DRAM_SIZE,
+    GENERAL_REGISTERS,
     NODE_SIZE,
+    SPECIAL_COUNT,
     SRAM_SIZE,
     Config,
     Interrupt,
@@ -30,9 +32,15 @@ from epysim.memory_map import (
     is_register,
     special_address,
 )
-from epysim.program import Program
+from epysim.program import Program, read_program
 
 _CORE_AT = {core_id(core): core for core in range(CORES)}
+_REGISTER_OFFSETS = frozenset(
+    filter(is_register, range(GENERAL_REGISTERS, special_address(SPECIAL_COUNT), 4))
+)
+_LONGEST_RUN = 1 << 48  # Five simulated days. A spinning chip gets there at once, and must have time left.
+# Looking these up in their enum on each call would slow the host by a tenth.
+_RUN, _SRAM_WRITTEN, _WRITE_REGISTER = map(int, (Request.RUN, Request.SRAM_WRITTEN, Request.WRITE_REGISTER))
 _WRITE_ONLY = (Special.ILATST, Special.ILATCL, Special.FSTATUS, Special.DEBUGCMD, Special.RESETCORE)
 _FAULT_MESSAGES = {
     Fault.UNKNOWN_INSTRUCTION: "unknown instruction",
@@ -116,8 +124,10 @@ class Chip:
     ) -> dict[str, int]:
         """Reset `cores` and load an ELF into them, as e-hal does. Return the address of each symbol."""
         group = [self._core(core).number for core in cores]
-        loaded = Program(program)
+        loaded = read_program(program)
         blocks = {core: loaded.config_blocks(core, group, zeroed=not self._chaos) for core in group}
+        while self._chaos and self._host_is_writing():
+            self._store(*self._chaos.take())
         for core in group:
             self._reset(core)
             if not self._chaos:
@@ -128,7 +138,7 @@ class Chip:
         for core in group:
             for address, data in loaded.segments + blocks[core]:
                 self._store(core_address(core, address) if address < NODE_SIZE else address, data)
-        return loaded.symbols
+        return dict(loaded.symbols)
 
     def start(self, core: int) -> None:
         """Raise the interrupt that starts a core at address 0."""
@@ -163,9 +173,7 @@ class Chip:
 
     def run(self, cycles: int) -> bool:
         """Advance by at most `cycles`. Return False, sooner, once only the host can change anything."""
-        if cycles < 0:
-            raise ValueError(f"cannot run for {cycles} cycles")
-        end = min(self._machine.cycle + operator.index(cycles), NEVER - 1)
+        end = self._end_of_run(cycles)
         while self._run_towards(end):
             if self._machine.cycle >= end:
                 return True
@@ -175,7 +183,7 @@ class Chip:
         """Run as `run` does, yielding each instruction that `cores` issue."""
         mask = sum({1 << self._core(core).number for core in cores})
         machine = self._machine
-        end = min(self.cycle + operator.index(cycles), NEVER - 1)
+        end = self._end_of_run(cycles)
         busy = True
         while busy and self.cycle < end:
             machine.lockstep, machine.traced_cores = True, mask
@@ -251,7 +259,7 @@ class Chip:
         ]
         if self._chaos:
             self._chaos.fill(self._srams[core])
-            self._serve(Request.SRAM_WRITTEN, core, 0, SRAM_SIZE)
+            self._serve(_SRAM_WRITTEN, core, 0, SRAM_SIZE)
 
     def _set(self, core: int, special: int, value: int) -> None:
         self._cores[core].context.special[special] = value
@@ -264,7 +272,7 @@ class Chip:
                 if DRAM_BASE <= address <= DRAM_BASE + DRAM_SIZE - size:
                     return None, address - DRAM_BASE
             elif offset + size <= SRAM_SIZE or (
-                (offset | size) % 4 == 0 and all(map(is_register, range(offset, offset + size, 4)))
+                size % 4 == 0 and _REGISTER_OFFSETS.issuperset(range(offset, offset + size, 4))
             ):
                 return core, offset
         raise ValueError(
@@ -288,10 +296,18 @@ class Chip:
             self._dram[offset:end] = data
         elif offset < SRAM_SIZE:
             self._srams[core][offset:end] = data
-            self._serve(Request.SRAM_WRITTEN, core, offset, end)
+            self._serve(_SRAM_WRITTEN, core, offset, end)
         else:
-            for index, (word,) in enumerate(struct.iter_unpack("<I", data)):
-                self._serve(Request.WRITE_REGISTER, core, offset + 4 * index, word)
+            for at in range(0, len(data), 4):
+                self._serve(_WRITE_REGISTER, core, offset + at, int.from_bytes(data[at : at + 4], "little"))
+
+    def _end_of_run(self, cycles: int) -> int:
+        if operator.index(cycles) < 0:
+            raise ValueError(f"cannot run for {cycles} cycles")
+        end = self._machine.cycle + min(int(cycles), _LONGEST_RUN)
+        if end > NEVER // 2:
+            raise OverflowError("the chip's clock has run out: make a new Chip")
+        return end
 
     def _host_is_writing(self) -> bool:
         return self._chaos is not None and self._chaos.next_due() is not None
@@ -306,10 +322,10 @@ class Chip:
                 self._store(*self._chaos.take())
             if due is not None:
                 end = min(end, due)
-        busy = bool(self._serve(Request.RUN, 0, end, 0))
+        busy = bool(self._serve(_RUN, 0, end, 0))
         if machine.needs_host:
             self._attend_to_cores()
-            return True if self._host_is_writing() else bool(self._serve(Request.RUN, 0, machine.cycle, 0))
+            return True if self._host_is_writing() else bool(self._serve(_RUN, 0, machine.cycle, 0))
         if not busy and self._host_is_writing():
             machine.cycle, busy = end, True
         return busy

@@ -8,7 +8,6 @@ import struct
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from epysim.errors import ElfError
@@ -37,12 +36,8 @@ class Segment(NamedTuple):
 class Program:
     """The segments to load, the sections that the loader fills in, and the symbols."""
 
-    def __init__(self, source: str | os.PathLike[str] | bytes) -> None:
-        if isinstance(source, bytes | bytearray | memoryview):
-            self.name, self._image = "the program", bytes(source)
-        else:
-            with Path(source).open("rb") as file:
-                self.name, self._image = os.fspath(source), file.read(LARGEST_FILE + 1)
+    def __init__(self, name: str, image: bytes) -> None:
+        self.name, self._image = name, image
         if not self._image.startswith(b"\x7fELF"):
             raise ElfError(f"{self.name} is not an ELF file")
         if len(self._image) > LARGEST_FILE:
@@ -55,7 +50,7 @@ class Program:
             self._sections = {section.name: section.header for section in self._elf.iter_sections()}
         except ElfError:
             raise
-        except (ELFError, ArithmeticError, AssertionError, AttributeError, ValueError, struct.error):
+        except Exception:  # pyelftools raises errors of many kinds on a damaged file.
             raise ElfError(f"{self.name} is truncated or damaged") from None
         if not self.segments:
             raise ElfError(f"{self.name} has nothing to load")
@@ -112,7 +107,7 @@ class Program:
             symbols = [
                 symbol for table in self._elf.iter_sections("SHT_SYMTAB") for symbol in table.iter_symbols()
             ]
-        except (ELFError, ValueError):
+        except Exception:  # A program with damaged symbols can still run.
             return []
         return sorted((s["st_value"], s.name) for s in symbols if s.name and s["st_shndx"] in loaded)
 
@@ -129,3 +124,14 @@ class Program:
         if address - start >= NODE_SIZE or start < SRAM_SIZE <= address:
             return ""
         return name if address == start else f"{name}+{address - start:#x}"
+
+
+# Parsing takes far longer than making a chip, and test suites load the same file again and again.
+_parse = functools.lru_cache(maxsize=4)(Program)
+
+
+def read_program(source: str | os.PathLike[str] | bytes) -> Program:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _parse("the program", bytes(source))
+    with Path(source).open("rb") as file:
+        return _parse(os.fspath(source), file.read(LARGEST_FILE + 1))

@@ -18,7 +18,7 @@ TAKEN_BRANCH = 3  # Manual. Assumed for interrupt entry too.
 SPLIT_TARGET = 1  # Manual: the branch lands on a 32-bit instruction that crosses a fetch line.
 NARROW_LOAD = 2  # Manual: byte and halfword loads.
 FETCH_LINE = 8  # Manual: the bytes that a bank delivers in a cycle.
-FETCH_AHEAD = 24  # Fitted to a filter run from DRAM: the bytes by which fetch can lead execution.
+FETCH_AHEAD = 24  # Fitted to the FIR filter in DRAM: the bytes by which fetch can lead execution.
 
 # The mesh.
 ROUTER_HALF_CYCLES = 3  # Manual: 1.5 cycles for each router passed.
@@ -37,7 +37,7 @@ DMA_READ_ITEM = 9  # Fitted to a DMA read from another core.
 
 # The eLink.
 DRAM_READ_LATENCY = 515  # Fitted to DRAM loads from one core.
-LINK_QUEUE = 6  # Fitted to descending DRAM stores: how many a core posts before it stalls.
+LINK_QUEUE = 6  # Assumed: the packets that a core posts before it stalls.
 
 
 class LinkSpeed(NamedTuple):
@@ -51,7 +51,7 @@ class LinkSpeed(NamedTuple):
 
 # Fitted to the EBSP project's DRAM measurements of 2015.
 SLOW_LINK = LinkSpeed(write=32, burst_write=18, read=35, dma_read=51)
-# Later drivers double the link's clock. Fitted to the vendor's bandwidth test, but `read` to fabigB's filter.
+# Later drivers double the link's clock. Fitted to the vendor's bandwidth test, and `read` to inverting words.
 FAST_LINK = LinkSpeed(write=16, burst_write=9, read=27, dma_read=29)
 
 # The host, in MiB a second. From the vendor's bandwidth test.

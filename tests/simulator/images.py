@@ -3,8 +3,7 @@
 import struct
 
 EPIPHANY = 0x1223
-NOP, IDLE, BRANCH_TO_SELF = 0x01A2, 0x01B2, 0x00E0
-RETURN = (0x194F, 0x0402)
+NOP, IDLE, BRANCH_TO_SELF, JUMP_TO_R1 = 0x01A2, 0x01B2, 0x00E0, 0x0542
 
 
 def mov(register, value):

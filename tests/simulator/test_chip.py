@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from epysim import DRAM_BASE, core_address
 from simulator.baremetal import Run, assemble, compile_c
-from simulator.images import BRANCH_TO_SELF, IDLE, NOP, code, elf, increment, mov, trap
+from simulator.images import BRANCH_TO_SELF, IDLE, JUMP_TO_R1, NOP, code, elf, increment, mov, trap
 
 COUNT_FOR_EVER = elf({0: code(increment(0), 0xFFE0)})
 
@@ -81,6 +81,14 @@ def test_run_tells_whether_the_limit_ended_it():
     assert (chip.run(50), chip.cycle) == (False, 105)
 
 
+def test_an_endless_run_of_a_spinning_chip_leaves_it_usable():
+    chip = started(elf({0: code(BRANCH_TO_SELF)}))
+    assert chip.run(10**30)
+    chip.write(core_address(0), code(IDLE))
+    assert not chip.run(100)
+    assert chip.state(0) == "idle"
+
+
 def test_step_goes_one_instruction_at_a_time():
     chip = started(elf({0: code(mov(1, 42), increment(1), trap(3))}))
     assert [(issued.pc, issued.text) for issued in chip.step(0)] == [(0, "mov r1,0x2a")]
@@ -90,11 +98,13 @@ def test_step_goes_one_instruction_at_a_time():
     assert chip.step(0) == chip.step(1) == []
 
 
-def test_the_host_can_replace_running_code():
-    chip = started(elf({0: code(BRANCH_TO_SELF)}))
+@pytest.mark.parametrize("address", [0x100, core_address(1), DRAM_BASE])
+def test_the_host_can_replace_running_code(address):
+    chip = started(elf({0: code(JUMP_TO_R1), address: code(BRANCH_TO_SELF)}))
+    chip.write(core_address(0, 0xF0004), struct.pack("<I", address))
     assert chip.run(10**6)
-    chip.write(core_address(0), code(mov(0, 9), trap(3)))
-    assert not chip.run(100)
+    chip.write(address if address > 0x8000 else core_address(0, address), code(mov(0, 9), trap(3)))
+    assert not chip.run(10_000)
     assert chip.registers(0)["r0"] == 9
 
 

@@ -3,21 +3,28 @@
 from epysim import timing
 from epysim.engine.control import begin_wait, end_wait, stop_with_fault
 from epysim.engine.routing import is_memory, send
+from epysim.engine.scoreboard import AFTER
 from epysim.engine.sram import extract
-from epysim.engine.state import Core, Count, Fault, Kind, Machine, Wait
+from epysim.engine.state import After, Core, Count, Fault, Kind, Machine, Wait
 from epysim.isa import instruction_size
 from epysim.memory_map import Special
 
 
 def fetch_far(machine: Machine, core: Core, now: int) -> None:
     """Find the instruction at a global address in the last two lines fetched, or else fetch another."""
-    pc = core.context.special[Special.PC]
+    context = core.context
+    pc = context.special[Special.PC]
+    controls = context.counts[Count.CONTROL_INSTRUCTIONS]
+    if context.in_flight & AFTER == After.BRANCH and controls != core.far_controls:
+        core.far_address = core.far_line_count = 0  # A branch has just emptied the pipeline.
+    core.far_controls = controls
     wanted = pc
     if pc & 1 == 0 and _is_fetched(core, pc):
         word = _halfword(core, pc)
         wanted = pc + instruction_size(word) - 2
         if _is_fetched(core, wanted):
             core.far_pc, core.far_instruction = pc, word | _halfword(core, wanted) << 16
+            core.far_cycle = context.now
             return
     line = wanted & -timing.FETCH_LINE
     if pc & 1 or not is_memory(line):

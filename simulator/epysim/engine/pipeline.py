@@ -174,7 +174,7 @@ def execute(core: Core, limit: int, trusted_until: int, pause: int) -> int:
         elif rarely(op == Shortcut.UNDECODED):
             if not is_outside(step.pc, 2):
                 decode_local(core, step)
-            elif step.pc == core.far_pc:
+            elif step.pc == core.far_pc and cycle_at(context, spent) == core.far_cycle:
                 step = decode_far(core, step)
             else:
                 due += ONE_CYCLE

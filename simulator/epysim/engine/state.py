@@ -212,6 +212,8 @@ class Core(Record):
 
     far_pc: int  # The address of the last whole instruction fetched from outside.
     far_instruction: int
+    far_cycle: int  # `context.now` at that time. Once it has moved on, the instruction has been used.
+    far_controls: int  # The count of control instructions at the last fetch.
     far_address: int  # The address of the last line fetched from outside.
     far_lines: Annotated[list[int], 2]  # The last even line, and the last odd one.
     far_line_count: int  # How many consecutive lines they hold.

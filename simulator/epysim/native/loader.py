@@ -105,9 +105,13 @@ def _build() -> bytes:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     # `build` optimises the whole engine once, so Numba need not do so again for every caller.
     environment["NUMBA_OPT"] = "0"
-    environment["PYTHONPATH"] = os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path)])
+    # The user's own folder is left out, lest a file there hide a module that Numba needs.
+    environment["PYTHONPATH"] = os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path[1:])])
     command = [sys.executable, "-m", "epysim.native.build"]
+    entry = cache_path()
     result = subprocess.run(command, env=environment, cwd=PACKAGE.parent, capture_output=True)
     if result.returncode != 0:
         raise RuntimeError(f"the simulator did not compile:\n{result.stderr.decode(errors='replace')}")
+    if cache_path() != entry:
+        raise RuntimeError("epysim's files changed while it was compiling: run the program again")
     return result.stdout

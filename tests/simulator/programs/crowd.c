@@ -40,6 +40,8 @@ static void compute(void) {
     note((uint32_t)(int)sum);
 }
 
+__attribute__((noipa)) static uint32_t triple(uint32_t value) { return value & 1 ? 3 * value + 1 : value; }
+
 static void act(unsigned other) {
     volatile uint32_t *dram = (volatile uint32_t *)DRAM;
     uint32_t old = 1;
@@ -70,6 +72,7 @@ static void act(unsigned other) {
     case 11: *ON_CORE(other, routine) = 0x0002000b | next(256) << 5; break;
     case 12: note(((uint32_t(*)(void))(uint32_t)routine)()); break;
     case 13: __asm__ volatile("gid\n.balignw 8, 0x01a2\ngie\nidle" : : : "memory"); break;
+    case 14: note(ON_CORE(other, &triple)(hash)); break;
     default: compute();
     }
 }
