@@ -43,9 +43,9 @@ class _OnCore(DeviceError):
 
 @functools.cache
 def _with_device_error(kind: Any) -> type[_OnCore]:
-    bases = (_OnCore,) if issubclass(_OnCore, kind) else (_OnCore, kind)
-    # MemoryError's own __new__ must make the object, although its class comes second.
-    names = {"__module__": kind.__module__, "__qualname__": kind.__qualname__, "__new__": kind.__new__}
+    # Python's own class must come first, or MemoryError refuses to make the object.
+    bases = (_OnCore,) if issubclass(_OnCore, kind) else (kind, _OnCore)
+    names = {"__module__": kind.__module__, "__str__": _OnCore.__str__, "__reduce__": _OnCore.__reduce__}
     return type(kind.__name__, bases, names)
 
 

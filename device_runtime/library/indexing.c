@@ -178,13 +178,14 @@ HANDLER(get_at)
 
 HANDLER(set_at)
 {
-    uint32_t count = *pc;
-    const uint16_t *end = listed_operands(3, count) + count;
+    const uint16_t *setters = pc;
+    uint32_t count = setters[2];
+    const uint16_t *end = listed_operands(5, count) + count;
     heap_scratch = *B;
     count = descend(end - count, count, FIELD_C);
     Block *block = block_of(&heap_scratch);
     if (!block->extra_dimensions) {
-        set_with(&heap_scratch, operand(end - 1, 0), A, set_in_list, set_in_array);
+        set_with(&heap_scratch, operand(end - 1, 0), A, routine(setters, 0), routine(setters, 1));
     } else if (count > block->extra_dimensions) {
         store_element(block, item_offset(block, end - count, count), *A);
     } else {

@@ -26,7 +26,8 @@ static void widen_block(Block *widened, uint32_t bytes)
 
 static void move_to_new_storage(const Value *slot, uint32_t bytes, bool may_spill)
 {
-    Block *storage = (may_spill ? allocate : allocate_near)(make_form(TAG_INTERNAL, ITEM_BYTE), bytes, 0);
+    uint32_t form = make_form(TAG_INTERNAL, ITEM_BYTE);
+    Block *storage = may_spill ? allocate(form, bytes, 0) : allocate_near(form, bytes, 0);
     Block *list = block_of(slot);
     settle_far_writes();
     move_bytes(storage->data, list->data, smaller(items_bytes(list), bytes));

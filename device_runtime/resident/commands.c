@@ -49,11 +49,13 @@ static void restart_timer(void)
 static void start_launch(void)
 {
     heap.stack = heap.roots_end = launch.slots;
+    heap.end = launch.inputs_end;
     reserve(command.image_bytes, command.far_bytes, 0);
     if (launch.program) read_dram(launch.code, launch.program, CORE_BYTES - launch.code);
     for (Value *slot = (Value *)launch.slots; slot < (Value *)launch.code; slot++) *slot = value(0, TAG_UNBOUND);
     heap.roots_end = launch.code;
     if (command.image_bytes) launch_inputs = import_from_host();
+    heap.end = launch.heap_end;
     collectives_done = 0;
     pc = (const uint16_t *)launch.entry;
     /* In this order, a stop is noticed whenever it comes. */
@@ -72,6 +74,7 @@ static void end_launch(void)
         if (own->tag == TAG_UNBOUND) own->bits = 0;
     }
     heap.stack = heap.roots_end = CORE_BYTES;
+    heap.end = HEAP_END;
     heap_scratch.tag = TAG_UNBOUND;
     waiting.pc = 0;
     /* Nothing of this launch may still be crossing the mesh when a peer begins its next one. */
@@ -96,7 +99,7 @@ void serve(void)
     pc = 0;
     await_message();
     restart_timer();
-    if (!far_start) heap.far_top = far_start = FAR_HEAPS + int_multiply(command.core, FAR_HEAP_BYTES);
+    if (!heap.far_start) heap.far_top = heap.far_start = FAR_HEAPS + int_multiply(command.core, FAR_HEAP_BYTES);
     if (command.kind == COMMAND_LAUNCH) start_launch();
     else if (command.kind == COMMAND_FETCH) finish((uint32_t)variable_value(command.variable));
     else if (command.kind == COMMAND_COLLECT) collect();

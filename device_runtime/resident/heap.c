@@ -1,7 +1,6 @@
 #include "heap.h"
 
-HeapRecord heap = {.top = (uint32_t)heap_start, .stack = CORE_BYTES, .roots_end = CORE_BYTES};
-uint32_t far_start;
+HeapRecord heap = {.top = (uint32_t)heap_start, .stack = CORE_BYTES, .roots_end = CORE_BYTES, .end = HEAP_END};
 Value heap_roots[2];
 Block trace_head;
 static Block *trace_tail;
@@ -77,9 +76,7 @@ static void trace_from_roots(void)
     }
 }
 
-static uint32_t heap_end(void) { return heap.stack < HEAP_END ? heap.stack : HEAP_END; }
-
-Room room_now(void) { return (Room){heap_end() - heap.top, far_start + FAR_HEAP_BYTES - heap.far_top}; }
+Room room_now(void) { return (Room){heap_end() - heap.top, heap.far_start + FAR_HEAP_BYTES - heap.far_top}; }
 
 Room room_without(Value *cell, Value instead)
 {
@@ -142,7 +139,7 @@ static void offset_far_views(int32_t sign)
 static void compact_far_items(void)
 {
     offset_far_views(-1);
-    heap.far_top = far_start;
+    heap.far_top = heap.far_start;
     settle_far_writes();
     FOR_EACH_BLOCK(block) {
         if (!block->far || owner_of(block) != block) continue;
@@ -172,5 +169,5 @@ void collect(void)
         move_bytes(block->forward, (uint32_t)block, block->size);
     }
     heap.top = top;
-    if (heap.far_top != far_start) compact_far_items();
+    if (heap.far_top != heap.far_start) compact_far_items();
 }

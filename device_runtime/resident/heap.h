@@ -8,11 +8,11 @@
 
 extern HeapRecord heap;
 extern Block heap_start[];
-extern uint32_t far_start;
 extern Value heap_roots[2];
 #define resident_variables heap_roots[0]
 #define heap_scratch heap_roots[1]
 
+ALWAYS_INLINE uint32_t heap_end(void) { return heap.stack < heap.end ? heap.stack : heap.end; }
 ALWAYS_INLINE Block *next_block(const Block *block) { return (Block *)((uint32_t)block + block->size); }
 ALWAYS_INLINE Block *owner_of(const Block *block) { return (Block *)(uint32_t)block->owner; }
 #define FOR_EACH_BLOCK(block) for (Block *block = heap_start; (uint32_t)block < heap.top; block = next_block(block))

@@ -42,6 +42,9 @@ class Lowered:
             program = assemble(unit, inference)
         pools = {name: inference.heap.pool(variable) for name, variable in unit.residents.items()}
         program.residents_after = inference.heap.describe_apart(pools)
+        leaves = inference.instances[0].leaves or {}
+        at_the_end = {name: leaves.get(variable, pools[name]) for name, variable in unit.residents.items()}
+        program.residents_after_success = inference.heap.describe_apart(at_the_end)
         names = dict(zip(inference.input_types, self.argument_names, strict=False))
         for variable, place in lost_writes(inference):
             message = (

@@ -100,14 +100,14 @@ class _Assembler:
         for layout in self._used:
             self._emit(layout)
 
-    @staticmethod
-    def _prologue(unit: ir.Unit) -> list[Chosen]:
+    def _prologue(self, unit: ir.Unit) -> list[Chosen]:
         place = unit.launch.place
         inputs = [
             *(parameter.variable for parameter in unit.launch.parameters),
             *unit.captures,
             *unit.residents.values(),
         ]
+        self.program.inputs = len(inputs)
         return [
             *([Chosen(OPCODES["take_inputs"], [inputs], place, gives_reference=True)] if inputs else []),
             *(

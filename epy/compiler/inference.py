@@ -61,7 +61,13 @@ class Instance:
     parameters: list[Type]
     result: Type = NOTHING
     assigns: set[ir.Variable] = field(default_factory=set)  # shared variables, here or in what it calls
+    leaves: Types | None = None  # in the shared variables whose types it knows at every return
     facts: dict[int, Fact] = field(default_factory=dict)  # by position, for the instructions that can run
+
+
+def _merged(known: Types | None, types: Types) -> Types:
+    """What one way in knows nothing of is dead, or is a shared variable that its pool describes."""
+    return dict(types) if known is None else {v: t | types[v] for v, t in known.items() if v in types}
 
 
 class Inference:
@@ -142,9 +148,8 @@ class _Flow:
                     break
 
     def _reach(self, position: int, types: Types) -> None:
-        # What one way in knows nothing of is dead here, or is a shared variable that its pool describes.
         known = self._entries.get(position)
-        merged = dict(types) if known is None else {v: t | types[v] for v, t in known.items() if v in types}
+        merged = _merged(known, types)
         if merged != known:
             self._entries[position] = merged
             if position not in self._pending:
@@ -201,6 +206,10 @@ class _Flow:
                 self._heap.refuse_closures(fact.types[0], place, of=self._instance.function)
                 self._heap.changed |= not fact.types[0] <= self._instance.result
                 self._instance.result |= fact.types[0]
+                shared = {variable: type_ for variable, type_ in types.items() if variable.shared}
+                leaves = _merged(self._instance.leaves, shared)
+                self._heap.changed |= leaves != self._instance.leaves
+                self._instance.leaves = leaves
         return fact.continues
 
     def _branch(self, branch: ir.Branch, fact: Fact, types: Types) -> None:
@@ -231,6 +240,7 @@ class _Flow:
         if Tag.FUNCTION in callee:
             functions |= self._heap.escaped_functions
         assigned: set[ir.Variable] = set()
+        leaves: Types | None = None
         for function in sorted(functions, key=lambda function: function.number):
             target = Target(function)
             fact.targets.append(target)
@@ -244,8 +254,12 @@ class _Flow:
                 target.instance = self._whole._enter(function, arguments, call.place)
                 fact.result |= target.instance.result
                 assigned |= target.instance.assigns
+                if target.instance.leaves is not None:
+                    leaves = _merged(leaves, target.instance.leaves)
         self._note_assigned(assigned)
         for variable in assigned:
             types.pop(variable, None)
+            if leaves and variable in leaves:
+                types[variable] = leaves[variable]
         fact.continues = bool(fact.result)
         self._assign(call.dest, fact.result, types, call.place)

@@ -54,6 +54,8 @@ class Program:
     instructions: list[Instruction] = field(default_factory=list)
     labels: dict[Label, int] = field(default_factory=dict)
     slots: int = 0
+    inputs: int = 0  # values that the host sends with each launch
     shared_names: dict[Slot, str] = field(default_factory=dict)
-    residents_after: dict[str, Description] = field(default_factory=dict)
+    residents_after: dict[str, Description] = field(default_factory=dict)  # however the launch ends
+    residents_after_success: dict[str, Description] = field(default_factory=dict)
     warnings: list[tuple[str, Place]] = field(default_factory=list)

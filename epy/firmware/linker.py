@@ -1,6 +1,7 @@
 """Lays a program out at the top of a core's memory: slots, literals, bytecode, then the routines it needs."""
 
 import bisect
+import functools
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,9 +9,9 @@ from dataclasses import dataclass
 from epy.compiler.ir import Label
 from epy.compiler.program import Field, Instruction, Literal, Program, Slot
 from epy.firmware import Firmware, Routine
-from epy.machine.protocol import CORE_BYTES
+from epy.machine.protocol import CORE_BYTES, HEAP_END, PROGRAM_RESERVE
 from epy.machine.record import round_up
-from epy.machine.values import VALUE
+from epy.machine.values import BLOCK, VALUE
 
 _WORD, _BRANCH, _LOW = 3, 8, 10  # R_EPIPHANY_32, R_EPIPHANY_SIMM24, R_EPIPHANY_LOW
 
@@ -23,10 +24,21 @@ class Linked:
     data: bytes
     addresses: list[int]  # of the instructions, and of their end
     routines: list[Routine]
+    inputs_bytes: int  # of the block that brings its inputs
+
+    @property
+    def beyond_reserve(self) -> int:
+        """What it takes from the memory that is free for data."""
+        return max(self.size - PROGRAM_RESERVE, 0)
+
+    @functools.cached_property
+    def limits(self) -> tuple[int, int]:
+        heap_end = HEAP_END - self.beyond_reserve
+        return heap_end, heap_end + self.inputs_bytes
 
     @property
     def size(self) -> int:
-        return CORE_BYTES - self.slots
+        return CORE_BYTES - self.slots + self.inputs_bytes
 
     def address_of(self, slot: Slot) -> int:
         return self.slots + VALUE.size * slot.index
@@ -80,7 +92,7 @@ def link(program: Program, firmware: Firmware) -> Linked:
     places, top = {}, addresses[-1]
     for routine in routines:
         places[routine], top = top, top + round_up(len(routine.data))
-    linked = Linked(program, slots, code, b"", addresses, routines)
+    linked = Linked(program, slots, code, b"", addresses, routines, BLOCK.size + VALUE.size * program.inputs)
 
     def resolved(field: Field) -> int:
         if isinstance(field, Slot):

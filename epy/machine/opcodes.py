@@ -122,7 +122,11 @@ _define("set_any", "in in in routine routine", "B[C] = A, by D for a list and E 
 _define("get_2d", "out in in in", "A = B[C, D], for an array of words in core memory")
 _define("set_2d", "in in in in", "B[C, D] = A, likewise")
 _define("get_at", "out in number ins", "A = B[i, j, ...], or if C, B[i][j]...")
-_define("set_at", "in in number ins", "B[i, j, ...] = A, or if C, B[i][j]... = A")
+_define(
+    "set_at",
+    "in in number routine routine ins",
+    "B[i, j, ...] = A, or if C, B[i][j]... = A; D and E as above",
+)
 _define("build", "out number ins", "A = a list or tuple, by the tag B, of the values", allocates=True)
 _define("fill", "out in in", "A = [B] * C; the old A need not fit beside it", allocates=True)
 _define("concatenate repeat", "out in in", "A = B + C, or B * C", allocates=True)

@@ -93,6 +93,8 @@ LAUNCH = Record(
     Field("program", "I", "DRAM address of the program, or 0 if the core has it already"),
     Field("slots", "I", "address of the first slot; the stack grows down from here"),
     Field("code", "I", "end of the slots and start of the program, which reaches to the end of memory"),
+    Field("heap_end", "I", "how far the kernel's own data may reach"),
+    Field("inputs_end", "I", "and its inputs, so that their first block, which is soon garbage, always fits"),
     Field("entry", "I", "address of the first instruction"),
     Field("number", "I", "the doorbell's `stop` ends the launch that has this number"),
     Field("spill", "I", "1 if new lists and arrays may go to DRAM"),
@@ -124,6 +126,8 @@ HEAP = Record(
     Field("stack", "I", "lowest value that a recursive call has saved"),
     Field("roots_end", "I", "end of the slots"),
     Field("far_top", "I", "end of the items in DRAM"),
+    Field("end", "I", "how far blocks may reach, unless the stack is lower"),
+    Field("far_start", "I", "start of the items in DRAM"),
 )
 
 # What a core's peers write into it. A group of 16 needs four rounds, and other sizes one more.

@@ -6,17 +6,14 @@ from typing import Any, TypeVar
 
 from epy.backends import Backend
 from epy.machine.protocol import CORES
-from epy.machine.values import Tag
 from epy.memory import Memory
 from epy.runtime.chip_thread import ChipThread
-from epy.runtime.encoding import encode
-from epy.runtime.engine import not_resident
+from epy.runtime.engine import encode_variable, prepare_launch, record_of
 from epy.runtime.jobs import Fetch, Free, Job, Measure, Store
 from epy.runtime.launch import Launch
-from epy.runtime.preparation import Code, Resident
+from epy.runtime.preparation import Code
 from epy.runtime.residents import Record
 from epy.runtime.work import Placement, Work
-from epy.splitting import Split, piece_of
 
 T = TypeVar("T")
 _EVERY_CORE = Placement.on(range(CORES))
@@ -34,9 +31,7 @@ class ChipEngine:
         return job
 
     def _record(self, name: str) -> Record:
-        if name not in self._records:
-            raise not_resident(name)
-        return self._records[name]
+        return record_of(self._records, name)
 
     def _names(self) -> dict[int, str]:
         return {record.id: name for name, record in list(self._records.items())}
@@ -44,29 +39,17 @@ class ChipEngine:
     def launch(
         self, code: Code, arguments: Mapping[str, Any], placement: Placement, timeout: float | None
     ) -> Work[list[Any]]:
-        cores = placement.cores or range(CORES)
         with self._issuing:
-            lowered = code.lowered(arguments, self._records)
-            records = {name: self._record(name) for name in lowered.unit.residents}
-            residents = [Resident(record.id, record.description(cores)) for record in records.values()]
-            prepared = code.prepare(lowered, arguments, placement.count, residents)
-            for name, record in records.items():
-                record.note_launch(cores, prepared.linked.program.residents_after[name])
-            return self._issue(Launch(prepared, placement, timeout, self._names()))
+            prepared = prepare_launch(code, arguments, placement, self._records)
+            job = Launch(prepared, placement, timeout, self._names())
+            for name, description in prepared.linked.program.residents_after_success.items():
+                self._record(name).note_outcome(job, dict.fromkeys(placement.cores or (), description))
+            return self._issue(job)
 
     def _store(self, name: str, value: Any, placement: Placement, record: Record, shared: bool) -> Work[None]:
-        assert placement.cores
-        # The image's first block is the variable itself, with room for the link to the next.
-        pieces = [
-            piece_of(value, rank, placement.count)
-            for rank in range(placement.count if isinstance(value, Split) else 1)
-        ]
-        encoded = [
-            encode([piece, None], [f"the value for '{name}'"], shared, Tag.INTERNAL) for piece in pieces
-        ]
-        images = {core: encoded[rank % len(encoded)] for rank, core in enumerate(placement.cores)}
+        images = encode_variable(name, value, placement, shared)
         job = Store(images, record.id, self._names() | {record.id: name})
-        record.note_copy(job, {core: image.descriptions[0] for core, image in images.items()})
+        record.note_outcome(job, {core: image.descriptions[0] for core, image in images.items()})
         return self._issue(job)
 
     def define(self, name: str, value: Any, shared: bool) -> None:

@@ -196,5 +196,5 @@ def _members(cores: tuple[int, ...]) -> tuple[int, ...]:
 
 def _launch_record(group: Group, core: int, program: int) -> bytes:
     linked, cores = group.linked, group.cores
-    fixed = (linked.slots, linked.code, linked.addresses[0], group.number, group.spill)
+    fixed = (linked.slots, linked.code, *linked.limits, linked.addresses[0], group.number, group.spill)
     return protocol.LAUNCH.pack(program, *fixed, cores.index(core), len(cores), *_members(cores))

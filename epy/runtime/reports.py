@@ -15,6 +15,7 @@ from epy.runtime.snapshot import Snapshot
 
 _MOST_FRAMES_SHOWN = 8
 _MOST_VARIABLES_SHOWN = 5
+_REPLACING = ("fill", "repeat", "new_array")
 _ABOUT_NUMBERS = (Fault.OPERANDS, Fault.UNORDERED)
 
 
@@ -81,7 +82,7 @@ def _largest(
 ) -> str:
     sizes = snapshot.variable_sizes(names)
     if linked and stack:
-        slots = dict(linked.program.shared_names)
+        slots = {slot: name for slot, name in linked.program.shared_names.items() if " " not in name}
         for instruction in users_frames(stack):
             slots |= instruction.frame.names
         sizes = {
@@ -102,8 +103,7 @@ def fault_error(
     stack = call_stack(snapshot, linked, reply.pc) if linked else []
     a, b = _signed(reply.a), _signed(reply.b)
     if fault is Fault.MEMORY and linked and not stack:
-        extra = max(HEAP_END - linked.slots, 0)
-        a, b = a + extra, b + extra
+        a, b = a + linked.beyond_reserve, b + linked.beyond_reserve
     message = _message(fault, a, b, stack[-1].subject if stack else purpose)
     if fault is Fault.CRASH:
         raise ChipFailure(f"core {reply.core}: {message}")
@@ -111,8 +111,10 @@ def fault_error(
         message = f"core {reply.core} {message}{'' if stack else f', for {purpose}'}."
     if fault is Fault.MEMORY:
         message += _largest(snapshot, linked, stack, names)
+        if stack and stack[-1].opcode.name not in _REPLACING:
+            message += " If this replaces a value, `del` the old one first."
         if stack:
-            message += " If this replaces a value, `del` the old one first. @offload(spill=True) lets data go to DRAM."
+            message += " @offload(spill=True) lets data go to DRAM."
         elif linked:
             message += (
                 " epy.split() gives each core its own piece, and @offload(spill=True) lets data go to DRAM."

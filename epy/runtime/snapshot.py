@@ -16,7 +16,7 @@ class Snapshot:
         self._mailbox = mailbox
         self.core = core
         self.start = mailbox.firmware.addresses["heap_start"]
-        self.top, self.stack, self.roots_end, self.far_top = HEAP.unpack_from(
+        self.top, self.stack, self.roots_end, self.far_top, *_ = HEAP.unpack_from(
             mailbox.read_symbol(core, "heap", HEAP.size)
         )
 

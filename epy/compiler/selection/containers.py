@@ -6,8 +6,22 @@ from epy.compiler.ir import Operand
 from epy.compiler.rules import after_indexes
 from epy.compiler.selection.arithmetic import as_float
 from epy.compiler.selection.output import Output
-from epy.compiler.types import INT_ATOMS, NUMBER_ATOMS, UINT, Atom, Site, Type, arrays_of, tags_of
-from epy.machine.values import Item, Tag
+from epy.compiler.types import (
+    INT_ATOMS,
+    NONE,
+    NOTHING,
+    NUMBER_ATOMS,
+    UINT,
+    Atom,
+    Site,
+    Type,
+    arrays_of,
+    tags_of,
+)
+from epy.machine.faults import Fault
+from epy.machine.values import Item, Tag, tag_set
+
+_SETTERS = {Tag.LIST: "set_in_list", Tag.ARRAY: "set_in_array"}
 
 
 def _is_array_of_words(atom: Atom, ndim: int) -> bool:
@@ -60,6 +74,10 @@ def _descend(
         row, row_type = ir.Variable(), after_indexes(types[0], args[1:2], True)
         _get_one(out, row, args[:2], types[:2], row_type)
         args, types = [row, *args[2:]], [row_type, *types[2:]]
+    if len(args) > 2 and tags_of(types[0]) == {Tag.NONE, Tag.ARRAY}:
+        # As after `bcast(a if root else None)`. One check is far cheaper than indexing generically.
+        out.emit("check_tag", args[0], tag_set(Tag.ARRAY), Fault.NOT_A_SEQUENCE.code)
+        types = [types[0] - NONE, *types[1:]]
     return args, types
 
 
@@ -94,16 +112,13 @@ def set_(out: Output, op: ir.Op) -> None:
     if suits and (indexes := _as_ints(out, args[1:], types[1:])):
         value = as_float(out, value, value_type) if converts else value
         out.emit("set_word" if len(args) == 2 else "set_2d", value, args[0], *indexes)
-    elif len(args) == 2:
-        setters = {Tag.LIST: "set_in_list", Tag.ARRAY: "set_in_array"}
-        out.emit(
-            "set_any",
-            value,
-            *args,
-            *[name if tag in tags_of(types[0]) else 0 for tag, name in setters.items()],
-        )
+        return
+    last = after_indexes(types[0], args[1:-1], True) if op.detail else NOTHING
+    setters = [name if tag in tags_of(last) else 0 for tag, name in _SETTERS.items()]
+    if len(args) == 2:
+        out.emit("set_any", value, *args, *setters)
     else:
-        out.emit("set_at", value, args[0], int(bool(op.detail)), args[1:])
+        out.emit("set_at", value, args[0], int(bool(op.detail)), *setters, args[1:])
 
 
 def next_item(out: Output, branch: ir.Branch) -> None:
