@@ -3,6 +3,8 @@ from hypothesis import HealthCheck, settings
 
 import epy
 
+pytest.register_assert_rewrite("oracle")
+
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -27,3 +29,11 @@ def device(open_device):
     """A clean chip, current for the test."""
     with open_device() as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def shared_device(open_device):
+    """For tests that leave nothing on it."""
+    opened = open_device()
+    yield opened
+    opened.close()

@@ -1,0 +1,47 @@
+import ast
+
+import numpy as np
+import pytest
+from hypothesis import given, note, reject, settings
+from hypothesis import strategies as st
+from oracle import check
+from programs import TooBig, Writer, with_core_numbers
+
+import epy
+from epy.compiler.source import text_source
+from epy.compiler.syntax import parse_module
+
+numbers = st.integers(-9, 9) | st.sampled_from([0.5, -1.25, 1e3, True, 2**30])
+lists = st.lists(st.integers(-3, 3), min_size=2, max_size=4) | st.lists(numbers, min_size=2, max_size=4)
+
+
+@pytest.fixture(scope="module")
+def own_device(open_device):
+    device = open_device()
+    yield device
+    device.close()
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(st.randoms(use_true_random=True), numbers, numbers, lists, lists, st.booleans())
+def test_generated_programs_agree_with_cpython(own_device, random, a, b, p, q, aliased):
+    text = Writer(random).program()
+    note(text)
+    assert ast.dump(parse_module(text_source(text))) == ast.dump(ast.parse(text))
+    kernel = epy.offload(text, device=own_device)
+    reference = with_core_numbers(text, kernel.py_func.__code__.co_filename)
+    epy.define_on_device("ballast", None, device=own_device)
+    # With as little room as will do, the collector runs all the time.
+    for ballast in range(own_device.memory(0).free, 0, -1000):
+        epy.copy_to_device("ballast", np.zeros(ballast, np.uint8), 0, device=own_device)
+        try:
+            check(kernel, (a, b, p, p if aliased else q, [q, [0, 0]], 1), tolerance=0, reference=reference)
+            return
+        except MemoryError:
+            continue
+        except TooBig:
+            break
+        except epy.CompileError as error:
+            assert "split it into smaller kernels" in str(error)
+            break
+    reject()

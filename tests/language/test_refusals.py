@@ -1,0 +1,139 @@
+import statistics  # noqa: F401 (the kernels' texts use it)
+
+import numpy as np
+import pytest
+
+import epy
+from epy.compiler.inference import MAX_CALL_DEPTH
+from epy.compiler.syntax.limits import MAX_TREE_DEPTH
+
+TABLE = {}
+COUNTER = 0
+
+
+class Point:
+    pass
+
+
+# The caret belongs under what follows the "»".
+REFUSED = [
+    ("»class A: pass", "class"),
+    ("»try: pass\n    finally: pass", "try"),
+    ("»with x: pass", "with"),
+    ("»yield x", "yield"),
+    ("y = »{1: 2}", "dicts"),
+    ("y = »{1}", "sets"),
+    ("y = »{i for i in x}", "set comprehensions"),
+    ("y = »(i for i in x)", "generator expressions"),
+    ("y = »zip(x, x)", "iterators as values"),
+    ("y = [»*x]", "starred"),
+    ("y, »*z = x", "starred"),
+    ("print(»*x)", "starred"),
+    ("print(**»x)", r"\*\* arguments"),
+    ("if (»y := 1): pass", "assignment expressions"),
+    ("y = »1j", "complex"),
+    ("y = »x @ x", "matrix products"),
+    ("y = »x + 1", "no operators on whole arrays"),
+    ("y = »x == x", "no operators on whole arrays"),
+    ("y = x[0, »:]", "several axes"),
+    ("y = »x.T", r"attribute \.T"),
+    ("»x.y = 1", "attributes"),
+    ("y = »x.sum()", r"method \.sum\(\).*built-in sum"),
+    ("y = »np.sqrt(2)", r"np\.sqrt\(\).*use math\.sqrt"),
+    ("y = »statistics.mean(x)", r"statistics\.mean\(\) is not supported"),
+    ("y = »open('f')", r"open\(\) is not supported"),
+    ("y = »dict()", r"dict\(\) is not supported"),
+    ("y = »Point()", "classes"),
+    ("y = »TABLE[0]", "TABLE is a dict"),
+    ("y = np.zeros(2, »np.int16)", "dtype"),
+    ("y = »nowhere", "'nowhere' is not defined"),
+    ("y = »len(x, x)", r"wrong arguments for len\(\)"),
+    ("y = »helper(1, 2)", "takes 1 positional"),
+    ("y = »helper(b=2)", "unexpected keyword argument 'b'"),
+    ("»import os", "imports of os"),
+    ("global COUNTER; »COUNTER = 1", "cannot assign the host's variable 'COUNTER'.*define_on_device"),
+    ("»raise", "re-raising"),
+    ("»raise x", "exception class"),
+    ("def g(*»args): pass", r"\*args"),
+    ("for i in x: y = lambda k=»i: k", "computed defaults"),
+]
+
+
+@pytest.mark.parametrize(("marked", "words"), REFUSED)
+def test_what_is_outside_the_subset_is_refused_by_name_with_a_caret(shared_device, marked, words):
+    line = marked.replace("»", "")
+    with pytest.raises(epy.CompileError, match=words) as raised:
+        epy.offload(f"def helper(a): pass\ndef f(x):\n    {line}", device=shared_device)(np.zeros((2, 2)))
+    error = raised.value
+    assert error.lineno == 3 and error.filename in str(error)
+    assert str(error).splitlines()[-2:] == [
+        "    " + line.splitlines()[0],
+        " " * (4 + marked.index("»")) + "^",
+    ]
+
+
+def test_the_error_has_the_users_own_file_and_line(shared_device):
+    def helper():
+        return {}
+
+    with pytest.raises(epy.CompileError) as raised:
+        epy.offload(lambda: helper(), device=shared_device)()
+    assert (raised.value.filename, raised.value.lineno) == (__file__, helper.__code__.co_firstlineno + 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def adder(k): return lambda x: x + k\ndef f(): return adder(1)(adder(2)(0))",
+        "def f(): return [lambda: i for i in range(2)][0]()",
+        "def f(n=2): return n and min([1], key=lambda x: f(n - 1) + n)",
+    ],
+)
+def test_closures_that_would_need_more_than_one_copy_of_a_variable_are_refused(shared_device, text):
+    with pytest.raises(epy.CompileError, match="closures"):
+        epy.offload(text, device=shared_device)()
+
+
+def chain_of_calls(length):
+    return "def f0(): return 1\n" + "".join(f"def f{n}(): return f{n - 1}() + 1\n" for n in range(1, length))
+
+
+def long_sum(terms):
+    return "def f(x=1): return " + " + ".join("x" * terms)
+
+
+def long_elif(branches):
+    return f"def f(x={branches}):\n if x == 1: return 1\n" + "".join(
+        f" elif x == {n}: return {n}\n" for n in range(2, branches + 1)
+    )
+
+
+def nested_calls(depth):
+    return f"def f(x={depth}): return " + "abs(" * depth + "x" + ")" * depth
+
+
+def long_body(statements):
+    return "def f(x=0):\n" + " x += 1\n" * statements + " return x"
+
+
+def long_list(items):
+    return "def f(x=1): return sum([" + "x, " * items + "])"
+
+
+@pytest.mark.parametrize(
+    ("make", "fits", "too_much", "words"),
+    [
+        (chain_of_calls, MAX_CALL_DEPTH - 1, MAX_CALL_DEPTH, "nested at most"),
+        (chain_of_calls, 2, 501, "at most 500 functions"),
+        (long_sum, MAX_TREE_DEPTH - 2, MAX_TREE_DEPTH - 1, "nested more than"),
+        (long_elif, MAX_TREE_DEPTH - 3, MAX_TREE_DEPTH, "nested more than"),
+        (nested_calls, 99, 101, "brackets"),
+        (long_body, 3000, 3500, "split it into smaller kernels"),
+        (long_body, 1, 11_000, "far too long"),
+        (long_list, 3000, 15_000, "split it into smaller kernels"),
+    ],
+)
+def test_limits_from_both_sides(shared_device, make, fits, too_much, words):
+    assert epy.offload(make(fits), target=0, device=shared_device)() == [fits]
+    with pytest.raises(epy.CompileError, match=words):
+        epy.offload(make(too_much), target=0, device=shared_device)()

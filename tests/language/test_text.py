@@ -1,0 +1,62 @@
+import numpy as np
+from oracle import as_in_cpython
+
+
+@as_in_cpython(
+    1, -2.5, 0.1, 1e-5, 1e20, 2.0**31, True, None, "é\u0394", b"\x00", range(1, 5, 2), [1, [2.5, ("a",)]]
+)
+def test_print(x):
+    print(x)
+    print("a", x, [x], sep="", end="!\n")
+    print()
+    print(x, x, sep=None, end=None, flush=True)
+
+
+@as_in_cpython(", ", 5)
+def test_a_separator_from_a_variable(sep):
+    print(1, 2, sep=sep, end=sep)
+
+
+@as_in_cpython((3.14159, 42, "ab"), (-0.5, -7, ""), (1.0, 1.5, "x"))
+def test_f_strings(x, n, s):
+    width = 9
+    print(f"{x:.2f}|{x:{width}.1e}|{s!r:>6}|{n=}|{{}}|{[x, s]}")
+    text = f"{n:05d}{n:#x}{s:*^5}"
+    return text, len(text), text[1]
+
+
+@as_in_cpython()
+def test_an_f_string_shows_each_value_as_it_was():
+    items = [1, 2]
+    print(f"{items} {items.pop()} {items}", items, items.pop())
+
+
+@as_in_cpython(12, 2.5, [None])
+def test_conversions_to_text(x):
+    return str(x) + "!", repr("a"), "%s and %5s" % (x, "b"), "{}-{}".format(x, 1), format(x), hex(255)  # noqa: UP031, UP032
+
+
+@as_in_cpython("12", " -7 ", "1.5", "twelve")
+def test_conversions_from_text(text):
+    print(float("inf"), int("ff", 16))
+    print(float(text))
+    return int(text)
+
+
+@as_in_cpython("Hello, World", "\u0394x, y")
+def test_strings(s):
+    shifted = ""
+    for c in s:
+        shifted += chr(ord(c) + 200)
+    print(s * 2, s < "I", s[::-1], s.upper(), s.split(", "), s.count("l"), s.index(","), s.startswith("He"))
+    return shifted, "-".join(c for c in s if c != "l"), s.replace("o", "0").strip("H"), s[0] == "H"
+
+
+@as_in_cpython("ab", 5, "")
+def test_ord_wants_one_character(x):
+    return ord(x)
+
+
+@as_in_cpython(np.arange(6, dtype=np.int32).reshape(2, 3), np.array([0.1, 2.5], dtype=np.float32))
+def test_printing_arrays(a):
+    print(a, np.uint32(7), a.shape)

@@ -1,0 +1,63 @@
+"""Each kernel runs with ever more room. Every run ends in the right answer or a clean MemoryError."""
+
+import numpy as np
+import pytest
+from heap_check import check_heap
+from oracle import assert_same
+
+import epy
+from epy.machine.protocol import HEAP_END
+
+WORD = "a\u0394"
+ALLOCATING = {
+    "build": lambda p, a: [p, (1, 2.5), [None]],
+    "fill": lambda p, a: [p] * 9,
+    "concatenate": lambda p, a: p + p,
+    "repeat": lambda p, a: p * 5,
+    "slice": lambda p, a: p[::-1],
+    "convert": lambda p, a: (p.copy(), a.copy()),
+    "range": lambda p, a: range(9)[1:],
+    "append at the top": lambda p, a: [i for i in range(30)],
+    "append below": lambda p, a: [p.append([i]) for i in range(6)] and p,
+    "widen": lambda p, a: (p.insert(0, None), p),
+    "extend": lambda p, a: (p.extend(WORD), p),
+    "character": lambda p, a: (WORD[1], chr(65)),
+    "new array": lambda p, a: np.ones((3, 5), np.uint8),
+    "views": lambda p, a: (a[1], a[1:], a[0, 1], a.shape, 3 in a),
+    "host's answer": lambda p, a: f"{p}{p}",
+    "stack": lambda p, a: count_down(p, 300),
+    "message": lambda p, a: epy.sendrecv([p, a], 0),
+}
+
+
+def count_down(items, n):
+    return count_down(items, n - 1) + items[0] if n else 0
+
+
+def arguments():
+    return [1, 2, 3], np.arange(8, dtype=np.int32).reshape(2, 2, 2)
+
+
+@pytest.mark.parametrize("name", ALLOCATING)
+def test_with_every_amount_of_room(device, name):
+    kernel = epy.offload(ALLOCATING[name], target=0)
+    expected = list(arguments()) if name == "message" else kernel.py_func(*arguments())
+    epy.define_on_device("ballast", b"")
+    room = HEAP_END - device._engine.thread.mailbox.firmware.addresses["heap_start"] - device.memory(0).used
+    failed_in_the_kernel = 0
+    for size in range(room, 0, -64 if name == "stack" else -8):
+        ballast = bytes([size % 251]) * size
+        epy.copy_to_device("ballast", ballast, 0)
+        before = device.memory(0)
+        try:
+            [result] = kernel(*arguments())
+        except (MemoryError, RecursionError) as error:
+            failed_in_the_kernel += "the kernel's code" not in str(error)
+            result = None
+        assert device.memory(0) == before
+        assert epy.copy_from_device("ballast", 0) == [ballast]
+        if result is not None:
+            break
+    assert_same(result, expected)
+    assert failed_in_the_kernel
+    check_heap(device, 0)

@@ -1,0 +1,93 @@
+"""Runs a function on a core and under CPython, and compares all that can be seen of the two."""
+
+import contextlib
+import copy
+import io
+import math
+import traceback
+import warnings
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import epy
+from epy.compiler.descriptions import ANYTHING
+from epy.runtime import encoding
+
+CLOSE = 2e-6  # a few roundings of a float32
+
+
+def assert_same(got, expected, tolerance=CLOSE):
+    """Equal, and of the same types all the way down."""
+    if isinstance(expected, np.generic) and not isinstance(expected, np.uint32):
+        expected = expected.item()
+    assert type(got) is type(expected), f"{got!r} is not {expected!r}"
+    if isinstance(expected, list | tuple):
+        assert len(got) == len(expected), f"{got!r} is not {expected!r}"
+        for own, other in zip(got, expected, strict=True):
+            assert_same(own, other, tolerance)
+    elif isinstance(expected, np.ndarray):
+        assert got.dtype.kind == expected.dtype.kind
+        assert_same(got.tolist(), expected.tolist(), tolerance)
+        assert got.shape == expected.shape
+    elif isinstance(expected, float):
+        assert got == pytest.approx(expected, rel=tolerance, abs=0, nan_ok=True)
+        assert expected != 0 or math.copysign(1, got) == math.copysign(1, expected)
+    else:
+        assert got == expected
+
+
+def observe(call):
+    """The result, the exception and the output."""
+    output, result, error = io.StringIO(), None, None
+    with contextlib.redirect_stdout(output), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            result = call()
+        except epy.CompileError:
+            raise
+        except Exception as raised:
+            error = raised
+    return result, error, output.getvalue()
+
+
+def without_types():
+    """Compiles kernels knowing nothing of their inputs, so that the generic instructions run."""
+    return mock.patch.object(encoding, "_descriptions", lambda root: (ANYTHING,) * len(root.entries))
+
+
+def check(kernel, args, tolerance=CLOSE, reference=None):
+    reference = reference or kernel.py_func
+    expected, expected_error, expected_output = observe(lambda: reference(*copy.deepcopy(args)))
+    for mode in (contextlib.nullcontext, without_types):
+        with mode():
+            results, error, output = observe(lambda: kernel.on(0)(*args))
+        if isinstance(error, MemoryError):
+            raise error
+        assert output == expected_output
+        if expected_error is None:
+            if error:
+                raise error
+            assert_same(results[0], expected, tolerance)
+            continue
+        assert isinstance(error, epy.DeviceError), f"{results or error!r} in place of {expected_error!r}"
+        assert type(error).__name__ == type(expected_error).__name__, (
+            f"{error} in place of {expected_error!r}"
+        )
+        frames = traceback.extract_tb(expected_error.__traceback__)
+        assert error.lineno == [frame.lineno for frame in frames if frame.filename == error.filename][-1]
+
+
+def as_in_cpython(*calls, tolerance=CLOSE, **options):
+    """Makes a test of a function. Each of `calls` is a tuple of arguments, or else the only argument."""
+
+    def make_test(function):
+        def test(shared_device):
+            kernel = epy.offload(function, device=shared_device, **options)
+            for args in calls or [()]:
+                check(kernel, args if isinstance(args, tuple) else (args,), tolerance)
+
+        return test
+
+    return make_test
