@@ -1,0 +1,40 @@
+"""The Mandelbrot set in the terminal. The cores take turns at the rows."""
+
+import epy
+from epy import coreid, numcores, offload
+
+WIDTH, HEIGHT, LIMIT = 78, 32, 200
+SHADES = " .,:-=+*#%"
+
+
+def escape_time(cr, ci):
+    zr = zi = 0.0
+    for step in range(LIMIT):
+        if zr * zr + zi * zi > 4.0:
+            return step
+        zr, zi = zr * zr - zi * zi + cr, 2.0 * zr * zi + ci
+    return LIMIT
+
+
+@offload
+def my_rows():
+    rows = []
+    for y in range(coreid(), HEIGHT, numcores()):
+        ci = 2.4 * (y + 0.5) / HEIGHT - 1.2
+        rows.append([escape_time(2.9 * x / WIDTH - 2.15, ci) for x in range(WIDTH)])
+    return rows
+
+
+def picture():
+    by_core = my_rows()
+    return [by_core[y % len(by_core)][y // len(by_core)] for y in range(HEIGHT)]
+
+
+if __name__ == "__main__":
+    with epy.Device() as device, epy.profile() as counted:
+        for row in picture():
+            print(
+                "".join("@" if steps == LIMIT else SHADES[min(steps // 2, len(SHADES) - 1)] for steps in row)
+            )
+    label = "simulated " * (device.name == "sim")
+    print(f"16 cores, {max(counted.cycles):,} {label}cycles: {counted.seconds * 1000:.2f} ms at 600 MHz\n")

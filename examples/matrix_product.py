@@ -1,0 +1,29 @@
+"""A matrix product, checked against NumPy. Each core gets some rows of one matrix and all of the other."""
+
+import numpy as np
+
+import epy
+from epy import offload
+
+
+@offload
+def multiply(rows, b):
+    product = np.zeros((len(rows), b.shape[1]))
+    for i in range(len(rows)):
+        row = rows[i]
+        for j in range(b.shape[1]):
+            total = 0.0
+            for k in range(len(row)):
+                total += row[k] * b[k, j]
+            product[i, j] = total
+    return product
+
+
+if __name__ == "__main__":
+    a, b = np.random.default_rng(1).random((2, 64, 64), dtype=np.float32)
+    with epy.Device() as device, epy.profile() as counted:
+        product = np.vstack(multiply(epy.split(a), b))
+    np.testing.assert_allclose(product, a @ b, rtol=1e-5)
+    label = "simulated " * (device.name == "sim")
+    print(f"64 x 64 matrix product: the same as NumPy's to {np.abs(product / (a @ b) - 1).max():.1e}")
+    print(f"16 cores, {max(counted.cycles):,} {label}cycles: {counted.seconds * 1000:.2f} ms at 600 MHz")
