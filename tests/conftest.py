@@ -18,10 +18,24 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(scope="session")
-def open_device(request):
-    return lambda: epy.Device(
-        request.config.getoption("epy_device"), chaos=request.config.getoption("epy_chaos")
-    )
+def _kept_open():
+    """Holds the shared device, while there is one."""
+    kept = []
+    yield kept
+    for opened in kept:
+        opened.close()
+
+
+@pytest.fixture(scope="session")
+def open_device(request, _kept_open):
+    name, chaos = request.config.getoption("epy_device"), request.config.getoption("epy_chaos")
+
+    def open_another():
+        if _kept_open and name not in ("sim", "python"):
+            _kept_open.pop().close()  # a board has only one chip
+        return epy.Device(name, chaos=chaos)
+
+    return open_another
 
 
 @pytest.fixture
@@ -31,9 +45,9 @@ def device(open_device):
         yield opened
 
 
-@pytest.fixture(scope="session")
-def shared_device(open_device):
+@pytest.fixture
+def shared_device(open_device, _kept_open):
     """For tests that leave nothing on it."""
-    opened = open_device()
-    yield opened
-    opened.close()
+    if not _kept_open:
+        _kept_open.append(open_device())
+    return _kept_open[0]

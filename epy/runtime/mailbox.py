@@ -178,7 +178,7 @@ class Mailbox:
                 "no other program uses the chip",
             )
         self._suspects = suspects
-        for core in self._awaited:
+        for core, _ in self._awaited.items() - suspects:  # an interrupt would wake a core that has been reset
             self.backend.write(_ADDRESSES[core] + protocol.ILATST, _RING)
         self._next_pulse = self.backend.cycle() + _CYCLES_BETWEEN_PULSES
 

@@ -74,6 +74,7 @@ class StandIn:
         self.is_too_hot = False  # the driver refuses resets
         self.dead_cores = set()  # writes to them are lost
         self.next_read = "works"  # or "sigbus", or "hangs"
+        self.before_read = lambda chip: None
 
     def close(self):
         self._is_closing = True
@@ -136,6 +137,7 @@ class StandIn:
                 self._chip.write(address, data)
                 self.is_stopped = False
             case Request.READ if self.next_read == "works":
+                self.before_read(self._chip)
                 self._run(CYCLES_PER_READ)
                 return 0, self._chip.read(address, size)
             case Request.READ:

@@ -1,0 +1,175 @@
+"""Kernels on the stand-in, through the real agent."""
+
+import os
+import signal
+import subprocess
+import sys
+from importlib.metadata import requires
+from pathlib import Path
+
+import epysim
+import numpy as np
+import pytest
+from board.kernels import forever, is_running, scaled, works
+from board.stand_in import RELEASES
+from board.waiting import until
+from packaging.requirements import Requirement
+
+import epy
+from epy.backends import agent
+from epy.backends.link import Link
+from epy.machine import protocol
+
+TESTS = Path(__file__).parent.parent
+CTIMER0 = 0xF0438
+
+
+@epy.offload(spill=True)
+def a_bit_of_everything(piece, big):
+    if epy.coreid() == 2:
+        print("sum", epy.reduce(sum(piece), "sum"))
+    else:
+        epy.reduce(sum(piece), "sum")
+    big[-1] += epy.coreid()
+    return piece, big[-3:]
+
+
+@epy.offload
+def count(n):
+    total = 0
+    for i in range(n * (epy.coreid() + 1)):
+        total ^= i
+    return total
+
+
+@pytest.mark.parametrize("board", RELEASES, indirect=True)
+def test_every_release_of_the_sdk(board, capsys, monkeypatch):
+    monkeypatch.setenv("EHAL_GDBSERVER", "yes")
+    data, big = list(range(100)), np.arange(40_001, dtype=np.uint8)
+    with epy.Device("board"):
+        results = a_bit_of_everything(epy.split(data), big)
+    assert [piece for piece, _ in results] == [piece.tolist() for piece in np.array_split(data, 16)]
+    assert [tail.tolist() for _, tail in results] == [[62, 63, 64 + core] for core in range(16)]
+    assert capsys.readouterr().out == "sum 4950\n"
+    assert board.is_stopped
+
+
+@pytest.mark.parametrize("way", ["child", "ssh"])
+def test_part_of_the_device_tests(way, request):
+    """.ci/board runs the rest."""
+    request.getfixturevalue("sshd" if way == "ssh" else "board")  # or skip
+    options = ["--release", "2015.1", "--chaos", "1"]
+    files = ["language/test_text.py"]
+    if way == "ssh":
+        options = ["--ssh", "--python", os.environ.get("BOARD_PYTHON") or sys.executable]
+        files = ["memory/test_spilling.py"]
+    tests = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--epy-device={device}", *files]
+    run = subprocess.run([sys.executable, "board/run.py", *options, "--", *tests], cwd=TESTS)
+    assert run.returncode == 0
+
+
+def test_errors_timeouts_and_deadlocks_leave_the_device_usable(name):
+    with epy.Device(name) as device:
+        epy.define_on_device("row", [1.5, 2.5])
+        with pytest.raises(ZeroDivisionError) as raised:
+            epy.offload("def f():\n    return 1 // (epy.coreid() - 9)")()
+        assert raised.value.core == 9
+        with pytest.raises(TimeoutError):
+            forever.on(timeout=0.05)()
+        with pytest.raises(epy.DeadlockError):
+            epy.offload("def f():\n    return epy.recv(1 - epy.coreid())", target=[0, 1])()
+        assert works(device)
+        assert epy.copy_from_device("row") == [[1.5, 2.5]] * 16
+
+
+@pytest.fixture
+def round_trips(monkeypatch):
+    """Also makes a wait so long that a busy machine cannot add to them."""
+    trips, request = [], Link.request
+    monkeypatch.setattr(Link, "request", lambda *arguments: trips.append(1) or request(*arguments))
+    monkeypatch.setattr("epy.backends.board.WAIT_MILLISECONDS", 600_000)
+    monkeypatch.setattr("epy.runtime.mailbox._CYCLES_BETWEEN_PULSES", 600 * protocol.CLOCK_HZ)
+    return trips
+
+
+def test_a_warm_launch_takes_one_round_trip_although_its_cores_end_at_different_times(name, round_trips):
+    with epy.Device(name):
+        count(1)
+        round_trips.clear()
+        results = count(1001)
+        assert len(round_trips) == 1
+    assert results == [np.bitwise_xor.reduce(np.arange(1001 * (core + 1))) for core in range(16)]
+
+
+def test_new_work_cuts_a_wait_short(board, round_trips):
+    with pytest.raises(KeyError), epy.Device("board"):
+        forever.on(0).submit()
+        until(lambda: is_running(board, 0))
+        assert scaled.on([1, 2]).submit(5).result(20) == [0, 5]
+        raise KeyError  # so that the device does not wait for the kernel
+
+
+def test_a_profile_counts_past_the_timers_32_bits(board):
+    def skip_most_of_a_period(chip):
+        address = epysim.core_address(0, CTIMER0)
+        left = int.from_bytes(chip.read(address, 4), "little")
+        chip.write(address, (1000).to_bytes(4, "little"))
+        chip.run(2000)
+        return left - 1000
+
+    def skip_three_times(chip):
+        if not skipped:
+            chip.run(100_000)  # into the kernel
+            skipped.extend(skip_most_of_a_period(chip) for _ in range(3))
+
+    skipped = []
+    with epy.Device("board"):
+        with epy.profile() as plain:
+            count.on(0)(100_000)
+        board.before_read = skip_three_times
+        with epy.profile() as long:
+            count.on(0)(100_000)
+    assert long.seconds > 21
+    # Each of the timer's interrupts, and of the host's, takes a few cycles.
+    assert long.cycles[0] - sum(skipped) == pytest.approx(plain.cycles[0], abs=500)
+
+
+def test_the_runtime_keeps_clear_of_the_dram_that_e_hal_wipes():
+    assert protocol.FAR_HEAPS + protocol.CORES * protocol.FAR_HEAP_BYTES <= protocol.DRAM + 0x1000000
+
+
+def test_ctrl_c_stops_the_kernel_but_not_the_connection(name, board):
+    program = f"""
+import epy, epy.backends.link
+from board.kernels import forever, works
+epy.backends.link.SDK_FOLDERS = [{str(board.home)!r}]
+with epy.Device({name!r}) as device:
+    epy.define_on_device("kept", 7)
+    try:
+        future = forever.on(5).submit()
+        print("started", flush=True)
+        future.result()
+    except KeyboardInterrupt:
+        print(works(device), epy.copy_from_device("kept", target=5))
+"""
+    command = [sys.executable, "-c", program]
+    with subprocess.Popen(
+        command, cwd=TESTS, stdout=subprocess.PIPE, text=True, start_new_session=True
+    ) as host:
+        assert host.stdout.readline() == "started\n"
+        until(lambda: is_running(board, 5))
+        os.killpg(host.pid, signal.SIGINT)  # as a terminal does
+        assert host.communicate(timeout=30)[0] == "True [7]\n"
+
+
+def test_the_agent_is_valid_python_3_4():
+    vermin = [Path(sys.executable).with_name("vermin"), "-t=3.4-", "--violations", "--no-tips", "-p=1"]
+    assert subprocess.run([*vermin, agent.__file__]).returncode == 0
+    assert Path(agent.__file__).read_bytes().isascii()
+
+
+def test_a_board_does_not_install_numba():
+    wanted = [Requirement(text) for text in requires("epy")]
+    on_arm = {"platform_machine": "armv7l", "extra": ""}
+    names = {each.name for each in wanted if not each.marker or each.marker.evaluate(on_arm)}
+    assert "numpy" in names and not names & {"numba", "llvmlite"}

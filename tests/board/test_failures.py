@@ -1,0 +1,268 @@
+"""Each failure gives one error that says what to do, and leaves the chip stopped and free."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import epysim
+import pytest
+from board.kernels import forever, is_running, scaled, works
+from board.stand_in import RELEASES
+from board.waiting import until
+
+import epy
+from epy.backends import agent, link
+from epy.backends.board import Board
+from epy.machine.protocol import CLOCK_HZ, DRAM
+
+TESTS = Path(__file__).parent.parent
+DEBUGCMD, RESETCORE = 0xF0448, 0xF070C
+
+
+def refusal(name="board"):
+    with pytest.raises(epy.DeviceError) as raised:
+        epy.Device(name)
+    return str(raised.value)
+
+
+def child_of(device):
+    return device._engine.thread.mailbox.backend._link._process
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr("epy.runtime.mailbox._CYCLES_TO_START", CLOCK_HZ // 4)
+    monkeypatch.setattr("epy.runtime.mailbox._CYCLES_BETWEEN_PULSES", CLOCK_HZ // 20)
+
+
+def test_no_sdk(monkeypatch, tmp_path):
+    monkeypatch.delenv("EPIPHANY_HOME", raising=False)
+    monkeypatch.setattr(link, "SDK_FOLDERS", [str(tmp_path)])
+    assert f"no Epiphany SDK: there is no libe-hal.so under {tmp_path}" in refusal()
+
+
+def test_a_script_fails_and_does_not_fall_back_to_the_simulator(tmp_path):
+    run = subprocess.run(
+        [sys.executable, "-c", "from board.kernels import scaled; print(scaled(1))"],
+        cwd=TESTS,
+        env=os.environ | {"EPY_DEVICE": "board", "EPIPHANY_HOME": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert (run.returncode, run.stdout) == (1, "")
+    assert run.stderr.count("Traceback") == 1 and "no Epiphany SDK" in run.stderr
+
+
+def test_no_platform_file(board, monkeypatch, tmp_path):
+    monkeypatch.setenv("EPIPHANY_HDF", str(tmp_path / "gone.hdf"))
+    assert "gone.hdf is missing" in refusal()
+
+
+def test_a_damaged_library(monkeypatch, tmp_path):
+    (tmp_path / "bsps/current").mkdir(parents=True)
+    for file in ("libe-hal.so", "platform.hdf"):
+        (tmp_path / "bsps/current" / file).touch()
+    monkeypatch.setenv("EPIPHANY_HOME", str(tmp_path))
+    monkeypatch.delenv("EPIPHANY_HDF", raising=False)
+    assert "cannot load e-hal" in refusal()
+
+
+@pytest.mark.parametrize("board", RELEASES, indirect=True)
+@pytest.mark.parametrize("code, advice", [(errno.ENOENT, "Epiphany driver"), (errno.EACCES, "udev rule")])
+def test_no_device_node_or_no_permission(board, code, advice):
+    board.node_error = code
+    assert advice in refusal()
+
+
+def test_a_chip_that_is_too_hot_to_reset(board):
+    board.is_too_hot = True
+    assert "e_reset_system failed. Check that the chip is not too hot" in refusal()
+
+
+def test_a_second_user_is_refused_until_the_first_has_closed(board, sshd):
+    with epy.Device("board") as first:
+        assert f"in use by another epy device (process {child_of(first).pid} on" in refusal(sshd.url)
+        assert works(first)
+    with epy.Device(sshd.url) as second:
+        assert works(second)
+
+
+def test_firmware_that_never_answers(board, impatient):
+    board.dead_cores = set(range(16))
+    assert "no core answers. Switch the board off and on" in refusal()
+
+
+def test_a_core_that_does_not_start(board, monkeypatch):
+    monkeypatch.setattr("epy.runtime.mailbox._CYCLES_TO_START", CLOCK_HZ // 2)
+    board.dead_cores = {6}
+    assert refusal().startswith("core 6 did not start")
+
+
+@pytest.mark.parametrize("register, values", [(DEBUGCMD, [1]), (RESETCORE, [1, 0])], ids=["halted", "reset"])
+def test_a_core_that_dies_in_a_kernel(board, monkeypatch, register, values):
+    monkeypatch.setattr("epy.runtime.mailbox._CYCLES_BETWEEN_PULSES", CLOCK_HZ // 20)
+    with epy.Device("board") as device:
+        future = forever.on([3, 4]).submit()
+        until(lambda: is_running(board, 4))
+        board.on_chip(lambda chip: chip.run(50_000))
+        address = epysim.core_address(4, register)
+        board.on_chip(lambda chip: [chip.write(address, value.to_bytes(4, "little")) for value in values])
+        error = future.exception(30)
+        assert str(error).startswith("core 4 stopped answering") and error.core == 4
+        assert works(device)
+
+
+def test_a_busy_core_is_not_taken_for_dead(board, monkeypatch):
+    monkeypatch.setattr("epy.runtime.mailbox._CYCLES_BETWEEN_PULSES", CLOCK_HZ // 20)
+    with epy.Device("board"), pytest.raises(TimeoutError):
+        forever.on(timeout=0.6)()
+
+
+def test_sigbus_ends_neither_the_script_nor_the_device(name, board):
+    with epy.Device(name) as device:
+        epy.define_on_device("lost", 1)
+        future = forever.on(0).submit()
+        until(lambda: is_running(board, 0))
+        board.next_read = "sigbus"
+        assert "(SIGBUS)" in str(future.exception(30))
+        assert board.is_stopped
+        assert works(device)
+        with pytest.raises(NameError):
+            epy.copy_from_device("lost")
+
+
+def test_a_dropped_connection_fails_every_future_with_one_error(board, sshd):
+    with epy.Device(sshd.url) as device:
+        futures = [forever.on(core % 2).submit() for core in range(5)]
+        until(lambda: is_running(board, 1))
+        child_of(device).kill()
+        errors = {future.exception(30) for future in futures}
+        assert len(errors) == 1 and "the connection to the board was lost" in str(errors.pop())
+        until(lambda: board.is_stopped and not board.is_in_use)
+        keys = sshd.authorized_keys.read_text()
+        sshd.authorized_keys.write_text("")
+        with pytest.raises(epy.DeviceError, match="the login was refused"):
+            scaled(1)
+        sshd.authorized_keys.write_text(keys)
+        assert works(device)
+
+
+def test_a_board_that_locks_up(board, monkeypatch):
+    with epy.Device("board") as device:
+        with monkeypatch.context() as patch:
+            patch.setattr(link, "SECONDS_TO_ANSWER", 0.3)
+            board.next_read = "hangs"
+            with pytest.raises(epy.DeviceError, match=r"has not answered for 0\.3 s"):
+                scaled(1)
+        assert works(device)
+
+
+def test_when_the_host_is_killed_the_cores_stop_and_the_lock_is_freed(name, board):
+    program = f"""
+import epy.backends.link
+from board.kernels import forever
+epy.backends.link.SDK_FOLDERS = [{str(board.home)!r}]
+future = forever.on(7, device={name!r}).submit()
+print(flush=True)
+future.result()
+"""
+    with subprocess.Popen([sys.executable, "-c", program], cwd=TESTS, stdout=subprocess.PIPE) as host:
+        assert host.stdout.readline()
+        until(lambda: is_running(board, 7))
+        host.kill()
+    until(lambda: board.is_stopped and not board.is_in_use)
+    with epy.Device("board") as device:
+        assert works(device)
+
+
+def test_an_idle_host_keeps_the_chip_but_a_silent_one_loses_it(board, sshd, monkeypatch):
+    monkeypatch.setattr(link, "SECONDS_OF_SILENCE", 1.0)
+    with epy.Device(sshd.url) as device:
+        with pytest.raises(subprocess.TimeoutExpired):
+            child_of(device).wait(1.5)
+        assert works(device)
+        child_of(device).send_signal(signal.SIGSTOP)  # like a pulled cable, this closes nothing
+        try:
+            until(lambda: board.is_stopped and not board.is_in_use)
+        finally:
+            child_of(device).send_signal(signal.SIGCONT)
+
+
+def test_a_refused_login(sshd):
+    sshd.authorized_keys.write_text("")
+    assert "the login was refused" in refusal(sshd.url)
+
+
+def test_an_unknown_host_key(sshd):
+    sshd.known_hosts.write_text("")
+    assert "does not trust the board's host key" in refusal(sshd.url)
+
+
+def test_a_board_that_is_off(sshd):
+    sshd.close()
+    assert "ssh cannot reach the board" in refusal(sshd.url)
+
+
+def test_a_board_without_python(sshd):
+    (sshd.board_bin / "python3").unlink()
+    assert "the board has no python3" in refusal(sshd.url)
+
+
+def test_a_login_that_never_starts_the_agent(sshd, monkeypatch):
+    (sshd.board_bin / "python3").unlink()
+    (sshd.board_bin / "python3").write_text("#!/bin/sh\nwhile read -r line; do :; done\n")
+    (sshd.board_bin / "python3").chmod(0o755)
+    monkeypatch.setattr(link, "SECONDS_TO_LOG_IN", 0.5)
+    assert "the agent did not start within 0.5 s" in refusal(sshd.url)
+
+
+def test_no_ssh_client(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "Install the OpenSSH client" in refusal("ssh://127.0.0.1")
+
+
+def test_the_users_ssh_configuration_applies(sshd):
+    with epy.Device("ssh://parallella") as device:
+        assert works(device)
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["", "-V", "-u@host", "user@-host", "a b@host", "host;true", "$(true)", "`true`", "host\n", "user:word@host",
+     "host:0", "host:65536", "host:ssh", "host/folder", "höst", "[::1"],
+)  # fmt: skip
+def test_an_odd_address_never_reaches_ssh(address, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "must be ssh://user@host[:port]" in refusal(f"ssh://{address}")
+
+
+def test_names_are_never_part_of_the_remote_command():
+    plain, full = (link.agent_command(name, False) for name in ("ssh://host", "ssh://me@[::1]:2222"))
+    assert full[-7:] == ["-l", "me", "-p", "2222", "--", "::1", plain[-1]]
+
+
+def test_another_version_of_the_protocol_is_refused(monkeypatch):
+    monkeypatch.setattr(agent, "VERSION", 99)
+    assert "the agent speaks version 1, and the host 99" in refusal()
+
+
+@pytest.mark.parametrize(
+    "address, size",
+    [(DRAM + 2, 4), (DRAM, 6), (DRAM + 0xFFFFFC, 8), (DRAM + 0x2000000, 4), (0x80807FFC, 8), (0x80C00000, 4),
+     (0x808F0400, 8)],
+)  # fmt: skip
+def test_the_agent_refuses_a_write_that_would_break_on_hardware(board, address, size):
+    backend = Board("board")
+    backend.write(address, bytes(size))
+    with pytest.raises(epy.DeviceError, match=f"refused to access {size} bytes at {address:#x}"):
+        backend.read(DRAM, 4)
+
+
+def test_the_agent_aligns_reads(board):
+    backend = Board("board")
+    backend.write(DRAM + 4, bytes(range(12)))
+    assert backend.read(DRAM + 7, 6) == bytes(range(3, 9))
+    backend.close()
