@@ -54,14 +54,12 @@ def sweep(lengths):
             except MemoryError as error:
                 print(f"\nPatterns of {length} floats do not fit:\nMemoryError: {error}")
                 print(
-                    f"\nMemory really ends here. The longest patterns that were stored and checked have {longest} floats."
+                    f"\nMemory really ends here. Patterns of up to {longest} floats were stored and checked."
                 )
                 return longest
             longest = length
             if length % 20 == 0:
-                print(
-                    f"length {length:3}: all {PATTERNS} patterns right, {device.memory(0).free:6,} bytes free on each core"
-                )
+                print(f"length {length:3}: all patterns right, {device.memory(0).free:6,} bytes free a core")
 
 
 if __name__ == "__main__":

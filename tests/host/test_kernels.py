@@ -58,7 +58,8 @@ def compiles():
 
 def test_only_new_types_compile_again(device, compiles):
     double = offload(lambda x: x + x, target=0)
-    assert [double(x) for x in (1, 0, -5, 2.5, 0.5, [1], [2, 3], 7)] == [[2], [0], [-10], [5.0], [1.0], [[1, 1]], [[2, 3, 2, 3]], [14]]  # fmt: skip
+    for x in (1, 0, -5, 2.5, 0.5, [1], [2, 3], 7):
+        assert double(x) == [x + x]
     assert len(compiles) == 3
 
 

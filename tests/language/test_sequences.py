@@ -66,7 +66,7 @@ def test_zeros_that_are_never_touched_stay_ints(n):
     row = [0] * n
     for i in range(0, n, 2):
         row[i] += i / 2
-    return row, row + [0.5], row[1:], sum(row), n * [None], [1, 2.5] * n
+    return row, row + [0.5], row[1:], sum(row), n * [None], [1, 2.5] * n  # noqa: RUF005
 
 
 @as_in_cpython(3)

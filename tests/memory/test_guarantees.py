@@ -229,7 +229,7 @@ def test_other_forms_must_fit_beside_the_old_value_and_suggest_del(device):
     def with_del(n):
         global row
         del row
-        row = [0.5 for _ in range(n)]
+        row = [0.5 for _ in range(n)]  # noqa: F841
 
     with_del(5500)
 
