@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import contextvars
+import functools
+import importlib.util
 import operator
 import os
 import threading
 import weakref
 from collections.abc import Iterable
+from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
@@ -25,18 +28,33 @@ _defaults: dict[str, Device] = {}
 _opening = threading.RLock()
 
 
+@functools.cache
+def _is_on_a_parallella() -> bool:
+    """Even one without the chip's driver, where "board" can say what is missing."""
+    model = Path("/proc/device-tree/model")
+    return os.path.exists("/dev/epiphany") or (model.is_file() and b"Parallella" in model.read_bytes())
+
+
 def _default_name() -> str:
-    return os.environ.get("EPY_DEVICE") or ("board" if os.path.exists("/dev/epiphany") else "sim")
+    return os.environ.get("EPY_DEVICE") or ("board" if _is_on_a_parallella() else "sim")
 
 
 def _open(name: str, chaos: int | None) -> Engine:
     if chaos is not None and name != "sim":
         raise ValueError(f"chaos is for the simulator, not for the device {name!r}")
     if name == "sim":
+        if not importlib.util.find_spec("numba"):
+            raise DeviceError(
+                "the simulator needs Numba, which is not installed; on a Parallella, use 'board'"
+            )
         from epy.backends.simulated import SimulatedChip
         from epy.runtime.chip_engine import ChipEngine
 
         return ChipEngine(SimulatedChip(chaos))
+    if name == "python":
+        from epy.runtime.python_engine import PythonEngine
+
+        return PythonEngine()
     if name == "board" or name.startswith("ssh://"):
         from epy.backends.board import Board
         from epy.runtime.chip_engine import ChipEngine
