@@ -21,29 +21,32 @@ ALWAYS_INLINE uint64_t double_word(uint32_t low, uint32_t high)
     return joined.both;
 }
 
+ALWAYS_INLINE uint64_t pair_at(const uint32_t *words, uint32_t i, bool is_aligned)
+{
+    return is_aligned ? ((const uint64_t *)words)[i] : double_word(words[2 * i], words[2 * i + 1]);
+}
+
+ALWAYS_INLINE void push_eight(volatile uint64_t *target, const uint32_t *source, bool is_aligned)
+{
+    uint64_t pairs[8];
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; i++) pairs[i] = pair_at(source, i, is_aligned);
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; i++) target[i] = pairs[i];
+}
+
 /* `to` and `bytes` are multiples of 8, but a view's items may start anywhere. */
 static NEVER_INLINE void push_items(uint32_t to, uint32_t from, uint32_t bytes)
 {
     volatile uint64_t *target = (uint64_t *)to, *end = (uint64_t *)(to + bytes);
-    if (!low_bits(from, 3))
-        for (; target + 8 <= end; from += 64, target += 8) {
-            const uint64_t *whole = (uint64_t *)from;
-            uint64_t a = whole[0], b = whole[1], c = whole[2], d = whole[3];
-            uint64_t e = whole[4], f = whole[5], g = whole[6], h = whole[7];
-            target[0] = a, target[1] = b, target[2] = c, target[3] = d;
-            target[4] = e, target[5] = f, target[6] = g, target[7] = h;
-        }
     const uint32_t *source = (uint32_t *)(from >> 2 << 2);
-    uint32_t shift = low_bits(from, 2) << 3, rest = 32 - shift;
+    uint32_t shift = low_bits(from, 2) << 3;
     if (shift)
-        for (; target < end; source += 2)
+        for (uint32_t rest = 32 - shift; target < end; source += 2)
             *target++ = double_word(source[0] >> shift | source[1] << rest, source[1] >> shift | source[2] << rest);
-    for (; target + 4 <= end; source += 8, target += 4) {
-        uint64_t a = double_word(source[0], source[1]), b = double_word(source[2], source[3]);
-        uint64_t c = double_word(source[4], source[5]), d = double_word(source[6], source[7]);
-        target[0] = a, target[1] = b, target[2] = c, target[3] = d;
-    }
-    for (; target < end; source += 2) *target++ = double_word(source[0], source[1]);
+    for (; target + 8 <= end; source += 16, target = (uint64_t *)unmerged((uint32_t)(target + 8)))
+        low_bits(from, 3) ? push_eight(target, source, false) : push_eight(target, source, true);
+    for (; target < end; source += 2) *target++ = pair_at(source, 0, false);
 }
 
 /* As export_image. A plain run of numbers needs no tracing, which would cost more than a short row's items. */

@@ -5,15 +5,14 @@ ALWAYS_INLINE uint32_t rotate_left(uint32_t word, int count) { return word << co
 
 void random_seed(RandomState *state, uint32_t seed, uint32_t stream)
 {
-    /* The generator is linear, so near seeds would give related streams. Scramble them by adding and
-       rotating. Each round can be undone and keeps zero at zero: states are distinct, and none is zero. */
+    /* The generator is linear, so near seeds would give related streams. Scramble them with ChaCha's quarter
+       round, which can be undone and keeps zero at zero: states are distinct, and none is zero. */
     uint32_t a = seed, b = stream, c = 0x9E3779B9u, d = 1;
-    for (int round = 0; round < 32; round++) {
-        uint32_t mixed = rotate_left(a + b, 7) ^ d;
-        a = b;
-        b = c;
-        c = d;
-        d = mixed;
+    for (int round = 0; round < 6; round++) {
+        a += b, d = rotate_left(d ^ a, 16);
+        c += d, b = rotate_left(b ^ c, 12);
+        a += b, d = rotate_left(d ^ a, 8);
+        c += d, b = rotate_left(b ^ c, 7);
     }
     state->word[0] = a;
     state->word[1] = b;

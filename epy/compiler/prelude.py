@@ -281,13 +281,15 @@ def gauss(mu: Any = 0.0, sigma: Any = 1.0) -> Any:
 
 
 def first_items(data: Any, n: Any) -> Any:
+    if n is None:
+        return data
     if not 0 <= n <= len(data):
         raise ValueError(f"cannot send {n} items of a sequence that has {len(data)}")
     return data if n == len(data) else data[:n]
 
 
 def exactly(data: Any, n: Any) -> Any:
-    if len(data) != n:
+    if n is not None and len(data) != n:
         raise ValueError(f"expected a message of {n} items and got one of {len(data)}")
     return data
 
@@ -314,16 +316,20 @@ def check_reducible(items: Any) -> None:
 def combine_items(own: Any, other: Any, operation: Any) -> None:
     if len(own) != len(other):
         raise ValueError(f"reduce() got {len(own)} items on this core and {len(other)} on another")
-    for i in range(len(own)):
-        a, b = own[i], other[i]
-        if isinstance(own, np.ndarray) and isinstance(b, float) and not isinstance(a, float):
-            raise TypeError("reduce() got an array of integers on this core and floats on another")
-        if operation == Collective.SUM:
-            own[i] = +a + b
-        elif operation == Collective.PROD:
-            own[i] = +a * b
-        elif b != b or (b < a if operation == Collective.MIN else b > a):
-            own[i] = b
+    is_whole = isinstance(own, np.ndarray) and len(own) and not isinstance(own[0], float)
+    if is_whole and any(isinstance(item, float) for item in other):
+        raise TypeError("reduce() got an array of integers on this core and floats on another")
+    if operation == Collective.SUM:
+        for i in range(len(own)):
+            own[i] += other[i]
+    elif operation == Collective.PROD:
+        for i in range(len(own)):
+            own[i] *= other[i]
+    else:
+        for i in range(len(own)):
+            a, b = own[i], other[i]
+            if b != b or (b < a if operation == Collective.MIN else b > a):
+                own[i] = b
 
 
 def reduce_items(data: Any, operation: Any) -> Any:

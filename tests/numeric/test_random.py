@@ -36,6 +36,12 @@ def test_one_bit_of_seed_or_stream_flips_each_bit_of_state_half_the_time(bit):
     assert np.abs(bits(flips).mean(axis=0) - 0.5).max() < 0.08  # five standard deviations
 
 
+def test_no_two_near_seeds_or_streams_have_near_states():
+    states = bits([seeded(seed, stream) for seed in range(32) for stream in range(32)]).astype(np.float32)
+    distances = states @ (1 - states).T + (1 - states) @ states.T
+    assert distances[np.triu_indices(len(states), 1)].min() > 30  # of 128 bits; six standard deviations
+
+
 def test_streams_are_uniform_and_uncorrelated():
     count = 20_000
     streams = np.array([draw(seeded(seed, core), count) for seed in (0, 1) for core in range(16)]) / 2**32

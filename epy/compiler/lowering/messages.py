@@ -72,7 +72,8 @@ def _sendrecv(
 ) -> Item:
     value, peer, count, origin = _optional(builder, data, pid, n, source)
     assert value and peer
-    exchanged = builder.op("exchange", _sent(builder, value, count), peer, origin or peer, detail="send")
+    sender = builder.by_tag(origin, {Tag.NONE: lambda: peer}, lambda: origin) if origin else peer
+    exchanged = builder.op("exchange", _sent(builder, value, count), peer, sender, detail="send")
     return _received(builder, exchanged, count)
 
 
