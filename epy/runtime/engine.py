@@ -3,9 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+from epy.machine.protocol import CORES
+from epy.machine.values import Tag
 from epy.memory import Memory
-from epy.runtime.preparation import Code
+from epy.runtime.encoding import Image, encode
+from epy.runtime.preparation import Code, Prepared, Resident
+from epy.runtime.residents import Record
 from epy.runtime.work import Placement, Work
+from epy.splitting import Split, piece_of
 
 
 class Engine(Protocol):
@@ -28,5 +33,32 @@ class Engine(Protocol):
     def close(self, patient: bool) -> None: ...
 
 
-def not_resident(name: str) -> NameError:
-    return NameError(f"'{name}' is not defined on this device; call define_on_device({name!r}, ...) first")
+def record_of(records: Mapping[str, Record], name: str) -> Record:
+    if name not in records:
+        raise NameError(f"'{name}' is not defined on this device; call define_on_device({name!r}, ...) first")
+    return records[name]
+
+
+def prepare_launch(
+    code: Code, arguments: Mapping[str, Any], placement: Placement, records: Mapping[str, Record]
+) -> Prepared:
+    """Compiles for what the resident variables hold, and notes in their records what they may hold afterwards."""
+    cores = placement.cores or range(CORES)
+    lowered = code.lowered(arguments, records)
+    used = {name: record_of(records, name) for name in lowered.unit.residents}
+    residents = [Resident(record.id, record.description(cores)) for record in used.values()]
+    prepared = code.prepare(lowered, arguments, placement.count, residents)
+    for name, record in used.items():
+        record.note_launch(cores, prepared.linked.program.residents_after[name])
+    return prepared
+
+
+def encode_variable(name: str, value: Any, placement: Placement, shared: bool) -> dict[int, Image]:
+    """By core. An image's first block is the variable itself, with room for the link to the next."""
+    assert placement.cores
+    pieces = [
+        piece_of(value, rank, placement.count)
+        for rank in range(placement.count if isinstance(value, Split) else 1)
+    ]
+    encoded = [encode([piece, None], [f"the value for '{name}'"], shared, Tag.INTERNAL) for piece in pieces]
+    return {core: encoded[rank % len(encoded)] for rank, core in enumerate(placement.cores)}

@@ -10,7 +10,7 @@ from epy.compiler.program import Instruction
 from epy.errors import ChipFailure
 from epy.firmware.linker import Linked
 from epy.machine.faults import Fault
-from epy.machine.protocol import HEAP_END, MESH, SPILL_MARGIN, TIMER_PERIOD, WAIT, Command, Reply
+from epy.machine.protocol import MESH, SPILL_MARGIN, TIMER_PERIOD, WAIT, Command, Reply
 from epy.profiling import active_profiles
 from epy.runtime.blocks import damaged
 from epy.runtime.deadlock import Position, Wait, Whereabouts, core_list, deadlock_error, stop_error, stuck
@@ -80,7 +80,7 @@ class Launch(Job[list[Any]]):
         near, far = self._prepared.images, self._prepared.far_images
         if not far:
             return near
-        margin = SPILL_MARGIN + max(HEAP_END - self.linked.slots, 0)
+        margin = SPILL_MARGIN + self.linked.beyond_reserve
         checks = {
             core: Message(Command.CHECK, Image(image.size + margin))
             for core, image in zip(self._cores, near, strict=True)

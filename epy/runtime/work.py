@@ -1,5 +1,8 @@
 """Work that has been issued, and the order in which it gets its cores."""
 
+import concurrent.futures
+import contextlib
+import os
 import queue
 import threading
 from collections.abc import Callable, Sequence
@@ -37,28 +40,36 @@ class _Callbacks:
     """Runs futures' callbacks in order, off the device's thread, so that they may wait for the device."""
 
     def __init__(self) -> None:
-        self._calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self.due: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._lock = threading.Lock()
-        self._running = False
+        self._expected = 0
+        self._thread: threading.Thread | None = None
 
-    def add(self, call: Callable[[], None]) -> None:
+    def expect(self) -> None:
+        """The thread starts now, since by the time the call is due Python may be exiting, and start none."""
         with self._lock:
-            self._calls.put(call)
-            if not self._running:
-                self._running = True
-                threading.Thread(target=self._run, name="epy callbacks", daemon=True).start()
+            if not self._expected:
+                self._thread = threading.Thread(target=self._run, name="epy callbacks", daemon=True)
+                self._thread.start()
+            self._expected += 1
 
     def _run(self) -> None:
         while True:
+            # Future logs what a callback raises, unless that is something like SystemExit.
+            with contextlib.suppress(BaseException):
+                self.due.get()()
             with self._lock:
-                self._running = not self._calls.empty()
-                if not self._running:
+                self._expected -= 1
+                if not self._expected:
                     return
-            self._calls.get()()
+
+    def finish(self) -> None:
+        if self._thread and self._thread is not threading.current_thread():
+            self._thread.join(CLOSING_PATIENCE)
 
 
 class Work(Future[T], Generic[T]):
-    """A future whose work needs some cores to itself. Ctrl-C while waiting for its result stops it."""
+    """A future whose work needs some cores to itself. Ctrl-C while waiting for its outcome stops it."""
 
     def __init__(self, placement: Placement) -> None:
         super().__init__()
@@ -66,6 +77,7 @@ class Work(Future[T], Generic[T]):
         self.stop_request: StopRequest | None = None
         self._kept: object = None
         self._queue: WorkQueue | None = None
+        self._process = os.getpid()
 
     def keeping(self, device: object) -> "Work[T]":
         """A device closes when nothing refers to it, so its futures do."""
@@ -77,24 +89,42 @@ class Work(Future[T], Generic[T]):
         if self._queue:
             self._queue.wake()
 
+    def time_out(self, seconds: float) -> None:
+        self.stop(TimeoutError, f"the kernel was still running after {seconds:g} s")
+
+    def cancel(self) -> bool:
+        cancelled = super().cancel()
+        if cancelled and self._queue:
+            self._queue.wake()  # it may be holding up later work
+        return cancelled
+
     def result(self, timeout: float | None = None) -> T:
+        self.exception(timeout)
+        return super().result()
+
+    def exception(self, timeout: float | None = None) -> BaseException | None:
+        if self._process != os.getpid() and not self.done():
+            raise DeviceError("this future belongs to the parent process, and can never end in this one")
         try:
-            return super().result(timeout)
+            return super().exception(timeout)
         except KeyboardInterrupt:
             if self.done() or self.cancel():
                 raise
             self.stop(KeyboardInterrupt, "interrupted")
-            error = self.exception(_STOPPING_PATIENCE)
-            if isinstance(error, KeyboardInterrupt):
-                raise error from None
+            with contextlib.suppress(concurrent.futures.TimeoutError):
+                if isinstance(error := super().exception(_STOPPING_PATIENCE), KeyboardInterrupt):
+                    raise error from None
             raise
 
     def add_done_callback(self, fn: Callable[[Future[T]], object]) -> None:
         def call() -> None:
             Future.add_done_callback(self, fn)  # done by now, so this calls it, and logs what it raises
 
-        callbacks = self._queue.callbacks if self._queue and not self.done() else None
-        super().add_done_callback(lambda _: callbacks.add(call) if callbacks else call())
+        if self.done() or not self._queue:
+            return call()
+        callbacks = self._queue.callbacks
+        callbacks.expect()
+        super().add_done_callback(lambda _: callbacks.due.put(call))
 
 
 class WorkQueue:
@@ -164,15 +194,20 @@ class WorkQueue:
 
     def close(self, patient: bool) -> None:
         """Lets the work that was issued end, for as long as it keeps ending, and stops what is left."""
-        with self._changed:
-            self._closed = True
-            self.wake()
-            while patient and (left := len(self._waiting) + len(self._running)):
-                patient = self._changed.wait_for(
-                    lambda left=left: len(self._waiting) + len(self._running) < left,  # type: ignore[misc]
-                    CLOSING_PATIENCE,
-                )
-        self.fail_waiting(DeviceError("the device was closed before this work could start"))
-        with self._changed:
-            for work in self._running:
-                work.stop(DeviceError, "the device was closed")
+        try:
+            with self._changed:
+                self._closed = True
+                self.wake()
+                is_ending = patient
+                while is_ending and (left := len(self._waiting) + len(self._running)):
+                    is_ending = self._changed.wait_for(
+                        lambda left=left: len(self._waiting) + len(self._running) < left,  # type: ignore[misc]
+                        CLOSING_PATIENCE,
+                    )
+        finally:  # Ctrl-C only ends the patience
+            self.fail_waiting(DeviceError("the device was closed before this work could start"))
+            with self._changed:
+                for work in self._running:
+                    work.stop(DeviceError, "the device was closed")
+        if patient:
+            self.callbacks.finish()

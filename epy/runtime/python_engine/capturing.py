@@ -1,0 +1,191 @@
+"""What a launch takes from the host when it is issued, and each core's own copy of that."""
+
+import math
+import random
+import weakref
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from types import CellType, CodeType, FunctionType
+from typing import Any
+
+import numpy as np
+
+import epy
+from epy.compiler.bindings import (
+    DATA_TYPES,
+    MISSING,
+    Compilable,
+    Definition,
+    look_up,
+    resident_name,
+    unwrap,
+)
+from epy.compiler.lowering.table import known_name
+from epy.compiler.source import Source, function_source
+from epy.machine.faults import Fault
+from epy.runtime.python_engine.copying import copied
+from epy.runtime.python_engine.library import Library
+from epy.runtime.python_engine.recompiling import Path, recompile_function, recompile_program
+from epy.splitting import Split, piece_of
+
+# The file may be edited later, and the compiler still has the text that it first read.
+_sources: weakref.WeakKeyDictionary[FunctionType, tuple[CodeType, Source]] = weakref.WeakKeyDictionary()
+
+
+def _source_of(function: FunctionType) -> Source:
+    if function not in _sources or _sources[function][0] is not function.__code__:
+        _sources[function] = function.__code__, function_source(function)
+    return _sources[function][1]
+
+
+def _contents(cell: CellType, name: str) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        raise NameError(Fault.UNBOUND_GLOBAL.message.format(subject=name)) from None
+
+
+class _Attributes:
+    """Stands for a module or another object of the host's, with the attributes that a function reads."""
+
+    def __init__(self, cells: dict[str, CellType]) -> None:
+        self.__cells = cells
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self.__cells:
+            raise AttributeError(name)
+        return _contents(self.__cells[name], name)
+
+
+@dataclass(eq=False)
+class _Function:
+    original: FunctionType
+    code: CodeType
+    globals: dict[str, Any]  # only a debugger reads these
+    # These say which of the launch's cells.
+    closure: list[int] = field(default_factory=list)
+    defaults: list[int] = field(default_factory=list)
+    keyword_defaults: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """One core's."""
+
+    rank: int
+    count: int
+    library: Library
+    variables: Mapping[str, CellType]
+    hooks: Mapping[str, Any]  # the globals that recompiled code needs
+
+
+class Captured:
+    """Gives each name the meaning that the compiler gave it. A core has a cell for each meaning."""
+
+    def __init__(
+        self, origin: Definition | Source, arguments: Mapping[str, Any], residents: Collection[str]
+    ) -> None:
+        self._resident_names = residents
+        self._cell_count = 0
+        self._data: dict[int, Any] = {}
+        self._library: dict[int, Any] = {}
+        self._residents: dict[int, str] = {}
+        self._objects: dict[int, dict[str, int]] = {}
+        self._functions: dict[int, _Function] = {}
+        self._function_cells: dict[tuple[FunctionType, bool], int] = {}
+        self._unresolved: list[Callable[[], None]] = []
+        self._program = recompile_program(origin) if isinstance(origin, Source) else None
+        if isinstance(origin, Definition):
+            self._kernel = self._function(origin, False)
+            self._arguments = {
+                name: self._meaning(value, bool(origin.wraps)) for name, value in arguments.items()
+            }
+        for resolve in self._unresolved:  # grows meanwhile
+            resolve()
+        self._data = dict(zip(self._data, copied(list(self._data.values())), strict=True))
+
+    def _cell(self, kind: dict[int, Any], contents: Any) -> int:
+        kind[self._cell_count] = contents
+        self._cell_count += 1
+        return self._cell_count - 1
+
+    def _meaning(self, value: Any, wraps: bool, name: str = "", paths: Iterable[Path] = ()) -> int:
+        """`paths` are the attributes that follow the name wherever it is used."""
+        if resident := resident_name(name, value, self._resident_names):
+            return self._cell(self._residents, resident)
+        if isinstance(value, (*DATA_TYPES, Split)):
+            return self._cell(self._data, value)
+        paths = set(paths)
+        if paths and () not in paths and not any(value is known for known in (math, random, np, epy)):
+            attributes = {
+                first: self._meaning(getattr(value, first, MISSING), wraps, "", _following(first, paths))
+                for first in {path[0] for path in paths}
+            }
+            return self._cell(self._objects, attributes)
+        inner = unwrap(value) if callable(value) and not known_name(value) else None
+        if isinstance(inner, Compilable):
+            return self._function(inner._definition, wraps)
+        if isinstance(inner, FunctionType):
+            return self._function(Definition(inner), wraps)
+        return self._cell({} if value is MISSING else self._library, value)
+
+    def _function(self, definition: Definition, callers_rule: bool) -> int:
+        original = definition.function
+        wraps = callers_rule if definition.wraps is None else definition.wraps
+        if (original, wraps) in self._function_cells:
+            return self._function_cells[original, wraps]
+        recompiled = recompile_function(definition.source or _source_of(original), wraps)
+        function = _Function(original, recompiled.code, original.__globals__.copy())
+
+        def resolve() -> None:
+            for name in recompiled.outside:
+                paths = _following(name, recompiled.paths)
+                function.closure.append(self._meaning(look_up(original, name), wraps, name, paths))
+            function.defaults = [self._meaning(value, wraps) for value in original.__defaults__ or ()]
+            for name, value in (original.__kwdefaults__ or {}).items():
+                function.keyword_defaults[name] = self._meaning(value, wraps)
+
+        self._unresolved.append(resolve)
+        return self._function_cells.setdefault((original, wraps), self._cell(self._functions, function))
+
+    def for_core(self, core: Surroundings) -> tuple[Callable[[], Any], list[FunctionType]]:
+        """What the core is to run, and its copy of each function."""
+        own_globals = {**core.hooks, "__builtins__": core.library.builtins}
+        if program := self._program:
+            return lambda: exec(program, own_globals | {"__name__": "__main__"}), []
+        cells = [CellType() for _ in range(self._cell_count)]
+        for index, name in self._residents.items():
+            cells[index] = core.variables.get(name, cells[index])
+        pieces = [piece_of(value, core.rank, core.count) for value in self._data.values()]
+        for index, value in zip(self._data, copied(pieces), strict=True):
+            cells[index].cell_contents = value
+        for index, thing in self._library.items():
+            cells[index].cell_contents = core.library.own(thing)
+        for index, attributes in self._objects.items():
+            cells[index].cell_contents = _Attributes({name: cells[at] for name, at in attributes.items()})
+        for index, function in self._functions.items():
+            closure = tuple(cells[at] for at in function.closure)
+            cells[index].cell_contents = FunctionType(
+                function.code, function.globals | own_globals, closure=closure
+            )
+
+        def values(indexes: Mapping[str, int]) -> dict[str, Any]:
+            return {name: _contents(cells[at], self._residents.get(at, name)) for name, at in indexes.items()}
+
+        def run() -> Any:
+            for index, function in self._functions.items():
+                own = cells[index].cell_contents
+                own.__qualname__ = function.original.__qualname__
+                own.__defaults__ = tuple(
+                    _contents(cells[at], self._residents.get(at, "")) for at in function.defaults
+                )
+                own.__kwdefaults__ = values(function.keyword_defaults)
+            kernel, given = cells[self._kernel].cell_contents, values(self._arguments)
+            by_position = [given.pop(name) for name in list(given)[: kernel.__code__.co_argcount]]
+            return kernel(*by_position, **given)
+
+        return run, [cells[index].cell_contents for index in self._functions]
+
+
+def _following(name: str, paths: Iterable[Path]) -> list[Path]:
+    return [path[1:] for path in paths if path[0] == name]

@@ -1,0 +1,172 @@
+"""The python device's queue and resident variables."""
+
+import threading
+from collections.abc import Callable, Generator, Mapping
+from types import CellType
+from typing import Any, TypeVar
+
+import numpy as np
+
+from epy.errors import raised_on_core
+from epy.firmware import shipped
+from epy.machine.protocol import CORES, HEAP_END
+from epy.machine.values import Tag
+from epy.memory import Memory
+from epy.runtime.encoding import encode
+from epy.runtime.engine import encode_variable, prepare_launch, record_of
+from epy.runtime.preparation import Code
+from epy.runtime.python_engine.capturing import Captured
+from epy.runtime.python_engine.copying import copied, for_the_host
+from epy.runtime.python_engine.launch import Home, Launch
+from epy.runtime.python_engine.library import Library
+from epy.runtime.python_engine.turns import CoreThread
+from epy.runtime.residents import Record
+from epy.runtime.work import CLOSING_PATIENCE, Placement, Work, WorkQueue
+from epy.splitting import piece_of
+
+T = TypeVar("T")
+_EVERY_CORE = Placement.on(range(CORES))
+
+
+class _Errand(Work[T]):
+    """Work that takes a single turn."""
+
+    def __init__(self, placement: Placement, action: Callable[[list[Home]], T]) -> None:
+        super().__init__(placement)
+        self._action = action
+
+    def rounds(self, homes: list[Home]) -> Generator[None, None, T]:
+        yield from ()
+        return self._action(homes)
+
+
+def _size_on_a_core(cell: CellType) -> int:
+    def narrowed(part: Any) -> Any:
+        if isinstance(part, np.ndarray):
+            return np.zeros_like(part)
+        if callable(part) or isinstance(part, range):
+            return range(0) if isinstance(part, range) else None
+        return type(part)(bool(part)) if isinstance(part, int | float) else part
+
+    value = None if cell == CellType() else copied(cell.cell_contents, narrowed)
+    return encode([value, None], ["a variable"], root_tag=Tag.INTERNAL).size
+
+
+def _fetched(name: str, cell: CellType, core: int) -> Any:
+    try:
+        if cell == CellType():
+            raise NameError(f"a kernel has deleted '{name}' on core {core}")
+        return for_the_host(cell.cell_contents)
+    except (NameError, TypeError) as error:
+        raise raised_on_core(error, "", core, None, None) from None
+
+
+class PythonEngine:
+    def __init__(self) -> None:
+        self._issuing = threading.RLock()
+        self._records: dict[str, Record] = {}
+        self._queue = WorkQueue()
+        self._homes = [Home(core, CoreThread(core), Library(core)) for core in range(CORES)]
+        self._running: dict[Work[Any], Generator[None, None, Any]] = {}
+        self._thread = threading.Thread(target=self._main, name="epy device", daemon=True)
+        self._thread.start()
+
+    def _main(self) -> None:
+        while self._turn():
+            pass
+        for home in self._homes:
+            home.thread.close()
+
+    def _turn(self) -> bool:
+        started = self._queue.take(block=not self._running)
+        for work, cores in started or []:
+            assert isinstance(work, Launch | _Errand)
+            self._running[work] = work.rounds([self._homes[core] for core in cores])
+        for work, rounds in list(self._running.items()):
+            result, error = None, None
+            try:
+                next(rounds)
+                continue
+            except StopIteration as end:
+                result = end.value
+            except BaseException as raised:
+                error = raised
+            del self._running[work]
+            self._queue.finish(work, result, error)
+        return started is not None
+
+    def _issue(self, work: Work[T]) -> Work[T]:
+        self._queue.put(work)
+        return work
+
+    def launch(
+        self, code: Code, arguments: Mapping[str, Any], placement: Placement, timeout: float | None
+    ) -> Work[list[Any]]:
+        with self._issuing:
+            prepare_launch(code, arguments, placement, self._records)  # for all that it refuses
+            ids = {name: record.id for name, record in self._records.items()}
+            return self._issue(Launch(Captured(code.origin, arguments, ids), ids, placement, timeout))
+
+    def _store(self, name: str, value: Any, placement: Placement, record: Record) -> Work[None]:
+        images, value = encode_variable(name, value, placement, record.shared), copied(value)
+
+        def store(homes: list[Home]) -> None:
+            for rank, home in enumerate(homes):
+                cell = home.variables.setdefault(record.id, CellType())
+                cell.cell_contents = copied(piece_of(value, rank, len(homes)))
+
+        work = _Errand(placement, store)
+        record.note_outcome(work, {core: image.descriptions[0] for core, image in images.items()})
+        return self._issue(work)
+
+    def define(self, name: str, value: Any, shared: bool) -> None:
+        with self._issuing:
+            record = self._records.get(name) or Record(shared)
+            work = self._store(name, value, _EVERY_CORE, record)
+            self._records[name] = record
+        work.result()
+
+    def store(self, name: str, value: Any, placement: Placement) -> Work[None]:
+        with self._issuing:
+            return self._store(name, value, placement, record_of(self._records, name))
+
+    def fetch(self, name: str, placement: Placement) -> Work[list[Any]]:
+        def fetch(homes: list[Home]) -> list[Any]:
+            return [_fetched(name, home.variables.get(id_, CellType()), home.number) for home in homes]
+
+        with self._issuing:
+            id_ = record_of(self._records, name).id
+            return self._issue(_Errand(placement, fetch))
+
+    def free(self, name: str) -> None:
+        def free(homes: list[Home]) -> None:
+            for home in homes:
+                home.variables.pop(id_, None)
+
+        with self._issuing:
+            id_ = record_of(self._records, name).id
+            work = self._issue(_Errand(_EVERY_CORE, free))
+            del self._records[name]
+        work.result()
+
+    def memory(self, core: int) -> Memory:
+        """What the variables would take if they were copied to a core."""
+
+        def measure(homes: list[Home]) -> Memory:
+            sizes = {
+                name: _size_on_a_core(homes[0].variables.get(id_, CellType())) for name, id_ in ids.items()
+            }
+            used = sum(sizes.values())
+            return Memory(core, max(HEAP_END - shipped().addresses["heap_start"] - used, 0), used, sizes)
+
+        with self._issuing:
+            ids = {name: record.id for name, record in self._records.items()}
+            work = self._issue(_Errand(Placement.on([core]), measure))
+        return work.result()
+
+    def close(self, patient: bool) -> None:
+        # The garbage collector may call this in any of the device's own threads.
+        is_elsewhere = not threading.current_thread().name.startswith(("epy device", "epy core"))
+        self._queue.close(patient and is_elsewhere)
+        if is_elsewhere:
+            self._thread.join(CLOSING_PATIENCE)

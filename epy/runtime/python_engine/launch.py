@@ -1,0 +1,196 @@
+"""One launch under CPython: its cores' turns, faults, deadlocks and timeout."""
+
+import bdb
+import itertools
+import linecache
+import math
+import sys
+import time
+import traceback
+from collections.abc import Callable, Generator, Iterable, Mapping
+from dataclasses import dataclass, field
+from types import CellType
+from typing import Any
+
+from epy.errors import DeviceError, raised_on_core
+from epy.parallel import current_core
+from epy.runtime.deadlock import Position, Wait, Whereabouts, deadlock_error, stop_error, stuck
+from epy.runtime.python_engine.capturing import Captured, Surroundings
+from epy.runtime.python_engine.copying import for_the_host
+from epy.runtime.python_engine.library import Library
+from epy.runtime.python_engine.messages import Mesh, Messenger
+from epy.runtime.python_engine.recompiling import CHECK_IN, TICK
+from epy.runtime.python_engine.turns import CoreThread
+from epy.runtime.python_engine.wrapping import HOOKS
+from epy.runtime.work import Placement, Work
+
+# Turns are counted and not timed, so that a program prints in the same order each time.
+_PASSES_PER_CHECK = 100
+_CHECKS_PER_TURN = 500
+_MOST_FRAMES_SHOWN = 8
+
+
+@dataclass
+class Home:
+    """What a core keeps between launches."""
+
+    number: int
+    thread: CoreThread
+    library: Library
+    variables: dict[int, CellType] = field(default_factory=dict)  # by id
+
+
+class _Stopped(BaseException):
+    pass
+
+
+def _positions(error: BaseException) -> list[Position]:
+    """The kernel's own frames, outermost first."""
+    return [
+        Position(code.co_filename, lineno, code.co_name, linecache.getline(code.co_filename, lineno))
+        for frame, lineno in traceback.walk_tb(error.__traceback__)
+        if TICK in frame.f_globals and (code := frame.f_code)
+    ]
+
+
+def _on_core(error: Exception, core: int) -> DeviceError:
+    positions = _positions(error)[-_MOST_FRAMES_SHOWN:]
+    if not positions:
+        return raised_on_core(error, "", core, None, None)
+    where = "\n  ".join([f"\nOn core {core}:", *map(str, positions)])
+    reported = raised_on_core(error, where, core, positions[-1].filename, positions[-1].lineno)
+    return reported.with_traceback(error.__traceback__)  # for pdb's post-mortem
+
+
+def _is_being_debugged() -> bool:
+    return isinstance(getattr(sys.gettrace(), "__self__", None), bdb.Bdb)
+
+
+class _Core(Messenger):
+    def __init__(self, launch: "Launch", mesh: Mesh, rank: int, home: Home) -> None:
+        super().__init__(mesh, rank, home.number)
+        self.awaited: Callable[[], Iterable[int]] = list
+        self.has_ended = False
+        self.result: Any = None
+        self.error: BaseException | None = None
+        self.stopped_at: Whereabouts | None = None
+        self._launch, self._thread = launch, home.thread
+        self._call: str | None = None
+        self._has_begun = self._must_stop = False
+        self._checks = itertools.count(1)
+        home.library.generator.rank = rank
+        ticks = itertools.cycle(reversed(range(_PASSES_PER_CHECK)))
+        hooks = {TICK: ticks.__next__, CHECK_IN: self._check_in, **HOOKS}
+        variables = {
+            name: home.variables.setdefault(id_, CellType()) for name, id_ in launch.residents.items()
+        }
+        self._kernel, functions = launch.captured.for_core(
+            Surroundings(rank, mesh.count, home.library, variables, hooks)
+        )
+        mesh.functions.append(functions)
+
+    def take_turn(self) -> None:
+        if not self.has_ended and (self._must_stop or not self.awaited()):
+            self._thread.give_turn(self._run)
+
+    def stop(self) -> None:
+        self._must_stop = True
+        if self._has_begun:
+            self.take_turn()
+        else:
+            self.stopped_at = Whereabouts(None)
+
+    # The rest runs in the core's own thread.
+
+    def _run(self) -> None:
+        self._has_begun = True
+        token = current_core.set(self)
+        try:
+            try:
+                result = self._kernel()
+            finally:
+                if _is_being_debugged():
+                    sys.settrace(None)
+            self.result = for_the_host(result)
+        except _Stopped as stop:
+            self.stopped_at = Whereabouts(_positions(stop)[-1], self._call)
+        except Exception as error:
+            self.error = _on_core(error, self.physical)
+        except BaseException as error:  # such as exit() in the debugger
+            self.error = error
+        current_core.reset(token)
+        self.has_ended = True
+
+    def _pause(self) -> None:
+        self._thread.pause()
+        if self._must_stop:
+            raise _Stopped
+
+    def _wait(self, call: str, awaited: Callable[[], Iterable[int]]) -> None:
+        self._call, self.awaited = call, awaited
+        self._pause()
+        self._call, self.awaited = None, list
+
+    def _check_in(self) -> bool:
+        is_turn_over = next(self._checks) % _CHECKS_PER_TURN == 0 and not _is_being_debugged()
+        if is_turn_over or self._launch.is_to_stop():
+            self._pause()
+        return True
+
+
+class Launch(Work[list[Any]]):
+    def __init__(
+        self, captured: Captured, residents: Mapping[str, int], placement: Placement, timeout: float | None
+    ) -> None:
+        """`residents` are the ids of the variables that the kernel uses."""
+        super().__init__(placement)
+        self.captured = captured
+        self.residents = residents
+        self._timeout = timeout or math.inf
+
+    def is_to_stop(self) -> bool:
+        if time.monotonic() - self._started > self._timeout:
+            self.time_out(self._timeout)
+        return self.stop_request is not None
+
+    def rounds(self, homes: list[Home]) -> Generator[None, None, list[Any]]:
+        """Yields each time that every core has had a turn."""
+        self._started = time.monotonic()
+        mesh = Mesh(len(homes))
+        cores = [_Core(self, mesh, rank, home) for rank, home in enumerate(homes)]
+        deadlock: dict[int, Wait] = {}
+        while _take_turns(cores) and not (deadlock := _deadlock(cores)) and not self.is_to_stop():
+            yield
+        for core in cores:
+            core.stop()
+        for core in cores:
+            if core.error:
+                raise core.error
+        stopped = {core.physical: core.stopped_at for core in cores if core.stopped_at}
+        if deadlock:
+            raise deadlock_error([core.physical for core in cores], stopped, deadlock)
+        if stopped and self.stop_request:
+            raise stop_error(self.stop_request, stopped)
+        return [core.result for core in cores]
+
+
+def _take_turns(cores: list[_Core]) -> bool:
+    """Whether the launch goes on."""
+    for core in cores:
+        core.take_turn()
+        if core.error:
+            if not isinstance(core.error, bdb.BdbQuit):
+                # When all the cores fail alike, it is the first that is reported.
+                _take_turns(cores[: core.rank])
+            return False
+    return not all(core.has_ended for core in cores)
+
+
+def _deadlock(cores: list[_Core]) -> dict[int, Wait]:
+    returned = {core.physical for core in cores if core.has_ended}
+    waits = {}
+    for core in cores:
+        if awaited := {cores[rank].physical for rank in core.awaited()}:
+            # It needs all of them, so one that can never come is enough.
+            waits[core.physical] = Wait(frozenset([min(awaited & returned or awaited)]))
+    return stuck(waits, waits, returned)

@@ -1,0 +1,44 @@
+"""The parts of Python's own library that each core has for itself."""
+
+import builtins
+import functools
+import random
+from types import ModuleType
+from typing import Any
+
+from epy.machine.faults import Fault
+
+_HOSTS_GENERATOR = random.seed.__self__  # type: ignore[attr-defined]
+
+
+class _Generator(random.Random):
+    rank = 0
+
+    def seed(self, a: Any = None, version: int = 2) -> None:
+        if not hasattr(a, "__float__"):
+            raise TypeError(Fault.NOT_A_NUMBER.message.format(type_a=type(a).__name__))
+        super().seed(f"{a} on rank {self.rank}")
+
+
+class Library:
+    """Outlives each launch, as a core's random numbers do."""
+
+    def __init__(self, core: int) -> None:
+        self.generator = _Generator(0)
+        random.Random.seed(self.generator, f"core {core}")
+        self._random = ModuleType("random")
+        for name in random.__all__:
+            if hasattr(self.generator, name):
+                setattr(self._random, name, getattr(self.generator, name))
+        self.builtins = vars(builtins) | {
+            "__import__": lambda *request: self.own(builtins.__import__(*request)),
+            "print": functools.partial(print, flush=True),
+        }
+
+    def own(self, thing: Any) -> Any:
+        """What a module or a function of the host's library is on this core."""
+        if thing is random:
+            return self._random
+        if getattr(thing, "__self__", None) is _HOSTS_GENERATOR:
+            return getattr(self._random, thing.__name__)
+        return self.builtins["print"] if thing is print else thing

@@ -1,0 +1,33 @@
+"""A thread for each core, of which only one runs at a time, so that a debugger has the terminal to itself."""
+
+import queue
+import threading
+from collections.abc import Callable
+
+
+class CoreThread:
+    """Lives as long as its device, since work may still be queued when Python exits, and can start no thread."""
+
+    def __init__(self, core: int) -> None:
+        self._turns: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._ends_of_turns: queue.SimpleQueue[None] = queue.SimpleQueue()
+        threading.Thread(target=self._main, name=f"epy core {core}", daemon=True).start()
+
+    def _main(self) -> None:
+        while task := self._turns.get():
+            task()
+            del task  # or it would keep the device open
+            self._ends_of_turns.put(None)
+
+    def give_turn(self, task: Callable[[], None]) -> None:
+        """Starts the task, or resumes it, and waits until it pauses or ends."""
+        self._turns.put(task)
+        self._ends_of_turns.get()
+
+    def pause(self) -> None:
+        """For the task to call."""
+        self._ends_of_turns.put(None)
+        self._turns.get()
+
+    def close(self) -> None:
+        self._turns.put(None)
