@@ -1,0 +1,40 @@
+"""Budgets in simulated cycles on 16 cores, measured as benchmarks/messages.py does."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.usefixtures("simulator")
+_benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "messages.py"))
+cycles_of, one_way = _benchmark["cycles_of"], _benchmark["one_way"]
+
+
+def test_sync():
+    assert 0 < cycles_of("sync()") <= 400
+
+
+@pytest.mark.parametrize("operator", ["sum", "min", "max", "prod"])
+def test_scalar_reduce(operator):
+    for x in (1, 1.0, np.uint32(3)):
+        assert 0 < cycles_of(f"reduce(x, {operator!r})", x) <= 800
+    assert 0 < cycles_of(f"reduce(x if me & 1 else 1, {operator!r})", 1.5) <= 800
+
+
+def test_scalar_sendrecv_with_a_neighbour():
+    assert 0 < cycles_of("sendrecv(x, peer)", 1.0) <= 250
+
+
+@pytest.mark.parametrize(
+    "sent, data, target",
+    [
+        ("x", np.ones(2000, np.float32), 1),
+        ("x", np.ones(2000, np.float32), 15),
+        ("x", [1] * 2000, 1),
+        ("x[1]", np.ones((2, 1799), np.int32), 1),
+    ],
+    ids=["array", "far corner", "list", "unaligned row"],
+)
+def test_long_arrays_take_at_most_a_cycle_a_byte(sent, data, target):
+    assert 900 < cycles_of(one_way(sent, target), data) <= 4 * np.shape(data)[-1]
