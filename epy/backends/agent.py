@@ -1,4 +1,4 @@
-"""Runs on a Parallella and drives its chip through e-hal, for a host at the other end of stdin and stdout.
+"""epy's agent: drives a Parallella's chip through e-hal, for a host at the other end of stdin and stdout.
 
 The host sends this file as text to a bare Python 3.4, so it stands alone and uses the standard library only.
 It runs twice over: a supervisor finds the SDK, holds the lock and outlives a crash, and a worker calls e-hal.
@@ -43,7 +43,7 @@ WIPED, WIPED_END = DRAM + 0x1000000, DRAM + 0x1400000  # by every e_init, in SDK
 CORE_BYTES, REGISTERS = 0x8000, 0xF0000
 CHUNK_BYTES = 0x10000
 SECONDS_FOR_LOCK = 2.0  # an earlier agent may still be stopping the cores
-SECONDS_TO_END = 3.0
+SECONDS_TO_END = 3
 
 TEMPERATURE = "The driver does that when the chip is too hot: check the fan, and switch the board off and on"
 
@@ -238,6 +238,7 @@ def work(output: int, platform_file: str, silence: "float | None") -> None:
             if kind == BATCH:
                 send(output, OK, chip.run(data))
     finally:
+        signal.alarm(SECONDS_TO_END)  # e-hal may hang, and the supervisor may be gone
         chip.close()
 
 
@@ -323,12 +324,12 @@ def supervise(output: int, source: bytes) -> None:
     command = [sys.executable, "-I", "-S", "-c", source.decode(), platform_file, str(settings["silence"])]
     status = see_out(subprocess.Popen(command, stdout=output, env=environment, pass_fds=[lock]), True)
     if status < 0:
-        nothing = subprocess.DEVNULL  # with no requests, a worker only stops the cores
-        see_out(subprocess.Popen(command, -1, None, nothing, nothing, nothing, env=environment), False)
+        null = subprocess.DEVNULL  # with no requests, a worker only stops the cores
+        see_out(subprocess.Popen(command, stdin=null, stdout=null, stderr=null, env=environment), False)
     if status == -signal.SIGBUS:
         raise Failure("the chip did not answer an access (SIGBUS). " + TEMPERATURE)
     if status < 0:
-        raise Failure("the process that calls e-hal died of signal {}".format(-status))
+        raise Failure("the process that calls e-hal died of signal {}. Try `epy doctor`".format(-status))
 
 
 def main(source: bytes) -> int:

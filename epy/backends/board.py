@@ -60,7 +60,7 @@ class Board:
     def read_each(self, addresses: Sequence[int], size: int) -> list[bytes]:
         for address in addresses:
             self._batch += agent.OPERATION.pack(agent.READ, address, size)
-        data = self._round_trip()
+        data = self._round_trip() if addresses else b""
         return [data[index * size : (index + 1) * size] for index in range(len(addresses))]
 
     def wait(

@@ -91,7 +91,9 @@ class Link:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         try:
-            self._process = subprocess.Popen(command, 0, None, subprocess.PIPE, subprocess.PIPE, self._log)
+            self._process = subprocess.Popen(
+                command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log
+            )
         except OSError as error:
             self._log.close()
             advice = "Install the OpenSSH client" if self._is_remote else "Check this Python"

@@ -26,6 +26,7 @@ from epy.runtime.work import Placement
 # Far longer than any write takes to cross the mesh. After a fault the other cores get as long again, so that
 # when all of them fail alike it is the first that is reported.
 _LOOK_CYCLES = 150_000
+_CYCLES_TO_NOTICE = 5_000
 _SECONDS_TO_OBEY_A_STOP = 10.0
 _WAITING_IN = {
     "send": "send", "receive": "recv", "exchange": "sendrecv",
@@ -50,6 +51,7 @@ class Launch(Job[list[Any]]):
         self._stopped_at: dict[int, list[Instruction]] = {}
         self._stop_sent: float | None = None
         self._waits: dict[int, Wait] = {}
+        self._timers: dict[int, int] = {}  # of the cores in `_waits`
         self._deadlock: dict[int, Wait] = {}
         self._returned: set[int] = set()
 
@@ -144,6 +146,10 @@ class Launch(Job[list[Any]]):
             self._stop_sent = now
 
     def _look_for_deadlock(self, running: list[int]) -> None:
+        # A board's clock is only the host's, so a wait counts if the core's own timer shows that it went on.
+        for core, timer in self._mailbox.timers(self._timers).items():
+            if (self._timers[core] - timer) & TIMER_PERIOD < _CYCLES_TO_NOTICE:
+                del self._waits[core]
         waits = {}
         for core, data in zip(
             running, self._mailbox.read_symbols(running, "waiting", WAIT.size), strict=True
@@ -155,6 +161,7 @@ class Launch(Job[list[Any]]):
         # A core counts as returned only if it had by the earlier look, so that its last writes have landed.
         self._deadlock = stuck(self._waits, waits, self._returned)
         self._waits, self._returned = waits, set(self._cores) - set(running)
+        self._timers = self._mailbox.timers(waits)
         self._next_look = self._mailbox.backend.cycle() + _LOOK_CYCLES
 
     def _why_stopped(self) -> BaseException:

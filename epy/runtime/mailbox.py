@@ -25,7 +25,7 @@ _REPLIES = {int(kind): kind for kind in Reply}
 
 _CYCLES_TO_START = 3 * protocol.CLOCK_HZ
 _CYCLES_BETWEEN_PULSES = protocol.CLOCK_HZ // 2
-_CONFIG, _ILAT = 0xF0400, 0xF0428
+_CONFIG, _ILAT, _CTIMER0 = 0xF0400, 0xF0428, 0xF0438
 _TIMER_RUNS = 0xF0  # in CONFIG; the firmware stops the timer only while it sleeps between messages
 
 
@@ -102,6 +102,11 @@ class Mailbox:
         """From each of the cores, in one round trip."""
         address = self.firmware.addresses[name]
         return self.backend.read_each([_ADDRESSES[core] + address for core in cores], size)
+
+    def timers(self, cores: Collection[int]) -> dict[int, int]:
+        """They count down while their cores run."""
+        words = self.backend.read_each([_ADDRESSES[core] + _CTIMER0 for core in cores], _WORD.size)
+        return {core: int.from_bytes(word, "little") for core, word in zip(cores, words, strict=True)}
 
     def write_symbol(self, core: int, name: str, data: bytes, offset: int = 0) -> None:
         self.backend.write(_ADDRESSES[core] + self.firmware.addresses[name] + offset, data)

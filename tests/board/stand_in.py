@@ -93,7 +93,10 @@ class StandIn:
         while not self._is_closing:
             while not self._calls.empty():
                 call, future = self._calls.get()
-                future.set_result(call(self._chip))
+                try:
+                    future.set_result(call(self._chip))
+                except Exception as error:
+                    future.set_exception(error)
             ready = select.select(
                 [user, self._listener] if user else [self._listener], [], [], 0 if is_busy else 0.02
             )[0]

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from importlib.metadata import requires
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from packaging.requirements import Requirement
 import epy
 from epy.backends import agent
 from epy.backends.link import Link
+from epy.firmware import shipped
 from epy.machine import protocol
 
 TESTS = Path(__file__).parent.parent
@@ -80,6 +82,32 @@ def test_errors_timeouts_and_deadlocks_leave_the_device_usable(name):
             epy.offload("def f():\n    return epy.recv(1 - epy.coreid())", target=[0, 1])()
         assert works(device)
         assert epy.copy_from_device("row") == [[1.5, 2.5]] * 16
+
+
+def test_cores_that_have_had_no_time_to_run_are_not_taken_for_deadlocked(board, monkeypatch):
+    @epy.offload(target=[0, 1])
+    def chatter():
+        for i in range(2000):
+            epy.sendrecv(i, 1 - epy.coreid())
+
+    def run_until_both_wait(chip):
+        waiting = shipped().addresses["waiting"]
+        while not all(any(chip.read(epysim.core_address(core, waiting), 2)) for core in (0, 1)):
+            assert chip.run(1)
+
+    with epy.Device("board"):
+        with monkeypatch.context() as stalled:
+            stalled.setattr("board.stand_in.CYCLES_PER_READ", 0)
+            stalled.setattr("board.stand_in.CYCLES_WHILE_HOST_IS_QUIET", 0)
+            future = chatter.submit()
+            until(
+                lambda: board.on_chip(
+                    lambda chip: chip.run(10) and chip.state(0) == chip.state(1) == "running"
+                )
+            )
+            board.on_chip(run_until_both_wait)
+            time.sleep(0.45)  # several looks
+        assert future.result(30) == [None, None]
 
 
 @pytest.fixture

@@ -40,3 +40,9 @@ def test_a_board_needs_no_numba(board):
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (run.returncode, run.stderr) == (0, "")
     assert re.search(r"Cycles +measured\n", run.stdout) and "The simulator needs Numba" in run.stdout
+
+
+def test_without_numba_the_simulator_says_so(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "numba", None)
+    assert main(["doctor", "--device", "sim"]) == 1
+    assert "FAILED  the simulator needs Numba" in capsys.readouterr().out
