@@ -12,15 +12,6 @@
 
 typedef uint32_t ImageWriter(const Value *value, uint32_t to);
 
-ALWAYS_INLINE uint64_t double_word(uint32_t low, uint32_t high)
-{
-    union {
-        uint32_t word[2];
-        uint64_t both;
-    } joined = {{low, high}};
-    return joined.both;
-}
-
 ALWAYS_INLINE uint64_t pair_at(const uint32_t *words, uint32_t i, bool is_aligned)
 {
     return is_aligned ? ((const uint64_t *)words)[i] : double_word(words[2 * i], words[2 * i + 1]);

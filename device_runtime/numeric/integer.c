@@ -8,25 +8,16 @@ bool int_multiply_overflows_wide(int32_t a, int32_t b)
     return float_exponent(lost) >= FLOAT_BIAS + 31;
 }
 
-ALWAYS_INLINE uint64_t pair(uint32_t quotient, uint32_t remainder)
-{
-    union {
-        uint32_t word[2];
-        uint64_t both;
-    } result = {{quotient, remainder}};
-    return result.both;
-}
-
 uint64_t uint_divmod(uint32_t a, uint32_t b)
 {
     uint32_t quotient = 0;
     if (a >> 2 < b) {
         for (; a >= b; a -= b) quotient++;
-        return pair(quotient, a);
+        return double_word(quotient, a);
     }
     float divisor = (float)(int32_t)b;
     if (RARELY((b & (b - 1)) == 0)) {
-        return pair(a >> ((float_bits(divisor) >> FLOAT_FRACTION_BITS) - FLOAT_BIAS), a & (b - 1));
+        return double_word(a >> ((float_bits(divisor) >> FLOAT_FRACTION_BITS) - FLOAT_BIAS), a & (b - 1));
     }
 
     /* Each round finds about 22 bits of the quotient. A wrong one only leaves more for the next. */
@@ -38,7 +29,7 @@ uint64_t uint_divmod(uint32_t a, uint32_t b)
         uint32_t overshot = (int32_t)a >> 31;
         quotient += step + overshot;
         a += b & overshot;
-        if (!RARELY(a >= b)) return pair(quotient, a);
+        if (!RARELY(a >= b)) return double_word(quotient, a);
         left = (float)(int32_t)a;
     }
 }

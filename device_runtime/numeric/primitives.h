@@ -33,6 +33,15 @@ ALWAYS_INLINE uint32_t unmerged(uint32_t word)
     return word;
 }
 
+ALWAYS_INLINE uint64_t double_word(uint32_t low, uint32_t high)
+{
+    union {
+        uint32_t word[2];
+        uint64_t both;
+    } joined = {{low, high}};
+    return joined.both;
+}
+
 /* The bits of |x|. They order as the magnitudes do, with NaN above infinity. */
 ALWAYS_INLINE uint32_t float_magnitude(float x) { return unmerged(float_bits(x) << 1) >> 1; }
 
