@@ -76,6 +76,10 @@ def stop_error(request: StopRequest, stopped: Mapping[int, Whereabouts]) -> Base
     return request.exception(_grouped(request.reason, stopped, {}))
 
 
+def _have_returned(cores: Collection[int]) -> str:
+    return "has returned" if len(cores) == 1 else "have returned"
+
+
 def deadlock_error(
     cores: Collection[int], stopped: Mapping[int, Whereabouts], waits: Mapping[int, Wait]
 ) -> DeadlockError:
@@ -92,11 +96,14 @@ def deadlock_error(
             peers = set(waits[core].peers)
         else:
             return ", still running"
-        gone = "" if peers & stopped.keys() else f", which {'has' if len(peers) == 1 else 'have'} returned"
+        gone = "" if peers & stopped.keys() else f", which {_have_returned(peers)}"
         return f", waiting in {call}() for {core_list(peers)}{gone}"
 
-    heading = "cores wait for what can never come"
-    error = DeadlockError(_grouped(heading, stopped, {core: doing(core) for core in stopped}))
+    doings = {core: doing(core) for core in stopped}
+    message = _grouped("cores wait for what can never come", stopped, doings)
+    if (returned := set(cores) - stopped.keys()) and not any("returned" in said for said in doings.values()):
+        message += f"\n  {core_list(returned)} {_have_returned(returned)}"
+    error = DeadlockError(message)
     error.core = min(core for core in stopped if core in waits or stopped[core].call in _COLLECTIVES)
     if position := stopped[error.core].position:
         error.filename, error.lineno = position.filename, position.lineno

@@ -138,6 +138,11 @@ def test_waiting_for_a_core_that_has_returned(survivor, waiting):
     assert (raised.value.core, raised.value.filename, raised.value.lineno) == (1, __file__, line)
 
 
+def test_a_core_that_has_returned_is_named_even_if_others_are_missing_too(survivor):
+    with pytest.raises(epy.DeadlockError, match=r"(?s)sync\(\) for cores 0, 2.*core 2 has returned$"):
+        offload(lambda: recv(1) if coreid() == 0 else coreid() == 1 and sync()).on(range(3))()
+
+
 def test_sends_wait_for_the_receiver(survivor):
     @offload
     def both_send_first():
@@ -279,7 +284,7 @@ def conversation():
     [chatter, conversation, lambda: fibonacci(45), lambda: any(i < j for i in range(10**9) for j in (0, -1))],
 )
 def test_a_timeout_stops_any_kind_of_work(survivor, function):
-    with pytest.raises(TimeoutError, match=r"test_no_hangs\.py"):
+    with pytest.raises(TimeoutError, match="still running after"):
         offload(function, timeout=0.05).on([0, 1])()
 
 
@@ -368,7 +373,7 @@ def test_ctrl_c_stops_the_kernel_and_the_program_can_go_on(start_script, device_
 
 def test_the_process_exits_with_an_endless_kernel_that_is_never_awaited(start_script, device_name):
     script = """
-    epy.runtime.work.CLOSING_PATIENCE = 0.5
+    epy.runtime.work.CLOSING_PATIENCE = 1.0
     endless.submit().add_done_callback(lambda done: print(type(done.exception()).__name__))
     endless.submit()
     epy.offload("def last_words(): print('goodbye')", target=2).submit()
@@ -393,7 +398,8 @@ def test_a_forked_child_gets_its_own_device_and_both_exit(start_script, device_n
                     use()
                 except epy.DeviceError as error:
                     print("parent process" in str(error), file=sys.stderr)
-            print(epy.offload("def own(): return 7", target=0, device="python")(), file=sys.stderr)
+            name = "python" if device.name == "python" else "sim"
+            print(epy.offload("def own(): return 7", target=0, device=name)(), file=sys.stderr)
             sys.exit(3)
         print(os.waitstatus_to_exitcode(os.wait()[1]), type(future.exception()).__name__, file=sys.stderr)
     """

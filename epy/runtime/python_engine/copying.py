@@ -5,16 +5,26 @@ from typing import Any
 
 import numpy as np
 
+from epy.machine.values import ARRAY_DTYPES, device_item
 from epy.splitting import Split
 
 
 def plain(value: Any) -> Any:
-    """A core has no NumPy scalars but uint32."""
+    """A core has no subclasses of numbers, and no NumPy scalars but uint32."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
-    if not isinstance(value, np.generic):
-        return value
-    return np.uint32(value.item()) if isinstance(value, np.uint16 | np.uint32) else value.item()
+    if isinstance(value, np.unsignedinteger) and value.itemsize > 1 and int(value) < 2**32:
+        return np.uint32(value)
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, int) and not isinstance(value, bool):
+        return int(value)
+    return float(value) if isinstance(value, float) else value
+
+
+def _dtype(given: "np.dtype[Any]") -> "np.dtype[Any]":
+    """A core widens the narrow ones."""
+    return np.dtype(ARRAY_DTYPES[device_item(given)]) if given.itemsize <= 4 else given
 
 
 def copied(value: Any, convert: Callable[[Any], Any] = lambda same: same) -> Any:
@@ -35,7 +45,7 @@ def copied(value: Any, convert: Callable[[Any], Any] = lambda same: same) -> Any
         elif isinstance(part, Split):
             made = Split(copy(part.whole))
         elif isinstance(part, np.ndarray) and part.ndim:
-            made = convert(np.array(part, order="C"))
+            made = convert(np.array(part, _dtype(part.dtype), order="C"))
         else:
             return convert(plain(part))
         return copies.setdefault(id(part), made)
