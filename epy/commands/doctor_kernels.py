@@ -2,9 +2,11 @@
 
 # mypy: allow-untyped-defs
 
+from typing import Any
+
 import numpy as np
 
-from epy import coreid, numcores, offload, physical_coreid, reduce, sendrecv, sync
+from epy import Kernel, coreid, numcores, offload, physical_coreid, reduce, sendrecv, sync
 from epy.machine.protocol import CORES
 
 
@@ -77,7 +79,7 @@ _NOISE = np.random.default_rng(0).bytes(8192)
 _TOO_BIG_FOR_A_CORE = np.arange(10_000, dtype=np.int32)
 
 # A name, a kernel, its arguments, and the right answer by core.
-SELF_TESTS = [
+SELF_TESTS: list[tuple[str, Kernel[..., Any], tuple[Any, ...], list[Any]]] = [
     ("identity", identity, (), list(range(CORES))),
     ("integers", integer_loop, (500,), [integer_loop.py_func(500)] * CORES),
     ("floats", dot, (_HALVES, _HALVES), [dot.py_func(_HALVES, _HALVES)] * CORES),
@@ -87,7 +89,7 @@ SELF_TESTS = [
     ("shared DRAM", far_sum, (_TOO_BIG_FOR_A_CORE, 100), [sum(range(1, 10_001, 100))] * CORES),
 ]
 
-CALIBRATIONS = [
+CALIBRATIONS: list[tuple[str, Kernel[..., Any], tuple[Any, ...]]] = [
     ("empty kernel", nothing.on(0), ()),
     ("1,000 integer steps", integer_loop.on(0), (1000,)),
     ("dot product of 200 floats", dot.on(0), (_HALVES, _HALVES)),

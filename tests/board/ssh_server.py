@@ -33,12 +33,13 @@ class SshServer:
         self.bin, self.board_bin = folder / "bin", folder / "board_bin"
         self.known_hosts, self.authorized_keys = folder / "known_hosts", folder / "authorized_keys"
         self.known_hosts.write_text(f"[127.0.0.1]:{self.port} {new_key(folder / 'host')}")
-        self.authorized_keys.write_text(new_key(folder / "user"))
+        self.key = folder / "user"
+        self.authorized_keys.write_text(new_key(self.key))
         self.bin.mkdir()
         self.board_bin.mkdir()
         (self.board_bin / "python3").symlink_to(python)
         (folder / "ssh_config").write_text(
-            f"IdentityFile {folder}/user\nIdentitiesOnly yes\nIdentityAgent none\nStrictHostKeyChecking yes\n"
+            f"IdentityFile {self.key}\nIdentitiesOnly yes\nIdentityAgent none\nStrictHostKeyChecking yes\n"
             f"UserKnownHostsFile {self.known_hosts}\nGlobalKnownHostsFile none\nKexAlgorithms curve25519-sha256\n"
             f"Host parallella\nHostName 127.0.0.1\nPort {self.port}\nUser {getpass.getuser()}\n"
         )

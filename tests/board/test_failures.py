@@ -2,6 +2,7 @@
 
 import errno
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -194,6 +195,39 @@ def test_an_idle_host_keeps_the_chip_but_a_silent_one_loses_it(board, sshd, monk
 def test_a_refused_login(sshd):
     sshd.authorized_keys.write_text("")
     assert "the login was refused" in refusal(sshd.url)
+
+
+def test_ssh_may_ask_for_a_secret_only_at_a_terminal(board, sshd):
+    subprocess.run(["ssh-keygen", "-q", "-p", "-a", "1", "-N", "sesame", "-f", sshd.key], check=True)
+    keyboard, terminal = os.openpty()
+    program = f"""
+import os, epy.backends.link
+from board.kernels import works
+epy.backends.link.SDK_FOLDERS = [{str(board.home)!r}]
+open(os.ttyname(1), "rb+", 0)  # it becomes the controlling terminal
+try:
+    epy.Device({sshd.url!r})
+except epy.DeviceError as error:
+    print(error, flush=True)
+os.dup2(1, 0)
+print("it works:", works({sshd.url!r}))
+"""
+
+    def shown_before(text, shown=b""):
+        while text not in shown:
+            assert select.select([keyboard], [], [], 30)[0], shown
+            shown += os.read(keyboard, 1000)
+        return shown
+
+    streams = {"stdin": subprocess.DEVNULL, "stdout": terminal, "stderr": terminal}
+    with subprocess.Popen([sys.executable, "-c", program], cwd=TESTS, start_new_session=True, **streams):
+        try:
+            assert b"the login was refused" in shown_before(b"passphrase")
+            os.write(keyboard, b"sesame\n")
+            shown_before(b"it works: True")
+        finally:
+            os.close(keyboard)
+            os.close(terminal)
 
 
 def test_an_unknown_host_key(sshd):
