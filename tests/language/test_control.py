@@ -186,3 +186,21 @@ def test_annotations_and_docstrings_are_ignored(n: "int") -> list[dict[str, floa
     unused: dict[str, int]  # noqa: F842
     ...
     return total
+
+
+@as_in_cpython([1, 2, 3, 4], [5, 9, 1], [])
+def test_a_loop_takes_a_generator_one_item_at_a_time(items):
+    x, seen = "outer", []
+    for y in (x + len(seen) for x in items if x != 2 for _ in range(2)):
+        if y == 1:
+            continue
+        if y > 10:
+            break
+        seen.append((x, y))
+    else:
+        seen.append(None)
+    return (
+        seen,
+        [(x, y) for x in items for y in (x * 2 for x in range(x))],
+        sum(x for x in (-x for x in items)),
+    )

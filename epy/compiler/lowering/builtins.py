@@ -176,11 +176,17 @@ def _sum(builder: Builder, iterable: ast.expr, /, start: ast.expr | None = None)
 
 
 def _search(wanted: bool, builder: Builder, iterable: ast.expr, /) -> Item:
-    result, end = Variable(), Label()
-    builder.move(result, Constant(wanted))
-    iteration.each(builder, iterable, lambda item: builder.test("truth", [item], wanted, end))
+    result, stop = Variable(), Label()
+
+    def consider(item: Operand) -> None:
+        goes_on = Label()
+        builder.test("truth", [item], not wanted, goes_on)
+        builder.move(result, Constant(wanted))
+        builder.jump(stop)
+        builder.emit(goes_on)
+
     builder.move(result, Constant(not wanted))
-    builder.emit(end)
+    iteration.each(builder, iterable, consider, stop)
     return result
 
 

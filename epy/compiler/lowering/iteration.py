@@ -195,8 +195,26 @@ def _reversed(builder: Builder, sequence: Operand) -> Advance:
     return advance
 
 
+def _generate(builder: Builder, node: ast.GeneratorExp) -> Run:
+    """The loop's body goes inside the generator's own loops."""
+    home = builder.scope
+
+    @contextlib.contextmanager
+    def run(_: Variable | None, again: Label) -> Iterator[Item]:
+        user, builder.scope = builder.scope, home
+        with _produced(builder, node) as item:
+            builder.scope = user
+            yield item
+            builder.emit(again)
+        builder.scope = user
+
+    return run
+
+
 def _open(builder: Builder, node: ast.expr) -> Run:
     """Evaluates what is to be looped over."""
+    if isinstance(node, ast.GeneratorExp):
+        return _generate(builder, node)
     if bounds := _counted(builder, node):
         return _count(builder, bounds)
     if not is_lazy(builder, node):
@@ -232,18 +250,33 @@ def for_loop(builder: Builder, node: ast.For, loop: Loop) -> contextlib.Abstract
     return _bound(builder, _open(builder, node.iter), node.target, loop.next, stored_names(node.body))
 
 
-def each(builder: Builder, node: ast.expr, consume: Callable[[Operand], None]) -> None:
-    """Emits `consume` for every item of an iterable or of a generator expression."""
+def each(
+    builder: Builder, node: ast.expr, consume: Callable[[Operand], None], stop: Label | None = None
+) -> None:
+    """Emits `consume` for every item of an iterable or of a generator expression. It may jump to `stop`."""
     if isinstance(node, ast.GeneratorExp):
-        comprehension(builder, node, consume)
+        comprehension(builder, node, consume, stop)
         return
     with _open(builder, node)(None, Label()) as item:
         consume(builder.built(item))
+    if stop:
+        builder.emit(stop)
 
 
 def comprehension(
-    builder: Builder, node: ast.GeneratorExp | ast.ListComp, consume: Callable[[Operand], None]
+    builder: Builder,
+    node: ast.GeneratorExp | ast.ListComp,
+    consume: Callable[[Operand], None],
+    stop: Label | None = None,
 ) -> None:
+    with _produced(builder, node, stop) as item:
+        consume(item)
+
+
+@contextlib.contextmanager
+def _produced(
+    builder: Builder, node: ast.GeneratorExp | ast.ListComp, stop: Label | None = None
+) -> Iterator[Operand]:
     outer = builder.scope
     with contextlib.ExitStack() as loops:
         for clause in node.generators:
@@ -260,8 +293,11 @@ def comprehension(
             loops.enter_context(_bound(builder, run, clause.target, again, reused))
             for condition in clause.ifs:
                 builder.branch(condition, False, again)
-        consume(builder.value(node.elt))
-    for variable in builder.scope.meanings.values():
+        inner = builder.scope
+        yield builder.value(node.elt)
+    if stop:
+        builder.emit(stop)
+    for variable in inner.meanings.values():
         if isinstance(variable, Variable) and not variable.shared:
             builder.do("forget", variable)
     builder.scope = outer
