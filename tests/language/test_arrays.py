@@ -99,3 +99,12 @@ def test_views_outlive_their_name_and_survive_collections(n):
         garbage = [i] * 200
         rows[i % 4][i % 100] += garbage[0]
     return rows
+
+
+@as_in_cpython()
+def test_literals_as_wide_as_a_uint32_go_into_arrays():
+    table = np.array([0xB5C0FBCF, 1, 2, 3], dtype=np.uint32)
+    table[2:] = 0x80000000
+    ones = np.zeros(2, np.uint32)
+    ones.fill(0xFFFFFFFF)
+    return table, ones

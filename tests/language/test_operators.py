@@ -178,3 +178,10 @@ def test_round_to_digits(x, digits):
 def test_divmod_and_pow(a, b, m):
     quotient, rest = divmod(a, m)
     return quotient, rest, divmod(a / 2, 4) if a < 10 else 0, pow(a, b, m), pow(2, 5)
+
+
+@pytest.mark.parametrize("expression", ["0x80000000 >> n", "2**32 // n", "2**32 % n", "n % 2**32"])
+def test_a_wide_literal_does_not_wrap_where_that_would_change_the_low_bits(shared_device, expression):
+    kernel = epy.offload(f"def f(n): return {expression}", target=0, device=shared_device, overflow="wrap")
+    with pytest.raises(OverflowError, match="does not fit"):
+        kernel(5)

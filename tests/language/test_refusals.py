@@ -46,6 +46,8 @@ REFUSED = [
     ("y = »Point()", "classes"),
     ("y = »TABLE[0]", "TABLE is a dict"),
     ("y = np.zeros(2, »np.int16)", "dtype"),
+    ("y = np.zeros(2, »np.uint64)", "dtype"),
+    ("»raise StopIteration", "StopIteration"),
     ("y = »nowhere", "'nowhere' is not defined"),
     ("y = »len(x, x)", r"wrong arguments for len\(\)"),
     ("y = »helper(1, 2)", "takes 1 positional"),

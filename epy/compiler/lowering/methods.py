@@ -6,7 +6,7 @@ from typing import Any
 
 from epy.compiler.descriptions import Container, Description
 from epy.compiler.ir import Constant, Operand
-from epy.compiler.lowering import iteration, text
+from epy.compiler.lowering import iteration, operators, text
 from epy.compiler.lowering.builder import Builder, Item
 from epy.compiler.lowering.table import NONE, method
 from epy.machine.faults import Fault
@@ -14,12 +14,15 @@ from epy.machine.values import Tag
 
 ARRAY_ATTRIBUTES = {"shape": "shape", "size": "array_size", "ndim": "array_ndim"}
 
+_BOOL: Description = frozenset([Tag.BOOL])
 _INT: Description = frozenset([Tag.INT])
 _TEXT_METHODS: dict[str, Description] = {
     **dict.fromkeys("format join upper lower strip lstrip rstrip replace ljust rjust center zfill".split(), text.TEXT),
-    **dict.fromkeys("startswith endswith isdigit isalpha".split(), frozenset([Tag.BOOL])),
+    **dict.fromkeys("capitalize title swapcase removeprefix removesuffix decode".split(), text.TEXT),
+    **dict.fromkeys("startswith endswith isdigit isalpha isalnum isspace islower isupper".split(), _BOOL),
     **dict.fromkeys("find rfind".split(), _INT),
-    "split": frozenset([Container(Tag.LIST, text.TEXT)]),
+    **dict.fromkeys("split rsplit splitlines".split(), frozenset([Container(Tag.LIST, text.TEXT)])),
+    "encode": frozenset([Tag.BYTES]),
 }  # fmt: skip
 
 
@@ -87,12 +90,15 @@ def _copy(builder: Builder, node: ast.expr, /) -> Item:
 
 @method("fill")
 def _fill(builder: Builder, node: ast.expr, value: ast.expr, /) -> Item:
-    builder.do("assign_array", owner(builder, node, "fill", Tag.ARRAY, later=(value,)), builder.value(value))
+    array = owner(builder, node, "fill", Tag.ARRAY, later=(value,))
+    builder.do("assign_array", array, operators.as_element(builder.value(value)))
     return Constant(None)
 
 
-def _call_method(name: str, receiver: Any, *args: Any) -> Any:
-    return getattr(receiver, name)(*args)
+def _call_method(name: str, receiver: Any, *args: Any, keywords: tuple[str, ...] = ()) -> Any:
+    """`keywords` are the names of the last arguments."""
+    count = len(args) - len(keywords)
+    return getattr(receiver, name)(*args[:count], **dict(zip(keywords, args[count:], strict=True)))
 
 
 def _look_for(builder: Builder, name: str, node: ast.expr, *args: ast.expr) -> Item:
@@ -124,13 +130,15 @@ def _count(builder: Builder, node: ast.expr, item: ast.expr, /) -> Item:
     return _look_for(builder, "count", node, item)
 
 
-def _text_method(name: str, builder: Builder, node: ast.expr, /, *args: ast.expr) -> Item:
-    call, result = functools.partial(_call_method, name), _TEXT_METHODS[name]
+def _text_method(name: str, builder: Builder, node: ast.expr, /, *args: ast.expr, **named: ast.expr) -> Item:
+    call, result = functools.partial(_call_method, name, keywords=tuple(named)), _TEXT_METHODS[name]
+    args += tuple(named.values())
     if name == "join" and len(args) == 1:
         separator = owner(builder, node, name, Tag.STR, later=args)
         return text.on_host(builder, call, [separator, iteration.as_sequence(builder, args[0])], result)
     is_literal = isinstance(node, ast.Constant) and isinstance(node.value, str)
-    receiver = node if is_literal else owner(builder, node, name, Tag.STR, later=args)
+    tag = Tag.BYTES if name == "decode" else Tag.STR
+    receiver = node if is_literal else owner(builder, node, name, tag, later=args)
     return text.on_host(builder, call, [receiver, *args], result)
 
 

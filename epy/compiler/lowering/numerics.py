@@ -12,6 +12,7 @@ from epy.compiler.lowering import iteration, operators
 from epy.compiler.lowering.builder import Builder, Item
 from epy.compiler.lowering.builtins import accumulate
 from epy.compiler.lowering.methods import owner
+from epy.compiler.lowering.operators import as_element
 from epy.compiler.lowering.scopes import HostObject
 from epy.compiler.lowering.table import function
 from epy.machine.faults import Fault
@@ -120,12 +121,6 @@ def _uint32(builder: Builder, x: ast.expr, /) -> Item:
     return builder.op("to_uint", operand)
 
 
-def as_element(operand: Operand) -> Operand:
-    """A literal on its way into an array may be as wide as a uint32."""
-    wide = operators.wide_literal(operand)
-    return Constant(np.uint32(wide)) if wide is not None and 0 <= wide < 2**32 else operand
-
-
 def _item_kind(builder: Builder, dtype: ast.expr) -> Operand:
     """The kind of item that a dtype argument asks for, or the array to take it from."""
     meaning = builder.meaning(dtype)
@@ -138,11 +133,12 @@ def _item_kind(builder: Builder, dtype: ast.expr) -> Operand:
         asked = np.dtype(named) if named is not None else None
     except TypeError:
         asked = None
-    # A narrower type would wrap where ours does not, and so give other answers.
+    # A type that wraps at another width than ours would give other answers.
     if (
         asked is None
         or asked.kind not in "biuf"
         or (asked.itemsize < 4 and asked.name not in ("bool", "uint8"))
+        or asked.name == "uint64"
     ):
         raise builder.error(
             "dtype must be np.float32, np.int32, np.uint32, np.uint8, bool or an array's .dtype", dtype
@@ -180,7 +176,10 @@ def _full(builder: Builder, /, shape: ast.expr, fill_value: ast.expr, dtype: ast
 
 @function("numpy.array")
 def _array(builder: Builder, /, object: ast.expr, dtype: ast.expr) -> Item:
-    source = iteration.as_sequence(builder, object)
+    if isinstance(object, ast.List | ast.Tuple):
+        source: Operand = builder.op("build", *map(as_element, builder.values(object.elts)), detail=Tag.LIST)
+    else:
+        source = iteration.as_sequence(builder, object)
     array = builder.op("new_array", _item_kind(builder, dtype), Constant(0), builder.op("length", source))
     builder.do("assign_array", array, source)
     return array

@@ -38,6 +38,12 @@ def float_literal(value: int) -> Constant:
     return Constant(float(value) if value.bit_length() < 200 else math.inf if value > 0 else -math.inf)
 
 
+def as_element(operand: Operand) -> Operand:
+    """A literal on its way into an array may be as wide as a uint32."""
+    wide = wide_literal(operand)
+    return Constant(np.uint32(wide)) if wide is not None and 0 <= wide < 2**32 else operand
+
+
 def _fold(symbol: str, left: Operand, right: Operand) -> Constant | None:
     """Backs off from anything that would raise, give a float or take long."""
     a, b = int_literal(left), int_literal(right)
@@ -68,7 +74,7 @@ def binary(builder: Builder, symbol: str, left: Operand, right: Operand, in_plac
             return float_literal(wide)
 
         def for_ints() -> Operand:
-            if symbol in ("//", "%", "**", "<<", ">>") and operand is right:
+            if symbol in ("//", "%", ">>") or (symbol in ("**", "<<") and operand is right):
                 builder.refuse_wide(wide)  # wrapping it would change even the low bits of the result
             return operand
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from epy.compiler import ir
 from epy.compiler.ir import Constant, Label, Operand, Variable
-from epy.compiler.lowering import iteration, numerics, operators, text
+from epy.compiler.lowering import iteration, operators, text
 from epy.compiler.lowering.builder import Item, Surroundings
 from epy.compiler.lowering.expressions import Expressions
 from epy.compiler.lowering.iteration import Loop
@@ -107,18 +107,21 @@ class Statements(Expressions):
         for target, part in zip(targets, item, strict=True):
             self.assign(target, part)
 
+    def _suited(self, value: Operand, container: Operand) -> Operand:
+        element = operators.as_element(value)
+        return (
+            value if element is value else self.by_tag(container, {Tag.ARRAY: lambda: element}, lambda: value)
+        )
+
     def _store(self, target: ast.Subscript, value: Operand) -> None:
         if parts := self.slice_parts(target):
             container, *bounds = self.values(parts)
             self.require(container, (Tag.LIST, Tag.ARRAY), Fault.IMMUTABLE)
-            self.call_library("set_slice", container, *bounds, value)
+            self.call_library("set_slice", container, *bounds, self._suited(value, container))
             return
         path = self.indexing(target)
         container, *indexes = self.values([path.container, *path.indexes])
-        if (element := numerics.as_element(value)) is not value:
-            literal = value
-            value = self.by_tag(container, {Tag.ARRAY: lambda: element}, lambda: literal)
-        self.do("set", value, container, *indexes, detail=path.nested)
+        self.do("set", self._suited(value, container), container, *indexes, detail=path.nested)
 
     def _assigned(self, targets: Sequence[ast.expr], node: ast.expr) -> Item:
         # These take any iterable, and not only what can be a value.
@@ -255,6 +258,8 @@ class Statements(Expressions):
             raise self.error(
                 "a kernel raises an exception class with positional arguments: raise ValueError(...)"
             )
+        if issubclass(kind, StopIteration):  # no future can carry one
+            raise self.error("a kernel cannot raise StopIteration; return, or raise another exception")
         text.raise_(self, kind, call.args)
 
     # Functions
