@@ -21,7 +21,7 @@ CLOSE = 2e-6  # a few roundings of a float32
 def assert_same(got, expected, tolerance=CLOSE):
     """Equal, and of the same types all the way down."""
     if isinstance(expected, np.generic) and not isinstance(expected, np.uint32):
-        expected = expected.item()
+        expected = float(expected) if isinstance(expected, np.floating) else expected.item()
     assert type(got) is type(expected), f"{got!r} is not {expected!r}"
     if isinstance(expected, list | tuple):
         assert len(got) == len(expected), f"{got!r} is not {expected!r}"

@@ -92,6 +92,11 @@ def resident_name(name: str, value: object, residents: Collection[str]) -> str |
     return name if name in residents and not is_code else None
 
 
+def _parts(function: FunctionType) -> list[object]:
+    """What can be replaced in a function."""
+    return [function.__code__, function.__defaults__, *(function.__kwdefaults__ or {}).values()]
+
+
 def signature(value: Any) -> Hashable:
     """Equal for two values of a name only if the same compiled code serves both."""
     if is_wide(value):
@@ -99,7 +104,7 @@ def signature(value: Any) -> Hashable:
     if isinstance(value, DATA_TYPES):
         return "data"
     if isinstance(value, FunctionType):
-        return id(value), id(value.__code__), id(value.__defaults__), id(value.__kwdefaults__)
+        return id(value), *map(id, _parts(value))
     if isinstance(value, ResidentName):
         return "resident", value.name
     if callable(value) or value is MISSING or isinstance(value, ModuleType | np.dtype):
@@ -116,9 +121,7 @@ class Guard:
         self.value = read()
         self._expected = self._meaning(self.value, residents)
         # Whatever a signature holds the id of stays alive, so that no other object can get that id.
-        self._kept = [
-            getattr(self.value, part, None) for part in ("__code__", "__defaults__", "__kwdefaults__")
-        ]
+        self._kept = _parts(self.value) if isinstance(self.value, FunctionType) else []
 
     def _meaning(self, value: Any, residents: Collection[str]) -> Hashable:
         return resident_name(self._name, value, residents), signature(value)

@@ -18,6 +18,12 @@ _LOOK_AT_THE_OUTSIDE = {
     "array_ndim",
 }
 _CHANGE_THE_FIRST = {"append", "truncate", "move_item", "assign_array"}
+# These functions of the prelude read their first argument only to change it.
+_REARRANGING = {"set_slice", "delete_slice", "reverse", "sort", "shuffle"}
+
+
+def _rearranges(function: ir.Function) -> bool:
+    return function.hidden and function.name in _REARRANGING
 
 
 def _identity(atom: Atom) -> object:
@@ -34,6 +40,8 @@ def lost_writes(inference: Inference) -> list[tuple[ir.Variable, ir.Place]]:
     written: dict[object, ir.Place] = {}
     read: set[Atom] = set(reachable(inference.instances[0].result))
     for instance in inference.instances:
+        if _rearranges(instance.function):
+            continue
         for position, fact in instance.facts.items():
             changed, used = NOTHING, NOTHING
             match instruction := instance.function.body[position]:
@@ -49,6 +57,10 @@ def lost_writes(inference: Inference) -> list[tuple[ir.Variable, ir.Place]]:
                     used = _without_rows(fact.types[0], fact.result)
                 case ir.Op(name) if name in _CHANGE_THE_FIRST:
                     changed, used = fact.types[0], reachable(NOTHING.union(*fact.types[1:]))
+                case ir.Op("update") if tags_of(fact.types[0]) == {Tag.LIST}:
+                    changed, used = fact.types[0], reachable(fact.types[1])
+                case ir.Call(_, ir.Constant(ir.Function() as callee)) if _rearranges(callee):
+                    changed, used = fact.types[1], reachable(NOTHING.union(*fact.types[2:]))
                 case ir.Op("move", ir.Variable(shared=True)):
                     used = reachable(fact.types[0])
                 case ir.Op(name) | ir.Branch(name) if name not in _LOOK_AT_THE_OUTSIDE | {

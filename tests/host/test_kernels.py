@@ -217,3 +217,22 @@ def test_importing_epy_and_decorating_open_nothing():
     assert (
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "1 set()\n"
     )
+
+
+def test_a_helpers_changed_keyword_default_is_not_stale(shared_device):
+    def scaled(x, *, by=2):
+        return x * by
+
+    kernel = epy.offload(lambda: scaled(5), target=0, device=shared_device)
+    assert kernel() == [10]
+    scaled.__kwdefaults__["by"] = 3
+    assert kernel() == [15]
+
+
+def test_a_bound_method_is_refused_as_one(shared_device):
+    class Scale:
+        def apply(self, x):
+            return x
+
+    with pytest.raises(epy.CompileError, match="argument 1 is a method object"):
+        epy.offload(lambda f: f(1), device=shared_device)(Scale().apply)

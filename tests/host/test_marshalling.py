@@ -224,3 +224,13 @@ def test_any_bytes_decode_to_a_result_or_our_own_error(changes, length):
         image[position % len(image)] = byte
     with contextlib.suppress(epy.DeviceError):
         assert isinstance(decode(bytes(image[:length]), lambda _, size: bytes(size), to_show=True), tuple)
+
+
+@pytest.mark.parametrize(
+    "change", ["a += [1]", "a.extend(b)", "a[:] = b", "del a[1:]", "a.sort()", "a.reverse()"]
+)
+def test_a_lost_change_to_a_whole_list_warns(shared_device, change):
+    kernel = epy.offload(f"def f(a, b):\n b[0] = 5\n {change}\n return b", target=0, device=shared_device)
+    with pytest.warns(epy.KernelWarning, match="writes into 'a'") as caught:
+        kernel([2, 1], [3])
+    assert [warning.lineno for warning in caught] == [3]

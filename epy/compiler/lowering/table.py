@@ -77,6 +77,10 @@ def explain_missing(thing: HostObject) -> str:
     name = thing.name.text
     if isinstance(thing.value, type) and thing.value.__module__ not in _MODULES:
         return f"{name} is a class, and classes are not supported in kernels; use a tuple or a list"
+    if isinstance(thing.value, functools.partial) or (
+        inspect.ismethod(thing.value) and thing.value.__module__ not in _MODULES
+    ):
+        return f"{name} is a {type(thing.value).__name__} object, which cannot go to a core; use a plain function"
     if callable(thing.value):
         return f"{name}() is not supported in kernels; {suggest(name.rpartition('.')[2])}"
     return (
