@@ -66,8 +66,13 @@ def reverse(items: Any) -> None:
 def contains(items: Any, item: Any) -> bool:
     if isinstance(items, str) and not isinstance(item, str):
         raise TypeError("'in <string>' requires a string as its left operand")
+    if isinstance(items, bytes) and not isinstance(item, bytes | int | np.uint32):
+        raise TypeError("'in <bytes>' requires bytes or an int as its left operand")
     if isinstance(items, str | bytes) and isinstance(item, str | bytes):
         return any(items[i : i + len(item)] == item for i in range(len(items) - len(item) + 1))
+    if isinstance(items, range) and isinstance(item, int) and len(items) > 2:
+        first, last, step = items[0], items[-1], items[1] - items[0]
+        return min(first, last) <= item <= max(first, last) and item % step == first % step
     if isinstance(items, np.ndarray):
         items = core.op_flatten(items)
     return any(candidate == item for candidate in items)

@@ -204,3 +204,16 @@ def test_a_loop_takes_a_generator_one_item_at_a_time(items):
         [(x, y) for x in items for y in (x * 2 for x in range(x))],
         sum(x for x in (-x for x in items)),
     )
+
+
+@as_in_cpython([3, 1, 2])
+def test_a_generator_runs_only_as_far_and_as_early_as_it_is_needed(items):
+    items.extend(x for x in [1, 5, 5] if x not in items)
+    items += (len(items) for _ in range(2))
+    return 6 in (6 // x for x in [1, 0]), 5 not in (items.pop() for _ in range(3)), items
+
+
+@as_in_cpython([3, 1, 2, 4, 5, 6])
+def test_an_iterable_is_evaluated_before_the_arguments_after_it(items):
+    totals = sum(items[:], items.pop()), sum((x for x in items[:]), items.pop())
+    return totals, max(items[:], default=items.pop()), min(items[: items.pop() * 0], default=len(items))

@@ -159,20 +159,22 @@ def _sorted(
     return result
 
 
-def accumulate(builder: Builder, symbol: str, iterable: ast.expr, start: Operand) -> Variable:
+def accumulate(builder: Builder, symbol: str, iterable: ast.expr, start: ast.expr | int) -> Variable:
     total = Variable()
-    builder.move(total, start)
     iteration.each(
         builder,
         iterable,
         lambda item: builder.move_last(total, operators.binary(builder, symbol, total, item)),
+        prepare=lambda: builder.move(
+            total, Constant(start) if isinstance(start, int) else builder.value(start)
+        ),
     )
     return total
 
 
 @function("builtins.sum")
 def _sum(builder: Builder, iterable: ast.expr, /, start: ast.expr | None = None) -> Item:
-    return accumulate(builder, "+", iterable, builder.value(start) if start else Constant(0))
+    return accumulate(builder, "+", iterable, start or 0)
 
 
 def _search(wanted: bool, builder: Builder, iterable: ast.expr, /) -> Item:
@@ -205,11 +207,14 @@ def _extreme(
 ) -> Item:
     if rest and default:
         raise builder.error("cannot give a default together with several values")
-    candidates = builder.values([first, *rest]) if rest else []
-    measure = builder.held(builder.value(key)) if key else None
-    fallback = builder.held(builder.value(default)) if default else None
+    measure, fallback = (Variable() if given else None for given in (key, default))
     best = builder.op("unbind")
     best_key = builder.op("unbind") if measure else best
+
+    def prepare() -> None:
+        for variable, given in ((measure, key), (fallback, default)):
+            if variable and given:
+                builder.move_last(variable, builder.value(given))
 
     def consider(item: Operand) -> None:
         better, skip, item_key = Label(), Label(), item
@@ -225,10 +230,15 @@ def _extreme(
             builder.move(best_key, item_key)
         builder.emit(skip)
 
-    for candidate in candidates:
-        consider(candidate)
-    if not rest:
-        iteration.each(builder, first, consider)
+    if rest:
+        candidates = builder.values([first, *rest])
+        if key:
+            candidates = [builder.held(candidate) for candidate in candidates]
+        prepare()
+        for candidate in candidates:
+            consider(candidate)
+    else:
+        iteration.each(builder, first, consider, prepare=prepare)
     with builder.if_tag(best, Tag.UNBOUND):
         if fallback:
             builder.move(best, fallback)

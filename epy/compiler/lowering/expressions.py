@@ -234,12 +234,20 @@ class Expressions(Builder):
     def _last_link(
         self, comparison: ast.cmpop, left: Operand, node: ast.expr, when: bool, target: Label
     ) -> None:
-        if not (isinstance(comparison, ast.In | ast.NotIn) and isinstance(node, ast.Tuple | ast.List)):
+        is_listed = isinstance(node, ast.Tuple | ast.List)
+        if not (isinstance(comparison, ast.In | ast.NotIn) and (is_listed or iteration.is_lazy(self, node))):
             self._link(comparison, left, self._comparand(comparison, node), when, target)
             return
         jumps_if_found, skip = isinstance(comparison, ast.In) == when, Label()
-        for candidate in self.values(node.elts):
+
+        def consider(candidate: Operand) -> None:
             operators.compare(self, "==", candidate, left, True, target if jumps_if_found else skip)
+
+        if isinstance(node, ast.Tuple | ast.List):
+            for candidate in self.values(node.elts):
+                consider(candidate)
+        else:
+            iteration.each(self, node, consider)
         if not jumps_if_found:
             self.jump(target)
         self.emit(skip)

@@ -251,31 +251,39 @@ def for_loop(builder: Builder, node: ast.For, loop: Loop) -> contextlib.Abstract
 
 
 def each(
-    builder: Builder, node: ast.expr, consume: Callable[[Operand], None], stop: Label | None = None
+    builder: Builder,
+    node: ast.expr,
+    consume: Callable[[Operand], None],
+    stop: Label | None = None,
+    prepare: Callable[[], None] = lambda: None,
 ) -> None:
-    """Emits `consume` for every item of an iterable or of a generator expression. It may jump to `stop`."""
+    """Emits `consume` for every item of an iterable or of a generator expression. It may jump to `stop`.
+
+    `prepare` comes between the iterable and its first item, which is when Python evaluates later arguments.
+    """
     if isinstance(node, ast.GeneratorExp):
-        comprehension(builder, node, consume, stop)
+        with _produced(builder, node, stop, prepare) as produced:
+            consume(produced)
         return
-    with _open(builder, node)(None, Label()) as item:
+    run = _open(builder, node)
+    prepare()
+    with run(None, Label()) as item:
         consume(builder.built(item))
     if stop:
         builder.emit(stop)
 
 
-def comprehension(
-    builder: Builder,
-    node: ast.GeneratorExp | ast.ListComp,
-    consume: Callable[[Operand], None],
-    stop: Label | None = None,
-) -> None:
-    with _produced(builder, node, stop) as item:
+def comprehension(builder: Builder, node: ast.ListComp, consume: Callable[[Operand], None]) -> None:
+    with _produced(builder, node) as item:
         consume(item)
 
 
 @contextlib.contextmanager
 def _produced(
-    builder: Builder, node: ast.GeneratorExp | ast.ListComp, stop: Label | None = None
+    builder: Builder,
+    node: ast.GeneratorExp | ast.ListComp,
+    stop: Label | None = None,
+    prepare: Callable[[], None] = lambda: None,
 ) -> Iterator[Operand]:
     outer = builder.scope
     with contextlib.ExitStack() as loops:
@@ -284,6 +292,7 @@ def _produced(
                 raise builder.error(unsupported("async comprehensions", "use a plain one"), node)
             run, again = _open(builder, clause.iter), Label()
             if builder.scope is outer:
+                prepare()
                 builder.scope = outer.inner()
             names = stored_names([clause.target])
             reused = names & stored_names(other.target for other in node.generators if other is not clause)
@@ -303,10 +312,15 @@ def _produced(
     builder.scope = outer
 
 
+def extend(builder: Builder, items: Operand, node: ast.expr) -> None:
+    """One at a time, since a generator may be looking at the list."""
+    each(builder, node, lambda item: builder.do("append", items, item))
+
+
 def as_list(builder: Builder, node: ast.expr) -> Variable:
     """A new list of the node's items."""
     result = builder.op("build", detail=Tag.LIST)
-    each(builder, node, lambda item: builder.do("append", result, item))
+    extend(builder, result, node)
     return result
 
 

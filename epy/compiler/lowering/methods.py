@@ -48,7 +48,10 @@ def _append(builder: Builder, node: ast.expr, item: ast.expr, /) -> Item:
 @method("extend")
 def _extend(builder: Builder, node: ast.expr, iterable: ast.expr, /) -> Item:
     items = owner(builder, node, "extend", Tag.LIST, later=(iterable,))
-    builder.op("update", items, iteration.as_sequence(builder, iterable), detail="+")
+    if iteration.is_lazy(builder, iterable):
+        iteration.extend(builder, items, iterable)
+    else:
+        builder.op("update", items, builder.value(iterable), detail="+")
     return Constant(None)
 
 

@@ -98,7 +98,7 @@ def _fabs(builder: Builder, x: ast.expr, /) -> Item:
 
 @function("math.prod")
 def _prod(builder: Builder, iterable: ast.expr, /, *, start: ast.expr | None = None) -> Item:
-    return accumulate(builder, "*", iterable, builder.value(start) if start else Constant(1))
+    return accumulate(builder, "*", iterable, start or 1)
 
 
 @function("random.random")

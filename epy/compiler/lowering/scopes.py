@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
@@ -58,6 +59,23 @@ def declare_parameters(
     for parameter, default in zip(parameters_of(node), defaults, strict=True):
         by_position, by_name = parameter not in node.args.kwonlyargs, parameter not in node.args.posonlyargs
         function.parameters.append(Parameter(Variable(parameter.arg), default, by_position, by_name))
+
+
+def mangle_private_names(function: ast.AST, qualified_name: str) -> None:
+    """Inside a class, at any depth, Python reads `__name` as `_Class__name`."""
+    *_, owner = ["", *re.findall(r"(\w+)\.(?!<locals>)", qualified_name)]
+
+    def mangled(name: str) -> str:
+        is_private = name.startswith("__") and not name.endswith("__") and owner.strip("_")
+        return f"_{owner.lstrip('_')}{name}" if is_private else name
+
+    for node in ast.walk(function):
+        match node:
+            case ast.Global() | ast.Nonlocal():
+                node.names = list(map(mangled, node.names))
+            case ast.Name() | ast.Attribute() | ast.arg() | ast.FunctionDef():
+                field = next(field for field in ("id", "attr", "arg", "name") if hasattr(node, field))
+                setattr(node, field, mangled(getattr(node, field)))
 
 
 def bound_name(alias: ast.alias) -> str:
@@ -136,6 +154,10 @@ class Scope:
     meanings: dict[str, Meaning] = field(default_factory=dict)
     globals: set[str] = field(default_factory=set)
     used_inside: set[str] = field(default_factory=set)
+
+    @property
+    def depth(self) -> int:
+        return self.parent.depth + 1 if self.parent else 0
 
     def inner(self) -> Scope:
         """For a comprehension's variables."""

@@ -153,7 +153,11 @@ class Statements(Expressions):
         symbol, target = self.symbol(node.op), node.target
 
         def updated(old: Operand) -> Operand:
-            return operators.binary(self, symbol, old, iteration.as_sequence(self, node.value), in_place=True)
+            if symbol != "+" or not iteration.is_lazy(self, node.value):
+                return operators.binary(self, symbol, old, self.value(node.value), in_place=True)
+            self.require(old, [Tag.LIST], Fault.IMMUTABLE)
+            iteration.extend(self, old, node.value)
+            return old
 
         if isinstance(target, ast.Name):
             variable = self._variable(target)
@@ -276,10 +280,15 @@ class Statements(Expressions):
         declared = self.scope.meanings.get(name)
         constant = declared if isinstance(declared, Constant) else Constant(self.new_function(name, node))
         function: ir.Function = constant.value
-        for free in sorted(Names.of(node).free - {name}):
-            holder = self.scope.holder(free)
-            if holder and not holder.runs_once and not isinstance(holder.meanings[free], HostObject):
-                function.outer = holder.function if function.outer is not self.function else self.function
+        holders = [
+            holder
+            for free in Names.of(node).free - {name}
+            if (holder := self.scope.holder(free))
+            and not holder.runs_once
+            and not isinstance(holder.meanings[free], HostObject)
+        ]
+        if holders:
+            function.outer = max(holders, key=lambda holder: holder.depth).function  # the first to end
         declare_parameters(
             function, node, [self._default(function, default) for default in defaults_of(node)]
         )
