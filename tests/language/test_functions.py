@@ -2,6 +2,8 @@ import math
 
 from oracle import as_in_cpython
 
+import epy
+
 
 def fibonacci(n):
     return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
@@ -178,3 +180,24 @@ def test_imports_inside_a_kernel(x):
     import numpy as np
 
     return sqrt(x), m.exp(1) / e, np.zeros(2, dtype=np.int32)
+
+
+@as_in_cpython([[1, 9], [3, 4], [2, 5]])
+def test_min_and_max_as_values_take_one_argument_or_two(rows):
+    return sorted(rows, key=max), max(rows, key=min), [choose(2, 1) for choose in (min, max)]
+
+
+def test_private_names_mean_in_a_kernel_what_they_do_in_its_class(shared_device):
+    class Model:
+        __size = 3
+
+        def kernel(self):
+            __offset = 10
+
+            def scaled(x, __by=2):
+                return x * __by * self.__size + __offset
+
+            return scaled
+
+    function = Model().kernel()
+    assert epy.offload(function, target=0, device=shared_device)(5) == [function(5)]

@@ -37,6 +37,7 @@ from epy.compiler.lowering.scopes import (
     bound_name,
     declare_parameters,
     defaults_of,
+    mangle_private_names,
     parameters_of,
 )
 from epy.compiler.lowering.statements import Statements
@@ -47,8 +48,19 @@ MAX_FUNCTIONS = 500
 _IMPORTABLE = ("math", "random", "numpy", "epy", "typing", "__future__")
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
-_parsed = functools.lru_cache(maxsize=512)(parse_function)
 _prelude_source = functools.cache(function_source)
+
+
+def _is_library(function: FunctionType) -> bool:
+    """Whether it is part of epy, and written to be compiled."""
+    return str(function.__module__).startswith("epy.compiler.")
+
+
+@functools.lru_cache(maxsize=512)
+def _parsed(source: Source, qualified_name: str = "") -> ast.FunctionDef:
+    node = parse_function(source)
+    mangle_private_names(node, qualified_name)
+    return node
 
 
 def _is_users(function: FunctionType) -> bool:
@@ -154,7 +166,7 @@ class UnitBuilder:
         inner = unwrap(value) if callable(value) and not table.known_name(value) else None
         if isinstance(inner, Compilable):
             return Constant(self._function(inner._definition, user.wraps))
-        if isinstance(inner, FunctionType) and (_is_users(inner) or inner.__module__ == prelude.__name__):
+        if isinstance(inner, FunctionType) and (_is_users(inner) or _is_library(inner)):
             self.unit.notes += unwrap_note(value, inner)
             return Constant(self._function(Definition(inner), user.wraps))
         return HostObject(value, name)
@@ -188,10 +200,13 @@ class UnitBuilder:
         count = sum(p.kind in positional and p.default is p.empty for p in parameters) or min(
             len(parameters), 1
         )
-        names = ", ".join("abcd"[: 2 if known in ("builtins.min", "builtins.max") else count])
-        node = _parsed(Source(place.source.filename, f"lambda {names}: builtin({names})", place.lineno))
+        names = ", ".join("abcd"[:count])
+        text = f"lambda {names}: builtin({names})"
+        if known in ("builtins.min", "builtins.max"):
+            text = "lambda a, b=None: builtin(a) if b is None else builtin(a, b)"
+        node = _parsed(Source(place.source.filename, text, place.lineno))
         function = ir.Function(builtin.name.text, place, wraps, hidden=True)
-        declare_parameters(function, node, [None] * len(parameters_of(node)))
+        declare_parameters(function, node, [Constant(None) if given else None for given in defaults_of(node)])
         self.define(
             function, node, Scope(function, None, lambda _: builtin.name, meanings={"builtin": builtin})
         )
@@ -204,9 +219,9 @@ class UnitBuilder:
         wraps = wraps if definition.wraps is None else definition.wraps
         if (python, wraps) in self._functions:
             return self._functions[python, wraps]
-        hidden = python.__module__ == prelude.__name__
+        hidden = _is_library(python)
         source = definition.source or (_prelude_source if hidden else function_source)(python)
-        node = _parsed(source)
+        node = _parsed(source, python.__qualname__)
         function = ir.Function(python.__name__, ir.Place(source, node.lineno, node.col_offset), wraps, hidden)
         self._functions[python, wraps] = function
         # A kernel that is launched gets its defaults from the host, but it may call itself too.
