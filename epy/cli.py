@@ -4,7 +4,7 @@ import argparse
 import importlib.metadata
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from epy.commands import dis, doctor, exec, run
 from epy.compiler.errors import CompileError
@@ -26,9 +26,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name, (module, summary) in _VERBS.items():
         module.add_arguments(verbs.add_parser(name, help=summary, description=summary))
     options = parser.parse_args(arguments)
+    return run_reporting_errors(f"epy {options.verb}", lambda: _VERBS[options.verb][0].main(options))
+
+
+def run_reporting_errors(command: str, run: Callable[[], int]) -> int:
+    """Returns the exit status. Errors that are not bugs in epy get no traceback."""
     try:
-        status: int = _VERBS[options.verb][0].main(options)
-        return status
+        return run()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would complain
         return 1
@@ -36,5 +40,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"{type(error).__name__}: {error}".removesuffix(": "), file=sys.stderr)
         return _INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
     except (OSError, ValueError, TypeError, OverflowError) as error:
-        print(f"epy {options.verb}: {error}", file=sys.stderr)
+        print(f"{command}: {error}", file=sys.stderr)
         return 2

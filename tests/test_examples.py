@@ -43,3 +43,10 @@ def test_the_baseline_loops_take_a_twenty_fifth_of_epythons_instructions(device,
     benchmark = load("benchmarks/loops.py")
     kernel, arguments, epython = benchmark["LOOPS"][number]
     assert 10 < benchmark["cycles_per_pass"](kernel, arguments) <= epython / 25
+
+
+@pytest.mark.parametrize("name", ["count", "dot", "stencil", "call", "mandelbrot"])
+def test_so_do_the_same_loops_in_epythons_dialect(name):
+    benchmark = load("benchmarks/epython_loops.py")
+    start, body, epython = benchmark["LOOPS"][name]
+    assert 10 < benchmark["cycles_per_pass"](start, body) <= epython / 25

@@ -30,6 +30,7 @@ Block *allocate_near(uint32_t form, uint32_t count, Value *replaced)
     block->length = count;
     block->data = form & FAR_FORM ? heap.far_top : heap.top + header;
     block->owner = heap.top;
+    block->variable = 0;
     heap.top += size;
     heap.far_top += far;
     return block;
@@ -39,8 +40,8 @@ Block *allocate(uint32_t form, uint32_t count, Value *replaced)
 {
     if (launch.spill && form >> 24 >= TAG_TUPLE && !holds_references(item_of(form))) {
         int32_t items = bytes_for(form, count);
-        if (items > NEVER_FAR_BYTES && items > room_now().near - SPILL_MARGIN &&
-            items > room_without(replaced, value(0, TAG_UNBOUND)).near - SPILL_MARGIN)
+        if (items > NEVER_FAR_BYTES && items > room_now().near - (int32_t)launch.spill &&
+            items > room_without(replaced, value(0, TAG_UNBOUND)).near - (int32_t)launch.spill)
             form |= FAR_FORM;
     }
     return allocate_near(form, count, replaced);

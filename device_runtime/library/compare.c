@@ -53,6 +53,8 @@ uint32_t order_sequences(const Value *first, const Value *second, bool ordering)
         } else if (a.tag == b.tag && is_reference(a.tag) && a.tag != TAG_ARRAY) {
             if (ordering && a.tag == TAG_RANGE) refuse(a.tag, b.tag);
             if (level == levels + MAX_COMPARED_DEPTH) plain_fault(FAULT_TOO_DEEP);
+            /* Lists that share their parts can make this one instruction take hours. */
+            if (doorbell.stop == launch.number) plain_fault(FAULT_STOPPED);
             *level++ = (struct Level){a.bits, b.bits, 0};
         } else {
             uint32_t order = order_scalars(a, b, ordering);
@@ -62,7 +64,8 @@ uint32_t order_sequences(const Value *first, const Value *second, bool ordering)
             if (level == levels) return ORDER_EQUAL;
             const Block *left = (Block *)(uint32_t)level[-1].a, *right = (Block *)(uint32_t)level[-1].b;
             uint32_t index = level[-1].index++;
-            if (index < left->length && index < right->length) {
+            bool is_settled = index == 2 && left->tag == TAG_RANGE; /* by its start, its step and its length */
+            if (index < left->length && index < right->length && !is_settled) {
                 a = load_item(left, index);
                 b = load_item(right, index);
                 break;

@@ -71,6 +71,9 @@ HANDLER(math2)
     give_float(low, checked(result, FLOAT_B, FLOAT_C, float_is_zero(FLOAT_B) ? FAULT_MATH_DOMAIN : FAULT_MATH_RANGE));
 }
 
+HANDLER(apply1) { give_float(low, ((float (*)(float))FIELD_C)(FLOAT_B)); }
+HANDLER(apply2) { give_float(low, ((float (*)(float, float))routine(more_operands(), 0))(FLOAT_B, FLOAT_C)); }
+
 HANDLER(round_digits) { give_float(low, checked(float_round_digits(FLOAT_B, INT_C), FLOAT_B, 0, FAULT_MATH_RANGE)); }
 
 float math_copysign(float x, float y) { return bits_float(float_magnitude(x) | (float_bits(y) & FLOAT_SIGN)); }

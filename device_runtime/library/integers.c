@@ -43,6 +43,9 @@ HANDLER(mul_int)
     give_int(low, int_multiply(INT_B, INT_C));
 }
 
+HANDLER(add_wrap_int) { give_int(low, B->bits + C->bits); }
+HANDLER(sub_wrap_int) { give_int(low, B->bits - C->bits); }
+HANDLER(mul_wrap_int) { give_int(low, int_multiply(INT_B, INT_C)); }
 HANDLER(add_wrap) { give_wrapped(low, high, B->bits + C->bits); }
 HANDLER(sub_wrap) { give_wrapped(low, high, B->bits - C->bits); }
 HANDLER(mul_wrap) { give_wrapped(low, high, int_multiply(INT_B, INT_C)); }
@@ -76,6 +79,20 @@ HANDLER(floordiv_int)
 
 HANDLER(floordiv_wrap) { give_int(low, floor_divmod(INT_B, INT_C)); }
 HANDLER(mod_int) { give_int(low, floor_divmod(INT_B, INT_C) >> 32); }
+
+/* C rounds the quotient towards zero, so the remainder has the dividend's sign. */
+HANDLER(c_divide)
+{
+    uint32_t quotient = checked_divmod(magnitude(INT_B), magnitude(INT_C));
+    give_int(low, (INT_B ^ INT_C) < 0 ? -quotient : quotient);
+}
+
+HANDLER(c_remainder)
+{
+    uint32_t remainder = checked_divmod(magnitude(INT_B), magnitude(INT_C)) >> 32;
+    give_int(low, INT_B < 0 ? -remainder : remainder);
+}
+
 HANDLER(floordiv_uint) { give(low, value(checked_divmod(B->bits, C->bits), TAG_UINT)); }
 HANDLER(mod_uint) { give(low, value(checked_divmod(B->bits, C->bits) >> 32, TAG_UINT)); }
 

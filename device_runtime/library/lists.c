@@ -2,6 +2,8 @@
 #include "library.h"
 
 #define GROWTH_IN_PLACE 32
+#define WORTH_GIVING_BACK 64
+#define MORE_THAN_EVER_FIT (1 << 26) /* items; keeps sums of their bytes from overflowing */
 
 static uint32_t capacity(const Block *list)
 {
@@ -46,7 +48,7 @@ static NEVER_INLINE void grow(const Value *slot, uint32_t bytes, bool may_be_far
 {
     Block *list = block_of(slot);
     bool may_spill = may_be_far && (launch.spill || list->far);
-    int32_t ample = round_up(bytes + (bytes >> 1)), room = room_now().near, margin = may_spill ? SPILL_MARGIN : 0;
+    int32_t ample = round_up(bytes + (bytes >> 1)), room = room_now().near, margin = may_spill ? launch.spill : 0;
     if (list->far) return move_to_new_storage(slot, ample, may_be_far);
     int32_t had = capacity(list), lacking = round_up(bytes) - had;
     if ((uint32_t)next_block(owner_of(list)) == heap.top && lacking + GROWTH_IN_PLACE + margin <= room) {
@@ -64,17 +66,37 @@ static NEVER_INLINE void grow(const Value *slot, uint32_t bytes, bool may_be_far
     widen_block(owner_of(block_of(slot)), larger(lacking, smaller(ample - had, room >> 4 << 3)));
 }
 
-static bool is_all_zeros(const Block *list)
+/* Faults with the list unchanged if it cannot have that many items of that kind. */
+ALWAYS_INLINE void make_room(const Value *slot, uint32_t length, uint32_t kind)
+{
+    uint32_t bytes = smaller(length, MORE_THAN_EVER_FIT) << item_shift(kind);
+    bool may_be_far = !holds_references(kind);
+    if (bytes > capacity(block_of(slot)) || (block_of(slot)->far && !may_be_far)) grow(slot, bytes, may_be_far);
+}
+
+/* Gives storage back once the items take less than half of it. */
+static void shorten(Block *list, uint32_t length)
+{
+    list->length = length;
+    uint32_t bytes = length << item_shift(list->item), had = capacity(list), kept = round_up(bytes + (bytes >> 1));
+    if (had < 2 * bytes + WORTH_GIVING_BACK) return;
+    Block *owner = owner_of(list);
+    if (owner != list) owner->length = kept;
+    if (owner->far) return;
+    owner->size -= had - kept;
+    *(uint32_t *)next_block(owner) = had - kept; /* filler */
+}
+
+bool is_all_zeros(const Block *list)
 {
     for (uint32_t i = 0; i < list->length; i++)
         if (load_item(list, i).bits) return false;
     return true;
 }
 
-/* The narrowest kind of item that holds the list's present ones and the new one. */
-static uint32_t kind_with(const Block *list, Value item)
+/* The narrowest kind of item that holds the new one too, if `kind` holds the list's present ones. */
+static uint32_t kind_with(const Block *list, uint32_t kind, Value item)
 {
-    uint32_t kind = list->item;
     if (kind == item.tag || kind == ITEM_MIXED) return kind;
     bool is_zero = item.tag == TAG_INT && !item.bits;
     bool holds_floats = kind == TAG_FLOAT || kind == ITEM_FLOAT_OR_ZERO;
@@ -97,9 +119,8 @@ void set_in_list(const Value *slot, uint32_t index, const Value *item)
 {
     Block *list = block_of(slot);
     uint32_t length = larger(list->length, index + 1);
-    uint32_t kind = length == 1 ? item->tag : kind_with(list, *item), bytes = length << item_shift(kind);
-    bool may_be_far = !holds_references(kind);
-    if (bytes > capacity(list) || (list->far && !may_be_far)) grow(slot, bytes, may_be_far);
+    uint32_t kind = length == 1 ? item->tag : kind_with(list, list->item, *item);
+    make_room(slot, length, kind);
     list = block_of(slot);
     if (length == 1) list->item = kind;
     if (kind != list->item) change_kind(list, kind);
@@ -120,10 +141,25 @@ HANDLER(append)
     next_instruction();
 }
 
+/* The list will need at least this kind of item once it has the sequence's too. */
+static NEVER_INLINE uint32_t kind_when_extended(const Block *list, const Block *more)
+{
+    bool gives_parts = more->tag == TAG_STR || more->extra_dimensions;
+    uint32_t kind = list->item, telling = more->tag == TAG_RANGE ? 2 : more->length;
+    for (uint32_t i = 0; i < smaller(telling, more->length); i++) {
+        Value item = gives_parts ? reference(more) : load_item(more, i);
+        kind = i || list->length ? kind_with(list, kind, item) : item.tag;
+        if (kind == more->item || kind == ITEM_MIXED) break;
+    }
+    return kind;
+}
+
 HANDLER(extend_in_place)
 {
     if (B->tag != TAG_LIST) return op_concatenate(low, high);
-    for (uint32_t i = 0, count = as_sequence(C)->length; i < count; i++) {
+    uint32_t count = as_sequence(C)->length;
+    make_room(B, block_of(B)->length + count, kind_when_extended(block_of(B), block_of(C)));
+    for (uint32_t i = 0; i < count; i++) {
         heap_scratch = get_element(C, i);
         set_in_list(B, block_of(B)->length, &heap_scratch);
     }
@@ -136,7 +172,8 @@ HANDLER(repeat_in_place)
     if (B->tag != TAG_LIST) return op_repeat(low, high);
     int32_t times = as_index(*C);
     uint32_t length = saturating_product(block_of(B)->length, times < 0 ? 0 : times);
-    if (!length) block_of(B)->length = 0;
+    if (!length) shorten(block_of(B), 0);
+    make_room(B, length, block_of(B)->item);
     for (uint32_t i = 0; block_of(B)->length < length; i++) {
         heap_scratch = load_item(block_of(B), i);
         set_in_list(B, block_of(B)->length, &heap_scratch);
@@ -159,6 +196,6 @@ HANDLER(move_item)
 
 HANDLER(truncate)
 {
-    block_of(A)->length = smaller(block_of(A)->length, B->bits);
+    shorten(block_of(A), smaller(block_of(A)->length, B->bits));
     next_instruction();
 }

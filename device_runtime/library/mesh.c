@@ -3,7 +3,7 @@
    A core only ever writes to its peers and reads its own memory. Writes from one core to another arrive in
    order, so a flag written after its data cannot overtake it. A send is a rendezvous: the sender offers a
    value, the receiver answers, and for a list or array the sender then writes it where the answer says. */
-#include "library.h"
+#include "waiting.h"
 
 #define OFFERS ((volatile Value *)mesh.offers)
 #define ROUNDS ((volatile Value *)mesh.rounds)
@@ -72,26 +72,6 @@ static NEVER_INLINE uint32_t as_rank(const Value *given)
     if (rank >= launch.count) fault(FAULT_NO_SUCH_CORE, rank, launch.count);
     mesh_used = true;
     return rank;
-}
-
-/* The host reads `waiting` to find deadlocks. The loops only read, so the simulator can skip them. */
-ALWAYS_INLINE void begin_wait(uint32_t peers)
-{
-    waiting.count++;
-    *(volatile uint32_t *)&waiting = peers << 16 | (uint32_t)pc;
-}
-
-ALWAYS_INLINE void allow_stop(void)
-{
-    uint32_t running;
-    __asm__ volatile("mov %0, r35" : "=r"(running));
-    if (UNLIKELY(!running)) plain_fault(FAULT_STOPPED);
-}
-
-ALWAYS_INLINE void end_wait(void)
-{
-    waiting.pc = 0;
-    __asm__ volatile("" ::: "memory");
 }
 
 static NEVER_INLINE void await_either(volatile uint32_t *first, volatile uint32_t *second, uint32_t peers)

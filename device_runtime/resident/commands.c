@@ -3,7 +3,9 @@
 #include "host.h"
 
 Block *launch_inputs;
+uint32_t current_page;
 volatile MeshRecord mesh;
+volatile PostRecord post;
 volatile WaitRecord waiting;
 bool mesh_used;
 uint32_t collectives_done;
@@ -97,6 +99,7 @@ void finish(uint16_t result)
 void serve(void)
 {
     pc = 0;
+    current_page = 0;
     await_message();
     restart_timer();
     if (!heap.far_start) heap.far_top = heap.far_start = FAR_HEAPS + int_multiply(command.core, FAR_HEAP_BYTES);

@@ -42,9 +42,11 @@ ALWAYS_INLINE Value *variable_part(const Value *variable, uint32_t part)
 Value *variable_value(uint32_t id);
 
 extern Block *launch_inputs;
+extern uint32_t current_page; /* of bytecode, in the window */
 
 /* These are resident because a peer may write before this core has loaded the program. */
 extern volatile MeshRecord mesh;
+extern volatile PostRecord post;
 extern volatile WaitRecord waiting;
 extern bool mesh_used;
 extern uint32_t collectives_done;

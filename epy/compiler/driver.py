@@ -17,7 +17,7 @@ from epy.compiler.source import Source
 
 
 @contextlib.contextmanager
-def _depth_refused(place: ir.Place) -> Iterator[None]:
+def depth_refused(place: ir.Place) -> Iterator[None]:
     try:
         yield
     except RecursionError:
@@ -37,7 +37,7 @@ class Lowered:
 
     def compile(self, inputs: Inputs) -> Program:
         unit = self.unit
-        with _depth_refused(unit.launch.place):
+        with depth_refused(unit.launch.place):
             inference = Inference(unit, inputs)
             program = assemble(unit, inference)
         pools = {name: inference.heap.pool(variable) for name, variable in unit.residents.items()}
@@ -61,7 +61,7 @@ def lower(code: Definition | Source, arguments: dict[str, Any], residents: Colle
     assert source
     place = ir.Place(source, source.first_line)
     builder = UnitBuilder(residents, place)
-    with _depth_refused(place):
+    with depth_refused(place):
         if isinstance(code, Source):
             builder.module(code)
         else:

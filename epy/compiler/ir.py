@@ -115,7 +115,7 @@ class Requirement:
 class Request:
     """The detail of a `host`: work on text, which a core leaves to the host."""
 
-    effect: Literal["value", "print", "raise"]
+    effect: Literal["value", "print", "raise", "relay"]
     compute: Callable[[Sequence[Any]], Any]
     result: Description = frozenset()
 

@@ -84,6 +84,8 @@ def _of_sequences(step: Step, a: Atom, b: Atom) -> Type:
         return only(a)
     if symbol == "+" and tag_of(a) is tag_of(b) and tag_of(a) in _REPEATABLE:
         return step.copy_of(a, item_type(only(b)))
+    if symbol == "%" and a is Tag.STR:
+        return STR
     if symbol == "*":
         for sequence, count in ((a, b), (b, a)):
             if tag_of(sequence) in _REPEATABLE and count in INT_ATOMS | UINT:
@@ -181,12 +183,31 @@ def _reduce(step: Step) -> Type:
     return known | INT if Tag.BOOL in known else known
 
 
+def _set_cell(step: Step) -> Type:
+    # The cells that a list gains are zeros with the value's tag.
+    step.store(step.types[1], step.types[0])
+    return NONE
+
+
+def _letter(step: Step) -> Type:
+    """A letter is something that this program posts, or else what the detail says."""
+    known = step.heap.pool("letters", step.types[0] if step.op.name == "post" else step.op.detail)
+    return NONE if step.op.name == "post" else known
+
+
+def _letters_reduced(step: Step) -> Type:
+    # It may meet any letter, since it has no others of its own.
+    numbers = step.heap.pool("letters", step.types[0] | step.op.detail) & NUMBER_ATOMS
+    return frozenset(Tag.FLOAT if atom is Tag.FLOAT else Tag.INT for atom in numbers)
+
+
 _FIXED: dict[Type, str] = {
-    NONE: "check_length truncate move_item assign_array random_seed sync forget",
-    BOOL: "probe",
-    INT: "length to_int to_index to_whole ordinal dimension array_size array_ndim core_id core_count physical_core_id",
+    NONE: "check_length truncate move_item assign_array random_seed sync forget fix_length await_taken",
+    BOOL: "probe has_post is_taken",
+    INT: "length to_int to_index to_whole ordinal dimension array_size array_ndim core_id core_count physical_core_id"
+    " c_divide c_remainder cell_offset",
     UINT: "to_uint random_bits",
-    FLOAT: "to_float math1 math2 round_digits random_float",
+    FLOAT: "to_float math1 math2 round_digits random_float apply1 apply2",
     STR: "character",
     RANGE: "range slice_range",
     UNBOUND: "unbind",
@@ -215,4 +236,7 @@ RULES: dict[str, Callable[[Step], Type]] = {
     "host": _host,
     **dict.fromkeys(["send", "receive", "exchange", "broadcast"], _message),
     "reduce": _reduce,
+    **dict.fromkeys(["post", "take_post"], _letter),
+    "post_reduce": _letters_reduced,
+    "set_cell": _set_cell,
 }

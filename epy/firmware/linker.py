@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from epy.compiler.ir import Label
 from epy.compiler.program import Field, Instruction, Literal, Program, Slot
 from epy.firmware import Firmware, Routine
-from epy.machine.protocol import CORE_BYTES, HEAP_END, PROGRAM_RESERVE
+from epy.firmware.paging import paged, size_of
+from epy.machine.protocol import CORE_BYTES, HEAP_END, PAGE_BYTES, PAGES_BYTES, PROGRAM_RESERVE
 from epy.machine.record import round_up
 from epy.machine.values import BLOCK, VALUE
 
 _WORD, _BRANCH, _LOW = 3, 8, 10  # R_EPIPHANY_32, R_EPIPHANY_SIMM24, R_EPIPHANY_LOW
+_ROOM_FOR_DATA = 4096
 
 
 @dataclass(eq=False)
@@ -21,10 +23,12 @@ class Linked:
     program: Program
     slots: int  # the address of the first
     code: int  # where `data` goes
-    data: bytes
-    addresses: list[int]  # of the instructions, and of their end
+    window: int  # the end of the bytecode that is always in the core
+    addresses: list[int]  # of the instructions, with their pages in the upper half, and of their end
     routines: list[Routine]
     inputs_bytes: int  # of the block that brings its inputs
+    data: bytes = b""
+    pages: bytes = b""  # the bytecode that stays in DRAM
 
     @property
     def beyond_reserve(self) -> int:
@@ -45,6 +49,7 @@ class Linked:
 
     def instruction_before(self, pc: int) -> Instruction | None:
         """The one that a core is running when its pc has this value."""
+        pc = pc if pc & 0xFFFF > self.window else pc & 0xFFFF
         if not self.addresses[0] < pc <= self.addresses[-1]:
             return None
         return self.program.instructions[bisect.bisect_left(self.addresses, pc) - 1]
@@ -73,40 +78,86 @@ def _relocated(routine: Routine, places: dict[Routine, int]) -> bytes:
     return bytes(data)
 
 
-def link(program: Program, firmware: Firmware) -> Linked:
-    rows: list[list[Field]] = [[step.opcode.handler, *step.fields] for step in program.instructions]
-    routines = _needed(firmware, (field for row in rows for field in row if isinstance(field, str)))
-    literals = list(dict.fromkeys(field for row in rows for field in row if isinstance(field, Literal)))
-    sizes = [round_up(2 * len(row)) for row in rows]
-    code = CORE_BYTES - sum(round_up(len(r.data)) for r in routines) - sum(sizes) - VALUE.size * len(literals)
-    slots = code - VALUE.size * program.slots
-    if slots < firmware.addresses["heap_start"]:
-        raise program.instructions[0].place.error(
-            f"this kernel needs {CORE_BYTES - slots:,} bytes for its code and variables, and a core has "
-            f"{CORE_BYTES - firmware.addresses['heap_start']:,}; split it into smaller kernels"
+def link(program: Program, firmware: Firmware, code_shared: bool | None = False) -> Linked:
+    """With `code_shared` the bytecode stays in DRAM. With None, what would crowd out the data does."""
+    room = CORE_BYTES - firmware.addresses["heap_start"]
+    linked = _laid_out(program, firmware, [0] * len(program.instructions))
+    if code_shared or (code_shared is None and linked.size > room - _ROOM_FOR_DATA):
+        bytecode = linked.window - linked.addresses[0]
+        kept = 0 if code_shared else room - _ROOM_FOR_DATA - 2 * PAGE_BYTES - (linked.size - bytecode)
+        program, pages = paged(program, kept)
+        linked = _laid_out(program, firmware, pages)
+    place = program.instructions[0].place
+    if linked.slots < firmware.addresses["heap_start"]:
+        raise place.error(
+            f"this kernel needs {CORE_BYTES - linked.slots:,} bytes for its code and variables, and a core has "
+            f"{room:,}; split it into smaller kernels"
         )
-    literal_addresses = {literal: code + VALUE.size * index for index, literal in enumerate(literals)}
-    addresses = [code + VALUE.size * len(literals)]
-    for size in sizes:
-        addresses.append(addresses[-1] + size)
-    places, top = {}, addresses[-1]
-    for routine in routines:
-        places[routine], top = top, top + round_up(len(routine.data))
-    linked = Linked(program, slots, code, b"", addresses, routines, BLOCK.size + VALUE.size * program.inputs)
+    _encode(linked, firmware)
+    if len(linked.pages) > PAGES_BYTES:
+        raise place.error(
+            f"this program has more than the {PAGES_BYTES:,} bytes of bytecode that DRAM holds for one"
+        )
+    return linked
+
+
+def _row(step: Instruction) -> list[Field]:
+    return [step.opcode.handler, *step.fields]
+
+
+def _literals(program: Program) -> list[Literal]:
+    return list(
+        dict.fromkeys(f for step in program.instructions for f in step.fields if isinstance(f, Literal))
+    )
+
+
+def _laid_out(program: Program, firmware: Firmware, pages: list[int]) -> Linked:
+    steps = program.instructions
+    routines = _needed(firmware, (field for step in steps for field in _row(step) if isinstance(field, str)))
+    window = (
+        CORE_BYTES - sum(round_up(len(routine.data)) for routine in routines) - PAGE_BYTES * bool(pages[-1])
+    )
+    address = window - sum(size_of(step) for step, page in zip(steps, pages, strict=True) if not page)
+    code = address - VALUE.size * len(_literals(program))
+    addresses = []
+    for step, page, previous in zip(steps, pages, [0, *pages], strict=False):
+        addresses.append(address if page == previous else page << 16 | window)
+        address = addresses[-1] + size_of(step)
+    inputs_bytes = BLOCK.size + VALUE.size * program.inputs
+    return Linked(
+        program,
+        code - VALUE.size * program.slots,
+        code,
+        window,
+        [*addresses, address],
+        routines,
+        inputs_bytes,
+    )
+
+
+def _encode(linked: Linked, firmware: Firmware) -> None:
+    literals = {literal: linked.code + VALUE.size * n for n, literal in enumerate(_literals(linked.program))}
+    places, top = {}, CORE_BYTES
+    for routine in reversed(linked.routines):
+        places[routine] = top = top - round_up(len(routine.data))
 
     def resolved(field: Field) -> int:
         if isinstance(field, Slot):
             return linked.address_of(field)
         if isinstance(field, Literal):
-            return literal_addresses[field]
+            return literals[field]
         if isinstance(field, Label):
-            return addresses[program.labels[field]]
+            return linked.addresses[linked.program.labels[field]] & 0xFFFF
         return places[firmware.routines[field]] if isinstance(field, str) else field
 
-    parts = [VALUE.pack(literal.bits, literal.tag) for literal in literals]
-    parts += [
-        struct.pack(f"<{len(row)}H", *map(resolved, row)).ljust(size, b"\0")
-        for row, size in zip(rows, sizes, strict=True)
+    pages = [bytearray() for _ in range((linked.addresses[-1] >> 16) + 1)]
+    for step, address in zip(linked.program.instructions, linked.addresses, strict=False):
+        fields = [resolved(field) for field in _row(step)]
+        pages[address >> 16] += struct.pack(f"<{len(fields)}H", *fields).ljust(size_of(step), b"\0")
+    parts = [
+        *(VALUE.pack(literal.bits, literal.tag) for literal in literals),
+        pages[0],
+        bytes(top - linked.window),
     ]
-    linked.data = b"".join(parts + [_relocated(routine, places) for routine in routines])
-    return linked
+    linked.data = b"".join([*parts, *(_relocated(routine, places) for routine in linked.routines)])
+    linked.pages = b"".join(page.ljust(PAGE_BYTES, b"\0") for page in pages[1:])

@@ -48,7 +48,10 @@ class Fault(Enum):
     UNPACK = ValueError, "cannot unpack {a} values into {b} targets"
     NEGATIVE_DIMENSION = ValueError, "negative dimensions are not allowed"
     DIMENSIONS = ValueError, "an array on a core has 1 to {b} dimensions, not {a}"
-    SHAPE = ValueError, "could not broadcast a sequence of length {a} into one of length {b}"
+    SHAPE = (
+        ValueError,
+        "cannot assign {a} items to {b}: in a kernel, an array takes a number or its own shape",
+    )
     ARRAY_TRUTH = ValueError, "the truth value of an array is ambiguous; test len(a) or its elements"
     CHARACTER = ValueError, "chr() arg not in range(0x110000)"
     NO_SUCH_CORE = ValueError, "there is no core {a} in a launch of {b}"
@@ -65,7 +68,7 @@ class Fault(Enum):
     IMMUTABLE = TypeError, "'{type_a}' object does not support changing its items"
     NOT_CALLABLE = TypeError, "'{type_a}' object is not callable here"
     BAD_CALL = TypeError, "{subject}"
-    NO_ATTRIBUTE = AttributeError, "'{type_a}' object has no attribute '{subject}'"
+    NO_ATTRIBUTE = AttributeError, "'{type_a}' object has no attribute '{subject}' in a kernel"
 
     def __init__(self, exception: type[Exception], message: str) -> None:
         self.code = len(type(self).__members__) + 1

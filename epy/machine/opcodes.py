@@ -70,6 +70,9 @@ _define(
 
 _define("call", "label out out", "note the return address in B and go to A; the result goes to C")
 _define("return", "in in", "give A to the call that noted its address in B", continues=False)
+_define("turn_page", "label number", "bring in the page B of the bytecode, and go to A", continues=False)
+_define("call_paged", "label out out", "as call, noting the page too")
+_define("return_paged", "in in", "as return, bringing that page back", continues=False)
 _define("push", "ins", "save the slots across a recursive call")
 _define("pop", "outs", "restore them")
 
@@ -85,6 +88,7 @@ _define(
     "out in in",
     "A = the low 32 bits of B op C, as a uint32 if either is one",
 )
+_define("add_wrap_int sub_wrap_int mul_wrap_int", "out in in", "likewise for ints")
 _define("and_bits or_bits xor_bits", "out in in", "A = B op C, with the wider tag of the two")
 _define("floordiv_uint mod_uint rshift_uint", "out in in", "A = B op C")
 _define("add_float sub_float mul_float div_float", "out in in", "A = B op C")
@@ -165,3 +169,18 @@ _define("probe", "out in", "A = whether the rank B is waiting to send here")
 _define("broadcast", "out in in routine", "A = the B of the rank C", allocates=True)
 _define("sync", "in", "wait until every core has come to the Collective A")
 _define("reduce", "out in in routine number", "A = every core's B, combined by D for the Collective C + E")
+
+# ePython's own ways.
+_define("c_divide c_remainder", "out in in", "A = B op C for ints, as in C")
+_define("apply1", "out in routine", "A = C(B), which may be infinite or NaN")
+_define("apply2", "out in in routine", "A = D(B, C), likewise")
+_define("set_cell", "in in in", "B[C] = A, in a list that grows to take it", allocates=True)
+_define("fix_length", "in", "the list A may not grow")
+_define("cell_offset", "out in ins", "A = where [i][j]... lies in an array of the shape B")
+_define("post", "in in", "leave A for the core B, once it has taken the last")
+_define("take_post", "out in", "A = what the core B leaves here")
+_define("has_post is_taken", "out in", "A = whether the core B has left something, or taken what it was left")
+_define("await_taken", "in", "wait until the core A has taken what it was left")
+_define(
+    "post_reduce", "out in in in", "A = B, combined for the Collective C with that of each core in the set D"
+)

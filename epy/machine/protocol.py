@@ -38,12 +38,18 @@ MAX_IMAGE_BYTES = 0xFFF8
 OUTBOX_BYTES = 0x10100
 FAR_HEAPS = OUTBOXES + CORES * OUTBOX_BYTES
 FAR_HEAP_BYTES = 0x80000
+PAGES = FAR_HEAPS + CORES * FAR_HEAP_BYTES  # bytecode that is too large for a core
+PAGES_BYTES = 0x50000
+PAGE_BYTES = 1024
 
 
 def core_address(core: int, offset: int = 0) -> int:
     """The global address of `offset` in a core. The chip's corner is at row 32, column 8 of the mesh."""
     row, column = divmod(core, 4)
     return (32 + row) << 26 | (8 + column) << 20 | offset
+
+
+FIRST_CORE_ADDRESS = core_address(0)
 
 
 class Command(IntEnum):
@@ -95,9 +101,11 @@ LAUNCH = Record(
     Field("code", "I", "end of the slots and start of the program, which reaches to the end of memory"),
     Field("heap_end", "I", "how far the kernel's own data may reach"),
     Field("inputs_end", "I", "and its inputs, so that their first block, which is soon garbage, always fits"),
+    Field("window", "I", "where a page of bytecode goes"),
+    Field("pages", "I", "DRAM address of the first"),
     Field("entry", "I", "address of the first instruction"),
     Field("number", "I", "the doorbell's `stop` ends the launch that has this number"),
-    Field("spill", "I", "1 if new lists and arrays may go to DRAM"),
+    Field("spill", "I", "unless 0, new lists and arrays go to DRAM rather than leave less than this free"),
     Field("rank", "I", "this core's place in the group"),
     Field("count", "I", "cores in the group"),
     Field("members", "I", "their global addresses, by rank", CORES),
@@ -116,7 +124,7 @@ REPLY = Record(
     Field("a", "I", "a fault's first operand; for DONE, the low word of the cycles"),
     Field("b", "I", "its second; for DONE, the times that the timer ran out"),
     Field("fault", "I", "a Fault"),
-    Field("pc", "I", "address just past the first word of the current instruction"),
+    Field("pc", "I", "just past the first word of the current instruction, with the page in its upper half"),
 )
 TIMER_PERIOD = 0xFFFFFFFF
 
@@ -143,6 +151,13 @@ MESH = Record(
     ),
     Field("answer", "I", "this core's offer is taken: where its image is to go"),
     Field("delivered", "I", "the image that this core has accepted is all there"),
+)
+
+# ePython's messages are single values between the chip's own core numbers, and outlast launches.
+POST = Record(
+    "PostRecord",
+    Field("letters", "Q", "by sender: a value that has not been taken yet", CORES),
+    Field("untaken", "B", "by receiver: 1 while this core's letter lies there", CORES),
 )
 
 WAIT = Record(

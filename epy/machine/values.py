@@ -89,7 +89,7 @@ BLOCK = Record(
     Field("data", "I", "address of the first item"),
     Field("owner", "H", "the block that holds the items: this one, unless it is a view or has outgrown them"),
     Field("forward", "H", "while moving: the new address"),
-    Field("variable", "I", "a resident variable's id"),
+    Field("variable", "I", "a resident variable's id; in an ePython list, 1 if it may not grow"),
 )
 
 

@@ -1,7 +1,7 @@
 """A device that is a chip, simulated or real."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from epy.backends import Backend
@@ -11,7 +11,7 @@ from epy.runtime.chip_thread import ChipThread
 from epy.runtime.engine import encode_variable, prepare_launch, record_of
 from epy.runtime.jobs import Fetch, Free, Job, Measure, Store
 from epy.runtime.launch import Launch
-from epy.runtime.preparation import Code
+from epy.runtime.preparation import Code, Prepared
 from epy.runtime.residents import Record
 from epy.runtime.work import Placement, Work
 
@@ -37,11 +37,16 @@ class ChipEngine:
         return {record.id: name for name, record in list(self._records.items())}
 
     def launch(
-        self, code: Code, arguments: Mapping[str, Any], placement: Placement, timeout: float | None
+        self,
+        code: Code,
+        arguments: Mapping[str, Any],
+        placement: Placement,
+        timeout: float | None,
+        make: Callable[[Prepared, Placement, float | None, dict[int, str]], Launch] = Launch,
     ) -> Work[list[Any]]:
         with self._issuing:
             prepared = prepare_launch(code, arguments, placement, self._records)
-            job = Launch(prepared, placement, timeout, self._names())
+            job = make(prepared, placement, timeout, self._names())
             for name, description in prepared.linked.program.residents_after_success.items():
                 self._record(name).note_outcome(job, dict.fromkeys(placement.cores or (), description))
             return self._issue(job)

@@ -13,6 +13,7 @@ from epy.runtime.mailbox import Mailbox, Received
 from epy.runtime.work import Placement, Work, WorkQueue
 
 _SECONDS_TO_END = 15.0
+_SECONDS_BETWEEN_LOOKS = 0.02
 
 
 class ChipThread:
@@ -76,14 +77,18 @@ class ChipThread:
                 self._advance(job, None)
             if self._running:
                 running = list(self._running.items())
-                replies = self.mailbox.receive(
-                    [cores for _, (_, cores) in running], lambda: self.queue.has_news
-                )
+                replies = self._receive([cores for _, (_, cores) in running])
                 for job, (_, cores) in running:
                     self._advance(job, [reply for reply in replies if reply.core in cores])
         except ChipFailure as failure:
             self._recover(failure)
         return True
+
+    def _receive(self, groups: list[tuple[int, ...]]) -> list[Received]:
+        if self.mailbox.awaits_replies:
+            return self.mailbox.receive(groups, lambda: self.queue.has_news)
+        self.queue.await_news(_SECONDS_BETWEEN_LOOKS)  # every running core is waiting for the host
+        return []
 
     def _recover(self, failure: ChipFailure) -> None:
         """A chip that cannot be restarted now gets another try when there is work for it."""

@@ -54,8 +54,8 @@ class Job(Work[T], ABC):
                 elif reply.kind is Reply.FILL_FAR:
                     self._mailbox.backend.write(reply.a, messages[reply.core].image.far_data)
                     answers[reply.core] = Message(Command.RESUME)
-                else:
-                    answers[reply.core] = self._answer(reply)
+                elif answer := self._answer(reply):
+                    answers[reply.core] = answer
             if answers:
                 self._mailbox.send(answers)
             self._watch(done)
@@ -65,7 +65,8 @@ class Job(Work[T], ABC):
     def _to_all(self, message: Message) -> Conversation[dict[int, Received]]:
         return self._exchange(dict.fromkeys(self._cores, message))
 
-    def _answer(self, reply: Received) -> Message:
+    def _answer(self, reply: Received) -> Message | None:
+        """With None the core is left waiting, and `_watch` must answer it."""
         snapshot = Snapshot(self._mailbox, reply.core)
         self._errors[reply.core] = fault_error(reply, snapshot, self.linked, self._names, self._purpose)
         return Message(Command.ABANDON)

@@ -25,7 +25,7 @@ from epy.runtime.work import Placement
 
 # Far longer than any write takes to cross the mesh. After a fault the other cores get as long again, so that
 # when all of them fail alike it is the first that is reported.
-_LOOK_CYCLES = 150_000
+LOOK_CYCLES = 150_000
 _CYCLES_TO_NOTICE = 5_000
 _SECONDS_TO_OBEY_A_STOP = 10.0
 _WAITING_IN = {
@@ -47,6 +47,8 @@ class Launch(Job[list[Any]]):
         self._timeout = timeout
         self._profiles = active_profiles()
         self._communicates = prepared.communicates
+        margin = prepared.spill_margin
+        self._spill_margin = margin and max(margin - self.linked.beyond_reserve, SPILL_MARGIN)
         self._group: Group | None = None  # while the kernel runs
         self._stopped_at: dict[int, list[Instruction]] = {}
         self._stop_sent: float | None = None
@@ -57,8 +59,8 @@ class Launch(Job[list[Any]]):
 
     def _run(self) -> Conversation[list[Any]]:
         images = yield from self._choose_images()
-        self._started, self._next_look = time.monotonic(), self._mailbox.backend.cycle() + _LOOK_CYCLES
-        self._group = group = Group(self._cores, self.linked, next(_numbers), bool(self._prepared.far_images))
+        self._started, self._next_look = time.monotonic(), self._mailbox.backend.cycle() + LOOK_CYCLES
+        self._group = group = Group(self._cores, self.linked, next(_numbers), self._spill_margin)
         done = yield from self._exchange(
             {
                 core: Message(Command.LAUNCH, image, group=group)
@@ -80,9 +82,9 @@ class Launch(Job[list[Any]]):
 
     def _choose_images(self) -> Conversation[list[Image]]:
         near, far = self._prepared.images, self._prepared.far_images
-        if not far:
+        if not any(image.far_size for image in far):
             return near
-        margin = SPILL_MARGIN + self.linked.beyond_reserve
+        margin = self._spill_margin + self.linked.beyond_reserve
         checks = {
             core: Message(Command.CHECK, Image(image.size + margin))
             for core, image in zip(self._cores, near, strict=True)
@@ -94,7 +96,7 @@ class Launch(Job[list[Any]]):
     def _stack(self, reply: Received) -> list[Instruction]:
         return call_stack(Snapshot(self._mailbox, reply.core), self.linked, reply.pc)
 
-    def _answer(self, reply: Received) -> Message:
+    def _answer(self, reply: Received) -> Message | None:
         if reply.kind is Reply.REQUEST:
             return self._serve(reply)
         if reply.fault == Fault.STOPPED.code:
@@ -107,7 +109,7 @@ class Launch(Job[list[Any]]):
 
     def _note_failure(self) -> None:
         if not self._errors:
-            self._next_look = self._mailbox.backend.cycle() + _LOOK_CYCLES
+            self._next_look = self._mailbox.backend.cycle() + LOOK_CYCLES
 
     def _serve(self, reply: Received) -> Message:
         instruction = self.linked.instruction_before(reply.pc)
@@ -162,7 +164,7 @@ class Launch(Job[list[Any]]):
         self._deadlock = stuck(self._waits, waits, self._returned)
         self._waits, self._returned = waits, set(self._cores) - set(running)
         self._timers = self._mailbox.timers(waits)
-        self._next_look = self._mailbox.backend.cycle() + _LOOK_CYCLES
+        self._next_look = self._mailbox.backend.cycle() + LOOK_CYCLES
 
     def _why_stopped(self) -> BaseException:
         stopped = {core: _whereabouts(stack) for core, stack in self._stopped_at.items()}

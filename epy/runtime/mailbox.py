@@ -36,7 +36,7 @@ class Group:
     cores: tuple[int, ...]
     linked: Linked
     number: int
-    spill: bool
+    spill: int  # as in the launch record
 
 
 class Message(NamedTuple):
@@ -92,6 +92,10 @@ class Mailbox:
                 "and power supply; if that does not help, the chip is faulty",
             )
 
+    @property
+    def awaits_replies(self) -> bool:
+        return bool(self._awaited)
+
     def read_core(self, core: int, address: int, size: int) -> bytes:
         return self.backend.read(_ADDRESSES[core] + address, size) if size else b""
 
@@ -132,7 +136,10 @@ class Mailbox:
             loaded = self.loaded[core]
             if group:
                 program = 0 if loaded is group.linked else place(core, _PROGRAM, group.linked.data)
-                write(_ADDRESSES[core] + addresses["launch"], _launch_record(group, core, program))
+                pages = protocol.PAGES + group.cores[0] * protocol.PAGES_BYTES
+                if group.linked.pages and core == group.cores[0]:
+                    write(pages, group.linked.pages)
+                write(_ADDRESSES[core] + addresses["launch"], _launch_record(group, core, program, pages))
                 self.loaded[core] = group.linked
             elif kind is Command.STORE and loaded and loaded.code < protocol.HEAP_END:
                 self.loaded[core] = None  # the data may go where the program is
@@ -199,7 +206,16 @@ def _members(cores: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(_ADDRESSES[core] for core in cores) + (0,) * (CORES - len(cores))
 
 
-def _launch_record(group: Group, core: int, program: int) -> bytes:
+def _launch_record(group: Group, core: int, program: int, pages: int) -> bytes:
     linked, cores = group.linked, group.cores
-    fixed = (linked.slots, linked.code, *linked.limits, linked.addresses[0], group.number, group.spill)
+    fixed = (
+        linked.slots,
+        linked.code,
+        *linked.limits,
+        linked.window,
+        pages,
+        linked.addresses[0],
+        group.number,
+        group.spill,
+    )
     return protocol.LAUNCH.pack(program, *fixed, cores.index(core), len(cores), *_members(cores))

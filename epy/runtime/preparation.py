@@ -13,6 +13,7 @@ from epy.compiler.source import Source
 from epy.errors import KernelWarning
 from epy.firmware import shipped
 from epy.firmware.linker import Linked, link
+from epy.machine.protocol import SPILL_MARGIN
 from epy.runtime.encoding import NO_IMAGE, Image, encode
 from epy.splitting import Split, piece_of
 
@@ -38,6 +39,7 @@ class Prepared:
     communicates: bool
     images: list[Image]  # by rank
     far_images: list[Image]  # the same values for a core that has no room for them, if they may spill
+    spill_margin: int  # core memory that data which may spill leaves free, for the code too
 
 
 def _kept(cache: dict[Hashable, V], key: Hashable, make: Callable[[], V]) -> V:
@@ -54,14 +56,14 @@ class Code:
         self.origin = origin
         self.name = origin.filename if isinstance(origin, Source) else origin.function.__name__
         self.spill = spill
+        self.code_shared: bool | None = False  # as `link` takes it
+        self.spill_margin = SPILL_MARGIN if spill else 0
         self._lock = threading.Lock()
         self._lowered: dict[Hashable, Lowered] = {}
         self._linked: dict[Hashable, tuple[Linked, bool]] = {}
         self._warned: set[str] = set()
 
     def lowered(self, arguments: Mapping[str, Any], residents: Mapping[str, object]) -> "Lowered":
-        from epy.compiler.driver import lower  # so that importing epy does not load the parser
-
         code = {
             name: value if callable(value) or isinstance(value, ResidentName) else None
             for name, value in arguments.items()
@@ -70,7 +72,12 @@ class Code:
         with self._lock:
             if key in self._lowered and not self._lowered[key].is_current(residents):
                 del self._lowered[key]
-            return _kept(self._lowered, key, lambda: lower(self.origin, code, residents))
+            return _kept(self._lowered, key, lambda: self._lower(code, residents))
+
+    def _lower(self, arguments: dict[str, Any], residents: Mapping[str, object]) -> "Lowered":
+        from epy.compiler.driver import lower  # so that importing epy does not load the parser
+
+        return lower(self.origin, arguments, residents)
 
     def prepare(
         self, lowered: "Lowered", arguments: Mapping[str, Any], count: int, residents: list[Resident]
@@ -107,7 +114,7 @@ class Code:
             self._warn(message, lowered.unit.launch.place)
         for message, place in linked.program.warnings:
             self._warn(message, place)
-        return Prepared(linked, communicates, images, encoded(True) if self.spill else [])
+        return Prepared(linked, communicates, images, encoded(True) if self.spill else [], self.spill_margin)
 
     def for_any_values(self, parameters: list[str], residents: Mapping[str, Description]) -> Linked:
         """Only to be looked at."""
@@ -117,10 +124,10 @@ class Code:
         )
         values = (ANYTHING,) * len(parameters) + captured.descriptions
         inputs = Inputs(values, (ANYTHING,) * len(lowered.unit.residents), captured.aliased, self.spill)
-        return link(lowered.compile(inputs), shipped())
+        return link(lowered.compile(inputs), shipped(), self.code_shared)
 
     def _build(self, lowered: "Lowered", inputs: Inputs) -> tuple[Linked, bool]:
-        linked = link(lowered.compile(inputs), shipped())
+        linked = link(lowered.compile(inputs), shipped(), self.code_shared)
         for watcher in compile_watchers:
             watcher((self, linked))
         return linked, any(step.opcode.name in _COMMUNICATING for step in linked.program.instructions)

@@ -31,7 +31,11 @@ def call_stack(snapshot: Snapshot, linked: Linked, pc: int) -> list[Instruction]
             break
         current = linked.instruction_before(snapshot.slot(link)[0])
         # A core that was stopped amid a recursive call's steps has a stack that is one step out.
-        if current is None or current.opcode.name != "call" or (current.saved and saved >= linked.slots):
+        if (
+            current is None
+            or not current.opcode.name.startswith("call")
+            or (current.saved and saved >= linked.slots)
+        ):
             break
         link = saved if current.saved else linked.address_of(current.frame.link)
         saved += VALUE.size * current.saved
@@ -93,6 +97,11 @@ def _largest(
     return f" Its largest variables: {listed}." if listed else ""
 
 
+def _replaces_resident(instruction: Instruction, linked: Linked) -> bool:
+    """Whether the old value's room was on offer already, so that `del` would not help."""
+    return instruction.opcode.name in _REPLACING and instruction.fields[0] in linked.program.shared_names
+
+
 def fault_error(
     reply: Received, snapshot: Snapshot, linked: Linked | None, names: dict[int, str], purpose: str
 ) -> DeviceError:
@@ -111,7 +120,7 @@ def fault_error(
         message = f"core {reply.core} {message}{'' if stack else f', for {purpose}'}."
     if fault is Fault.MEMORY:
         message += _largest(snapshot, linked, stack, names)
-        if stack and stack[-1].opcode.name not in _REPLACING:
+        if linked and stack and not _replaces_resident(stack[-1], linked):
             message += " If this replaces a value, `del` the old one first."
         if stack:
             message += " @offload(spill=True) lets data go to DRAM."

@@ -153,6 +153,10 @@ class WorkQueue:
             self.has_news = True
             self._changed.notify_all()
 
+    def await_news(self, seconds: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self.has_news, seconds)
+
     def take(self, block: bool) -> list[tuple[Work[Any], tuple[int, ...]]] | None:
         """The work that can start now, with its cores. None once the queue is closed and all work is over."""
         with self._changed:

@@ -16,8 +16,6 @@ from epy.compiler.lowering.scopes import HostName, Meaning, Scope
 from epy.machine.faults import Fault
 from epy.machine.values import Tag
 
-MAX_INSTRUCTIONS = 20_000  # far more than a core can hold
-
 # A tuple that has not been built, as its items. Most are taken apart again at once.
 Pack = list["Item"]
 Item = Operand | Pack
@@ -35,6 +33,8 @@ class Surroundings(Protocol):
 
 
 class Builder(ABC):
+    max_instructions = 20_000  # far more than a core can hold
+
     def __init__(self, surroundings: Surroundings, scope: Scope) -> None:
         self.surroundings = surroundings
         self.scope = scope
@@ -67,7 +67,7 @@ class Builder(ABC):
         return ir.Place(self.place.source, node.lineno, node.col_offset)
 
     def emit(self, instruction: ir.Instruction) -> None:
-        if len(self.function.body) == MAX_INSTRUCTIONS:
+        if len(self.function.body) == self.max_instructions:
             raise self.error(
                 f"{self.function.name}() is far too long for a core's 32 KB; split it into kernels"
             )

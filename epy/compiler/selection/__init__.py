@@ -87,6 +87,8 @@ _OPS: dict[str, Callable[[Output, ir.Op], None]] = {
     **dict.fromkeys(
         ["math2", "to_whole", "convert", "check_length"], lambda out, op: _direct(out, op, op.detail)
     ),
+    **dict.fromkeys(["apply1", "apply2"], lambda out, op: _direct(out, op, op.detail)),
+    "cell_offset": lambda out, op: out.emit("cell_offset", op.dest, op.args[0], op.args[1:]),
     "get": containers.get,
     "set": containers.set_,
     "build": lambda out, op: out.emit("build", op.dest, int(op.detail), op.args),

@@ -1,6 +1,7 @@
 """Choosing instructions for operators and comparisons."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from epy.compiler.types import (
     FLOAT,
     INT_ATOMS,
     NUMBER_ATOMS,
+    STR,
     UINT,
     ZERO,
     Type,
@@ -20,13 +22,13 @@ from epy.compiler.types import (
     tags_of,
 )
 from epy.machine.faults import Fault
-from epy.machine.values import Order, Tag
+from epy.machine.values import Order, Tag, tag_set
 
 # For ints, wrapping ints, uint32 and floats.
 _HANDLERS: dict[str, tuple[str, str, str, str | None]] = {
-    "+": ("add_int", "add_wrap", "add_wrap", "add_float"),
-    "-": ("sub_int", "sub_wrap", "sub_wrap", "sub_float"),
-    "*": ("mul_int", "mul_wrap", "mul_wrap", "mul_float"),
+    "+": ("add_int", "add_wrap_int", "add_wrap", "add_float"),
+    "-": ("sub_int", "sub_wrap_int", "sub_wrap", "sub_float"),
+    "*": ("mul_int", "mul_wrap_int", "mul_wrap", "mul_float"),
     "//": ("floordiv_int", "floordiv_wrap", "floordiv_uint", "floordiv_float"),
     "%": ("mod_int", "mod_int", "mod_uint", "mod_float"),
     "**": ("pow_signed", "pow_signed_wrap", "pow_wrap", "pow_float"),
@@ -50,7 +52,8 @@ _FLOAT_BITS = FLOAT | {ZERO}
 
 
 def refuse_arrays(out: Output, *types: Type) -> None:
-    if any(tags_of(type_) == {Tag.ARRAY} for type_ in types):
+    # In epy's own functions it is left to fault, since only a traceback has the user's line.
+    if not out.hidden and any(tags_of(type_) == {Tag.ARRAY} for type_ in types):
         raise out.place.error(Fault.WHOLE_ARRAY.message)
 
 
@@ -93,6 +96,22 @@ def _fits_uint(operand: Operand, type_: Type) -> bool:
 
 
 def binary(out: Output, op: ir.Op) -> None:
+    a = out.fact.types[0]
+    if op.detail != "%" or Tag.STR not in a:
+        return _binary(out, op)
+    other, end = ir.Label(), ir.Label()
+    if a != STR:
+        out.emit("jump_tag", other, op.args[0], tag_set(*tags_of(a - STR)))
+    out.emit("ask_host", op.dest, op.args, request=ir.Request("value", lambda pair: pair[0] % pair[1]))
+    if a != STR:
+        out.emit("jump", end)
+        out.items.append(other)
+        out.fact = replace(out.fact, result=out.fact.result - STR)
+        _binary(out, op)
+        out.items.append(end)
+
+
+def _binary(out: Output, op: ir.Op) -> None:
     (left, right), (a, b), symbol = op.args, out.fact.types, op.detail
     extends = op.name == "update" and Tag.LIST in tags_of(a)
     refuse_arrays(out, a, *[] if extends else [b])

@@ -41,6 +41,7 @@ class Output:
 
     def __init__(self, instance: Instance) -> None:
         self.wraps = instance.function.wraps
+        self.hidden = instance.function.hidden
         self.place = instance.function.place
         self.fact = Fact([])
         self.items: list[Selected] = []

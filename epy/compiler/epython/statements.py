@@ -1,0 +1,147 @@
+"""ePython's statements."""
+
+import ast
+from collections.abc import Callable, Sequence
+
+from epy.compiler import ir
+from epy.compiler.epython import inline, operators
+from epy.compiler.epython.expressions import Expressions
+from epy.compiler.epython.script import function_name, is_on_one_line
+from epy.compiler.epython.tree import Operation
+from epy.compiler.ir import Constant, Label, Operand, Variable
+from epy.compiler.lowering.builder import Item
+from epy.compiler.lowering.iteration import Loop
+from epy.machine.values import Tag
+
+
+class Statements(Expressions):
+    loops: tuple[Loop, ...] = ()
+    outcomes: Sequence[tuple[Variable, Variable]] = ()  # where each parameter goes when the function returns
+
+    def finish(self, result: Operand) -> None:
+        for outcome, parameter in self.outcomes:
+            self.move(outcome, parameter)
+        self.emit(ir.Return(result, self.place))
+
+    def body(self, statements: Sequence[ast.stmt]) -> None:
+        for statement in statements:
+            self.place = self.place_of(statement)
+            visible = set(self.visible)
+            self._statement(statement)
+            if isinstance(statement, ast.For) or not is_on_one_line(statement):
+                self.visible = visible
+
+    def _statement(self, node: ast.stmt) -> None:
+        match node:
+            case ast.Assign([ast.Name() as target], ast.Call() as call):
+                self.assign(target, self.call_of(call, self.variable(target.id)))
+            case ast.Assign([target], value):
+                self.assign(target, self.before(self.value(value), [target]))
+            case ast.Expr(ast.Call(ast.Name("print"), values)):
+                self.program.say(self, [operators.joined_terms(_bare(value)) for value in values])
+            case ast.Expr(ast.Call() as call) if function_name(call).lower() in ("exit", "quit"):
+                self.finish(Constant(None))
+            case ast.Expr(value):
+                self.value(value)
+            case ast.Return(value):
+                self.finish(self.value(value) if value else Constant(None))
+            case ast.If(test, body, orelse):
+                otherwise, end = Label(), Label()
+                self.branch(test, False, otherwise)
+                self.body(body)
+                self.jump(end)
+                self.emit(otherwise)
+                self.body(orelse)
+                self.emit(end)
+            case ast.While(test):
+                self._loop(node, lambda top: self.branch(test, True, top))
+            case ast.For():
+                self._for(node)
+            case ast.Break() | ast.Continue():
+                if not self.loops:
+                    raise self.error(f"'{type(node).__name__.lower()}' outside loop")
+                self.jump(self.loops[-1].exit if isinstance(node, ast.Break) else self.loops[-1].next)
+
+    def assign(self, target: ast.expr, item: Item) -> None:
+        value = self.built(item)
+        if isinstance(target, ast.Name):
+            variable = self.variable(target.id)
+            assert variable
+            self.move_last(variable, value)
+            self.visible.add(target.id.lower())
+            return
+        assert isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Tuple)
+        whole, *indexes = self.values([target.value, *target.slice.elts])
+        end = Label()
+        with self.if_tag(whole, Tag.TUPLE):
+            self.do("set_cell", value, *self.cell(whole, indexes))
+            self.jump(end)
+        row = self.op("get", whole, *indexes[:-1], detail=True) if len(indexes) > 1 else whole
+        self.do("set_cell", value, row, indexes[-1])
+        self.emit(end)
+
+    def _loop(
+        self,
+        node: ast.While | ast.For,
+        test: Callable[[Label], None],
+        enter: Callable[[], None] = lambda: None,
+    ) -> None:
+        """The test is at the bottom, and goes to its label for another pass."""
+        loop, top, outer = Loop(), Label(), self.loops
+        self.jump(loop.next)
+        self.emit(top)
+        enter()
+        self.loops = (*outer, loop)
+        self.body(node.body)
+        self.loops, self.place = outer, self.place_of(node)
+        self.emit(loop.next)
+        test(top)
+        self.emit(loop.exit)
+
+    def _for(self, node: ast.For) -> None:
+        """What is looped over is evaluated anew before every pass."""
+        assert isinstance(node.target, ast.Name)
+        existed = node.target.id.lower() in self.visible
+        passes, item, source = self.op("move", Constant(0)), Variable(), _bare(node.iter)
+
+        def test(top: Label) -> None:
+            if isinstance(source, ast.Call) and self._is_range(source):
+                self._next_in_range(source.args, passes, item, top)
+            else:
+                cells = inline.cells(self, self.value(source))
+                ended = Label()
+                self.test("compare", [passes, self.op("length", cells)], False, ended, "<")
+                self.do("get", cells, passes, detail=True, dest=item)
+                self.jump(top)
+                self.emit(ended)
+            if existed:
+                self.assign(node.target, Constant(0))
+
+        def enter() -> None:
+            self.assign(node.target, item)
+            self.do("binary", passes, Constant(1), detail="+", dest=passes)
+
+        self._loop(node, test, enter)
+
+    def _is_range(self, call: ast.Call) -> bool:
+        name = function_name(call)
+        is_utils = self.program.script.functions.get(name) in ("range", "xrange") and name not in self.visible
+        return is_utils and 1 <= len(call.args) <= 3 and not call.keywords
+
+    def _next_in_range(self, args: list[ast.expr], passes: Variable, item: Variable, top: Label) -> None:
+        """The range includes its end. It needs no list."""
+        given: list[Operand] = [self.op("to_index", operand) for operand in self.values(args)]
+        first, last = given[:2] if len(given) > 1 else (Constant(0), given[0])
+        if len(given) < 3:
+            self.do("binary", first, passes, detail="+", dest=item)
+            self.test("compare", [item, last], True, top, "<=")
+            return
+        self.do("binary", first, self.op("binary", passes, given[2], detail="*"), detail="+", dest=item)
+        # The end is passed if the range from it to the item, by the same step, has anything in it.
+        self.test("range_empty", [last, item, given[2]], True, top)
+
+
+def _bare(node: ast.expr) -> ast.expr:
+    while isinstance(node, Operation) and node.symbol == "()":
+        node = node.operands[0]
+    return node

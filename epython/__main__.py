@@ -1,0 +1,5 @@
+import sys
+
+from epython.cli import main
+
+sys.exit(main())

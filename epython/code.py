@@ -1,0 +1,55 @@
+"""Programs and kernels in ePython's dialect, as code for epy's runtime."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from epy.compiler.driver import Lowered, depth_refused
+from epy.compiler.epython.script import Finder, Script
+from epy.compiler.epython.statements import Statements
+from epy.compiler.epython.unit import Program
+from epy.compiler.epython.world import World
+from epy.compiler.ir import Constant, Operand, Place
+from epy.compiler.source import Source
+from epy.machine.protocol import CORE_BYTES, SPILL_MARGIN
+from epy.runtime.preparation import Code
+
+# One kernel's data must leave room for the code of the next, which may be larger.
+_MARGIN_BETWEEN_KERNELS = 9000
+
+# Emits what the launch does after the top-level code, and gives its result.
+Ending = Callable[[Statements, list[Operand]], Operand]
+
+
+def _nothing(_: Statements, __: list[Operand]) -> Operand:
+    return Constant(None)
+
+
+class DialectCode(Code):
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        find: Finder,
+        world: World,
+        ending: Ending = _nothing,
+        data_shared: bool = False,
+        code_shared: bool | None = None,
+    ) -> None:
+        """The last source is the one to blame for errors that have no line of their own."""
+        super().__init__(sources[-1], spill=True)
+        self.spill_margin = (
+            CORE_BYTES if data_shared else _MARGIN_BETWEEN_KERNELS if world.has_script else SPILL_MARGIN
+        )
+        self.code_shared = code_shared
+        self.world = world
+        self._sources = sources
+        self._find = find
+        self._ending = ending
+
+    def _lower(self, arguments: dict[str, Any], residents: Mapping[str, object]) -> Lowered:
+        place, names = Place(self._sources[-1], self._sources[-1].first_line), frozenset(residents)
+        with depth_refused(place):
+            script = Script(self._sources, self._find, names)
+        return Program(script, self.world, names, place).lower_entry(list(arguments), self._ending)
+
+    def _warn(self, message: str, place: Place) -> None:
+        """Programs that worked in ePython should run without new complaints."""

@@ -1,0 +1,70 @@
+"""What an asynchronous launch or copy gives."""
+
+import concurrent.futures
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+from epy.runtime.work import Work
+from epython.post_office import PostOffice
+from epython.session import from_core
+
+_SECONDS_BETWEEN_LOOKS = 0.005
+
+
+def _result(value: Any) -> Any:
+    return [] if value is None else from_core(value)
+
+
+class Handle:
+    def __init__(
+        self, work: Work[list[Any]], office: PostOffice, convert: Callable[[Any], Any] = _result
+    ) -> None:
+        self._work = work
+        self._office = office
+        self._convert = convert
+        self._collected: set[int] = set()  # by wait_any
+
+    @property
+    def _cores(self) -> tuple[int, ...]:
+        return getattr(self._work, "cores", ()) or self._work.placement.cores or ()
+
+    def _returned(self) -> dict[int, Any]:
+        if self._work.done():
+            return dict(zip(self._cores, self._work.result(), strict=True))
+        return dict(getattr(self._work, "returned", {}))
+
+    def _results(self) -> dict[int, Any]:
+        with self._office.host_waiting():
+            self._work.result()
+        return {core: self._convert(value) for core, value in self._returned().items()}
+
+    def wait(self) -> list[Any]:
+        """Each core's result, in ascending order of core, apart from those that `wait_any` has given."""
+        return [value for core, value in self._results().items() if core not in self._collected]
+
+    def wait_any(self) -> dict[int, Any]:
+        """`{core: result}` for a core that has finished and that this has not given before."""
+        if not self.number_outstanding():
+            raise ValueError("wait_any() has given every core's result already")
+        with self._office.host_waiting():
+            while not (ready := self._returned().keys() - self._collected):
+                with contextlib.suppress(concurrent.futures.TimeoutError):
+                    self._work.exception(_SECONDS_BETWEEN_LOOKS)
+        core = min(ready)
+        self._collected.add(core)
+        return {core: self._convert(self._returned()[core])}
+
+    def test(self) -> bool:
+        """Whether every core has finished."""
+        return self._work.done()
+
+    def getRunningCoreIds(self) -> list[int]:
+        """Those whose results are still to be collected. With `auto`, none until it has been given its cores."""
+        return [core for core in self._cores if core not in self._collected]
+
+    def number_running(self) -> int:
+        return len(self.getRunningCoreIds())
+
+    def number_outstanding(self) -> int:
+        return self._work.placement.count - len(self._collected)

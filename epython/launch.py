@@ -1,0 +1,188 @@
+"""A launch whose cores may exchange letters with cores outside it."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from epy.compiler.epython.world import Relay
+from epy.device import Device
+from epy.errors import DeadlockError, DeviceError
+from epy.firmware.linker import Linked
+from epy.machine.protocol import CORES, POST, WAIT, Command, Reply
+from epy.machine.values import VALUE
+from epy.runtime.chip_engine import ChipEngine
+from epy.runtime.deadlock import core_list
+from epy.runtime.decoding import decode
+from epy.runtime.encoding import encode
+from epy.runtime.jobs import Conversation
+from epy.runtime.launch import LOOK_CYCLES, Launch
+from epy.runtime.mailbox import Message, Received
+from epy.runtime.preparation import Prepared
+from epy.runtime.reports import file_and_line, on_core, users_frames
+from epy.runtime.work import Placement
+from epython.code import DialectCode
+from epython.post_office import NOT_YET, Attempt, PostOffice
+
+_TAKING = ("take_post", "post_reduce")
+
+
+@functools.lru_cache(maxsize=64)
+def _may_wait(linked: Linked) -> bool:
+    names = {step.opcode.name for step in linked.program.instructions}
+    return not names.isdisjoint(["post", "await_taken", "sync", *_TAKING])
+
+
+class DialectLaunch(Launch):
+    def __init__(
+        self,
+        office: PostOffice,
+        first_id: int,
+        prepared: Prepared,
+        placement: Placement,
+        timeout: float | None,
+        names: dict[int, str],
+    ) -> None:
+        super().__init__(prepared, placement, timeout, names)
+        self._office = office
+        self._first_id = first_id
+        self._parked: dict[int, tuple[Received, Attempt]] = {}
+        self._awaited: dict[int, str] = {}  # whom each core was last seen waiting for
+        self._is_hopeless = False
+        self.cores: tuple[int, ...] = ()  # once it has started
+        self.returned: dict[int, Any] = {}  # each core's result, as soon as it is there
+
+    def wake(self) -> None:
+        if self._queue and self._parked:
+            self._queue.wake()
+
+    def _run(self) -> Conversation[list[Any]]:
+        self.cores = self._cores
+        self._office.is_hopeless(self, None)
+        try:
+            return (yield from super()._run())
+        except Exception:
+            if not self.is_mid_exchange and _may_wait(self.linked):
+                self._withdraw_letters()
+                yield from self._to_all(Message(Command.COLLECT))  # so that those writes have landed
+            raise
+
+    def _withdraw_letters(self) -> None:
+        for core in self._cores:
+            self._mailbox.write_symbol(core, "post", bytes(CORES), POST.offsets["untaken"])
+            for peer in range(CORES):
+                self._mailbox.write_symbol(peer, "post", bytes(VALUE.size), VALUE.size * core)
+
+    def _answer(self, reply: Received) -> Message | None:
+        instruction = self.linked.instruction_before(reply.pc) if reply.kind is Reply.REQUEST else None
+        if not (instruction and instruction.request and instruction.request.effect == "relay"):
+            return super()._answer(reply)
+        kind, *details = decode(reply.image, self._mailbox.backend.read)
+        self._parked[reply.core] = reply, self._office.attempt(self._first_id + reply.core, kind, *details)
+        self._awaited[reply.core] = (
+            "the others" if kind == Relay.SYNC else f"core {details[0]}" if details else ""
+        )
+        return None
+
+    def _answer_parked(self, reply: Received, attempt: Attempt) -> Message | None:
+        if self._stop_sent is not None:
+            self._stopped_at[reply.core] = self._stack(reply)
+            return Message(Command.ABANDON)
+        try:
+            answer = self._office.retry(attempt)
+            return None if answer is NOT_YET else Message(Command.RESUME, encode([answer], ["the answer"]))
+        except (EOFError, OverflowError) as error:
+            self._note_failure()
+            self._errors[reply.core] = on_core(error, reply.core, self._stack(reply), None)
+            return Message(Command.ABANDON)
+
+    def _watch(self, done: Mapping[int, Received]) -> None:
+        if not self._group:
+            return
+        answers = {
+            core: answer for core, parked in self._parked.items() if (answer := self._answer_parked(*parked))
+        }
+        if answers:
+            self._parked = {core: parked for core, parked in self._parked.items() if core not in answers}
+            self._mailbox.send(answers)
+        if len(done) < len(self._cores):
+            self._note_results(done)
+        if self._parked and len(self._parked) + len(done) == len(self._cores):
+            self._next_look = 0  # the chip's clock may be standing still
+        self._communicates = bool(self._parked) or _may_wait(self.linked)
+        super()._watch(done)
+
+    def _note_results(self, done: Mapping[int, Received]) -> None:
+        for core in done.keys() - self.returned.keys():
+            if done[core].image:
+                (self.returned[core],) = decode(done[core].image, self._mailbox.backend.read)
+                self._office.progressed()
+
+    def _look_for_deadlock(self, running: list[int]) -> None:
+        on_chip = [core for core in running if core not in self._parked]
+        waits = [WAIT.unpack_from(data) for data in self._mailbox.read_symbols(on_chip, "waiting", WAIT.size)]
+        for core, (_, peers, _) in zip(on_chip, waits, strict=True):
+            self._awaited[core] = f"core {self._first_id + peers.bit_length() - 1}"
+        stall = (
+            (*waits, *(attempt for _, attempt in self._parked.values()))
+            if all(pc for pc, _, _ in waits)
+            else None
+        )
+        self._next_look = self._mailbox.backend.cycle() + LOOK_CYCLES
+        if running and self._office.is_hopeless(self, stall):
+            self._is_hopeless = True
+            self.stop(DeadlockError, "")
+
+    def _why_stopped(self) -> BaseException:
+        if not self._is_hopeless:
+            return super()._why_stopped()
+        entries: dict[str, list[int]] = {}
+        for core, stack in sorted(self._stopped_at.items()):
+            calls = [
+                step.frame.name for step in stack if step.frame.hidden and step.frame.name.isidentifier()
+            ]
+            awaited = "the others" if stack[-1].opcode.name == "sync" else self._awaited[core]
+            step = users_frames(stack)[-1]
+            entry = (
+                f"waiting in {calls[0]}() for {awaited}: {file_and_line(step)}\n    {step.place.text.strip()}"
+            )
+            entries.setdefault(entry, []).append(self._first_id + core)
+        lines = [f"  {core_list(ids)}, {entry}" for entry, ids in entries.items()]
+        error = DeadlockError("\n".join(["cores wait for what can never come", *lines]))
+        error.core = min(self._stopped_at)
+        place = users_frames(self._stopped_at[error.core])[-1].place
+        error.filename, error.lineno = place.source.filename, place.lineno
+        return error
+
+    def _ended(self, failure: BaseException | None) -> None:
+        self._office.ended(self, failure, [self._first_id + core for core in self.cores])
+
+    def set_result(self, result: list[Any]) -> None:
+        self.returned = dict(zip(self.cores, result, strict=True))
+        super().set_result(result)
+        self._ended(None)
+
+    def set_exception(self, exception: BaseException | None) -> None:
+        super().set_exception(exception)
+        self._ended(exception)
+
+    def set_running_or_notify_cancel(self) -> bool:
+        is_running = super().set_running_or_notify_cancel()
+        if not is_running:
+            self._ended(None)
+        return is_running
+
+
+def launch(
+    device: Device, office: PostOffice, code: DialectCode, arguments: Mapping[str, Any], placement: Placement
+) -> DialectLaunch:
+    engine = device._engine
+    if not isinstance(engine, ChipEngine):
+        raise DeviceError(f"ePython's dialect is not Python, so it cannot run on the device {device.name!r}")
+
+    def make(*details: Any) -> DialectLaunch:
+        office.expect()
+        return DialectLaunch(office, code.world.first_id, *details)
+
+    issued = engine.launch(code, arguments, placement, None, make).keeping(device)
+    assert isinstance(issued, DialectLaunch)
+    return issued

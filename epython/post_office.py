@@ -1,0 +1,202 @@
+"""Carries letters between cores that share no chip, and notices when nobody can go on."""
+
+import contextlib
+import sys
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, Protocol
+
+from epy.compiler.epython.showing import shown, typed_input
+from epy.compiler.epython.world import Relay, World
+from epy.errors import DeadlockError
+
+NOT_YET = object()
+# Gives the answer, or NOT_YET. Called only with the office's lock held.
+Attempt = Callable[[], Any]
+
+_LOOKS_AT_A_STALL = 3
+_SECONDS_OF_A_STALL = 0.2  # so that queued work which could start has done so
+
+
+class Customer(Protocol):
+    """A launch."""
+
+    def wake(self) -> None: ...
+
+
+class PostOffice:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._changed = threading.Condition()
+        self._letters: dict[tuple[int, int], Any] = {}  # by sender and receiver
+        self._at_barrier: set[int] = set()
+        self._barriers = 0
+        self._reading = threading.Lock()
+        self._readers = 0
+        self._waiting_threads = 0
+        self._stalls: dict[Customer, tuple[Hashable, int]] = {}  # each launch's waits, and the looks at them
+        self._unfinished = 0
+        self._quiet_since = time.monotonic()
+        self._failure: BaseException | None = None
+        self._doomed: set[Customer] = set()
+
+    def _news(self) -> None:
+        self._stalls = {launch: (waits, 0) for launch, (waits, _) in self._stalls.items()}
+        self._quiet_since = time.monotonic()
+        self._changed.notify_all()
+
+    def _delivery(self) -> None:
+        self._news()
+        for launch in self._stalls:
+            launch.wake()
+
+    # Requests
+
+    def attempt(self, own: int, kind: int, *details: Any) -> Attempt:
+        peer = details[0] if details else None
+        outgoing, incoming = (own, peer), (peer, own)
+
+        def post() -> Any:
+            if outgoing in self._letters:
+                return NOT_YET
+            self._letters[outgoing] = details[1]  # type: ignore[index]
+            return self._delivery()
+
+        def take() -> Any:
+            if incoming not in self._letters:
+                return NOT_YET
+            self._delivery()
+            return self._letters.pop(incoming)  # type: ignore[arg-type]
+
+        if kind == Relay.SYNC:
+            return self._arrive(own)
+        if kind == Relay.INPUT:
+            return self._ask(own, details)
+        attempts: dict[int, Attempt] = {
+            Relay.POST: post,
+            Relay.TAKE: take,
+            Relay.HAS_POST: lambda: incoming in self._letters,
+            Relay.IS_TAKEN: lambda: outgoing not in self._letters,
+            Relay.AWAIT_TAKEN: lambda: NOT_YET if outgoing in self._letters else None,
+        }
+        return attempts[kind]
+
+    def _arrive(self, own: int) -> Attempt:
+        with self._changed:
+            passed = self._barriers
+            self._at_barrier.add(own)
+            if len(self._at_barrier) == len(self._world.ids):
+                self._at_barrier.clear()
+                self._barriers += 1
+                self._delivery()
+        return lambda: NOT_YET if self._barriers == passed else None
+
+    def _ask(self, own: int, prompt: Sequence[Any]) -> Attempt:
+        """Reads on a thread of its own, so that the other cores run on and Ctrl-C works."""
+        is_virtual = own in self._world.host_ids
+        label = f"host {own - self._world.host_ids.start}" if is_virtual else f"device {own}"
+        lines: list[str] = []
+
+        def read() -> None:
+            with self._reading:
+                print(f"[{label}] {shown(prompt[0])}" if prompt else f"{label}> ", end="", flush=True)
+                line = ""
+                with contextlib.suppress(OSError, ValueError):
+                    line = _read_line()
+            with self._changed:
+                lines.append(line)
+                self._readers -= 1
+                self._delivery()
+
+        def answer() -> Any:
+            if lines == [""]:
+                raise EOFError("EOF when reading a line")
+            return typed_input(lines[0].rstrip("\r\n")) if lines else NOT_YET
+
+        with self._changed:
+            self._readers += 1
+        threading.Thread(target=read, name="epython input", daemon=True).start()
+        return answer
+
+    def retry(self, attempt: Attempt) -> Any:
+        with self._changed:
+            return attempt()
+
+    # Launches
+
+    def expect(self) -> None:
+        with self._changed:
+            self._unfinished += 1
+
+    def ended(self, launch: Customer, failure: BaseException | None, ids: Sequence[int]) -> None:
+        """What the cores of a launch that failed had sent is withdrawn."""
+        with self._changed:
+            self._unfinished -= 1
+            self._stalls.pop(launch, None)
+            self._doomed.discard(launch)
+            if failure:
+                self._failure = failure
+                self._letters = {pair: value for pair, value in self._letters.items() if pair[0] not in ids}
+                self._at_barrier.difference_update(ids)
+            self._news()
+
+    def progressed(self) -> None:
+        with self._changed:
+            self._news()
+
+    def is_hopeless(self, launch: Customer, waits: Hashable) -> bool:
+        """`waits` tells one stall from another, and is None while any core of the launch is running."""
+        with self._changed:
+            before, looks = self._stalls.get(launch, (None, 0))
+            if waits is None or waits != before:
+                self._stalls[launch] = waits, 0
+                self._news()
+            else:
+                self._stalls[launch] = waits, looks + 1
+            if self._is_stalled():
+                self._doomed.update(self._stalls)
+            return launch in self._doomed
+
+    def _is_stalled(self) -> bool:
+        hosts = sum(not thread.daemon and thread.is_alive() for thread in threading.enumerate())
+        return (
+            not self._readers
+            and (not self._world.has_script or self._waiting_threads >= hosts)
+            and all(looks >= _LOOKS_AT_A_STALL for _, looks in self._stalls.values())
+            and time.monotonic() - self._quiet_since > _SECONDS_OF_A_STALL
+        )
+
+    # The host script
+
+    @contextlib.contextmanager
+    def host_waiting(self) -> Iterator[None]:
+        with self._changed:
+            self._waiting_threads += 1
+            self._news()
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._waiting_threads -= 1
+
+    def wait(self, attempt: Attempt, doing: str) -> Any:
+        """For the host script. A wait that no kernel is left to end raises what became of the last."""
+        with self._changed:
+            self._failure = None if (answer := attempt()) is not NOT_YET else self._failure
+            if answer is not NOT_YET:
+                return answer
+            with self.host_waiting():
+                while (answer := attempt()) is NOT_YET:
+                    if not self._unfinished and self._is_stalled():
+                        self._at_barrier.discard(self._world.host_ids.start)
+                        failure, self._failure = self._failure, None
+                        raise failure or DeadlockError(f"the host waits in {doing}, but no kernel is running")
+                    self._changed.wait(_SECONDS_OF_A_STALL / 4)
+            return answer
+
+
+def _read_line() -> str:
+    """Without Python's buffer, whose lock would keep the process from exiting while this thread waits."""
+    raw = getattr(getattr(sys.stdin, "buffer", None), "raw", None)
+    return str(raw.readline().decode(sys.stdin.encoding, "replace") if raw else sys.stdin.readline())

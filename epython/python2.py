@@ -1,0 +1,170 @@
+"""Runs a Python 2 host script, translated in memory with every line where it was."""
+
+import ast
+import builtins
+import logging
+import operator
+import os
+import re
+import sys
+import traceback
+import types
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from fissix.pgen2.parse import ParseError
+from fissix.pgen2.tokenize import TokenError
+from fissix.refactor import RefactoringTool
+
+from epy.compiler.errors import CompileError
+from epy.compiler.source import Source
+from epython.kernels import KERNEL_TEXTS
+
+_FIXERS = [
+    f"fissix.fixes.fix_{name}" for name in "print except raise exec ne repr numliterals has_key dict".split()
+]
+_KERNEL_START = re.compile(
+    r"^(?P<margin>[ \t]*)@(?:epython\.)?offload(?:_single|_multiple)?\b(?s:.*?)^(?P=margin)def[ \t]+(?P<name>\w+)",
+    re.MULTILINE,
+)
+
+
+def _take_out_kernels(source: Source) -> tuple[str, dict[tuple[str, int], Source]]:
+    """The script with empty functions for its kernels, and their own texts by name and first decorator's line."""
+    lines, kernels = source.text.split("\n"), {}
+    for match in _KERNEL_START.finditer(source.text):
+        first, start = source.text.count("\n", 0, match.start()), source.text.count("\n", 0, match.end())
+        margin, end, in_comment = len(match["margin"].expandtabs()), start + 1, False
+        for number in range(start + 1, len(lines)):
+            line, code = lines[number].expandtabs(), lines[number].strip()
+            if code and not in_comment and not code.startswith("#"):
+                if len(line) - len(line.lstrip()) <= margin:
+                    break
+                end = number + 1
+            in_comment = code.rfind("/*") > code.rfind("*/") or (in_comment and "*/" not in code)
+        while first and lines[first - 1].lstrip().startswith("@"):
+            first -= 1
+        kernels[match["name"], first + 1] = Source(source.filename, "\n".join(lines[start:end]), start + 1)
+        lines[start:end] = [f"{match['margin']}def {match['name']}(*args): pass", *[""] * (end - start - 1)]
+    return "\n".join(lines) + "\n", kernels
+
+
+def _divide(a: Any, b: Any, in_place: bool = False) -> Any:
+    if all(isinstance(x, int) or getattr(getattr(x, "dtype", None), "kind", "f") in "iu" for x in (a, b)):
+        return operator.ifloordiv(a, b) if in_place else a // b
+    return operator.itruediv(a, b) if in_place else a / b
+
+
+class _Divisor:
+    """Makes `x /= y` divide as in Python 2, with `x` evaluated once."""
+
+    __array_ufunc__ = None
+
+    def __init__(self, divisor: Any) -> None:
+        self._divisor = divisor
+
+    def __rlshift__(self, dividend: Any) -> Any:
+        return _divide(dividend, self._divisor, in_place=True)
+
+
+def _text(value: Any = "", *more: Any) -> str:
+    """Python 2 shows twelve digits of a float."""
+    if not isinstance(value, float) or more:
+        return str(value, *more)
+    digits = f"{value:.12g}"
+    return digits + ".0" if digits.lstrip("-").isdigit() else digits
+
+
+class _Semantics(ast.NodeTransformer):
+    def __init__(self, divides_ints: bool) -> None:
+        self._divides_ints = divides_ints
+
+    @staticmethod
+    def _call(name: str, *args: ast.expr) -> ast.expr:
+        return ast.copy_location(ast.Call(ast.Name(name, ast.Load()), list(args), []), args[0])
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        self.generic_visit(node)
+        is_division = self._divides_ints and isinstance(node.op, ast.Div)
+        return self._call("__divide__", node.left, node.right) if is_division else node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
+        self.generic_visit(node)
+        if self._divides_ints and isinstance(node.op, ast.Div):
+            node.op, node.value = ast.LShift(), self._call("__divisor__", node.value)
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node.func, ast.Name) and node.func.id == "str":
+            node.func.id = "__text__"
+        return node
+
+
+def _as_list(function: Callable[..., Any]) -> Callable[..., list[Any]]:
+    return lambda *args: list(function(*args))
+
+
+def _builtins() -> dict[str, Any]:
+    return vars(builtins) | {
+        **{function.__name__: _as_list(function) for function in (range, zip, map, filter)},
+        "print": lambda *values, **options: print(*map(_text, values), **options),
+        "xrange": range,
+        "raw_input": input,
+        "long": int,
+        "unicode": str,
+        "basestring": str,
+        "__divide__": _divide,
+        "__divisor__": _Divisor,
+        "__text__": _text,
+    }
+
+
+def _syntax_error(source: Source, message: str, lineno: int, column: int) -> CompileError:
+    return CompileError(message, source.filename, lineno, column, source.line(lineno))
+
+
+def _translate(source: Source, text: str) -> types.CodeType:
+    logging.getLogger("RefactoringTool").disabled = True  # it would log each error that is raised below
+    try:
+        tree = RefactoringTool(_FIXERS).refactor_string(text, source.filename)
+    except (ParseError, TokenError, IndentationError) as error:
+        if not isinstance(error, ParseError):
+            raise _syntax_error(
+                source, "a bracket, a string or an indentation is wrong here", *_place(error)
+            ) from None
+        raise _syntax_error(source, "invalid syntax", *error.context[1]) from None
+    for leaf in tree.leaves():
+        if leaf.value == "async" and getattr(leaf.next_sibling, "value", None) not in ("def", "for", "with"):
+            leaf.value = "async_"
+    try:
+        module = ast.parse(str(tree), source.filename)
+        module = _Semantics("division" not in tree.future_features).visit(module)
+        return compile(ast.fix_missing_locations(module), source.filename, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        raise _syntax_error(source, error.msg, error.lineno or 1, (error.offset or 1) - 1) from None
+
+
+def _place(error: Exception) -> tuple[int, int]:
+    return (error.lineno or 1, 0) if isinstance(error, SyntaxError) else error.args[1]
+
+
+def _with_tabs_expanded(text: str) -> str:
+    """Python 2 lets tabs and spaces mix, a tab reaching the next eighth column."""
+    return re.sub(r"(?m)^[ \t]+", lambda margin: margin[0].expandtabs(), text)
+
+
+def run_host_script(source: Source, arguments: Sequence[str]) -> int:
+    text, kernels = _take_out_kernels(source)
+    code = _translate(source, _with_tabs_expanded(text))
+    script = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(script).update({"__file__": source.filename, "__builtins__": _builtins(), KERNEL_TEXTS: kernels})
+    sys.argv = [source.filename, *arguments]
+    sys.path.insert(0, os.path.dirname(os.path.abspath(source.filename)))
+    try:
+        exec(code, vars(script))
+    except Exception as error:
+        assert error.__traceback__
+        traceback.print_exception(type(error), error, error.__traceback__.tb_next)
+        return 1
+    return 0
