@@ -1,5 +1,6 @@
 """The simulated chip, as the host sees it."""
 
+import contextlib
 import ctypes
 import functools
 import mmap
@@ -57,6 +58,13 @@ _FAULT_MESSAGES = {
 }
 
 
+def _prefer_huge_pages(memory: mmap.mmap, start: int) -> None:
+    """Where the system offers them, they make filling DRAM several times faster."""
+    if hasattr(mmap, "MADV_HUGEPAGE"):
+        with contextlib.suppress(OSError):
+            memory.madvise(mmap.MADV_HUGEPAGE, start - start % mmap.PAGESIZE)
+
+
 class Issued(NamedTuple):
     """One instruction of a trace."""
 
@@ -105,7 +113,9 @@ class Chip:
         self._chaos = None if chaos is None else Chaos(operator.index(chaos))
         if self._chaos:
             machine.chaos = self._chaos.mesh_seed()
+            _prefer_huge_pages(memory, Machine.dram.offset)  # type: ignore[attr-defined]
             self._chaos.fill(self._dram)
+        self._serve(Request.SET_UP, 0, 0, 0)
         for core in range(CORES):
             self._reset(core)
 

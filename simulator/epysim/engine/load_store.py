@@ -5,7 +5,7 @@ from epysim.engine.hints import inlined, rarely
 from epysim.engine.issue import cycle_at, leave, second_operand
 from epysim.engine.scoreboard import ONE_CYCLE, bank_conflict
 from epysim.engine.sram import insert, peek, set_word
-from epysim.engine.state import WORD, Action, Context, Core, Count, Step
+from epysim.engine.state import PATIENCE, WORD, Action, Context, Core, Count, Step
 from epysim.isa import SP, Instruction
 from epysim.memory_map import BANK_SIZE
 
@@ -27,10 +27,13 @@ def _post_modify(context: Context, instruction: Instruction) -> None:
 def must_wait_to_read(core: Core, address: int, due: int) -> bool:
     """Whether a load had better wait for the core's turn. If not, note that this slice has read the dword."""
     marks = core.marks[address >> 3]
-    if rarely(marks.contested != 0) and cycle_at(core.context, due) > core.trusted_until:
-        marks.contested -= 1
-        core.may_be_spinning = True
-        return True
+    if rarely(marks.contested != 0):
+        if marks.contested > PATIENCE:
+            marks.contested -= 1
+        elif cycle_at(core.context, due) > core.trusted_until:
+            marks.contested -= 1
+            core.may_be_spinning = True
+            return True
     marks.read_in = core.slice
     return False
 
@@ -49,25 +52,25 @@ def finish_load(context: Context, rd: int, width: int, value: int) -> None:
 
 
 @inlined
-def load(core: Core, step: Step, address: int, due: int) -> int:
+def load(core: Core, step: Step, address: int, width: int, due: int) -> int:
     """Load from SRAM, and give the cost that a bank conflict adds."""
     context, instruction = core.context, step.instruction
     _post_modify(context, instruction)
-    finish_load(context, instruction.rd, instruction.width, peek(core, address, instruction.width))
-    if instruction.width < 4:
+    finish_load(context, instruction.rd, width, peek(core, address, width))
+    if width < 4:
         context.counts[Count.NARROW_LOAD_STALLS] += timing.NARROW_LOAD
         return 0
     return bank_stall(context, step, address, due)
 
 
 @inlined
-def store(core: Core, instruction: Instruction, address: int) -> None:
+def store(core: Core, instruction: Instruction, address: int, width: int) -> None:
     regs, word = core.context.regs, address >> 2
-    if instruction.width == 8:
+    if width == 8:
         store_word(core, word, regs[instruction.rd])
         store_word(core, word + 1, regs[instruction.rd + 1])
     else:
-        store_word(core, word, insert(core.sram[word], address & 3, instruction.width, regs[instruction.rd]))
+        store_word(core, word, insert(core.sram[word], address & 3, width, regs[instruction.rd]))
     _post_modify(core.context, instruction)
 
 

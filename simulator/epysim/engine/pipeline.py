@@ -43,6 +43,14 @@ def execute(core: Core, limit: int, trusted_until: int, pause: int) -> int:
     `core.action`, for the scheduler to finish. Past `trusted_until`, stop short of reading what someone else
     is likely to change.
     """
+    # Each call is compiled for its own case, so that most code does not pay for the watching.
+    if rarely(pause == Pause.AT_ONCE or core.context.special[Special.LC] != 0):
+        return _interpret(core, limit, trusted_until, pause, True)
+    return _interpret(core, limit, trusted_until, pause, False)
+
+
+@inlined
+def _interpret(core: Core, limit: int, trusted_until: int, pause: int, watches_pc: bool) -> int:
     context = core.context
     regs = context.regs
     special = context.special
@@ -121,13 +129,28 @@ def execute(core: Core, limit: int, trusted_until: int, pause: int) -> int:
             elif must_wait_to_read(core, address, due):
                 break
             else:
-                due += load(core, step, address, due)
+                due += load(core, step, address, instruction.width, due)
         elif op == Op.STR:
             address = access_address(context, instruction)
             if rarely(is_outside(address, instruction.width)):
                 leave_access(core, step)
             else:
-                store(core, instruction, address)
+                store(core, instruction, address, instruction.width)
+                due += bank_stall(context, step, address, due)
+        elif op == Shortcut.LOAD_PAIR:
+            address = access_address(context, instruction)
+            if rarely(is_outside(address, 8)):
+                leave_access(core, step)
+            elif must_wait_to_read(core, address, due):
+                break
+            else:
+                due += load(core, step, address, 8, due)
+        elif op == Shortcut.STORE_PAIR:
+            address = access_address(context, instruction)
+            if rarely(is_outside(address, 8)):
+                leave_access(core, step)
+            else:
+                store(core, instruction, address, 8)
                 due += bank_stall(context, step, address, due)
         elif op == Op.TESTSET:
             leave_access(core, step)
@@ -174,7 +197,7 @@ def execute(core: Core, limit: int, trusted_until: int, pause: int) -> int:
         elif rarely(op == Shortcut.UNDECODED):
             if not is_outside(step.pc, 2):
                 decode_local(core, step)
-            elif step.pc == core.far_pc and cycle_at(context, spent) == core.far_cycle:
+            elif step.pc == core.far_pc and context.now == core.far_cycle and spent < ONE_CYCLE:
                 step = decode_far(core, step)
             else:
                 due += ONE_CYCLE
@@ -184,7 +207,7 @@ def execute(core: Core, limit: int, trusted_until: int, pause: int) -> int:
         else:
             leave(core, step, Action.INSTRUCTION)
 
-        if rarely(step.pc == watched_pc):
+        if watches_pc and rarely(step.pc == watched_pc):
             if step.pc == _loop_end(context) and following.in_flight & AFTER != After.BRANCH:
                 following = _end_lap(core, following)
             if pause == Pause.AT_ONCE:

@@ -9,15 +9,17 @@ from epysim.engine.delivery import deliver
 from epysim.engine.packets import next_arrival, take_first
 from epysim.engine.pipeline import Pause, execute
 from epysim.engine.registers import read_register, reset_core, write_register
-from epysim.engine.speculation import PATIENCE, attend, run_slice, settle
+from epysim.engine.sharing import share_afresh
+from epysim.engine.speculation import attend, run_slice, settle
 from epysim.engine.sram import forget_code, instruction_word
-from epysim.engine.state import NEVER, TRACE_CAPACITY, Action, Core, Count, Machine, Request
+from epysim.engine.state import NEVER, PATIENCE, TRACE_CAPACITY, Action, Core, Count, Machine, Request
 from epysim.memory_map import CORES, SRAM_SIZE, Special
 
 # The engine returns to Python after this much work, some hundredths of a second, so that signals are seen.
 # A unit is one cycle of one busy core.
 WORK_PER_CALL = 5_000_000
 WORK_PER_EVENT = 20
+WORK_BEFORE_SHARING = 5_000_000  # Cores with code of their own try sharing again after this much.
 
 
 def serve(machine: Machine, request: int, number: int, first: int, second: int) -> int:
@@ -31,6 +33,8 @@ def serve(machine: Machine, request: int, number: int, first: int, second: int) 
         write_register(machine, core, first, second, machine.cycle)
     elif request == Request.SRAM_WRITTEN:
         _notice_write(machine, core, first, second)
+    elif request == Request.SET_UP:
+        share_afresh(machine)
     else:
         core.number = number
         reset_core(machine, core, machine.cycle)
@@ -52,6 +56,8 @@ def _run(machine: Machine, limit: int) -> int:
     """Run until cycle `limit`, or less far if the host is needed. Return whether more is to happen."""
     machine.limit = limit
     work = 0
+    if machine.unshared_work > WORK_BEFORE_SHARING:
+        share_afresh(machine)
     while True:
         first = NEVER * CORES
         for number in range(CORES):
@@ -68,7 +74,9 @@ def _run(machine: Machine, limit: int) -> int:
         else:
             core = machine.cores[first % CORES]
             machine.turns[core.number] = _take_turn(machine, core, now)
-            work += core.reached - now if core.speculating and core.reached > now else 0
+            ahead = core.reached - now if core.speculating and core.reached > now else 0
+            work += ahead
+            machine.unshared_work += 0 if core.shares_code else ahead
         if machine.needs_host or work > WORK_PER_CALL or machine.trace_count > TRACE_CAPACITY - 4 * CORES:
             machine.limit = now + 1
 

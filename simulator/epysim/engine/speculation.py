@@ -11,8 +11,10 @@ from epysim.engine.sram import peek, poke, set_word
 from epysim.engine.state import (
     CORE_SPECIALS,
     COUNTS,
+    GRACE,
     LONGEST_SLICE,
     NEVER,
+    PATIENCE,
     REGISTER_SLOTS,
     Action,
     Context,
@@ -24,7 +26,6 @@ from epysim.records import copy_record
 
 SHORTEST_SLICE = 256
 LONGEST_SPIN = 400  # Cycles in which a spin loop has to show itself.
-PATIENCE = 8  # Loads of a contested dword that wait their turn, after each write to it from outside.
 
 
 def run_slice(machine: Machine, core: Core, now: int) -> int:
@@ -50,6 +51,8 @@ def run_slice(machine: Machine, core: Core, now: int) -> int:
     elif turn >= limit:
         core.may_be_spinning = core.overwritten_count == 0
         core.slice_length = min(2 * core.slice_length, LONGEST_SLICE)
+    elif core.overwritten_count:
+        core.may_be_spinning = False
     return max(turn, now)
 
 
@@ -117,9 +120,10 @@ def write_sram(machine: Machine, core: Core, offset: int, width: int, value: int
     marks = core.marks[offset >> 3]
     was_read = marks.read_in == core.slice
     if marks.contested or (was_read and core.speculating and (core.reached >= now or core.spin_period != 0)):
-        marks.contested = PATIENCE
+        marks.contested = GRACE + PATIENCE
     if was_read or marks.written_in == core.slice or marks.decoded:
         settle(machine, core, now)
+        core.may_be_spinning = False
     if marks.decoded:
         attend(machine, core, now)
     poke(core, offset, width, value)

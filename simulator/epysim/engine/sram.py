@@ -46,11 +46,14 @@ def set_word(core: Core, word: int, value: int) -> None:
 
 
 def forget_code(core: Core, dword: int) -> None:
-    """Drop the decoding of every instruction that overlaps a dword, which may start in the one before."""
+    """Drop the decoding of every instruction that overlaps a dword, which may start in the one before.
+
+    Other cores that share the code keep their marks, as they may have run ahead through it.
+    """
     core.marks[dword].decoded = 0
     for slot in range(max(4 * dword - 1, 0), 4 * dword + 4):
-        index = core.first_step[slot]
+        index = core.code.first_step[slot]
         while index:
-            step = core.steps[index]
+            step = core.code.steps[index]
             step.op, step.cost = Shortcut.UNDECODED, 0
             index = step.sibling

@@ -1,5 +1,6 @@
 """All that a chip remembers, as one block of memory. It starts as zeros, and then each core is reset."""
 
+from ctypes import POINTER
 from enum import IntEnum, auto
 from typing import Annotated
 
@@ -16,6 +17,8 @@ SRAM_WORDS = SRAM_SIZE // 4
 SLOTS = SRAM_SIZE // 2  # The places where an instruction can start.
 
 LONGEST_SLICE = 4000
+GRACE = 3  # Loads of a contested dword that go ahead after a write from outside, since their data has come.
+PATIENCE = 8  # Loads of it after those that wait their turn.
 STEP_CAPACITY = 1 << 16
 PACKET_CAPACITY = 1 << 18
 LINK_RING = 16
@@ -28,6 +31,7 @@ class Request(IntEnum):
     """What the host can ask of the engine."""
 
     RUN = auto()
+    SET_UP = auto()
     RESET_CORE = auto()
     SRAM_WRITTEN = auto()
     READ_REGISTER = auto()
@@ -84,6 +88,8 @@ class Shortcut(IntEnum):
     UNDECODED = 0
     LOAD_WORD = Op.UNKNOWN + 1  # From rn plus the second operand.
     STORE_WORD = auto()
+    LOAD_PAIR = auto()
+    STORE_PAIR = auto()
     JUMP = auto()  # B, with no condition.
 
 
@@ -137,6 +143,16 @@ class Step(Record):
 
 
 @record
+class Code(Record):
+    """A table of steps. Its size is a multiple of 64 bytes, so that no step straddles a host's cache lines."""
+
+    steps: Annotated[list[Step], STEP_CAPACITY]
+    first_step: Annotated[list[U16], SLOTS]
+    step_count: int
+    padding: Annotated[list[int], 7]
+
+
+@record
 class Context(Record):
     """The part of a core that running ahead can change, apart from SRAM."""
 
@@ -156,7 +172,7 @@ class Marks(Record):
 
     read_in: U16  # The number of the last slice that read it.
     written_in: U16
-    contested: U16  # Nonzero while others seem to write it just as this core reads it.
+    contested: U16  # Nonzero while others seem to write it just as this core reads it. Loads count it down.
     decoded: U16
 
 
@@ -191,6 +207,10 @@ class Channel(Record):
 @record
 class Core(Record):
     context: Context
+    code: Annotated[Code, POINTER(Code)]  # Either its own, or the machine's shared code.
+    own_code: Annotated[Code, POINTER(Code)]
+    shares_code: bool
+    next_core: "Core"  # The cores form a ring.
     number: int
     halted: bool
     wait: int
@@ -245,9 +265,6 @@ class Core(Record):
     sram: Annotated[list[U32], SRAM_WORDS]
     marks: Annotated[list[Marks], SRAM_SIZE // 8]
     overwritten: Annotated[list[Overwritten], 2 * LONGEST_SLICE + 64]
-    step_count: int
-    first_step: Annotated[list[U16], SLOTS]
-    steps: Annotated[list[Step], STEP_CAPACITY]
 
 
 @record
@@ -276,6 +293,9 @@ class Issue(Record):
 
 @record
 class Machine(Record):
+    shared_code: Code
+    own_codes: Annotated[list[Code], CORES]
+    unshared_work: int  # What cores have run from their own code since they last all shared.
     cycle: int
     limit: int
     needs_host: bool  # A core has faulted or trapped.

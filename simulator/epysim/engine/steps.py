@@ -6,8 +6,9 @@ and so is the step that follows it, so the interpreter only adds up costs and fo
 
 from epysim.engine.hints import inlined, rarely
 from epysim.engine.scoreboard import after_branch, moves_pair, schedule
+from epysim.engine.sharing import clear, note_decoded
 from epysim.engine.sram import instruction_word
-from epysim.engine.state import LONGEST_SLICE, SLOTS, STEP_CAPACITY, WORD, Core, Shortcut, Step
+from epysim.engine.state import LONGEST_SLICE, SLOTS, STEP_CAPACITY, WORD, Code, Core, Shortcut, Step
 from epysim.isa import ALWAYS, Instruction, Op, decode
 from epysim.memory_map import SRAM_SIZE
 
@@ -17,48 +18,44 @@ MOST_STEPS_PER_SLICE = 5 * LONGEST_SLICE
 
 def make_room(core: Core) -> None:
     """Start afresh if the next slice might run out of steps."""
-    if core.step_count > STEP_CAPACITY - MOST_STEPS_PER_SLICE:
-        core.step_count = 0
-        for slot in range(SLOTS):
-            core.first_step[slot] = 0
+    if core.code.step_count > STEP_CAPACITY - MOST_STEPS_PER_SLICE:
+        clear(core.code)
 
 
 @inlined
 def find_step(core: Core, pc: int, in_flight: int, computed: int) -> Step:
-    index = core.first_step[pc >> 1 & SLOTS - 1]
+    code = core.code
+    index = code.first_step[pc >> 1 & SLOTS - 1]
     while True:
         if rarely(index == 0):
-            return _add_step(core, pc, in_flight, computed)
-        step = core.steps[index]
+            return _add_step(code, pc, in_flight, computed)
+        step = code.steps[index]
         if not rarely((step.pc ^ pc) | (step.in_flight ^ in_flight) | (step.computed ^ computed) != 0):
             return step
         index = step.sibling
 
 
-def _add_step(core: Core, pc: int, in_flight: int, computed: int) -> Step:
+def _add_step(code: Code, pc: int, in_flight: int, computed: int) -> Step:
     slot = pc >> 1 & SLOTS - 1
-    core.step_count += 1
-    step = core.steps[core.step_count]
+    code.step_count += 1
+    step = code.steps[code.step_count]
     step.pc, step.in_flight, step.computed = pc, in_flight, computed
     step.op, step.cost = Shortcut.UNDECODED, 0
-    step.sibling = core.first_step[slot]
-    core.first_step[slot] = core.step_count
+    step.sibling = code.first_step[slot]
+    code.first_step[slot] = code.step_count
     return step
 
 
 def decode_local(core: Core, step: Step) -> None:
     decode_step(core, step, instruction_word(core, step.pc))
-    last_byte = step.pc + step.instruction.size - 1
-    core.marks[step.pc >> 3].decoded = 1
-    if last_byte < SRAM_SIZE:
-        core.marks[last_byte >> 3].decoded = 1
-    else:
+    note_decoded(core, step.pc, step.instruction.size)
+    if step.pc + step.instruction.size > SRAM_SIZE:
         step.op = step.instruction.op = Op.UNKNOWN
 
 
 def decode_far(core: Core, step: Step) -> Step:
     """Code from outside the core can change unseen, so each fetch is decoded anew, into a spare step."""
-    spare = core.steps[0]
+    spare = core.code.steps[0]
     spare.pc, spare.in_flight, spare.computed = step.pc, step.in_flight, step.computed
     decode_step(core, spare, core.far_instruction)
     return spare
@@ -83,6 +80,8 @@ def decode_step(core: Core, step: Step, word: int) -> None:
 
 def _interpreter_op(instruction: Instruction) -> int:
     op = instruction.op
+    if moves_pair(instruction):
+        return Shortcut.LOAD_PAIR if op == Op.LDR else Shortcut.STORE_PAIR
     if (op == Op.LDR or op == Op.STR) and instruction.width == 4 and instruction.sign > 0:
         if instruction.post_modify:
             return op
