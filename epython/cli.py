@@ -120,8 +120,10 @@ def _show_sizes(code: DialectCode) -> None:
     linked = code.for_any_values([], {})
     entries = linked.program.slots
     free = HEAP_END - linked.beyond_reserve - shipped().addresses["heap_start"]
+    table = VALUE.size * entries
+    code_bytes = linked.size - table + len(linked.pages)
     print(
-        f"{linked.size - VALUE.size * entries + len(linked.pages)} bytes for code, {VALUE.size * entries} bytes for symbol table ({entries} entries), {free} bytes free"
+        f"{code_bytes} bytes for code, {table} bytes for symbol table ({entries} entries), {free} bytes free"
     )
 
 

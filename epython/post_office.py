@@ -60,7 +60,7 @@ class PostOffice:
         def post() -> Any:
             if outgoing in self._letters:
                 return NOT_YET
-            self._letters[outgoing] = details[1]  # type: ignore[index]
+            self._letters[outgoing] = details[1]
             return self._delivery()
 
         def take() -> Any:

@@ -50,9 +50,10 @@ def _take_out_kernels(source: Source) -> tuple[str, dict[tuple[str, int], Source
 
 
 def _divide(a: Any, b: Any, in_place: bool = False) -> Any:
-    if all(isinstance(x, int) or getattr(getattr(x, "dtype", None), "kind", "f") in "iu" for x in (a, b)):
-        return operator.ifloordiv(a, b) if in_place else a // b
-    return operator.itruediv(a, b) if in_place else a / b
+    are_ints = all(
+        isinstance(x, int) or getattr(getattr(x, "dtype", None), "kind", "f") in "iu" for x in (a, b)
+    )
+    return getattr(operator, "i" * in_place + ("floordiv" if are_ints else "truediv"))(a, b)
 
 
 class _Divisor:

@@ -43,7 +43,7 @@ def to_core(value: Any, what: str, inside: bool = False) -> Any:
         )
     if not isinstance(value, int | float | str | None):
         raise TypeError(
-            f"{what} {'holds' if inside else 'is'} a {type(value).__name__}; ePython takes numbers and flat lists of them"
+            f"{what} {'holds' if inside else 'is'} a {type(value).__name__}; ePython takes numbers and flat lists"
         )
     return wrapped(value) if isinstance(value, int) and not isinstance(value, bool) else value
 

@@ -156,7 +156,7 @@ def _encode(linked: Linked, firmware: Firmware) -> None:
         pages[address >> 16] += struct.pack(f"<{len(fields)}H", *fields).ljust(size_of(step), b"\0")
     parts = [
         *(VALUE.pack(literal.bits, literal.tag) for literal in literals),
-        pages[0],
+        bytes(pages[0]),
         bytes(top - linked.window),
     ]
     linked.data = b"".join([*parts, *(_relocated(routine, places) for routine in linked.routines)])

@@ -11,8 +11,15 @@ HELLO = "import parallel\nprint coreid()+' of '+numcores()+' '+ishost()+' '+isde
 
 @pytest.mark.parametrize(
     ("flags", "cores"),
-    [([], range(16)), (["-c", "ALL"], range(16)), (["-C", "3"], [3]), (["-c", "5,1,2"], [1, 2, 5]), (["-c", "1:3"], [1, 2, 3]), (["-d", "2", "-elf", "-srec"], [0, 1])],
-)  # fmt: skip
+    [
+        ([], range(16)),
+        (["-c", "ALL"], range(16)),
+        (["-C", "3"], [3]),
+        (["-c", "5,1,2"], [1, 2, 5]),
+        (["-c", "1:3"], [1, 2, 3]),
+        (["-d", "2", "-elf", "-srec"], [0, 1]),
+    ],
+)
 def test_cores_keep_the_chips_own_numbers(run, flags, cores):
     assert sorted(run(HELLO, *flags).out.splitlines()) == sorted(
         f"[device {n}] {n} of {len(cores)} false true" for n in cores
@@ -188,7 +195,8 @@ def test_the_task_farm(run):
             while not testFunctionFinish(0):
                 pass
             a=waitFunctionFinish(0)
-            print a[1]+" "+waitFunctionFinish(2)+" "+waitFunctionFinish(3)+" "+waitFunctionFinish(3)+testFunctionFinish(3)
+            b=waitFunctionFinish(2)+" "+waitFunctionFinish(3)
+            print a[1]+" "+b+" "+waitFunctionFinish(3)+testFunctionFinish(3)
             execFunction(2, nothing)
             shutdownTaskFarm()
         else:
@@ -207,7 +215,8 @@ def test_the_task_farm(run):
 
 def test_an_exposed_array_can_be_read_but_not_written(run):
     ran = run(
-        "import parallel\nimport concurrency\nif coreid()==0: expose([4,5], 1)\nelse:\n  a=access(0)\n  print a[1]\n  a[0]=1",
+        "import parallel\nimport concurrency\nif coreid()==0: expose([4,5], 1)\n"
+        "else:\n  a=access(0)\n  print a[1]\n  a[0]=1",
         "-d",
         "2",
     )

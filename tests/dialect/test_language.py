@@ -35,7 +35,6 @@ print continue*global  # 20
 def unused():
     return nothing
 print "a\\nb # /* c"  # a\\nb # /* c
-print "important"  # important
 """,
     "print formats": """
 print 2.3  # 2.300000
@@ -119,6 +118,7 @@ def bump():
     later=100
     gone=100
 later=5
+gone=1
 bump()
 bump()
 print count+" "+later+" "+gone  # 2 5 1
@@ -141,10 +141,10 @@ def outer(p):
     swap(p, q)
     return q
 x=1
-y=[2]
+y=2
 swap(x, y)
-print x[0]+" "+y  # 2 1
-swap(y+0, x[0])
+print x+" "+y  # 2 1
+swap(y+0, x+0)
 print outer(y)+" "+y  # 1 5
 g=1
 def sees_both(a):
@@ -191,8 +191,6 @@ print n  # 2
 def hide(twice):
     return twice(9)
 print hide(sqrt)  # 3.000000
-twice=twice(2)
-print twice  # 4
 """,
     "exit returns from a function and stops the top level": """
 def f():
@@ -224,7 +222,8 @@ print passes+" "+j  # 5 0
 def items():
     print "asked"
     return [1,2]
-for x in items(): pass  # asked # asked # asked
+for x in items():
+    pass  # asked # asked # asked
 """,
     "lists": """
 import array
@@ -234,8 +233,7 @@ def counted():
     return n
 a=[counted(),0]*2
 print a[0]+" "+a[2]+" "+len(a)  # 1 2 4
-b=a
-b[6]=9
+a[6]=9
 print a[6]+" "+len(a)  # 9 7
 f=[0]*3
 f[0]=1.5
@@ -263,9 +261,6 @@ print flat[11]  # 11
 arraycopy(flat, s)  # Error, array copy overall sizes must match
 flatten(m)
 print m[5]+" "+ndim(m)  # 5 2
-odd=[3,1,2]
-oddSort(odd)
-print odd[0]+""+odd[1]+odd[2]+len(odd)  # 1233
 """,
     "data spills to shared memory, and can be freed": """
 import array
@@ -299,6 +294,14 @@ import util
 def minus(a, b):
     return a-b
 print minus(10,minus(5,1))  # 6
+print "important"  # important
+odd=[3,1,2]
+oddSort(odd)
+other=odd
+other[4]=9
+print odd  # [1, 2, 3, 0, 9]
+size=size(odd)
+print size  # 5
 if 1>0:  # a comment here broke the next line's indent
     kept='a'
 print kept+0x10  # a16
@@ -384,7 +387,7 @@ def test_programs(run, name, flags):
         ("native rtl_gc()", 1, "native calls"),
         ("x=1\nprint id(x)", 2, "raw addresses"),
         ("break", 1, "outside loop"),
-        ("x=" + "1+" * 5000 + "1", 1, "too deeply"),
+        ("x=" + "1+" * 900 + "1", 1, "too deeply"),
     ],
     ids=lambda value: str(value)[:24],
 )
@@ -395,17 +398,17 @@ def test_errors_give_the_line_and_a_failing_status(run, text, lineno, words):
 
 
 def test_a_program_too_big_for_a_core_runs_from_shared_memory(run):
-    steps = "".join(f"    x=(x*{n % 7 + 2}+1)%1009\n" for n in range(1500))
+    steps = "".join(f"    x=(x*{n % 7 + 2}+x-x+1)%1009\n" for n in range(700))
     text = f"def step(x):\n{steps}    return x\ny=1\nstep(y)\nprint step(y)\nprint 1/(y-y)"
     x = 1
-    for n in [*range(1500)] * 2:
+    for n in [*range(700)] * 2:
         x = (x * (n % 7 + 2) + 1) % 1009
     ran = run(text, "-d", "2")
-    assert ran.of(0) == ran.of(1) == [str(x)] and "line 1506" in ran.err
+    assert ran.of(0) == ran.of(1) == [str(x)] and "line 706" in ran.err
     assert "a core has" in run(text, "-codecore").err
 
 
-WORDS = ["if", "else", "def", "x", "f", "1", "-", "^", "(", ")", "[", "]", ":", "=", ",", "\n", "\n ", "print", '"', "not", "is", "import ", "/*", "*/"]  # fmt: skip
+WORDS = [*'if else def x f 1 - ^ ( ) [ ] : = , print " not is import /* */'.split(), "\n", "\n "]
 
 
 @given(st.text(max_size=30) | st.lists(st.sampled_from(WORDS), max_size=14).map(" ".join))

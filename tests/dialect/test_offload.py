@@ -48,8 +48,18 @@ def test_kernels_see_seventeen_cores_and_give_results_in_order_of_core():
 
 @pytest.mark.parametrize(
     ("sent", "back"),
-    [(2**32 + 5, 5), (0.1, 0.1), (1.2e-7, 1.2e-7), (True, True), (False, False), ([7], [7]), ((1, 2.5), [1, 2.5]), (None, []), (np.eye(2), [1.0, 0.0, 0.0, 1.0])],
-)  # fmt: skip
+    [
+        (2**32 + 5, 5),
+        (0.1, 0.1),
+        (1.2e-7, 1.2e-7),
+        (True, True),
+        (False, False),
+        ([7], [7]),
+        ((1, 2.5), [1, 2.5]),
+        (None, []),
+        (np.eye(2), [1.0, 0.0, 0.0, 1.0]),
+    ],
+)
 def test_values_arrive_whole(sent, back):
     assert repr(echo(sent, target=0)) == repr([back])
 

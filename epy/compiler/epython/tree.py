@@ -31,7 +31,7 @@ class Operation(ast.expr):
     """With one operand or two. In parentheses, it has the symbol "()"."""
 
     _fields = ("symbol", "operands")
-    __match_args__ = _fields
+    __match_args__ = ("symbol", "operands")
     symbol: str
     operands: list[ast.expr]
 
