@@ -33,7 +33,7 @@ global=5
 print continue*global  # 20
 @exportable
 def unused():
-    return nothing
+    return 0
 print "a\\nb # /* c"  # a\\nb # /* c
 """,
     "print formats": """

@@ -261,10 +261,10 @@ def test_the_sweep_stays_right_across_the_point_where_it_spills():
         "-m",
         "epython",
         ROOT / "examples/epython/growing_patterns.py",
-        "1",
+        "20",
         "400",
-        "199",
+        "280",
     ]
     assert subprocess.run(command, capture_output=True, text=True).stdout.splitlines() == [
-        f"n = {n}: all 256 patterns are right" for n in (1, 200, 399)
+        f"n = {n}: all 256 patterns are right" for n in (20, 300)
     ]

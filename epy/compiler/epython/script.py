@@ -39,7 +39,8 @@ def assigned_in(nodes: Iterable[ast.AST]) -> set[str]:
 
 def is_on_one_line(node: ast.stmt) -> bool:
     """Such a statement opens no block, so the names that it assigns outlast it."""
-    return all(part.lineno == node.lineno for part in walk([node]) if isinstance(part, ast.stmt))
+    inner = [*getattr(node, "body", []), *getattr(node, "orelse", [])]
+    return all(part.lineno == node.lineno for part in inner)
 
 
 def function_name(call: ast.Call) -> str:
