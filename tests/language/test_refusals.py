@@ -139,3 +139,24 @@ def test_limits_from_both_sides(shared_device, make, fits, too_much, words):
     assert epy.offload(make(fits), target=0, device=shared_device)() == [fits]
     with pytest.raises(epy.CompileError, match=words):
         epy.offload(make(too_much), target=0, device=shared_device)()
+
+
+def test_a_closure_cannot_outlive_the_innermost_function_whose_variables_it_uses(shared_device):
+    def outer(z):
+        def middle(k):
+            def maker():
+                return lambda: k + z
+
+            return maker()
+
+        first, second = middle(1), middle(2)
+        return first(), second()
+
+    with pytest.raises(epy.CompileError, match=r"uses variables of middle\(\)"):
+        epy.offload(lambda: outer(10), device=shared_device)()
+
+
+def test_comparing_arrays_inside_a_built_in_is_blamed_on_the_users_line(shared_device):
+    with pytest.raises(TypeError, match="no operators on whole arrays") as raised:
+        epy.offload("def f(rows):\n return sorted(rows)", target=0, device=shared_device)(np.eye(2))
+    assert raised.value.lineno == 2

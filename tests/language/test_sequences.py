@@ -1,6 +1,9 @@
 import itertools
 
+import pytest
 from oracle import as_in_cpython
+
+import epy
 
 SAMPLES = [
     [10, 20, 30, 40, 50],
@@ -198,3 +201,26 @@ def test_a_list_that_holds_itself():
     items.append(items)
     print(items)
     return items[1][1][0], items == items
+
+
+@as_in_cpython(*itertools.product([0, -7, 999_999_998, 999_999_999, 10**9, True], [1, 7, -7]))
+def test_long_ranges_are_searched_and_compared_at_once(x, step):
+    span = range(-7, 10**9, step) if step > 0 else range(10**9 - 1, -8, step)
+    return x in span, span == span[:], span == span[:-1], [span] != [range(x, 10**9)]
+
+
+@as_in_cpython("a", b"bc", 98, 98.0)
+def test_searching_bytes(x):
+    return x in b"abc"
+
+
+def test_an_endless_comparison_can_be_stopped(shared_device):
+    @epy.offload(target=0, device=shared_device, timeout=0.05)
+    def compare():
+        a, b = [0], [0]
+        for _ in range(12):
+            a, b = [a] * 50, [b] * 50
+        return a == b
+
+    with pytest.raises(TimeoutError):
+        compare()

@@ -60,3 +60,16 @@ def test_ord_wants_one_character(x):
 @as_in_cpython(np.arange(6, dtype=np.int32).reshape(2, 3), np.array([0.1, 2.5], dtype=np.float32))
 def test_printing_arrays(a):
     print(a, np.uint32(7), a.shape)
+
+
+@as_in_cpython(("%d-%s", (1, "a")), ("%.1f", 2.5), ("%d", "a"), (7, 4), (7.5, 2), (None, 1))
+def test_a_format_from_a_variable(form, values):
+    form %= values
+    return form
+
+
+@as_in_cpython("the Quick\nfox é", "")
+def test_more_string_methods(s):
+    print(s.title(), s.capitalize(), s.splitlines(), s.rsplit(" ", maxsplit=1), s.removeprefix("the"))
+    print("{0} {name:>4}".format(1, name=s), [c for c in s if c.isspace() or c.isupper()])  # noqa: UP032
+    return s.encode(), sum(s.encode("latin-1")), s.encode().decode()

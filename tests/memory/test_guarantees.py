@@ -317,3 +317,50 @@ def test_a_large_kernel_takes_its_room_from_the_free_memory(device):
     assert_same(copy_from_device("row", 0), [data])
     copied(1)
     assert large(1) == expected
+
+
+@pytest.mark.parametrize(
+    "change", ["row.clear()", "del row[10:]", "row *= 0", "while len(row) > 3: row.pop()"]
+)
+@pytest.mark.parametrize("appended", [False, True])
+def test_a_list_that_gets_shorter_gives_its_memory_back(device, change, appended):
+    define_on_device("row", [0.5] * (1 if appended else 3000))
+    if appended:
+        offload("def f():\n while len(row) < 3000: row.append(0.5); [0]", target=0)()
+    shrink = offload(f"def f():\n global row\n {change}\n row += [1.5] * 20", target=0)
+    shrink()
+    model = {"row": [0.5] * 3000}
+    exec(f"{change}\nrow += [1.5] * 20", model)
+    assert copy_from_device("row", 0) == [model["row"]]
+    assert device.memory(0).variables["row"] < 400
+    check_heap(device, 0)
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["row += row", "row *= 2", "row *= 2**30", "row.extend(range(500))", "row.extend(range(2**31 - 1))"],
+)
+def test_a_list_that_cannot_be_extended_stays_as_it_was(device, change):
+    define_on_device("row", [0.5] * 3000)
+    before = device.memory(0)
+    with pytest.raises(MemoryError):
+        offload(f"def f():\n global row\n {change}", target=0)()
+    assert device.memory(0) == before
+    assert copy_from_device("row", 0) == [[0.5] * 3000]
+
+
+@pytest.mark.parametrize("value", ["[[0.0] * 500 for _ in range(n // 500)]", "zeros(n)"])
+def test_a_value_made_in_several_steps_suggests_del(device, value):
+    define_on_device("row", [0.5] * 4000)
+    kernel = offload(f"def zeros(n): return [0.0] * n\ndef f(n):\n global row\n row = {value}", target=0)
+    with pytest.raises(MemoryError, match="`del` the old one"):
+        kernel(4000)
+
+
+def test_a_search_that_ends_early_holds_nothing(device):
+    @offload(target=0)
+    def search(n):
+        found = any(len(each) for each in [[0] * n])
+        return found, len([0] * n)
+
+    assert search(5000) == [(True, 5000)]
