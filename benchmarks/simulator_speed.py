@@ -1,6 +1,7 @@
-"""How fast the simulator runs on this computer. Needs the cross-compiler."""
+"""How fast the simulator runs on this computer, in processor time. Needs the cross-compiler."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -11,10 +12,14 @@ from pathlib import Path
 import epysim
 import pytest
 
+import epy
+from epy import coreid, numcores, offload, sendrecv
+
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from simulator.baremetal import PROGRAMS, Run, compile_c
 
 REPEATS = 5
+SWEEPS = 8500
 ALL_CORES = range(16)
 BUSY = "volatile uint32_t rounds;\nint main(void) { return answer(rounds); }"
 # Core 0 works while the others wait for it in the given way.
@@ -39,9 +44,9 @@ def measure(elf: bytes, variable: str, value: int) -> tuple[float, int]:
     for _ in range(REPEATS):
         run = Run(elf, ALL_CORES)
         run.set_word(variable, value)
-        start = time.perf_counter()
+        start = time.process_time()
         run.finish()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times), sum(run.chip.counters(core)["instructions"] for core in ALL_CORES)
 
 
@@ -54,6 +59,37 @@ def report_throughput() -> None:
     for name, workload in workloads.items():
         seconds, instructions = measure(*workload)
         print(f"{name + ', 16 cores':<40}{instructions / seconds / 1e6:8.0f} million instructions a second")
+
+
+@offload
+def tiny_solver(sweeps):
+    """Six points a core, so nearly all messages: both edges, and then the residual to every other core."""
+    me, cores = coreid(), numcores()
+    u, new, norm = [0.0] * 8, [0.0] * 8, 0.0
+    u[0] = 1.0 if me == 0 else 0.0
+    for _ in range(sweeps):
+        if me > 0:
+            u[0] = sendrecv(u[1], me - 1)
+        if me < cores - 1:
+            u[7] = sendrecv(u[6], me + 1)
+        own = 0.0
+        for i in range(1, 7):
+            new[i] = 0.5 * (u[i - 1] + u[i + 1])
+            own += (new[i] - u[i]) * (new[i] - u[i])
+        norm = own
+        for peer in range(cores):
+            if peer != me:
+                norm += sendrecv(own, peer)
+        for i in range(1, 7):
+            u[i] = new[i]
+    return norm
+
+
+def report_messages() -> None:
+    with epy.Device("sim"):
+        tiny_solver(1)
+        seconds = min(timeit.repeat(lambda: tiny_solver(SWEEPS), timer=time.process_time, number=1, repeat=2))
+    print(f"{f'tiny epy solver, {SWEEPS} sweeps':<40}{seconds:8.2f} s")
 
 
 def report_waiting() -> None:
@@ -73,18 +109,24 @@ def report_calls() -> None:
         "run, with nothing to do": lambda: chip.run(1000),
     }
     for name, call in calls.items():
-        print(f"{name:<40}{min(timeit.repeat(call, number=100, repeat=20)) * 1e4:8.1f} us")
+        seconds = min(timeit.repeat(call, timer=time.process_time, number=100, repeat=20))
+        print(f"{name:<40}{seconds * 1e4:8.1f} us")
+
+
+def time_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def report_start_up() -> None:
     command = [sys.executable, "-c", "import epysim; epysim.Chip().run(1)"]
     with tempfile.TemporaryDirectory() as cache:
         for name in ("first process, compiling", "later process"):
-            start = time.perf_counter()
+            start = time_of_children()
             subprocess.run(
                 command, env={**os.environ, "EPY_CACHE_DIR": cache}, check=True, capture_output=True
             )
-            print(f"{name:<40}{time.perf_counter() - start:8.2f} s")
+            print(f"{name:<40}{time_of_children() - start:8.2f} s")
 
 
 if __name__ == "__main__":
@@ -93,5 +135,6 @@ if __name__ == "__main__":
         report_waiting()
     except pytest.skip.Exception as missing:
         sys.exit(missing.msg)
+    report_messages()
     report_calls()
     report_start_up()
