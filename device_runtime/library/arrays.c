@@ -21,7 +21,8 @@ Value subarray(const Value *array, uint32_t dimensions, uint32_t first)
 Value slice_rows(const Value *array, uint32_t start, uint32_t count)
 {
     const Block *whole = block_of(array);
-    Value view = subarray(array, 0, whole->extra_dimensions ? (uint32_t)int_multiply(start, shape_of(whole)[0]) : start);
+    uint32_t first = whole->extra_dimensions ? (uint32_t)int_multiply(start, shape_of(whole)[0]) : start;
+    Value view = subarray(array, 0, first);
     block_of(&view)->length = count;
     return view;
 }
@@ -61,7 +62,8 @@ void assign_array(const Value *array, const Value *source)
     }
     if (from->extra_dimensions != to->extra_dimensions) fault(FAULT_SHAPE, item_count(from), count);
     for (uint32_t axis = 0; axis <= to->extra_dimensions; axis++)
-        if (dimension(from, axis) != dimension(to, axis)) fault(FAULT_SHAPE, dimension(from, axis), dimension(to, axis));
+        if (dimension(from, axis) != dimension(to, axis))
+            fault(FAULT_SHAPE, dimension(from, axis), dimension(to, axis));
     /* Two views may overlap. */
     bool backwards = from->owner == to->owner && from->data < to->data;
     for (uint32_t done = 0; done < count; done++) {
@@ -115,7 +117,8 @@ HANDLER(new_array)
     new_shape[0] = row_items;
     move_bytes((uint32_t)shape_of(array), (uint32_t)new_shape, shape_bytes(extra));
     uint32_t word = kind == ITEM_BYTE ? (uint32_t)int_multiply((uint8_t)element.bits, 0x01010101) : element.bits;
-    for (uint32_t *to = (uint32_t *)array->data, *end = to + ((items_bytes(array) + 3) >> 2); to < end; to++) *to = word;
+    for (uint32_t *to = (uint32_t *)array->data, *end = to + ((items_bytes(array) + 3) >> 2); to < end; to++)
+        *to = word;
     far_writes_pending |= array->far;
     give(low, reference(array));
 }
@@ -123,7 +126,8 @@ HANDLER(new_array)
 HANDLER(shape)
 {
     Block *shape = allocate_near(make_form(TAG_TUPLE, TAG_INT), block_of(B)->extra_dimensions + 1, 0);
-    for (uint32_t axis = 0; axis < shape->length; axis++) ((uint32_t *)shape->data)[axis] = dimension(block_of(B), axis);
+    for (uint32_t axis = 0; axis < shape->length; axis++)
+        ((uint32_t *)shape->data)[axis] = dimension(block_of(B), axis);
     give(low, reference(shape));
 }
 

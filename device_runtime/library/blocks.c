@@ -82,5 +82,6 @@ void store_item(Block *block, uint32_t index, Value item)
     if (block->far) far_writes_pending = true;
     if (block->item == ITEM_MIXED) ((Value *)block->data)[index] = item;
     else if (block->item == ITEM_BYTE) ((uint8_t *)block->data)[index] = item.bits;
-    else ((uint32_t *)block->data)[index] = block->item == ITEM_FLOAT_OR_ZERO && item.tag == TAG_INT ? ZERO_MARK : item.bits;
+    else if (block->item == ITEM_FLOAT_OR_ZERO && item.tag == TAG_INT) ((uint32_t *)block->data)[index] = ZERO_MARK;
+    else ((uint32_t *)block->data)[index] = item.bits;
 }

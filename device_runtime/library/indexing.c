@@ -6,7 +6,10 @@ ALWAYS_INLINE uint32_t storage_of(const Block *block) { return low_bits(*form_of
 ALWAYS_INLINE uint32_t *words_of(const Block *block) { return (uint32_t *)block->data; }
 
 /* Counts a negative index from the end. The result is out of range if the index was. */
-ALWAYS_INLINE uint32_t from_start(uint32_t index, uint32_t length) { return (int32_t)index < 0 ? index + length : index; }
+ALWAYS_INLINE uint32_t from_start(uint32_t index, uint32_t length)
+{
+    return (int32_t)index < 0 ? index + length : index;
+}
 
 #define CHECK_INDEX(index, given, length) \
     uint32_t index = (given); \
@@ -109,7 +112,8 @@ HANDLER(set_any)
     const uint16_t *setters = more_operands();
     const Block *block = block_of(B);
     uint32_t index = C->bits;
-    if (UNLIKELY(B->tag < TAG_LIST || C->tag != TAG_INT || index >= block->length)) return set_slowly(low, high, setters);
+    if (UNLIKELY(B->tag < TAG_LIST || C->tag != TAG_INT || index >= block->length))
+        return set_slowly(low, high, setters);
     uint32_t storage = storage_of(block);
     if (storage == A->tag || (storage == ITEM_FLOAT_OR_ZERO && A->tag == TAG_FLOAT)) words_of(block)[index] = A->bits;
     else if (storage == ITEM_MIXED) ((Value *)block->data)[index] = *A;

@@ -100,8 +100,8 @@ static uint32_t kind_with(const Block *list, uint32_t kind, Value item)
     if (kind == item.tag || kind == ITEM_MIXED) return kind;
     bool is_zero = item.tag == TAG_INT && !item.bits;
     bool holds_floats = kind == TAG_FLOAT || kind == ITEM_FLOAT_OR_ZERO;
-    if (holds_floats ? is_zero || item.tag == TAG_FLOAT : kind == TAG_INT && item.tag == TAG_FLOAT && is_all_zeros(list))
-        return ITEM_FLOAT_OR_ZERO;
+    if (holds_floats && (is_zero || item.tag == TAG_FLOAT)) return ITEM_FLOAT_OR_ZERO;
+    if (kind == TAG_INT && item.tag == TAG_FLOAT && is_all_zeros(list)) return ITEM_FLOAT_OR_ZERO;
     return ITEM_MIXED;
 }
 

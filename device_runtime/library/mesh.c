@@ -52,7 +52,8 @@ uint32_t write_image(const Value *sent, uint32_t to)
     if (to) {
         write_header((Block *)to, first, make_form(TAG_TUPLE, ITEM_MIXED), 1, sizeof(Block));
         *(Value *)(to + sizeof(Block)) = value(first, sent->tag);
-        write_header((Block *)(to + first), sizeof(Block) + items, *form_of(block), block->length, first + sizeof(Block));
+        write_header((Block *)(to + first), sizeof(Block) + items, *form_of(block), block->length,
+                     first + sizeof(Block));
         push_items(to + first + sizeof(Block), block->data, items);
     }
     return first + sizeof(Block) + items;

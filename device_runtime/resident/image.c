@@ -36,7 +36,8 @@ static void write_block(uint32_t image, const Block *block, bool copy_far_items)
     if (block->item == ITEM_MIXED)
         for (uint32_t i = 0; i < block->length; i++) ((Value *)(image + data))[i] = exported(((Value *)block->data)[i]);
     else if (holds_references(block->item))
-        for (uint32_t i = 0; i < block->length; i++) ((uint32_t *)(image + data))[i] = ((Block **)block->data)[i]->forward;
+        for (uint32_t i = 0; i < block->length; i++)
+            ((uint32_t *)(image + data))[i] = ((Block **)block->data)[i]->forward;
     else
         move_bytes(image + data, block->data, items_bytes(block));
 }
@@ -57,7 +58,8 @@ uint32_t export_image(const uint16_t *slots, uint32_t count, uint32_t to, bool c
     if (to && bytes <= MAX_IMAGE_BYTES) {
         settle_far_writes();
         write_header((Block *)to, first_size, make_form(TAG_TUPLE, ITEM_MIXED), count, sizeof(Block));
-        for (uint32_t i = 0; i < count; i++) ((Value *)(to + sizeof(Block)))[i] = exported(*(Value *)(uint32_t)slots[i]);
+        for (uint32_t i = 0; i < count; i++)
+            ((Value *)(to + sizeof(Block)))[i] = exported(*(Value *)(uint32_t)slots[i]);
         FOR_EACH_TRACED(block) write_block(to, block, copy_far_items);
     }
     end_trace();

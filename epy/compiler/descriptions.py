@@ -12,6 +12,10 @@ MAX_DESCRIBED_DEPTH = 5
 MAX_DESCRIBED_FIELDS = 16
 
 
+class TooDeep(Exception):
+    """Ends a description that has passed MAX_DESCRIBED_DEPTH."""
+
+
 class Special(Enum):
     ZERO = "zero"  # the int 0, whose bits are also those of 0.0
     ANYTHING = "anything"

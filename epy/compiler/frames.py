@@ -18,7 +18,7 @@ from epy.compiler.inference import Inference, Instance
 from epy.compiler.liveness import Liveness, members
 from epy.compiler.program import Field, Frame, Instruction, Literal, Program, Slot
 from epy.compiler.selection import select
-from epy.compiler.selection.output import Chosen, Invocation
+from epy.compiler.selection.output import Chosen, Invocation, Selected
 from epy.compiler.types import constant_type, describe, may_be_reference, tag_of
 from epy.machine.opcodes import OPCODES
 from epy.machine.values import float_bits
@@ -151,9 +151,11 @@ class _Assembler:
                 member.base, end = end, end + member.size
             self._cycle_ends |= dict.fromkeys(cycle, end)
 
-    def _anywhere(self, invocation: Invocation, quality: str) -> bool:
-        callee = self._layouts[invocation.callee]
-        return any(getattr(layout, quality) for layout in self._reach[callee] | {callee})
+    def _entered(self, item: Selected) -> set[_Layout]:
+        """The functions that may run during an instruction."""
+        if not isinstance(item, Invocation):
+            return set()
+        return self._reach[self._layouts[item.callee]] | {self._layouts[item.callee]}
 
     def _stale_slots(self, layout: _Layout) -> tuple[list[int], list[int]]:
         """For each instruction, the slots to clear before it, and those to clear once a call has its arguments."""
@@ -167,7 +169,7 @@ class _Assembler:
             written = layout.slots(live.written[position]) & temporaries
             if isinstance(item, Chosen) and item.opcode.allocates:
                 early[position] = state & ~layout.slots(live.before[position])
-            elif isinstance(item, Invocation) and self._anywhere(item, "allocates"):
+            elif any(callee.allocates for callee in self._entered(item)):
                 early[position] = state & _ABOVE
                 late[position] = (
                     state & ~_ABOVE & ~layout.slots(live.after[position] & ~live.written[position])
@@ -178,7 +180,7 @@ class _Assembler:
                 state = (
                     state | written if item.gives_reference else state if is_conditional else state & ~written
                 )
-            if isinstance(item, Invocation) and self._anywhere(item, "holds_references"):
+            if any(callee.holds_references for callee in self._entered(item)):
                 state |= _ABOVE
             for successor in live.successors[position]:
                 if state & ~dirty[successor]:

@@ -11,14 +11,11 @@ from epy.compiler.descriptions import (
     Container,
     Description,
     Special,
+    TooDeep,
 )
 from epy.compiler.ir import Function, Place
 from epy.compiler.types import NOTHING, Atom, Site, Type, reachable, sites_of
 from epy.machine.values import Tag
-
-
-class _TooDeep(Exception):
-    pass
 
 
 class HeapModel:
@@ -129,7 +126,7 @@ class HeapModel:
     def _describe_whole(self, type_: Type, vague: set[Site]) -> Description:
         try:
             return self._describe(type_, vague, 0)
-        except _TooDeep:
+        except TooDeep:
             return ANYTHING | {Tag.UNBOUND} if Tag.UNBOUND in type_ else ANYTHING
 
     def _describe(self, atoms: Iterable[Atom], vague: set[Site], depth: int) -> Description:
@@ -139,7 +136,7 @@ class HeapModel:
                 parts.append(ANYTHING)
             elif isinstance(atom, Site):
                 if depth == MAX_DESCRIBED_DEPTH:
-                    raise _TooDeep
+                    raise TooDeep
                 is_short = atom.fields is not None and len(atom.fields) <= MAX_DESCRIBED_FIELDS
                 fields = (
                     tuple(self._describe(f, vague, depth + 1) for f in atom.fields or ())

@@ -93,6 +93,11 @@ BLOCK = Record(
 )
 
 
+def as_int32(number: int) -> int:
+    """Its low 32 bits, as a signed number."""
+    return (number + 2**31) % 2**32 - 2**31
+
+
 def as_float32(values: Any) -> "np.ndarray[Any, np.dtype[np.float32]]":
     """A new array, rounded as the chip rounds: too large is infinite, and too small is zero."""
     with np.errstate(over="ignore", under="ignore", invalid="ignore"):

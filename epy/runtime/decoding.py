@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 
 from epy.machine.protocol import CORES, FAR_HEAP_BYTES, FAR_HEAPS
-from epy.machine.values import ARRAY_DTYPES, ZERO_MARK, Item, Tag, item_bytes, shown_float, stored_dtype
+from epy.machine.values import (
+    ARRAY_DTYPES,
+    ZERO_MARK,
+    Item,
+    Tag,
+    as_int32,
+    item_bytes,
+    shown_float,
+    stored_dtype,
+)
 from epy.runtime.blocks import Block, Blocks, damaged
 
 UNBOUND = object()
@@ -30,7 +39,7 @@ class _Decoder:
 
     def _scalar(self, bits: int, tag: int) -> Any:
         if tag == Tag.INT:
-            return bits - (bits >> 31 << 32)
+            return as_int32(bits)
         if tag == Tag.FLOAT:
             (value,) = struct.unpack("<f", bits.to_bytes(4, "little"))
             return shown_float(value) if self._to_show else value

@@ -16,6 +16,7 @@ from epy.compiler.descriptions import (
     Container,
     Description,
     Special,
+    TooDeep,
 )
 from epy.machine.protocol import CORE_BYTES, FAR_HEAP_BYTES
 from epy.machine.record import round_up
@@ -228,10 +229,6 @@ class _Encoder:
         )
 
 
-class _TooDeep(Exception):
-    pass
-
-
 def _describe(entry: "tuple[int | _Block, Tag]", depth: int, known: dict[_Block, Description]) -> Description:
     block, tag = entry
     if not isinstance(block, _Block) or tag < Tag.TUPLE:
@@ -240,7 +237,7 @@ def _describe(entry: "tuple[int | _Block, Tag]", depth: int, known: dict[_Block,
         return frozenset([Array(int(block.item), len(block.shape), not block.far)])
     if block not in known:
         if depth == MAX_DESCRIBED_DEPTH:
-            raise _TooDeep
+            raise TooDeep
         is_short = tag is Tag.TUPLE and block.shape[0] <= MAX_DESCRIBED_FIELDS
         inner = [_describe(e, depth + 1, known) for e in block.entries if is_short or e[1] >= Tag.TUPLE]
         items = block.plain_items.union(*inner)
@@ -252,7 +249,7 @@ def _descriptions(root: _Block) -> tuple[Description, ...]:
     known: dict[_Block, Description] = {}
     try:
         return tuple(_describe(entry, 0, known) for entry in root.entries)
-    except _TooDeep:
+    except TooDeep:
         return tuple(ANYTHING if tag >= Tag.TUPLE else _ONLY[tag] for _, tag in root.entries)
 
 

@@ -8,7 +8,7 @@ from epy.errors import ChipFailure, DeviceError, raised_on_core
 from epy.firmware.linker import Linked
 from epy.machine.faults import FAULTS_BY_CODE, Fault
 from epy.machine.protocol import HEAP_END
-from epy.machine.values import TYPE_NAMES, VALUE, Tag
+from epy.machine.values import TYPE_NAMES, VALUE, Tag, as_int32
 from epy.runtime.blocks import damaged
 from epy.runtime.mailbox import Received
 from epy.runtime.snapshot import Snapshot
@@ -68,10 +68,6 @@ def on_core(
     return raised_on_core(error, where, core, filename, lineno)
 
 
-def _signed(word: int) -> int:
-    return word - (word >> 31 << 32)
-
-
 def _message(fault: Fault, a: int, b: int, subject: str) -> str:
     has_array = (
         Tag.ARRAY in (a, b) if fault in _ABOUT_NUMBERS else fault is Fault.NOT_A_NUMBER and a == Tag.ARRAY
@@ -110,7 +106,7 @@ def fault_error(
     if fault is None:
         raise damaged(f"the fault code {reply.fault}")
     stack = call_stack(snapshot, linked, reply.pc) if linked else []
-    a, b = _signed(reply.a), _signed(reply.b)
+    a, b = as_int32(reply.a), as_int32(reply.b)
     if fault is Fault.MEMORY and linked and not stack:
         a, b = a + linked.beyond_reserve, b + linked.beyond_reserve
     message = _message(fault, a, b, stack[-1].subject if stack else purpose)

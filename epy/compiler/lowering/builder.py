@@ -14,7 +14,7 @@ from epy.compiler.errors import CompileError
 from epy.compiler.ir import Constant, Label, Operand, Variable
 from epy.compiler.lowering.scopes import HostName, Meaning, Scope
 from epy.machine.faults import Fault
-from epy.machine.values import Tag
+from epy.machine.values import Tag, as_int32
 
 # A tuple that has not been built, as its items. Most are taken apart again at once.
 Pack = list["Item"]
@@ -126,7 +126,7 @@ class Builder(ABC):
             if isinstance(operand, Constant) and is_wide(operand.value):
                 if not self.function.wraps:
                     self.refuse_wide(operand.value)
-                operand = Constant((operand.value + 2**31) % 2**32 - 2**31)
+                operand = Constant(as_int32(operand.value))
             result.append(operand)
         return result
 

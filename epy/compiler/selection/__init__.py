@@ -7,7 +7,7 @@ from epy.compiler.inference import Instance
 from epy.compiler.ir import Constant
 from epy.compiler.rules import literal_int
 from epy.compiler.selection import arithmetic, containers
-from epy.compiler.selection.output import Chosen, Invocation, Output
+from epy.compiler.selection.output import Chosen, Invocation, Output, Selected
 from epy.compiler.types import FLOAT, INT_ATOMS, NONE, UINT, ZERO, may_be_reference, tags_of
 from epy.machine.faults import Fault
 from epy.machine.opcodes import OPCODES, Role
@@ -184,8 +184,8 @@ def select(instance: Instance) -> Output:
     return out
 
 
-def _without_idle_jumps(items: list[Chosen | Invocation | ir.Label]) -> list[Chosen | Invocation | ir.Label]:
-    kept: list[Chosen | Invocation | ir.Label] = []
+def _without_idle_jumps(items: list[Selected]) -> list[Selected]:
+    kept: list[Selected] = []
     next_labels: set[ir.Label] = set()
     for item in reversed(items):
         if isinstance(item, ir.Label):

@@ -6,9 +6,11 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from epy.machine.values import as_int32
+
 
 def _wrapped(value: Any) -> Any:
-    return (value + 2**31) % 2**32 - 2**31 if type(value) is int else value
+    return as_int32(value) if type(value) is int else value
 
 
 class _RightOperand:
