@@ -61,10 +61,10 @@ def test_part_of_the_device_tests(way, request):
     """.ci/board runs the rest."""
     request.getfixturevalue("sshd" if way == "ssh" else "board")  # or skip
     options = ["--release", "2015.1", "--chaos", "1"]
-    files = ["language/test_text.py"]
+    files = ["memory/test_spilling.py"]
     if way == "ssh":
         options = ["--ssh", "--python", os.environ.get("BOARD_PYTHON") or sys.executable]
-        files = ["memory/test_spilling.py"]
+        files = ["language/test_text.py"]
     tests = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--epy-device={device}", *files]
     run = subprocess.run([sys.executable, "board/run.py", *options, "--", *tests], cwd=TESTS)
     assert run.returncode == 0
