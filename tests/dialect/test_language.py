@@ -36,6 +36,37 @@ def unused():
     return 0
 print "a\\nb # /* c"  # a\\nb # /* c
 """,
+    "Python's keywords are names, and margins are loose": """
+  lambda=2
+/* one
+ two */ continue=lambda
+x=continue
+for del in [x]:
+    if lambda is del: print x  # 2
+""",
+    "parentheses, items and the order of a store": """
+import math
+def f(a):
+    a=9
+x=1
+f((x))
+print x  # 9
+def said(n):
+    print n
+    return n
+a=[1,2,3]
+a[said(1)]=said(2)  # 1 # 2
+if a[0]: print "an item is as a bare variable"
+print exp(2)  # 7.389052
+""",
+    "an index is evaluated once, as in Python": """
+def said(n):
+    print n
+    return n
+a=[1,2]
+a[said(1)]+=5  # 1
+print a[1]  # 7
+""",
     "print formats": """
 print 2.3  # 2.300000
 print 1e-8  # 0.000000

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _UNARY = {"-": "negate", "+": "positive", "~": "invert"}
 _CONDITIONS = ("not", "is", "is not", "in", "not in", *operators.COMPARISONS)
+_PLACES = (ast.Name, ast.Subscript)
 _LOW_LEVEL = ("id", "symbol", "alias")
 
 
@@ -45,6 +46,7 @@ class Expressions(Builder):
         self.program = program
         self.variables = variables
         self.visible = set(visible)  # so far; such a variable hides a function of its name
+        self.being_stored: dict[ast.expr, list[Operand]] = {}  # so that `a[f()] += 1` calls f once
 
     def meaning(self, node: ast.expr) -> None:
         return None
@@ -96,10 +98,11 @@ class Expressions(Builder):
             case ast.List(items):
                 return self.op("build", *self.values(items), detail=Tag.LIST)
             case ast.Subscript(container, ast.Tuple(indexes)):
-                whole, *given = self.values([container, *indexes])
-                plain = lambda: self.op("get", whole, *given, detail=True)  # noqa: E731
+                whole, *given = self.being_stored.get(node) or self.values([container, *indexes])
                 return self.by_tag(
-                    whole, {Tag.TUPLE: lambda: self.op("get", *self.cell(whole, given), detail=True)}, plain
+                    whole,
+                    {Tag.TUPLE: lambda: self.op("get", *self.cell(whole, given), detail=True)},
+                    lambda: self.op("get", whole, *given, detail=True),
                 )
             case ast.IfExp(test, body, otherwise):
                 return self._choice(
@@ -191,7 +194,7 @@ class Expressions(Builder):
                 first, second = self.values(operands)
                 operators.compare(self, symbol, first, second, when, target)
             case _:
-                operators.truth(self, self.value(node), isinstance(node, ast.Name), when, target)
+                operators.truth(self, self.value(node), isinstance(node, _PLACES), when, target)
         self.place = outer
 
     def _both_sides(self, left: ast.expr, right: ast.expr, settles: bool, when: bool, target: Label) -> None:

@@ -57,7 +57,7 @@ def array(builder: Builder, first: Operand, *rest: Operand, target: Variable | N
     return result
 
 
-def _float_function(routine: str, builder: Builder, x: Operand) -> Operand:
+def float_function(routine: str, builder: Builder, x: Operand) -> Operand:
     return builder.op("apply1", as_float(builder, x), detail=routine)
 
 
@@ -73,7 +73,7 @@ def _extreme(symbol: str, builder: Builder, first: Operand, second: Operand, *re
 
 def of_modules(world: World) -> dict[str, Inline]:
     return {
-        **{name: functools.partial(_float_function, routine) for name, routine in FLOAT_FUNCTIONS.items()},
+        **{name: functools.partial(float_function, routine) for name, routine in FLOAT_FUNCTIONS.items()},
         "pow": lambda builder, a, b: operators.binary(builder, "**", a, b),
         "len": size,
         "size": size,

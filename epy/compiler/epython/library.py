@@ -125,6 +125,10 @@ def e() -> Any:
     return 2.718281
 
 
+def exp(x: Any) -> Any:
+    return power(e(), x) if isinstance(x, int) and 0 <= x < 100 else native.exp(x)
+
+
 def randrange(a: Any) -> Any:
     return generator.randrange(a)
 

@@ -10,7 +10,7 @@ class Module:
 
 
 FLOAT_FUNCTIONS = {
-    **{name: f"math_{name}" for name in "sin cos tan asin acos atan sinh cosh tanh log log10 exp".split()},
+    **{name: f"math_{name}" for name in "sin cos tan asin acos atan sinh cosh tanh log log10".split()},
     **{name: f"float_{name}" for name in "sqrt floor ceil".split()},
 }
 MODULES = {
@@ -20,7 +20,7 @@ MODULES = {
     ),
     "util": Module("range xrange oddSort".split(), ("array",)),
     "array": Module("array shared_mem_array size len ndim shape nbytes flatten arraycopy freearray".split()),
-    "math": Module([*FLOAT_FUNCTIONS, "pow", "pi", "e"]),
+    "math": Module([*FLOAT_FUNCTIONS, "exp", "pow", "pi", "e"]),
     "random": Module("randint randrange random".split()),
     "memory": Module("free gc".split()),
     "taskfarm": Module(

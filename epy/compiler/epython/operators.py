@@ -123,10 +123,10 @@ def compare(builder: Builder, symbol: str, left: Operand, right: Operand, when: 
     builder.emit(end)
 
 
-def truth(builder: Builder, operand: Operand, is_bare_variable: bool, when: bool, target: Label) -> None:
-    """True is true. So is an int above 0, unless it is a variable by itself."""
+def truth(builder: Builder, operand: Operand, is_bare: bool, when: bool, target: Label) -> None:
+    """True is true. So is an int above 0, unless it is a variable or an item by itself."""
     end = Label()
-    for tag in (Tag.BOOL,) if is_bare_variable else _INTS:
+    for tag in (Tag.BOOL,) if is_bare else _INTS:
         with builder.if_tag(operand, tag):
             builder.test("compare", [operand, Constant(0)], when, target, ">")
             builder.jump(end)

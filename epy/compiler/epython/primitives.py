@@ -4,6 +4,7 @@ from epy.compiler.primitives import primitive
 
 say = primitive("epython_say")
 call = primitive("epython_call")
+exp = primitive("epython_exp")
 relay = primitive("epython_relay")
 physical_core = primitive("epython_physical_core_id")
 set_cell = primitive("epython_set_cell")

@@ -9,7 +9,6 @@ from epy.compiler.epython.expressions import Expressions
 from epy.compiler.epython.script import function_name, is_on_one_line
 from epy.compiler.epython.tree import Operation
 from epy.compiler.ir import Constant, Label, Operand, Variable
-from epy.compiler.lowering.builder import Item
 from epy.compiler.lowering.iteration import Loop
 from epy.machine.values import Tag
 
@@ -35,8 +34,12 @@ class Statements(Expressions):
         match node:
             case ast.Assign([ast.Name() as target], ast.Call() as call):
                 self.assign(target, self.call_of(call, self.variable(target.id)))
-            case ast.Assign([target], value):
-                self.assign(target, self.before(self.value(value), [target]))
+            case ast.Assign([ast.Name() as target], value):
+                self.assign(target, self.value(value))
+            case ast.Assign([ast.Subscript(container, ast.Tuple(indexes)) as cell], value):
+                given = [self.before(index, [value]) for index in self.values(indexes)]
+                self.being_stored = {cell: [self.value(container), *given]}
+                self._store(self.value(value), self.value(container), given)
             case ast.Expr(ast.Call(ast.Name("print"), values)):
                 self.program.say(self, [operators.joined_terms(_bare(value)) for value in values])
             case ast.Expr(ast.Call() as call) if function_name(call).lower() in ("exit", "quit"):
@@ -62,16 +65,13 @@ class Statements(Expressions):
                     raise self.error(f"'{type(node).__name__.lower()}' outside loop")
                 self.jump(self.loops[-1].exit if isinstance(node, ast.Break) else self.loops[-1].next)
 
-    def assign(self, target: ast.expr, item: Item) -> None:
-        value = self.built(item)
-        if isinstance(target, ast.Name):
-            variable = self.variable(target.id)
-            assert variable
-            self.move_last(variable, value)
-            self.visible.add(target.id.lower())
-            return
-        assert isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Tuple)
-        whole, *indexes = self.values([target.value, *target.slice.elts])
+    def assign(self, target: ast.Name, value: Operand) -> None:
+        variable = self.variable(target.id)
+        assert variable
+        self.move_last(variable, value)
+        self.visible.add(target.id.lower())
+
+    def _store(self, value: Operand, whole: Operand, indexes: Sequence[Operand]) -> None:
         end = Label()
         with self.if_tag(whole, Tag.TUPLE):
             self.do("set_cell", value, *self.cell(whole, indexes))
@@ -100,8 +100,9 @@ class Statements(Expressions):
 
     def _for(self, node: ast.For) -> None:
         """What is looped over is evaluated anew before every pass."""
-        assert isinstance(node.target, ast.Name)
-        existed = node.target.id.lower() in self.visible
+        target = node.target
+        assert isinstance(target, ast.Name)
+        existed = target.id.lower() in self.visible
         passes, item, source = self.op("move", Constant(0)), Variable(), _bare(node.iter)
 
         def test(top: Label) -> None:
@@ -115,10 +116,10 @@ class Statements(Expressions):
                 self.jump(top)
                 self.emit(ended)
             if existed:
-                self.assign(node.target, Constant(0))
+                self.assign(target, Constant(0))
 
         def enter() -> None:
-            self.assign(node.target, item)
+            self.assign(target, item)
             self.do("binary", passes, Constant(1), detail="+", dest=passes)
 
         self._loop(node, test, enter)

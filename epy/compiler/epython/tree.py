@@ -19,6 +19,7 @@ from epy.compiler.syntax.tables import load_parser
 
 _WORDS = {"true": True, "false": False, "none": None}
 _LONE_WORDS: dict[str, type[ast.stmt]] = {"break": ast.Break, "continue": ast.Continue}
+_PYTHON_ONLY = re.compile(r"^\s*(class|with|assert|raise|del|yield|try)\b(?!\s*=)|\b(lambda)\b[\w\s,]*:")
 _UNEXPECTED = {
     "_NEWLINE": "end of line",
     "_INDENT": "indentation",
@@ -161,12 +162,19 @@ class TreeBuilder(lark.Transformer[Token, Any]):
         return at(token, ast.Constant(_number(token) if token.type == "NUMBER" else _WORDS[token.value]))
 
     def group(self, opening: Token, inside: list[ast.expr] | None, _: Token) -> ast.expr:
-        return at(
-            opening,
-            _operation("()", *inside) if inside and len(inside) == 1 else ast.Tuple(inside or [], ast.Load()),
-        )
+        match inside:
+            case [ast.Name() | ast.Subscript() as place]:  # it is still bare
+                return place
+            case [only]:
+                return at(opening, _operation("()", only))
+        return at(opening, ast.Tuple(inside or [], ast.Load()))
 
     def items(self, opening: Token, items: Any, _: Token) -> ast.expr:
+        match items:
+            case [*others, ast.Constant(float())]:  # the last item gives its type to the zeros
+                for item in others:
+                    if isinstance(item, ast.Constant) and repr(item.value) == "0":
+                        item.value = 0.0
         return at(opening, ast.List(items or [], ast.Load()))
 
     def place(self, name: Token, *indexes: ast.expr) -> ast.expr:
@@ -192,6 +200,12 @@ def _parser() -> tuple[lark.Lark, dict[str, str]]:
     return parser, {terminal.pattern.value: str(terminal.name) for terminal in parser.terminals}
 
 
+def _syntax_error(token: Token, line: str) -> str:
+    if python := _PYTHON_ONLY.search(line):
+        return f"ePython has no '{python[1] or python[2]}'; epy's own kernels take more of Python"
+    return f"syntax error: unexpected {_UNEXPECTED.get(token.type, repr(str(token)))}"
+
+
 @functools.lru_cache(maxsize=256)
 def parse(source: Source) -> list[ast.stmt]:
     parser, terminals = _parser()
@@ -201,9 +215,7 @@ def parse(source: Source) -> list[ast.stmt]:
             try:
                 statements: list[ast.stmt] = run.feed_token(token)
             except lark.UnexpectedToken:
-                raise Refusal(
-                    f"syntax error: unexpected {_UNEXPECTED.get(token.type, repr(str(token)))}", token
-                ) from None
+                raise Refusal(_syntax_error(token, source.line(token.lineno)), token) from None
     except Refusal as refusal:
         lineno, column = refusal.place.lineno, refusal.place.col_offset
         raise CompileError(refusal.message, source.filename, lineno, column, source.line(lineno)) from None

@@ -205,6 +205,8 @@ def _native(name: str, builder: Builder, /, *args: ast.expr) -> Item:
     operands = builder.values(args)
     if name == "relay":
         return program.relay(builder, *operands)
+    if name == "exp":
+        return inline.float_function("math_exp", builder, *operands)
     if name == "call":
         return builder.call(Constant(program.farm_call), operands)
     # Alone on its chip, a program gets only the letters that it posts itself.
