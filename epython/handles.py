@@ -29,39 +29,52 @@ class Handle:
     def _cores(self) -> tuple[int, ...]:
         return getattr(self._work, "cores", ()) or self._work.placement.cores or ()
 
+    def _await(self, is_ready: Callable[[], object]) -> None:
+        with self._office.host_waiting():
+            while not is_ready():
+                with contextlib.suppress(concurrent.futures.TimeoutError):
+                    self._work.exception(_SECONDS_BETWEEN_LOOKS)
+
+    def _placed(self) -> tuple[int, ...]:
+        """With `auto`, this waits until the launch has been given its cores."""
+        if not self._cores:
+            self._await(lambda: self._cores or self._work.done())
+        return self._cores
+
     def _returned(self) -> dict[int, Any]:
         if self._work.done():
+            self._office.met(self._work.exception())
             return dict(zip(self._cores, self._work.result(), strict=True))
         return dict(getattr(self._work, "returned", {}))
 
-    def _results(self) -> dict[int, Any]:
-        with self._office.host_waiting():
-            self._work.result()
-        return {core: self._convert(value) for core, value in self._returned().items()}
+    def _result_of(self, core: int) -> Any:
+        self._await(lambda: core in self._returned())
+        return self._convert(self._returned()[core])
 
     def wait(self) -> list[Any]:
         """Each core's result, in ascending order of core, apart from those that `wait_any` has given."""
-        return [value for core, value in self._results().items() if core not in self._collected]
+        with self._office.host_waiting():
+            self._work.exception()
+        return [
+            self._convert(value) for core, value in self._returned().items() if core not in self._collected
+        ]
 
     def wait_any(self) -> dict[int, Any]:
         """`{core: result}` for a core that has finished and that this has not given before."""
         if not self.number_outstanding():
             raise ValueError("wait_any() has given every core's result already")
-        with self._office.host_waiting():
-            while not (ready := self._returned().keys() - self._collected):
-                with contextlib.suppress(concurrent.futures.TimeoutError):
-                    self._work.exception(_SECONDS_BETWEEN_LOOKS)
-        core = min(ready)
+        self._await(lambda: self._returned().keys() - self._collected)
+        core = min(self._returned().keys() - self._collected)
         self._collected.add(core)
-        return {core: self._convert(self._returned()[core])}
+        return {core: self._result_of(core)}
 
     def test(self) -> bool:
         """Whether every core has finished."""
         return self._work.done()
 
     def getRunningCoreIds(self) -> list[int]:
-        """Those whose results are still to be collected. With `auto`, none until it has been given its cores."""
-        return [core for core in self._cores if core not in self._collected]
+        """Those whose results are still to be collected."""
+        return [core for core in self._placed() if core not in self._collected]
 
     def number_running(self) -> int:
         return len(self.getRunningCoreIds())

@@ -3,9 +3,9 @@
 import dis
 import functools
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from types import FrameType
-from typing import Any
+from typing import Any, cast
 
 from epy.compiler.bindings import unwrap
 from epy.compiler.epython.script import module_on_disk
@@ -55,7 +55,7 @@ def _issue(code: DialectCode, values: Iterable[Any], cores: Placement, is_async:
     device, session = current()
     arguments = {str(n): to_core(value, f"argument {n}") for n, value in enumerate(values, 1)}
     handle = Handle(launch(device, session.office, code, arguments, cores), session.office)
-    session.latest |= dict.fromkeys(cores.cores or (), handle)
+    session.handles.append(handle)
     return handle if is_async else handle.wait()
 
 
@@ -170,21 +170,18 @@ def waitAll(*handles: Handle) -> list[list[Any]]:
     return [handle.wait() for handle in handles]
 
 
-def _on_core(core: int, then: Callable[[Handle], Any]) -> Any:
-    handle = current()[1].latest.get(core_number(core))
-    if handle is None:
-        raise ValueError(f"no kernel was launched with core {core} as its target")
-    return then(handle)
+def _latest_on(core: int) -> Handle:
+    number = core_number(core)
+    for handle in reversed(list(current()[1].handles)):
+        if number in handle._placed():
+            return cast(Handle, handle)
+    raise ValueError(f"no recent kernel was launched on core {core}")
 
 
 def waitForKernelCompletion(pid: Handle | int) -> Any:
     """A handle's results, or the result of a core's latest kernel."""
-    return pid.wait() if isinstance(pid, Handle) else _on_core(pid, lambda handle: handle._results()[pid])
+    return pid.wait() if isinstance(pid, Handle) else _latest_on(pid)._result_of(pid)
 
 
 def testKernelCompletion(pid: Handle | int) -> bool:
-    return (
-        pid.test()
-        if isinstance(pid, Handle)
-        else bool(_on_core(pid, lambda handle: pid in handle._returned()))
-    )
+    return pid.test() if isinstance(pid, Handle) else pid in _latest_on(pid)._returned()

@@ -162,8 +162,8 @@ class DialectLaunch(Launch):
         self._ended(None)
 
     def set_exception(self, exception: BaseException | None) -> None:
+        self._ended(exception)  # first, so that the office knows of it before the script can meet it
         super().set_exception(exception)
-        self._ended(exception)
 
     def set_running_or_notify_cancel(self) -> bool:
         is_running = super().set_running_or_notify_cancel()
@@ -179,10 +179,12 @@ def launch(
     if not isinstance(engine, ChipEngine):
         raise DeviceError(f"ePython's dialect is not Python, so it cannot run on the device {device.name!r}")
 
-    def make(*details: Any) -> DialectLaunch:
-        office.expect()
-        return DialectLaunch(office, code.world.first_id, *details)
-
-    issued = engine.launch(code, arguments, placement, None, make).keeping(device)
+    office.expect(1)
+    try:
+        make = functools.partial(DialectLaunch, office, code.world.first_id)
+        issued = engine.launch(code, arguments, placement, None, make).keeping(device)
+    except BaseException:
+        office.expect(-1)
+        raise
     assert isinstance(issued, DialectLaunch)
     return issued

@@ -4,6 +4,7 @@ import contextlib
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, Protocol
 
@@ -38,7 +39,7 @@ class PostOffice:
         self._stalls: dict[Customer, tuple[Hashable, int]] = {}  # each launch's waits, and the looks at them
         self._unfinished = 0
         self._quiet_since = time.monotonic()
-        self._failure: BaseException | None = None
+        self._unmet: list[BaseException] = []  # failures that the script has not been given
         self._doomed: set[Customer] = set()
 
     def _news(self) -> None:
@@ -125,9 +126,9 @@ class PostOffice:
 
     # Launches
 
-    def expect(self) -> None:
+    def expect(self, launches: int) -> None:
         with self._changed:
-            self._unfinished += 1
+            self._unfinished += launches
 
     def ended(self, launch: Customer, failure: BaseException | None, ids: Sequence[int]) -> None:
         """What the cores of a launch that failed had sent is withdrawn."""
@@ -135,8 +136,9 @@ class PostOffice:
             self._unfinished -= 1
             self._stalls.pop(launch, None)
             self._doomed.discard(launch)
+            if isinstance(failure, Exception):  # and so not Ctrl-C
+                self._unmet.append(failure)
             if failure:
-                self._failure = failure
                 self._letters = {pair: value for pair, value in self._letters.items() if pair[0] not in ids}
                 self._at_barrier.difference_update(ids)
             self._news()
@@ -159,12 +161,11 @@ class PostOffice:
             return launch in self._doomed
 
     def _is_stalled(self) -> bool:
-        hosts = sum(not thread.daemon and thread.is_alive() for thread in threading.enumerate())
         return (
             not self._readers
-            and (not self._world.has_script or self._waiting_threads >= hosts)
             and all(looks >= _LOOKS_AT_A_STALL for _, looks in self._stalls.values())
             and time.monotonic() - self._quiet_since > _SECONDS_OF_A_STALL
+            and (not self._world.has_script or self._waiting_threads >= _script_threads())
         )
 
     # The host script
@@ -183,17 +184,39 @@ class PostOffice:
     def wait(self, attempt: Attempt, doing: str) -> Any:
         """For the host script. A wait that no kernel is left to end raises what became of the last."""
         with self._changed:
-            self._failure = None if (answer := attempt()) is not NOT_YET else self._failure
-            if answer is not NOT_YET:
+            if (answer := attempt()) is not NOT_YET:
                 return answer
             with self.host_waiting():
                 while (answer := attempt()) is NOT_YET:
                     if not self._unfinished and self._is_stalled():
                         self._at_barrier.discard(self._world.host_ids.start)
-                        failure, self._failure = self._failure, None
-                        raise failure or DeadlockError(f"the host waits in {doing}, but no kernel is running")
+                        if self._unmet:
+                            raise self._unmet.pop()
+                        raise DeadlockError(f"the host waits in {doing}, but no kernel is running")
                     self._changed.wait(_SECONDS_OF_A_STALL / 4)
             return answer
+
+    def met(self, failure: BaseException | None) -> None:
+        with self._changed:
+            self._unmet = [other for other in self._unmet if other is not failure]
+
+    def drain(self) -> list[BaseException]:
+        """Waits until no launch is left, and gives the failures that the script has not met."""
+        with self.host_waiting(), self._changed:
+            self._changed.wait_for(lambda: not self._unfinished)
+            failures, self._unmet = self._unmet, []
+        return failures
+
+
+def _script_threads() -> int:
+    """How many could still send something. A daemon counts only while it runs the script's own code."""
+    frames = sys._current_frames()
+
+    def runs_script(thread: threading.Thread) -> bool:
+        stack = traceback.walk_stack(frames[thread.ident]) if thread.ident in frames else ()
+        return any(frame.f_globals.get("__name__") == "__main__" for frame, _ in stack)
+
+    return sum(each.is_alive() and (not each.daemon or runs_script(each)) for each in threading.enumerate())
 
 
 def _read_line() -> str:

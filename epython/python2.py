@@ -2,11 +2,15 @@
 
 import ast
 import builtins
+import decimal
+import functools
 import logging
+import math
 import operator
 import os
 import re
 import sys
+import time
 import traceback
 import types
 from collections.abc import Callable, Sequence
@@ -19,6 +23,7 @@ from fissix.refactor import RefactoringTool
 from epy.compiler.errors import CompileError
 from epy.compiler.source import Source
 from epython.kernels import KERNEL_TEXTS
+from epython.session import abandon, finish
 
 _FIXERS = [
     f"fissix.fixes.fix_{name}" for name in "print except raise exec ne repr numliterals has_key dict".split()
@@ -29,19 +34,30 @@ _KERNEL_START = re.compile(
 )
 
 
+_COMMENT_OR_STRING = re.compile(
+    r"""(?P<comment>#.*|/\*(?s:.*?)\*/)|(?P<quote>\"{3}|'{3})(?s:.*?)(?P=quote)|"(?:\\.|[^"\n])*"|'(?:\\.|[^'\n])*'"""
+)
+
+
+def _only_code(text: str) -> str:
+    """Line for line, with nothing left of a comment and only the opening quote of a string."""
+
+    def blank(match: re.Match[str]) -> str:
+        spaces = re.sub(".", " ", match[0])
+        return spaces if match["comment"] else '"' + spaces[1:]
+
+    return _COMMENT_OR_STRING.sub(blank, text)
+
+
 def _take_out_kernels(source: Source) -> tuple[str, dict[tuple[str, int], Source]]:
     """The script with empty functions for its kernels, and their own texts by name and first decorator's line."""
-    lines, kernels = source.text.split("\n"), {}
-    for match in _KERNEL_START.finditer(source.text):
-        first, start = source.text.count("\n", 0, match.start()), source.text.count("\n", 0, match.end())
-        margin, end, in_comment = len(match["margin"].expandtabs()), start + 1, False
-        for number in range(start + 1, len(lines)):
-            line, code = lines[number].expandtabs(), lines[number].strip()
-            if code and not in_comment and not code.startswith("#"):
-                if len(line) - len(line.lstrip()) <= margin:
-                    break
-                end = number + 1
-            in_comment = code.rfind("/*") > code.rfind("*/") or (in_comment and "*/" not in code)
+    lines, code, kernels = source.text.split("\n"), _only_code(source.text), {}
+    margins = [
+        len(line) - len(line.lstrip()) if line.strip() else math.inf for line in code.expandtabs().split("\n")
+    ]
+    for match in _KERNEL_START.finditer(code):
+        first, start = code.count("\n", 0, match.start()), code.count("\n", 0, match.end())
+        end = next((n for n in range(start + 1, len(lines)) if margins[n] <= margins[start]), len(lines))
         while first and lines[first - 1].lstrip().startswith("@"):
             first -= 1
         kernels[match["name"], first + 1] = Source(source.filename, "\n".join(lines[start:end]), start + 1)
@@ -106,12 +122,21 @@ def _as_list(function: Callable[..., Any]) -> Callable[..., list[Any]]:
     return lambda *args: list(function(*args))
 
 
+def _round(number: float, ndigits: int = 0) -> float:
+    """Python 2 gives a float, and takes a half away from zero."""
+    exact, wide = decimal.Decimal(float(number)), decimal.Context(1000, decimal.ROUND_HALF_UP)
+    return float(wide.quantize(exact, decimal.Decimal(1).scaleb(-ndigits)) if exact.is_finite() else exact)
+
+
 def _builtins() -> dict[str, Any]:
     return vars(builtins) | {
         **{function.__name__: _as_list(function) for function in (range, zip, map, filter)},
         "print": lambda *values, **options: print(*map(_text, values), **options),
         "xrange": range,
         "raw_input": input,
+        "input": lambda prompt="": ast.literal_eval(input(prompt).strip()),
+        "round": _round,
+        "reduce": functools.reduce,
         "long": int,
         "unicode": str,
         "basestring": str,
@@ -162,10 +187,15 @@ def run_host_script(source: Source, arguments: Sequence[str]) -> int:
     vars(script).update({"__file__": source.filename, "__builtins__": _builtins(), KERNEL_TEXTS: kernels})
     sys.argv = [source.filename, *arguments]
     sys.path.insert(0, os.path.dirname(os.path.abspath(source.filename)))
+    vars(sys)["maxint"], vars(time)["clock"] = sys.maxsize, time.process_time
     try:
         exec(code, vars(script))
     except Exception as error:
         assert error.__traceback__
         traceback.print_exception(type(error), error, error.__traceback__.tb_next)
+        abandon()
         return 1
-    return 0
+    except KeyboardInterrupt:
+        abandon()
+        raise
+    return 0 if finish() else 1

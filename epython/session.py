@@ -1,5 +1,9 @@
 """What a host script has on the current device, and how its values get there and back."""
 
+import atexit
+import collections
+import os
+import sys
 import weakref
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,13 +18,14 @@ from epython.post_office import PostOffice
 
 WORLD = World(has_script=True)
 HOST_ID = WORLD.host_ids.start
+_HANDLES_KEPT = 256  # for a script that asks for a result by its core
 
 
 @dataclass
 class Session:
     office: PostOffice = field(default_factory=lambda: PostOffice(WORLD))
     variables: frozenset[str] = frozenset()
-    latest: dict[int, Any] = field(default_factory=dict)  # by core: the handle of its latest launch
+    handles: collections.deque[Any] = field(default_factory=lambda: collections.deque(maxlen=_HANDLES_KEPT))
 
 
 _sessions: weakref.WeakKeyDictionary[Device, Session] = weakref.WeakKeyDictionary()
@@ -28,7 +33,31 @@ _sessions: weakref.WeakKeyDictionary[Device, Session] = weakref.WeakKeyDictionar
 
 def current() -> tuple[Device, Session]:
     device = choose_device(None)
+    if device not in _sessions:
+        atexit.unregister(_at_exit)
+        atexit.register(_at_exit)  # after the device's own closing, and so called before it
     return device, _sessions.get(device) or _sessions.setdefault(device, Session())
+
+
+def finish() -> bool:
+    """Lets every launch end, and shows the failures that the script never met. Gives whether there were none."""
+    failures = [failure for session in list(_sessions.values()) for failure in session.office.drain()]
+    for failure in failures:
+        print(f"In a kernel that was never waited for: {type(failure).__name__}: {failure}", file=sys.stderr)
+    return not failures
+
+
+def abandon() -> None:
+    """A script that has failed does not wait for its kernels."""
+    atexit.unregister(_at_exit)
+
+
+def _at_exit() -> None:
+    if not hasattr(sys, "last_value"):  # which an uncaught exception sets
+        finish()
+
+
+os.register_at_fork(after_in_child=abandon)
 
 
 def to_core(value: Any, what: str, inside: bool = False) -> Any:

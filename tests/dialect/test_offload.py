@@ -110,6 +110,19 @@ def test_handles():
     )
 
 
+def test_a_launch_on_idle_cores_can_be_found_by_its_cores():
+    @offload_multiple(cores=2)
+    def doubled():
+        return 2 * recv(16)
+
+    echo(1, target=0)
+    assert doubled().getRunningCoreIds() == [0, 1]
+    epython.send(4, 0)
+    assert epython.waitForKernelCompletion(0) == 8 and not epython.testKernelCompletion(1)
+    epython.send(5, 1)
+    assert epython.waitForKernelCompletion(1) == 10
+
+
 def test_variables_on_the_device():
     Total = 23
     grid = None
@@ -182,6 +195,8 @@ def test_every_failure_is_an_exception_and_the_device_works_afterwards():
     with pytest.raises(ZeroDivisionError) as raised:
         divide(0)
     assert (raised.value.core, raised.value.filename) == (2, __file__)
+    with pytest.raises(epy.DeadlockError, match="no kernel is running"):
+        epython.recv(2)
     divide(0, async_=True)
     with pytest.raises(ZeroDivisionError):
         epython.recv(2)
@@ -248,6 +263,37 @@ def test_a_python_2_script_runs_with_its_line_numbers(tmp_path):
     assert (
         ran.returncode == 1 and ran.stderr.startswith("old\n") and 'File "script.py", line 20' in ran.stderr
     )
+
+
+def test_a_script_waits_for_its_threads_and_kernels_and_reports_what_it_never_met(tmp_path):
+    ran = run_script(
+        tmp_path,
+        '''\
+        import sys, threading, time
+        from epython import *
+
+        @offload(target=0)
+        def listen():
+          print "/*"  # /*
+          return recv(16)
+          /* the end
+          */
+        """
+        @offload
+        def unused():
+          """
+        def later():
+          time.sleep(1)
+          send(round(2.5), 0)
+        thread = threading.Thread(target=later)
+        thread.daemon = True
+        thread.start()
+        print listen(), sys.maxint > 0, time.clock() > 0
+        listen(async=True)
+        ''',
+    )
+    assert ran.stdout.splitlines() == ["[device 0] /*", "[3.0] True True", "[device 0] /*"]
+    assert ran.returncode == 1 and "never waited for: DeadlockError" in ran.stderr
 
 
 def test_a_syntax_error_in_a_host_script_has_its_line(tmp_path):
