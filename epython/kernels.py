@@ -135,7 +135,7 @@ def _argument_name(caller: FrameType) -> str:
     return str(name)
 
 
-def define_on_device(variable: Any) -> None:
+def define_on_device(variable: Any, /) -> None:
     """Gives every core a global with this variable's name and present value."""
     name, value = _argument_name(sys._getframe(1)).lower(), to_core(variable, "the value")
     device, session = current()

@@ -69,7 +69,7 @@ Value load_item(const Block *block, uint32_t index)
     if (block->far) settle_far_writes();
     const uint32_t *words = (uint32_t *)block->data;
     uint32_t item = block->item;
-    if (item == ITEM_MIXED) return ((const Value *)words)[index];
+    if (holds_whole_values(item)) return ((const Value *)words)[index];
     if (item == ITEM_BYTE) return value(((const uint8_t *)words)[index], TAG_INT);
     if (item == ITEM_STEPS) return value(words[0] + int_multiply(words[1], index), TAG_INT);
     uint32_t bits = words[index];
@@ -80,7 +80,7 @@ Value load_item(const Block *block, uint32_t index)
 void store_item(Block *block, uint32_t index, Value item)
 {
     if (block->far) far_writes_pending = true;
-    if (block->item == ITEM_MIXED) ((Value *)block->data)[index] = item;
+    if (holds_whole_values(block->item)) ((Value *)block->data)[index] = item;
     else if (block->item == ITEM_BYTE) ((uint8_t *)block->data)[index] = item.bits;
     else if (block->item == ITEM_FLOAT_OR_ZERO && item.tag == TAG_INT) ((uint32_t *)block->data)[index] = ZERO_MARK;
     else ((uint32_t *)block->data)[index] = item.bits;

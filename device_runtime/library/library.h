@@ -47,7 +47,8 @@ Value get_element(const Value *sequence, uint32_t index);
 /* The slow halves of set_any. In a list, the index may be the length, to append. */
 typedef void Setter(const Value *sequence, uint32_t index, const Value *item);
 Setter set_in_list, set_in_array;
-bool is_all_zeros(const Block *list);
+/* For a list without references, so that it can mix types and still lie in DRAM. */
+void widen_to_scalars(const Value *slot);
 
 /* sequences.c */
 Value make_character(uint32_t code);

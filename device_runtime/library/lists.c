@@ -87,7 +87,7 @@ static void shorten(Block *list, uint32_t length)
     *(uint32_t *)next_block(owner) = had - kept; /* filler */
 }
 
-bool is_all_zeros(const Block *list)
+static bool is_all_zeros(const Block *list)
 {
     for (uint32_t i = 0; i < list->length; i++)
         if (load_item(list, i).bits) return false;
@@ -98,6 +98,7 @@ bool is_all_zeros(const Block *list)
 static uint32_t kind_with(const Block *list, uint32_t kind, Value item)
 {
     if (kind == item.tag || kind == ITEM_MIXED) return kind;
+    if (kind == ITEM_SCALARS && !is_reference(item.tag)) return kind;
     bool is_zero = item.tag == TAG_INT && !item.bits;
     bool holds_floats = kind == TAG_FLOAT || kind == ITEM_FLOAT_OR_ZERO;
     if (holds_floats && (is_zero || item.tag == TAG_FLOAT)) return ITEM_FLOAT_OR_ZERO;
@@ -113,6 +114,12 @@ static NEVER_INLINE void change_kind(Block *list, uint32_t kind)
     list->item = kind;
     if (before.item == TAG_FLOAT && kind == ITEM_FLOAT_OR_ZERO) return;
     for (uint32_t i = list->length; i--;) store_item(list, i, load_item(&before, i));
+}
+
+void widen_to_scalars(const Value *slot)
+{
+    make_room(slot, block_of(slot)->length, ITEM_SCALARS);
+    change_kind(block_of(slot), ITEM_SCALARS);
 }
 
 void set_in_list(const Value *slot, uint32_t index, const Value *item)

@@ -28,7 +28,8 @@ ALWAYS_INLINE bool holds_references(uint32_t item)
 {
     return item == ITEM_MIXED || item - TAG_RANGE <= TAG_INTERNAL - TAG_RANGE;
 }
-ALWAYS_INLINE uint32_t item_shift(uint32_t item) { return item == ITEM_MIXED ? 3 : item == ITEM_BYTE ? 0 : 2; }
+ALWAYS_INLINE bool holds_whole_values(uint32_t item) { return item == ITEM_MIXED || item == ITEM_SCALARS; }
+ALWAYS_INLINE uint32_t item_shift(uint32_t item) { return holds_whole_values(item) ? 3 : item == ITEM_BYTE ? 0 : 2; }
 uint32_t item_count(const Block *block);
 uint32_t items_bytes(const Block *block);
 

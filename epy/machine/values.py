@@ -41,6 +41,7 @@ class Item(IntEnum):
     BYTE = 18
     MIXED = 19  # whole values
     STEPS = 20  # no items, but a range's start, step and stop
+    SCALARS = 21  # whole values, none of them a reference, which may therefore lie in DRAM
 
 
 class Order(IntEnum):
@@ -132,7 +133,7 @@ def stored_dtype(item: int) -> "np.dtype[Any]":
 
 
 def item_bytes(item: int) -> int:
-    return 1 if item == Item.BYTE else VALUE.size if item == Item.MIXED else 4
+    return 1 if item == Item.BYTE else VALUE.size if item in (Item.MIXED, Item.SCALARS) else 4
 
 
 def shape_bytes(extra_dimensions: int) -> int:

@@ -81,6 +81,9 @@ class _Decoder:
                 if block.item == Item.BYTE
                 else data.decode("utf-32-le", "surrogatepass")
             )
+        if kind in ((Tag.LIST, Item.SCALARS), (Tag.TUPLE, Item.SCALARS)):
+            scalars = [self._scalar(bits, tag) for bits, tag in struct.iter_unpack("<II", data)]
+            return scalars if block.tag == Tag.LIST else tuple(scalars)
         if block.tag not in (Tag.LIST, Tag.TUPLE) or item_bytes(block.item) != 4 or block.item == Item.STEPS:
             raise damaged(f"a block has the tag {block.tag} and items of kind {block.item}")
         if block.item == Tag.INT or (block.item == Tag.FLOAT and not self._to_show):

@@ -67,6 +67,32 @@ a=[1,2]
 a[said(1)]+=5  # 1
 print a[1]  # 7
 """,
+    "zeros take the type of the items beside them": """
+a=[1.5]*3
+a[0]=0
+a[1]=2.5
+print (a[0]+1)/2  # 0.500000
+a[1]=0
+a[2]=0
+a[0]+=1
+print a[0]+" "+a[2]  # 1 0
+b=[0,1.5]
+print b[0]  # 0.000000
+b=[0]*2
+b[1]=true
+print b[0]  # false
+""",
+    "a list that has spilled changes its type and grows": """
+a=[7]*7000
+b=[none]*50
+i=0
+while i<50:
+    a[i*100]=i+0.5
+    b[i]=i
+    i+=1
+a[7001]=2.5
+print a[4900]+" "+a[7001]+" "+b[49]  # 49.500000 2.500000 49
+""",
     "print formats": """
 print 2.3  # 2.300000
 print 1e-8  # 0.000000

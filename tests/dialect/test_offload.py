@@ -80,6 +80,18 @@ def test_kernels_share_their_imports_and_call_each_other():
     assert user(3) == [[0, 0, 0, 10]]
 
 
+def test_a_list_of_mixed_types_comes_back_from_either_memory():
+    @offload(target=0)
+    def mixed(n):
+        a = [1] * n
+        a[1] = 2.5
+        a[2] = true
+        return a
+
+    for n in (3, 5000):
+        assert repr(mixed(n)) == repr([[1, 2.5, True, *[1] * (n - 3)]])
+
+
 def test_handles():
     @offload_multiple(cores=3)
     def slow_on_one(n):
