@@ -201,3 +201,13 @@ def test_private_names_mean_in_a_kernel_what_they_do_in_its_class(shared_device)
 
     function = Model().kernel()
     assert epy.offload(function, target=0, device=shared_device)(5) == [function(5)]
+
+
+@as_in_cpython(True, False)
+def test_a_def_in_a_branch_exists_only_if_the_branch_ran(taken):
+    if taken:
+
+        def one():
+            return 1
+
+    return one()

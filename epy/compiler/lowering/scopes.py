@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -90,9 +90,10 @@ def stored_names(nodes: Iterable[ast.AST]) -> set[str]:
 class Names:
     """How one body uses names, apart from those of its comprehensions and of the functions inside it."""
 
-    def __init__(self, body: Iterable[ast.AST], parameters: Iterable[str] = ()) -> None:
+    def __init__(self, body: Sequence[ast.AST], parameters: Iterable[str] = ()) -> None:
         self.bindings = Counter(parameters)
-        self.definitions: dict[str, ast.FunctionDef] = {}
+        # Those outside any block, which are sure to run.
+        self.definitions = {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
         self.imports: list[ast.Import | ast.ImportFrom] = []
         self.globals: set[str] = set()
         self.nonlocals: set[str] = set()
@@ -136,7 +137,6 @@ class Names:
             case ast.FunctionDef() | ast.Lambda():
                 if isinstance(node, ast.FunctionDef):
                     self.bindings[node.name] += 1
-                    self.definitions[node.name] = node
                 inner = Names.of(node)
                 self.used_inside |= inner.free
                 self.globals_inside |= inner.globals | inner.globals_inside
