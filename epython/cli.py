@@ -133,13 +133,14 @@ def _run(codes: list[DialectCode]) -> Profile:
     with contextlib.ExitStack() as stack:
         devices = [stack.enter_context(Device("sim" if code.world.is_virtual else None)) for code in codes]
         launches, profiles = [], []
+        office.expect(1)  # or the first chip might seem to wait in vain while the second is compiled for
         for device, code in zip(devices, codes, strict=True):
             with profile() as counted:
                 launches.append(launch(device, office, code, {}, Placement.on(code.world.chip_cores)))
             profiles.append(counted)
-        with contextlib.suppress(KeyboardInterrupt):
-            if len(launches) > 1:
-                concurrent.futures.wait(launches, return_when=concurrent.futures.FIRST_EXCEPTION)
+        office.expect(-1)
+        if len(launches) > 1:
+            concurrent.futures.wait(launches, return_when=concurrent.futures.FIRST_EXCEPTION)
         for code, issued in sorted(zip(codes, launches, strict=True), key=lambda pair: not pair[1].done()):
             _raise_as_epython(issued.exception(), code.world)
     return profiles[0]

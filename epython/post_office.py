@@ -55,7 +55,7 @@ class PostOffice:
     # Requests
 
     def attempt(self, own: int, kind: int, *details: Any) -> Attempt:
-        peer = details[0] if details else None
+        peer: Any = details[0] if details else None
         outgoing, incoming = (own, peer), (peer, own)
 
         def post() -> Any:
@@ -68,7 +68,7 @@ class PostOffice:
             if incoming not in self._letters:
                 return NOT_YET
             self._delivery()
-            return self._letters.pop(incoming)  # type: ignore[arg-type]
+            return self._letters.pop(incoming)
 
         if kind == Relay.SYNC:
             return self._arrive(own)
@@ -95,8 +95,7 @@ class PostOffice:
 
     def _ask(self, own: int, prompt: Sequence[Any]) -> Attempt:
         """Reads on a thread of its own, so that the other cores run on and Ctrl-C works."""
-        is_virtual = own in self._world.host_ids
-        label = f"host {own - self._world.host_ids.start}" if is_virtual else f"device {own}"
+        label = self._world.label(own)
         lines: list[str] = []
 
         def read() -> None:
@@ -165,8 +164,14 @@ class PostOffice:
             not self._readers
             and all(looks >= _LOOKS_AT_A_STALL for _, looks in self._stalls.values())
             and time.monotonic() - self._quiet_since > _SECONDS_OF_A_STALL
-            and (not self._world.has_script or self._waiting_threads >= _script_threads())
+            and not self._may_get_help()
         )
+
+    def _may_get_help(self) -> bool:
+        """From the script, or in a whole program from a chip that has yet to start."""
+        if self._world.has_script:
+            return self._waiting_threads < _script_threads()
+        return len(self._stalls) < self._unfinished
 
     # The host script
 

@@ -190,6 +190,7 @@ def run_host_script(source: Source, arguments: Sequence[str]) -> int:
     vars(sys)["maxint"], vars(time)["clock"] = sys.maxsize, time.process_time
     try:
         exec(code, vars(script))
+        return 0 if finish() else 1
     except Exception as error:
         assert error.__traceback__
         traceback.print_exception(type(error), error, error.__traceback__.tb_next)
@@ -198,4 +199,3 @@ def run_host_script(source: Source, arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         abandon()
         raise
-    return 0 if finish() else 1

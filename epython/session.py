@@ -2,6 +2,7 @@
 
 import atexit
 import collections
+import contextlib
 import os
 import sys
 import weakref
@@ -54,7 +55,8 @@ def abandon() -> None:
 
 def _at_exit() -> None:
     if not hasattr(sys, "last_value"):  # which an uncaught exception sets
-        finish()
+        with contextlib.suppress(KeyboardInterrupt):
+            finish()
 
 
 os.register_at_fork(after_in_child=abandon)

@@ -1,10 +1,15 @@
 import io
 import json
 import re
+import signal
+import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
+
+from epython.launch import launch
 
 HELLO = "import parallel\nprint coreid()+' of '+numcores()+' '+ishost()+' '+isdevice()"
 
@@ -143,6 +148,30 @@ def test_messages_pass_between_device_cores_and_virtual_ones(run, device_cores, 
         is_virtual = me >= device_cores
         expected = f"{3 * (3 + (me or count))} {(count - 1 - me) / 2:f} {str(is_virtual).lower()}"
         assert ran.of(f"host {me - device_cores}" if is_virtual else me) == [expected]
+
+
+def test_ctrl_c_ends_a_program_that_has_virtual_cores():
+    command = [sys.executable, "-m", "epython", "-d", "1", "-h", "1", "-pipein", "x=input()"]
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    ) as process:
+        process.stdout.read(1)
+        time.sleep(0.5)  # for the other chip to start
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+
+
+def test_waiting_for_a_chip_that_starts_late_is_no_deadlock(run, monkeypatch):
+    def launch_late(device, office, code, *details):
+        time.sleep(0.8 * code.world.is_virtual)
+        return launch(device, office, code, *details)
+
+    monkeypatch.setattr("epython.cli.launch", launch_late)
+    ran = run("import parallel\nprint sendrecv(coreid(), 1-coreid())", "-d", "1", "-h", "1")
+    assert (ran.status, ran.of(0), ran.of("host 0")) == (0, ["1"], ["0"])
 
 
 def test_nonblocking_sends(run):

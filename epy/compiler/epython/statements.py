@@ -5,15 +5,16 @@ from collections.abc import Callable, Sequence
 
 from epy.compiler import ir
 from epy.compiler.epython import inline, operators
-from epy.compiler.epython.expressions import Expressions
+from epy.compiler.epython.calls import Calls
 from epy.compiler.epython.script import function_name, is_on_one_line
 from epy.compiler.epython.tree import Operation
 from epy.compiler.ir import Constant, Label, Operand, Variable
+from epy.compiler.lowering.builder import Item
 from epy.compiler.lowering.iteration import Loop
 from epy.machine.values import Tag
 
 
-class Statements(Expressions):
+class Statements(Calls):
     loops: tuple[Loop, ...] = ()
     outcomes: Sequence[tuple[Variable, Variable]] = ()  # where each parameter goes when the function returns
 
@@ -65,10 +66,11 @@ class Statements(Expressions):
                     raise self.error(f"'{type(node).__name__.lower()}' outside loop")
                 self.jump(self.loops[-1].exit if isinstance(node, ast.Break) else self.loops[-1].next)
 
-    def assign(self, target: ast.Name, value: Operand) -> None:
+    def assign(self, target: ast.expr, item: Item) -> None:
+        assert isinstance(target, ast.Name)
         variable = self.variable(target.id)
         assert variable
-        self.move_last(variable, value)
+        self.move_last(variable, self.built(item))
         self.visible.add(target.id.lower())
 
     def _store(self, value: Operand, whole: Operand, indexes: Sequence[Operand]) -> None:

@@ -48,8 +48,4 @@ class World:
         return len(self.ids) > len(self.chip_cores)
 
     def label(self, id_: int) -> str:
-        return (
-            f"host {id_ - self.host_ids.start}"
-            if id_ in self.host_ids and self.is_virtual
-            else f"device {id_}"
-        )
+        return f"host {id_ - self.host_ids.start}" if id_ in self.host_ids else f"device {id_}"
