@@ -165,11 +165,13 @@ class DialectLaunch(Launch):
         self._ended(exception)  # first, so that the office knows of it before the script can meet it
         super().set_exception(exception)
 
-    def set_running_or_notify_cancel(self) -> bool:
-        is_running = super().set_running_or_notify_cancel()
-        if not is_running:
+    def cancel(self) -> bool:
+        # Here and not when the queue drops it: the queue's lock must never be held while taking the office's.
+        is_first = not self.cancelled()
+        cancelled = super().cancel()
+        if cancelled and is_first:
             self._ended(None)
-        return is_running
+        return cancelled
 
 
 def launch(

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -51,3 +53,10 @@ def shared_device(open_device, _kept_open):
     if not _kept_open:
         _kept_open.append(open_device())
     return _kept_open[0]
+
+
+def pytest_sessionfinish(session):
+    """CI installs everything, so there a skipped test is one that has quietly stopped running."""
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if skipped and os.environ.get("CI"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
