@@ -63,7 +63,8 @@ static NEVER_INLINE void grow(const Value *slot, uint32_t bytes, bool may_be_far
     if (ample + (int32_t)sizeof(Block) <= room || (may_spill && lacking + margin > room))
         return move_to_new_storage(slot, ample, may_spill);
     if (lacking > room) fault(FAULT_MEMORY, had + lacking, had + room);
-    widen_block(owner_of(block_of(slot)), larger(lacking, smaller(ample - had, room >> 4 << 3)));
+    /* An eighth of the room at most, or what one list keeps spare would starve another that grows beside it. */
+    widen_block(owner_of(block_of(slot)), larger(lacking, smaller(ample - had, room >> 6 << 3)));
 }
 
 /* Faults with the list unchanged if it cannot have that many items of that kind. */
