@@ -11,7 +11,7 @@ demo: $(READY)
 	$(BIN)/python examples/matrix_product.py
 
 test: $(READY)
-	$(BIN)/python -m pytest $(PYTEST_FLAGS)
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 $(PYTEST_FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check

@@ -35,8 +35,12 @@ def _is_on_a_parallella() -> bool:
     return os.path.exists("/dev/epiphany") or (model.is_file() and b"Parallella" in model.read_bytes())
 
 
-def _default_name() -> str:
+def default_name() -> str:
     return os.environ.get("EPY_DEVICE") or ("board" if _is_on_a_parallella() else "sim")
+
+
+def is_board(name: str) -> bool:
+    return name == "board" or name.startswith("ssh://")
 
 
 def _open(name: str, chaos: int | None) -> Engine:
@@ -55,7 +59,7 @@ def _open(name: str, chaos: int | None) -> Engine:
         from epy.runtime.python_engine import PythonEngine
 
         return PythonEngine()
-    if name == "board" or name.startswith("ssh://"):
+    if is_board(name):
         from epy.backends.board import Board
         from epy.runtime.chip_engine import ChipEngine
 
@@ -79,7 +83,8 @@ class Device:
     def __init__(self, name: str | None = None, *, chaos: int | None = None) -> None:
         if not isinstance(name, str | None):
             raise TypeError(f"a device's name is a str, not {type(name).__name__}")
-        self.name = _default_name() if name is None else name
+        self.name = default_name() if name is None else name
+        self._chaos = chaos
         self._opened = _open(self.name, chaos)
         self._process = os.getpid()
         self._finalizer = weakref.finalize(self, _close, self._opened, self._process)
@@ -132,7 +137,7 @@ def choose_device(device: Device | str | None) -> Device:
     for entered in reversed((*_entered_anywhere, *_entered_here.get())):
         if device in (None, entered.name) and entered._process == os.getpid():
             return entered
-    name = device or _default_name()
+    name = device or default_name()
     with _opening:
         if name not in _defaults or not _defaults[name]._is_open:
             _defaults[name] = Device(name)

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import epy
+from epy.device import is_board
 
+pytest_plugins = ["pytest_epy", "pytester"]
 pytest.register_assert_rewrite("oracle")
 
 settings.register_profile(
@@ -12,11 +14,6 @@ settings.register_profile(
 )
 settings.register_profile("soak", settings.get_profile("quick"), derandomize=False, max_examples=5000)
 settings.load_profile("quick")
-
-
-def pytest_addoption(parser):
-    parser.addoption("--epy-device", default="sim", help="the device that the device tests run on")
-    parser.addoption("--epy-chaos", type=int, help="the seed for the simulator's chaos mode")
 
 
 @pytest.fixture(scope="session")
@@ -28,23 +25,25 @@ def _kept_open():
         opened.close()
 
 
+def _free_the_chip(config, kept_open):
+    if kept_open and is_board(config.getoption("epy_device")):
+        kept_open.pop().close()  # a board has only one
+
+
 @pytest.fixture(scope="session")
 def open_device(request, _kept_open):
-    name, chaos = request.config.getoption("epy_device"), request.config.getoption("epy_chaos")
-
     def open_another():
-        if _kept_open and name not in ("sim", "python"):
-            _kept_open.pop().close()  # a board has only one chip
-        return epy.Device(name, chaos=chaos)
+        _free_the_chip(request.config, _kept_open)
+        return epy.Device(request.config.getoption("epy_device"), chaos=request.config.getoption("epy_chaos"))
 
     return open_another
 
 
 @pytest.fixture
-def device(open_device):
-    """A clean chip, current for the test."""
-    with open_device() as opened:
-        yield opened
+def device(request, open_device, _kept_open):
+    """The plugin's clean chip. Asking for `open_device` is what marks a test as one that uses the chip."""
+    _free_the_chip(request.config, _kept_open)
+    return request.getfixturevalue("epy_device")
 
 
 @pytest.fixture
