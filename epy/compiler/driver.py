@@ -9,6 +9,7 @@ from epy.compiler import ir
 from epy.compiler.bindings import Definition, Guard
 from epy.compiler.descriptions import Inputs
 from epy.compiler.effects import lost_writes
+from epy.compiler.footprint import footprint
 from epy.compiler.frames import assemble
 from epy.compiler.inference import Inference
 from epy.compiler.lowering.unit import UnitBuilder
@@ -45,6 +46,7 @@ class Lowered:
         leaves = inference.instances[0].leaves or {}
         at_the_end = {name: leaves.get(variable, pools[name]) for name, variable in unit.residents.items()}
         program.residents_after_success = inference.heap.describe_apart(at_the_end)
+        program.footprint = footprint(unit, inference, self.argument_names)
         names = dict(zip(inference.input_types, self.argument_names, strict=False))
         for variable, place in lost_writes(inference):
             message = (

@@ -17,7 +17,7 @@ _LOOK_AT_THE_OUTSIDE = {
     "array_size",
     "array_ndim",
 }
-_CHANGE_THE_FIRST = {"append", "truncate", "move_item", "assign_array"}
+CHANGE_THE_FIRST = {"append", "truncate", "move_item", "assign_array"}
 # These functions of the prelude read their first argument only to change it.
 _REARRANGING = {"set_slice", "delete_slice", "reverse", "sort", "shuffle"}
 
@@ -26,7 +26,7 @@ def _rearranges(function: ir.Function) -> bool:
     return function.hidden and function.name in _REARRANGING
 
 
-def _identity(atom: Atom) -> object:
+def identity(atom: Atom) -> object:
     return atom.origin if isinstance(atom, Array) else atom if isinstance(atom, Site) else None
 
 
@@ -55,7 +55,7 @@ def lost_writes(inference: Inference) -> list[tuple[ir.Variable, ir.Place]]:
                     used = _without_rows(fact.types[0], fact.result)
                 case ir.Op("slice"):
                     used = _without_rows(fact.types[0], fact.result)
-                case ir.Op(name) if name in _CHANGE_THE_FIRST:
+                case ir.Op(name) if name in CHANGE_THE_FIRST:
                     changed, used = fact.types[0], reachable(NOTHING.union(*fact.types[1:]))
                 case ir.Op("update") if tags_of(fact.types[0]) == {Tag.LIST}:
                     changed, used = fact.types[0], reachable(fact.types[1])
@@ -75,10 +75,10 @@ def lost_writes(inference: Inference) -> list[tuple[ir.Variable, ir.Place]]:
                     inference.instances[0].function.place if instance.function.hidden else instruction.place
                 )
                 for atom in changed:
-                    written.setdefault(_identity(atom), place)
-    lost = written.keys() - set(map(_identity, read)) - {None}
+                    written.setdefault(identity(atom), place)
+    lost = written.keys() - set(map(identity, read)) - {None}
     found = []
     for variable, type_ in inference.input_types.items():
-        if places := [written[key] for key in map(_identity, reachable(type_)) if key in lost]:
+        if places := [written[key] for key in map(identity, reachable(type_)) if key in lost]:
             found.append((variable, min(places, key=lambda place: place.lineno)))
     return found

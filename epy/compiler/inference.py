@@ -87,7 +87,7 @@ class Inference:
         for variable in unit.captures:
             self.heap.pool(variable, self.input_types[variable])
         for variable, description in zip(unit.residents.values(), inputs.residents, strict=True):
-            self.heap.pool(variable, self.heap.from_description(description, variable, None, place))
+            self.heap.pool(variable, self.heap.from_description(description, variable, variable, place))
         self.heap.changed = True
         while self.heap.changed:
             self.heap.changed = False

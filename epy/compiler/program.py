@@ -49,6 +49,14 @@ class Instruction:
     saved: int = 0  # of a recursive call: the values that it has pushed, the caller's link first
 
 
+@dataclass(frozen=True)
+class Footprint:
+    written_arguments: frozenset[str] = frozenset()
+    # It prints, draws random numbers, or changes what a later call in the same launch could see.
+    leaves_traces: bool = True
+    allocates: bool = True  # more than views and displays
+
+
 @dataclass
 class Program:
     instructions: list[Instruction] = field(default_factory=list)
@@ -59,3 +67,4 @@ class Program:
     residents_after: dict[str, Description] = field(default_factory=dict)  # however the launch ends
     residents_after_success: dict[str, Description] = field(default_factory=dict)
     warnings: list[tuple[str, Place]] = field(default_factory=list)
+    footprint: Footprint = Footprint()

@@ -51,6 +51,10 @@ class ChipEngine:
                 self._record(name).note_outcome(job, dict.fromkeys(placement.cores or (), description))
             return self._issue(job)
 
+    def prepare(self, code: Code, arguments: Mapping[str, Any], placement: Placement) -> Prepared:
+        with self._issuing:
+            return prepare_launch(code, arguments, placement, self._records)
+
     def _store(self, name: str, value: Any, placement: Placement, record: Record, shared: bool) -> Work[None]:
         images = encode_variable(name, value, placement, shared)
         job = Store(images, record.id, self._names() | {record.id: name})

@@ -8,6 +8,7 @@ from typing import Any
 from epy.backends import Backend, Disconnected
 from epy.errors import ChipFailure, DeviceError
 from epy.firmware import shipped
+from epy.machine.protocol import CLOCK_HZ
 from epy.runtime.jobs import Conversation, Job
 from epy.runtime.mailbox import Mailbox, Received
 from epy.runtime.work import Placement, Work, WorkQueue
@@ -19,7 +20,7 @@ _SECONDS_BETWEEN_LOOKS = 0.02
 class ChipThread:
     def __init__(self, backend: Backend, on_restart: Callable[[], None]) -> None:
         """Returns once the chip is running. `on_restart` is called when it has lost its memory."""
-        self.queue = WorkQueue()
+        self.queue = WorkQueue(lambda: backend.cycle() / CLOCK_HZ)
         self._on_restart = on_restart
         self._running: dict[Job[Any], tuple[Conversation[Any], tuple[int, ...]]] = {}
         self._needs_restart = False

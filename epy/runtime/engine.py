@@ -20,6 +20,9 @@ class Engine(Protocol):
         self, code: Code, arguments: Mapping[str, Any], placement: Placement, timeout: float | None
     ) -> Work[list[Any]]: ...
 
+    def prepare(self, code: Code, arguments: Mapping[str, Any], placement: Placement) -> Prepared:
+        """What such a launch would send."""
+
     def define(self, name: str, value: Any, shared: bool) -> None: ...
 
     def store(self, name: str, value: Any, placement: Placement) -> Work[None]: ...

@@ -10,7 +10,7 @@ from epy.compiler.program import Instruction
 from epy.errors import ChipFailure
 from epy.firmware.linker import Linked
 from epy.machine.faults import Fault
-from epy.machine.protocol import MESH, SPILL_MARGIN, TIMER_PERIOD, WAIT, Command, Reply
+from epy.machine.protocol import CLOCK_HZ, MESH, SPILL_MARGIN, TIMER_PERIOD, WAIT, Command, Reply
 from epy.profiling import active_profiles
 from epy.runtime.blocks import damaged
 from epy.runtime.deadlock import Position, Wait, Whereabouts, core_list, deadlock_error, stop_error, stuck
@@ -68,6 +68,7 @@ class Launch(Job[list[Any]]):
             }
         )
         self._group = None
+        self.computing = max(reply.a + reply.b * TIMER_PERIOD for reply in done.values()) / CLOCK_HZ
         for profile in self._profiles:
             for core, reply in done.items():
                 profile.cycles[core] += reply.a + reply.b * TIMER_PERIOD

@@ -5,7 +5,8 @@ import contextlib
 import os
 import queue
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -24,6 +25,7 @@ T = TypeVar("T")
 class Placement:
     count: int
     cores: tuple[int, ...] | None  # ascending; None for whichever are idle
+    among: frozenset[int] = frozenset(range(CORES))  # the idle cores that will do
 
     @classmethod
     def on(cls, cores: Sequence[int]) -> "Placement":
@@ -75,6 +77,9 @@ class Work(Future[T], Generic[T]):
         super().__init__()
         self.placement = placement
         self.stop_request: StopRequest | None = None
+        # In seconds by the device's own clock. `computing` is the time in the kernel, where that is known.
+        self.started = self.ended = 0.0
+        self.computing: float | None = None
         self._kept: object = None
         self._queue: WorkQueue | None = None
         self._process = os.getpid()
@@ -105,8 +110,13 @@ class Work(Future[T], Generic[T]):
     def exception(self, timeout: float | None = None) -> BaseException | None:
         if self._process != os.getpid() and not self.done():
             raise DeviceError("this future belongs to the parent process, and can never end in this one")
-        try:
+        with self.stopped_by_ctrl_c():
             return super().exception(timeout)
+
+    @contextlib.contextmanager
+    def stopped_by_ctrl_c(self) -> Iterator[None]:
+        try:
+            yield
         except KeyboardInterrupt:
             if self.done() or self.cancel():
                 raise
@@ -130,13 +140,20 @@ class Work(Future[T], Generic[T]):
 class WorkQueue:
     """Each core gets its work in the order issued, and the cores of one piece of work start together."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        """Only the device's thread calls `clock`."""
         self.callbacks = _Callbacks()
+        self.now = 0.0  # when that thread last looked for work
+        self._clock = clock
         self.has_news = False
         self._changed = threading.Condition()
         self._waiting: list[Work[Any]] = []
         self._running: dict[Work[Any], tuple[int, ...]] = {}
         self._closed = False
+
+    @property
+    def backlog(self) -> int:
+        return len(self._waiting)
 
     def put(self, work: Work[Any]) -> None:
         """Blocks while the queue is full."""
@@ -165,17 +182,19 @@ class WorkQueue:
             self.has_news = False
             if self._closed and not self._waiting and not self._running:
                 return None
+            self.now = self._clock()
             idle = set(range(CORES)).difference(*self._running.values())
             started, waiting = [], []
             for work in self._waiting:
-                wanted = work.placement.cores or tuple(sorted(idle)[: work.placement.count])
-                can_start = len(wanted) == work.placement.count and idle.issuperset(wanted)
+                where = work.placement
+                wanted = where.cores or tuple(sorted(idle & where.among)[: where.count])
+                can_start = len(wanted) == where.count and idle.issuperset(wanted)
                 if not can_start and not work.cancelled():
                     waiting.append(work)
                     idle.difference_update(wanted)  # so that later work cannot overtake it
                 elif work.set_running_or_notify_cancel():
                     idle.difference_update(wanted)
-                    self._running[work] = wanted
+                    self._running[work], work.started = wanted, self.now
                     started.append((work, wanted))
             if len(waiting) < len(self._waiting):
                 self._changed.notify_all()
@@ -185,6 +204,7 @@ class WorkQueue:
     def finish(self, work: Work[Any], result: Any = None, error: BaseException | None = None) -> None:
         with self._changed:
             del self._running[work]
+            work.ended = self._clock()
             self.wake()
         work.set_result(result) if error is None else work.set_exception(error)
 

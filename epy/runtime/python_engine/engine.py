@@ -14,7 +14,7 @@ from epy.machine.values import Tag
 from epy.memory import Memory
 from epy.runtime.encoding import encode
 from epy.runtime.engine import encode_variable, prepare_launch, record_of
-from epy.runtime.preparation import Code
+from epy.runtime.preparation import Code, Prepared
 from epy.runtime.python_engine.capturing import Captured
 from epy.runtime.python_engine.copying import copied, for_the_host
 from epy.runtime.python_engine.launch import Home, Launch
@@ -106,6 +106,10 @@ class PythonEngine:
             prepare_launch(code, arguments, placement, self._records)  # for all that it refuses
             ids = {name: record.id for name, record in self._records.items()}
             return self._issue(Launch(Captured(code.origin, arguments, ids), ids, placement, timeout))
+
+    def prepare(self, code: Code, arguments: Mapping[str, Any], placement: Placement) -> Prepared:
+        with self._issuing:
+            return prepare_launch(code, arguments, placement, self._records)
 
     def _store(self, name: str, value: Any, placement: Placement, record: Record) -> Work[None]:
         images, value = encode_variable(name, value, placement, record.shared), copied(value)
