@@ -16,7 +16,7 @@ OPTIMIZE := -Os
 
 SOURCES := $(sort $(wildcard resident/*.S resident/*.c library/*.c numeric/*.c))
 OBJECTS := $(SOURCES:%=$(BUILD)/%.o)
-HOT := cells post control integers floats indexing mesh reductions
+HOT := cells post control integers floats indexing mesh reductions sharing
 $(HOT:%=$(BUILD)/library/%.c.o) $(BUILD)/numeric/%.o: OPTIMIZE := -O2
 
 $(BUILD)/firmware.elf: $(OBJECTS) firmware.ld

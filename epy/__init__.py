@@ -7,10 +7,11 @@ from epy.kernel import Kernel, offload
 from epy.parallel import bcast, coreid, numcores, physical_coreid, probe, recv, reduce, send, sendrecv, sync
 from epy.profiling import profile
 from epy.resident import copy_from_device, copy_to_device, define_on_device, free_on_device
+from epy.sharing import SharedArray, shared
 from epy.splitting import split
 
 __all__ = [
-    "CompileError", "DeadlockError", "Device", "DeviceError", "Kernel", "KernelWarning", "bcast",
+    "CompileError", "DeadlockError", "Device", "DeviceError", "Kernel", "KernelWarning", "SharedArray", "bcast",
     "copy_from_device", "copy_to_device", "coreid", "define_on_device", "free_on_device", "numcores", "offload",
-    "physical_coreid", "probe", "profile", "recv", "reduce", "send", "sendrecv", "split", "sync",
+    "physical_coreid", "probe", "profile", "recv", "reduce", "send", "sendrecv", "shared", "split", "sync",
 ]  # fmt: skip

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from epy.compiler.bindings import SharedData
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -16,7 +18,8 @@ def split(data: Any) -> Any:
 
     Use it as a kernel's argument, or as the value in `define_on_device` or `copy_to_device`.
     """
-    if not isinstance(data, list | tuple | range | str | bytes | np.ndarray) or getattr(data, "ndim", 1) == 0:
+    sequences = (list, tuple, range, str, bytes, np.ndarray, SharedData)
+    if not isinstance(data, sequences) or getattr(data, "ndim", 1) == 0:
         raise TypeError(f"split() takes a list, tuple, range, str, bytes or array, not {type(data).__name__}")
     return Split(data)
 

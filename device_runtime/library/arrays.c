@@ -65,7 +65,7 @@ void assign_array(const Value *array, const Value *source)
         if (dimension(from, axis) != dimension(to, axis))
             fault(FAULT_SHAPE, dimension(from, axis), dimension(to, axis));
     /* Two views may overlap. */
-    bool backwards = from->owner == to->owner && from->data < to->data;
+    bool backwards = to->data - from->data < items_bytes(from);
     for (uint32_t done = 0; done < count; done++) {
         uint32_t i = backwards ? count - 1 - done : done;
         store_element(to, i, load_item(from, i));

@@ -52,6 +52,7 @@ void widen_to_scalars(const Value *slot);
 
 /* sequences.c */
 Value make_character(uint32_t code);
+void copy_items(Block *to, uint32_t at, const Block *from, uint32_t start, uint32_t count);
 
 /* arrays.c */
 /* The view that is left after the first `dimensions` indexes, which lead to the item `first`. */

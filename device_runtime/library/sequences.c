@@ -53,7 +53,7 @@ HANDLER(fill)
     give(low, reference(list));
 }
 
-static NEVER_INLINE void copy_items(Block *to, uint32_t at, const Block *from, uint32_t start, uint32_t count)
+NEVER_INLINE void copy_items(Block *to, uint32_t at, const Block *from, uint32_t start, uint32_t count)
 {
     if (to->item != from->item) {
         while (count--) store_item(to, at++, load_item(from, start++));

@@ -1,7 +1,8 @@
 /* The heap: blocks laid end to end, and a collector that slides the reachable ones together.
 
    Any allocation may move every block. Across one, keep a block in a slot or in `heap_scratch`, never in a
-   C variable. Items in DRAM ("far" ones) lie there in the order of their owners, and hold no references. */
+   C variable. Items in DRAM ("far" ones) lie there in the order of their owners, and hold no references.
+   Those of shared arrays are the host's, and never move. */
 #pragma once
 
 #include "vm.h"

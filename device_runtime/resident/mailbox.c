@@ -11,6 +11,7 @@
 CommandRecord command;
 LaunchRecord launch;
 volatile DoorbellRecord doorbell;
+void (*before_reply)(void);
 static uint32_t latest_message;
 
 static ReplyRecord *outbox(void) { return (ReplyRecord *)(OUTBOXES + int_multiply(command.core, OUTBOX_BYTES)); }
@@ -25,6 +26,7 @@ void await_message(void)
 
 void reply(uint32_t kind, uint32_t a, uint32_t b, uint32_t image_bytes)
 {
+    if (before_reply) before_reply();
     /* Words, since the FPGA mishandles some bursts of double words. */
     volatile ReplyRecord *out = outbox();
     out->kind = kind;

@@ -14,8 +14,19 @@ from epy.machine.values import INT_MAX, INT_MIN
 
 F = TypeVar("F", bound=Callable[..., Any])
 MISSING = object()
-DATA_TYPES = (type(None), int, float, str, bytes, range, list, tuple, np.generic, np.ndarray)
 _INTRINSIC = "__epy_intrinsic__"
+
+
+class SharedData:
+    """An array in the shared DRAM, which kernels take by reference."""
+
+    shape: tuple[int, ...]
+    _item: int
+    _address: int
+    _allocation: Any
+
+
+DATA_TYPES = (type(None), int, float, str, bytes, range, list, tuple, np.generic, np.ndarray, SharedData)
 
 
 class ResidentName:

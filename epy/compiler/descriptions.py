@@ -37,6 +37,7 @@ class Array:
     ndim: int | None
     near: bool = True
     origin: object = None  # in a type: the input that it is, or is a view of
+    shared: bool = False  # it may be one of epy.shared
 
 
 # The value is one of these.

@@ -42,6 +42,8 @@ class Lowered:
             inference = Inference(unit, inputs)
             program = assemble(unit, inference)
         pools = {name: inference.heap.pool(variable) for name, variable in unit.residents.items()}
+        for name, pool in pools.items():
+            inference.heap.refuse_shared_arrays(pool, name, unit.launch.place)
         program.residents_after = inference.heap.describe_apart(pools)
         leaves = inference.instances[0].leaves or {}
         at_the_end = {name: leaves.get(variable, pools[name]) for name, variable in unit.residents.items()}

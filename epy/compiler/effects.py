@@ -79,6 +79,7 @@ def lost_writes(inference: Inference) -> list[tuple[ir.Variable, ir.Place]]:
     lost = written.keys() - set(map(identity, read)) - {None}
     found = []
     for variable, type_ in inference.input_types.items():
-        if places := [written[key] for key in map(identity, reachable(type_)) if key in lost]:
+        copies = [atom for atom in reachable(type_) if not (isinstance(atom, Array) and atom.shared)]
+        if places := [written[key] for key in map(identity, copies) if key in lost]:
             found.append((variable, min(places, key=lambda place: place.lineno)))
     return found

@@ -91,6 +91,17 @@ class HeapModel:
                 if atom.tag is Tag.LIST:
                     self.store(atom, self._stored_blindly, place)
 
+    def refuse_shared_arrays(self, resident: Type, name: str, place: Place) -> None:
+        """The host frees one with its handle, so no core may keep it past the launch."""
+        held = set(reachable(resident))
+        if held.intersection(self._unknown):
+            held.update(reachable(self._stored_blindly))
+        if any(isinstance(atom, Array) and atom.shared for atom in held):
+            raise place.error(
+                f"the resident variable '{name}' cannot keep a shared array or a view of one; "
+                "pass the array to each launch, or keep a .copy()"
+            )
+
     def from_description(self, description: Description, key: Hashable, origin: object, place: Place) -> Type:
         """Containers that have the same key and description share a site, so they may be aliases."""
         atoms: set[Atom] = set()

@@ -169,6 +169,8 @@ def _message(step: Step) -> Type:
     # Every core runs this same program, so what arrives is something that this program sends.
     sent = NOTHING if step.op.name == "receive" else step.types[0]
     step.heap.refuse_closures(sent, step.op.place)
+    if step.op.name != "broadcast":  # whose root keeps the original
+        sent = frozenset(replace(atom, shared=False) if isinstance(atom, Array) else atom for atom in sent)
     known = step.heap.pool(("message", step.op.detail), sent)
     return NONE if step.op.name == "send" else known
 

@@ -41,6 +41,12 @@ FAR_HEAP_BYTES = 0x80000
 PAGES = FAR_HEAPS + CORES * FAR_HEAP_BYTES  # bytecode that is too large for a core
 PAGES_BYTES = 0x50000
 PAGE_BYTES = 1024
+# Shared arrays have all that lies above the wiped part.
+SHARED_ARRAYS = DRAM + 0x1400000
+SHARED_ARRAYS_BYTES = 0xC00000
+# A core's buffer for them. A stencil over three rows has seven lines in use as it crosses from one to the next.
+BUFFER_LINES = 8
+BUFFER_LINE_BYTES = 256
 
 
 def core_address(core: int, offset: int = 0) -> int:

@@ -44,6 +44,14 @@ class Item(IntEnum):
     SCALARS = 21  # whole values, none of them a reference, which may therefore lie in DRAM
 
 
+class Place(IntEnum):
+    """Where a block's items lie. Bit 0 says that it is in DRAM."""
+
+    CORE = 0
+    FAR = 1  # in the core's own part
+    SHARED = 3  # in a shared array, which the host owns
+
+
 class Order(IntEnum):
     """The outcomes of a comparison, as bits: an operator is the set of those that make it true."""
 
@@ -84,13 +92,14 @@ BLOCK = Record(
     Field("link", "H", "0, except while tracing: the next block reached"),
     Field("item", "B", "the Tag of every item, or an Item"),
     Field("extra_dimensions", "B", "an array's ndim less one"),
-    Field("far", "B", "1 if the items are in DRAM"),
+    Field("far", "B", "a Place: not 0 if the items are in DRAM"),
     Field("tag", "B", "a Tag"),
     Field("length", "I", "what len() gives"),
     Field("data", "I", "address of the first item"),
     Field("owner", "H", "the block that holds the items: this one, unless it is a view or has outgrown them"),
     Field("forward", "H", "while moving: the new address"),
-    Field("variable", "I", "a resident variable's id; in an ePython list, 1 if it may not grow"),
+    # In an ePython list, this is 1 if it may not grow. In a shared array, it leads to its latest line of the buffer.
+    Field("variable", "I", "a resident variable's id"),
 )
 
 

@@ -5,7 +5,7 @@ import struct
 from dataclasses import dataclass
 
 from epy.errors import ChipFailure
-from epy.machine.values import BLOCK, MAX_DIMENSIONS, VALUE, Item, Tag, item_bytes, shape_bytes
+from epy.machine.values import BLOCK, MAX_DIMENSIONS, VALUE, Item, Place, Tag, item_bytes, shape_bytes
 
 
 def damaged(what: str) -> ChipFailure:
@@ -19,6 +19,7 @@ class Block:
     tag: int
     item: int
     far: bool
+    shared: bool
     shape: tuple[int, ...]
     data: int
     owner: int
@@ -56,7 +57,9 @@ class Blocks:
             if extra
             else ()
         )
-        return Block(address, size, tag, item, bool(far), (length, *rest), data, owner, variable)
+        return Block(
+            address, size, tag, item, bool(far), far == Place.SHARED, (length, *rest), data, owner, variable
+        )
 
     def values(self, block: Block) -> list[tuple[int, int]]:
         """The bits and tag of each item of a block that `holds_values`."""

@@ -4,8 +4,12 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from epy.backends import Backend
 from epy.machine.protocol import CORES
+from epy.machine.values import stored_dtype
 from epy.memory import Memory
 from epy.runtime.chip_thread import ChipThread
 from epy.runtime.engine import encode_variable, prepare_launch, record_of
@@ -13,6 +17,8 @@ from epy.runtime.jobs import Fetch, Free, Job, Measure, Store
 from epy.runtime.launch import Launch
 from epy.runtime.preparation import Code, Prepared
 from epy.runtime.residents import Record
+from epy.runtime.window import Allocation, Bytes, Window
+from epy.runtime.window_jobs import ReadShared, WriteShared
 from epy.runtime.work import Placement, Work
 
 T = TypeVar("T")
@@ -24,7 +30,12 @@ class ChipEngine:
         # Held from reading the records to queueing the work, so that they always describe the queue's end.
         self._issuing = threading.RLock()
         self._records: dict[str, Record] = {}
-        self.thread = ChipThread(backend, self._records.clear)
+        self.window = Window()
+        self.thread = ChipThread(backend, self._forget_data)
+
+    def _forget_data(self) -> None:
+        self._records.clear()
+        self.window.is_lost, self.window = True, Window()
 
     def _issue(self, job: Job[T]) -> Job[T]:
         self.thread.queue.put(job)
@@ -45,7 +56,7 @@ class ChipEngine:
         make: Callable[[Prepared, Placement, float | None, dict[int, str]], Launch] = Launch,
     ) -> Work[list[Any]]:
         with self._issuing:
-            prepared = prepare_launch(code, arguments, placement, self._records)
+            prepared = prepare_launch(code, arguments, placement, self._records, self.window)
             job = make(prepared, placement, timeout, self._names())
             for name, description in prepared.linked.program.residents_after_success.items():
                 self._record(name).note_outcome(job, dict.fromkeys(placement.cores or (), description))
@@ -53,7 +64,7 @@ class ChipEngine:
 
     def prepare(self, code: Code, arguments: Mapping[str, Any], placement: Placement) -> Prepared:
         with self._issuing:
-            return prepare_launch(code, arguments, placement, self._records)
+            return prepare_launch(code, arguments, placement, self._records, self.window)
 
     def _store(self, name: str, value: Any, placement: Placement, record: Record, shared: bool) -> Work[None]:
         images = encode_variable(name, value, placement, shared)
@@ -93,6 +104,23 @@ class ChipEngine:
         with self._issuing:
             job = self._issue(Measure(Placement.on([core]), self._names()))
         return job.result()
+
+    def stored_dtype(self, item: int) -> np.dtype[Any]:
+        return stored_dtype(item)
+
+    def _access(self, allocation: Allocation, job: Job[T]) -> T:
+        with self._issuing:
+            self.window.require_own(allocation.window)
+            self._issue(job)
+        return job.result()
+
+    def read_shared(self, allocation: Allocation, address: int, size: int) -> Bytes:
+        return self._access(allocation, ReadShared(address, size))
+
+    def write_shared(
+        self, allocation: Allocation, address: int, data: Bytes, chosen: NDArray[np.bool_] | None
+    ) -> None:
+        self._access(allocation, WriteShared(address, data, chosen))
 
     def close(self, patient: bool) -> None:
         self.thread.close(patient)

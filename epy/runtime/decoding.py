@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from epy.machine.protocol import CORES, FAR_HEAP_BYTES, FAR_HEAPS
+from epy.machine.protocol import CORES, FAR_HEAP_BYTES, FAR_HEAPS, SHARED_ARRAYS, SHARED_ARRAYS_BYTES
 from epy.machine.values import (
     ARRAY_DTYPES,
     ZERO_MARK,
@@ -59,8 +59,13 @@ class _Decoder:
     def _items(self, block: Block) -> bytes:
         if not block.far:
             return self._blocks.read(block.data, block.items_size)
-        if block.items_size > FAR_HEAP_BYTES or not 0 <= block.data - FAR_HEAPS <= CORES * FAR_HEAP_BYTES:
+        start, size = (
+            (SHARED_ARRAYS, SHARED_ARRAYS_BYTES) if block.shared else (FAR_HEAPS, CORES * FAR_HEAP_BYTES)
+        )
+        if not start <= block.data <= start + size - block.items_size:
             raise damaged(f"items at {block.data:#x}")
+        if not block.items_size:
+            return b""
         skipped = block.data % 8
         whole = self._read_far(block.data - skipped, (skipped + block.items_size + 7) & ~7)
         return whole[skipped : skipped + block.items_size]

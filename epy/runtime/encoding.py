@@ -2,12 +2,14 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from epy.compiler.bindings import SharedData
 from epy.compiler.descriptions import (
     ANYTHING,
     MAX_DESCRIBED_DEPTH,
@@ -30,6 +32,7 @@ from epy.machine.values import (
     VALUE,
     ZERO_MARK,
     Item,
+    Place,
     Tag,
     as_float32,
     device_item,
@@ -38,6 +41,7 @@ from epy.machine.values import (
     shape_bytes,
     stored_dtype,
 )
+from epy.runtime.window import Window
 
 _SIZE_BEYOND_ANY_CORE = 2**30
 _INFINITY_BITS = float_bits(math.inf)
@@ -55,6 +59,7 @@ class Image:
     far_data: bytes = b""
     descriptions: tuple[Description, ...] = ()
     aliased: bool = False
+    windows: frozenset[Window] = frozenset()  # of the shared arrays in it
 
 
 NO_IMAGE = Image()
@@ -71,12 +76,43 @@ class _Block:
     payload: bytes | None = None  # if known already
     entries: list["tuple[int | _Block, Tag]"] = field(default_factory=list)
     plain_items: Description = frozenset()
-    far: bool = False
+    place: Place = Place.CORE
     offset: int = 0
 
     @property
     def payload_size(self) -> int:
         return round_up(12 if self.item == Item.STEPS else math.prod(self.shape) * item_bytes(self.item))
+
+
+def array_item(array: NDArray[Any], where: Callable[[], str]) -> int:
+    """How a core stores the array's items, if it can. `where` names the array in errors."""
+    if array.dtype.kind not in "biuf" or hasattr(array, "mask"):
+        what = "a masked array" if hasattr(array, "mask") else f"an array of {array.dtype}"
+        raise TypeError(f"{where()} is {what}; a core takes {_SUPPORTED}")
+    if array.ndim > MAX_DIMENSIONS or max([*array.shape, math.prod(array.shape[1:])]) > INT_MAX:
+        raise ValueError(
+            f"{where()} has the shape {array.shape}; a core takes up to {MAX_DIMENSIONS} "
+            "dimensions, and sizes that fit a 32-bit int"
+        )
+    return device_item(array.dtype)
+
+
+def as_stored(array: NDArray[Any], item: int, where: Callable[[], str]) -> NDArray[Any]:
+    """The items of an array of one dimension or more, as they lie in a core."""
+    converted: NDArray[Any]
+    if item == Tag.FLOAT:
+        converted = as_float32(array)
+        lost = np.isinf(converted) & np.isfinite(array)
+    else:
+        with np.errstate(invalid="ignore"):
+            converted = array.astype(stored_dtype(item), order="C")
+        lost = converted != array
+    if lost.any():
+        index = tuple(map(int, np.argwhere(lost)[0]))
+        raise OverflowError(
+            f"{where()} has {array[index]} at {list(index)}, which does not fit {ARRAY_DTYPES[item]}"
+        )
+    return converted
 
 
 class _Encoder:
@@ -129,6 +165,7 @@ class _Encoder:
             list: Tag.LIST,
             tuple: Tag.TUPLE,
             np.ndarray: Tag.ARRAY,
+            SharedData: Tag.ARRAY,
             str: Tag.STR,
             bytes: Tag.BYTES,
             range: Tag.RANGE,
@@ -144,6 +181,9 @@ class _Encoder:
 
     def _plan(self, block: _Block) -> None:
         value = block.source
+        if isinstance(value, SharedData):
+            block.item, block.shape, block.place = value._item, value.shape, Place.SHARED
+            return
         if block.tag is Tag.RANGE:
             ends = (value.start, value.step, value.stop)
             if not all(INT_MIN <= end <= INT_MAX for end in ends) or len(value) > INT_MAX:
@@ -156,24 +196,13 @@ class _Encoder:
         elif block.tag is Tag.STR:
             block.item, block.payload = Item.CODE_POINT, value.encode("utf-32-le", "surrogatepass")
         elif block.tag is Tag.ARRAY:
-            self._plan_array(block)
+            block.item = array_item(value, lambda: self._where(block))
         elif not self._plan_numbers(block):
             self._plan_entries(block)
         block.shape = value.shape if block.tag is Tag.ARRAY else (len(value),)
         is_plain = block.item < Tag.RANGE or block.item in (Item.FLOAT_OR_ZERO, Item.BYTE)
-        block.far = self._far and is_plain and block.tag >= Tag.TUPLE and block.payload_size > NEVER_FAR_BYTES
-
-    def _plan_array(self, block: _Block) -> None:
-        array = block.source
-        if array.dtype.kind not in "biuf" or hasattr(array, "mask"):
-            what = "a masked array" if hasattr(array, "mask") else f"an array of {array.dtype}"
-            raise TypeError(f"{self._where(block)} is {what}; a core takes {_SUPPORTED}")
-        if array.ndim > MAX_DIMENSIONS or max(*array.shape, math.prod(array.shape[1:])) > INT_MAX:
-            raise ValueError(
-                f"{self._where(block)} has the shape {array.shape}; a core takes up to {MAX_DIMENSIONS} "
-                "dimensions, and sizes that fit a 32-bit int"
-            )
-        block.item = device_item(array.dtype)
+        if self._far and is_plain and block.tag >= Tag.TUPLE and block.payload_size > NEVER_FAR_BYTES:
+            block.place = Place.FAR
 
     def _plan_numbers(self, block: _Block) -> bool:
         """The quick way, for a sequence of all ints or all floats."""
@@ -199,27 +228,11 @@ class _Encoder:
         elif tags:
             block.item = tags.pop() if len(tags) == 1 else Item.MIXED
 
-    def _array_bytes(self, block: _Block) -> bytes:
-        array = np.asarray(block.source)
-        if block.item == Tag.FLOAT:
-            converted: Any = as_float32(array)
-            lost = np.isinf(converted) & np.isfinite(array)
-        else:
-            converted = array.astype(stored_dtype(block.item), order="C")
-            lost = converted != array
-        if lost.any():
-            index = tuple(map(int, np.argwhere(lost)[0]))
-            raise OverflowError(
-                f"{self._where(block)} has {array[index]} at {list(index)}, "
-                f"which does not fit {ARRAY_DTYPES[block.item]}"
-            )
-        return bytes(converted.tobytes())
-
     def payload(self, block: _Block) -> bytes:
         if block.payload is not None:
             return block.payload
         if block.tag is Tag.ARRAY:
-            return self._array_bytes(block)
+            return as_stored(np.asarray(block.source), block.item, lambda: self._where(block)).tobytes()
         words = [(bits.offset if isinstance(bits, _Block) else bits, tag) for bits, tag in block.entries]
         if block.item == Item.MIXED:
             return b"".join(VALUE.pack(*word) for word in words)
@@ -234,14 +247,16 @@ def _describe(entry: "tuple[int | _Block, Tag]", depth: int, known: dict[_Block,
     if not isinstance(block, _Block) or tag < Tag.TUPLE:
         return _ONLY[tag]
     if tag is Tag.ARRAY:
-        return frozenset([Array(int(block.item), len(block.shape), not block.far)])
+        return frozenset(
+            [Array(int(block.item), len(block.shape), not block.place, shared=block.place is Place.SHARED)]
+        )
     if block not in known:
         if depth == MAX_DESCRIBED_DEPTH:
             raise TooDeep
         is_short = tag is Tag.TUPLE and block.shape[0] <= MAX_DESCRIBED_FIELDS
         inner = [_describe(e, depth + 1, known) for e in block.entries if is_short or e[1] >= Tag.TUPLE]
         items = block.plain_items.union(*inner)
-        known[block] = frozenset([Container(tag, items, tuple(inner) if is_short else None, not block.far)])
+        known[block] = frozenset([Container(tag, items, tuple(inner) if is_short else None, not block.place)])
     return known[block]
 
 
@@ -262,10 +277,16 @@ def encode(
     size = far_size = 0
     for block in encoder.blocks:
         block.offset = size
-        size += BLOCK.size + shape_bytes(len(block.shape) - 1) + (0 if block.far else block.payload_size)
-        far_size += block.payload_size if block.far else 0
+        size += BLOCK.size + shape_bytes(len(block.shape) - 1) + (0 if block.place else block.payload_size)
+        far_size += block.payload_size if block.place is Place.FAR else 0
     sizes = min(size, _SIZE_BEYOND_ANY_CORE), min(far_size, _SIZE_BEYOND_ANY_CORE)
-    image = Image(sizes[0], b"", sizes[1], b"", _descriptions(encoder.root), encoder.aliased)
+    windows = frozenset(b.source._allocation.window for b in encoder.blocks if b.place is Place.SHARED)
+    descriptions = _descriptions(encoder.root)
+    if windows and ANYTHING in descriptions:  # the compiler must know where each one can go
+        raise ValueError(
+            f"beside a shared array, lists and tuples may be nested at most {MAX_DESCRIBED_DEPTH} deep"
+        )
+    image = Image(sizes[0], b"", sizes[1], b"", descriptions, encoder.aliased, windows)
     if size > CORE_BYTES or far_size > FAR_HEAP_BYTES:
         return image
     near_data, far_data = bytearray(), bytearray()
@@ -273,9 +294,14 @@ def encode(
         length, *rest = block.shape
         shape = struct.pack(f"<{len(rest) + 1}I", math.prod(rest), *rest) if rest else b""
         header_size = BLOCK.size + shape_bytes(len(rest))
-        own_size = header_size + (0 if block.far else block.payload_size)
-        data = len(far_data) if block.far else block.offset + header_size
-        header = BLOCK.pack(own_size, 0, block.item, len(rest), block.far, block.tag, length, data, 0, 0, 0)
+        own_size = header_size + (0 if block.place else block.payload_size)
+        data = len(far_data) if block.place else block.offset + header_size
+        if block.place is Place.SHARED:
+            data = block.source._address
+        header = BLOCK.pack(own_size, 0, block.item, len(rest), block.place, block.tag, length, data, 0, 0, 0)
         near_data += (header + shape).ljust(header_size, b"\0")
-        (far_data if block.far else near_data).extend(encoder.payload(block).ljust(block.payload_size, b"\0"))
+        if block.place is not Place.SHARED:
+            (far_data if block.place else near_data).extend(
+                encoder.payload(block).ljust(block.payload_size, b"\0")
+            )
     return replace(image, data=bytes(near_data), far_data=bytes(far_data))

@@ -3,18 +3,24 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from epy.machine.protocol import CORES
 from epy.machine.values import Tag
 from epy.memory import Memory
 from epy.runtime.encoding import Image, encode
 from epy.runtime.preparation import Code, Prepared, Resident
 from epy.runtime.residents import Record
+from epy.runtime.window import Allocation, Bytes, Window
 from epy.runtime.work import Placement, Work
 from epy.splitting import Split, piece_of
 
 
 class Engine(Protocol):
     """Any thread may call these. Each copies its values, and refuses bad ones, before it returns."""
+
+    window: Window
 
     def launch(
         self, code: Code, arguments: Mapping[str, Any], placement: Placement, timeout: float | None
@@ -33,6 +39,17 @@ class Engine(Protocol):
 
     def memory(self, core: int) -> Memory: ...
 
+    def stored_dtype(self, item: int) -> np.dtype[Any]:
+        """How the items of a shared array lie in the window."""
+
+    def read_shared(self, allocation: Allocation, address: int, size: int) -> Bytes:
+        """Once all the work that was issued has ended."""
+
+    def write_shared(
+        self, allocation: Allocation, address: int, data: Bytes, chosen: NDArray[np.bool_] | None
+    ) -> None:
+        """Likewise. With `chosen`, only those bytes change."""
+
     def close(self, patient: bool) -> None: ...
 
 
@@ -43,7 +60,11 @@ def record_of(records: Mapping[str, Record], name: str) -> Record:
 
 
 def prepare_launch(
-    code: Code, arguments: Mapping[str, Any], placement: Placement, records: Mapping[str, Record]
+    code: Code,
+    arguments: Mapping[str, Any],
+    placement: Placement,
+    records: Mapping[str, Record],
+    window: Window,
 ) -> Prepared:
     """Compiles for what the resident variables hold, and notes in their records what they may hold afterwards."""
     cores = placement.cores or range(CORES)
@@ -51,6 +72,8 @@ def prepare_launch(
     used = {name: record_of(records, name) for name in lowered.unit.residents}
     residents = [Resident(record.id, record.description(cores)) for record in used.values()]
     prepared = code.prepare(lowered, arguments, placement.count, residents)
+    for other in frozenset().union(*(image.windows for image in prepared.images)):
+        window.require_own(other)
     for name, record in used.items():
         record.note_launch(cores, prepared.linked.program.residents_after[name])
     return prepared
@@ -64,4 +87,8 @@ def encode_variable(name: str, value: Any, placement: Placement, shared: bool) -
         for rank in range(placement.count if isinstance(value, Split) else 1)
     ]
     encoded = [encode([piece, None], [f"the value for '{name}'"], shared, Tag.INTERNAL) for piece in pieces]
+    if any(image.windows for image in encoded):
+        raise TypeError(
+            f"the resident variable '{name}' cannot keep a shared array; pass the array to each launch"
+        )
     return {core: encoded[rank % len(encoded)] for rank, core in enumerate(placement.cores)}

@@ -13,6 +13,7 @@ from epy.compiler.source import Source
 from epy.errors import KernelWarning
 from epy.firmware import shipped
 from epy.firmware.linker import Linked, link
+from epy.firmware.sharing import for_shared_arrays
 from epy.machine.protocol import SPILL_MARGIN
 from epy.runtime.encoding import NO_IMAGE, Image, encode
 from epy.splitting import Split, piece_of
@@ -109,7 +110,11 @@ class Code:
             self.spill,
         )
         with self._lock:
-            linked, communicates = _kept(self._linked, (lowered, known), lambda: self._build(lowered, known))
+            linked, communicates = _kept(
+                self._linked,
+                (lowered, known),
+                lambda: self._build(lowered, known, any(image.windows for image in images)),
+            )
         for message in lowered.unit.notes:
             self._warn(message, lowered.unit.launch.place)
         for message, place in linked.program.warnings:
@@ -126,8 +131,9 @@ class Code:
         inputs = Inputs(values, (ANYTHING,) * len(lowered.unit.residents), captured.aliased, self.spill)
         return link(lowered.compile(inputs), shipped(), self.code_shared)
 
-    def _build(self, lowered: "Lowered", inputs: Inputs) -> tuple[Linked, bool]:
-        linked = link(lowered.compile(inputs), shipped(), self.code_shared)
+    def _build(self, lowered: "Lowered", inputs: Inputs, shares: bool) -> tuple[Linked, bool]:
+        firmware = for_shared_arrays(shipped()) if shares else shipped()
+        linked = link(lowered.compile(inputs), firmware, self.code_shared)
         for watcher in compile_watchers:
             watcher((self, linked))
         return linked, any(step.opcode.name in _COMMUNICATING for step in linked.program.instructions)

@@ -3,6 +3,7 @@ import runpy
 from toolchain import ROOT
 
 from epy.firmware import shipped
+from epy.firmware.sharing import SUFFIX
 from epy.machine.opcodes import OPCODES
 from epy.machine.protocol import CORE_BYTES, PROGRAM_RESERVE
 
@@ -15,7 +16,7 @@ def test_the_firmware_was_built_from_todays_sources():
 
 
 def test_the_handlers_are_exactly_the_opcodes():
-    handlers = {name for name in shipped().routines if name.startswith("op_")}
+    handlers = {name for name in shipped().routines if name.startswith("op_") and not name.endswith(SUFFIX)}
     assert handlers == {opcode.handler for opcode in OPCODES.values()}
 
 

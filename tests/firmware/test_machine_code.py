@@ -11,6 +11,7 @@ from toolchain import ROOT, tool
 
 import epy
 from epy.firmware import PATH, shipped
+from epy.firmware.sharing import SUFFIX
 from epy.machine.protocol import CORE_BYTES, core_address
 
 STACK_BYTES = shipped().addresses["stack_top"] - shipped().addresses["stack_bottom"]
@@ -66,11 +67,18 @@ def callees(name):
     )
     if name == "serve":
         calls |= {other for other in functions() if other.startswith("op_")}
+    elif name == "reply":
+        calls |= {"empty_buffer"}
     elif indirect and own.is_resident:
         calls |= {"reach", "forward", "relocate"}
     elif indirect and name not in ("op_arithmetic", "mixed_arithmetic"):
         calls |= routine_operands() - {name}
-    return calls, jumps - {name}
+    return with_twins(calls, name), with_twins(jumps - {name}, name)
+
+
+def with_twins(names, caller):
+    """Kernels with shared arrays get those in their place."""
+    return names | {name + SUFFIX for name in names} & set(functions()) - {caller}
 
 
 @functools.cache
@@ -112,7 +120,7 @@ def test_handlers_jump_to_the_next_and_never_return():
 
 def test_resident_code_needs_nothing_from_the_library():
     for name, function in functions().items():
-        if function.is_resident and name != "serve":
+        if function.is_resident and name not in ("serve", "reply"):
             assert all(functions()[other].is_resident for other in set().union(*callees(name))), name
 
 

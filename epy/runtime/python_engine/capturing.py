@@ -16,6 +16,7 @@ from epy.compiler.bindings import (
     MISSING,
     Compilable,
     Definition,
+    SharedData,
     look_up,
     resident_name,
     unwrap,
@@ -57,6 +58,19 @@ class _Attributes:
         return _contents(self.__cells[name], name)
 
 
+@dataclass(frozen=True)
+class _Shared(SharedData):
+    """Keeps a shared array from being copied, without keeping its handle."""
+
+    array: Any
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __getitem__(self, rows: slice) -> "_Shared":
+        return _Shared(self.array[rows])
+
+
 @dataclass(eq=False)
 class _Function:
     original: FunctionType
@@ -83,8 +97,13 @@ class Captured:
     """Gives each name the meaning that the compiler gave it. A core has a cell for each meaning."""
 
     def __init__(
-        self, origin: Definition | Source, arguments: Mapping[str, Any], residents: Collection[str]
+        self,
+        origin: Definition | Source,
+        arguments: Mapping[str, Any],
+        residents: Collection[str],
+        view: Callable[[SharedData], Any],
     ) -> None:
+        """`view` gives the array that all the cores share for a handle."""
         self._resident_names = residents
         self._cell_count = 0
         self._data: dict[int, Any] = {}
@@ -102,7 +121,10 @@ class Captured:
             }
         for resolve in self._unresolved:  # grows meanwhile
             resolve()
-        self._data = dict(zip(self._data, copied(list(self._data.values())), strict=True))
+        values = copied(
+            list(self._data.values()), lambda x: _Shared(view(x)) if isinstance(x, SharedData) else x
+        )
+        self._data = dict(zip(self._data, values, strict=True))
 
     def _cell(self, kind: dict[int, Any], contents: Any) -> int:
         kind[self._cell_count] = contents
@@ -157,7 +179,9 @@ class Captured:
         for index, name in self._residents.items():
             cells[index] = core.variables.get(name, cells[index])
         pieces = [piece_of(value, core.rank, core.count) for value in self._data.values()]
-        for index, value in zip(self._data, copied(pieces), strict=True):
+        for index, value in zip(
+            self._data, copied(pieces, lambda x: x.array if isinstance(x, _Shared) else x), strict=True
+        ):
             cells[index].cell_contents = value
         for index, thing in self._library.items():
             cells[index].cell_contents = core.library.own(thing)

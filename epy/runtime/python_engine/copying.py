@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from epy.compiler.bindings import SharedData
 from epy.machine.values import ARRAY_DTYPES, device_item
 from epy.splitting import Split
 
@@ -46,6 +47,8 @@ def copied(value: Any, convert: Callable[[Any], Any] = lambda same: same) -> Any
             made = Split(copy(part.whole))
         elif isinstance(part, np.ndarray) and part.ndim:
             made = convert(np.array(part, _dtype(part.dtype), order="C"))
+        elif isinstance(part, SharedData):
+            made = convert(part)
         else:
             return convert(plain(part))
         return copies.setdefault(id(part), made)

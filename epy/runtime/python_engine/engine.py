@@ -6,11 +6,13 @@ from types import CellType
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from epy.compiler.bindings import SharedData
 from epy.errors import raised_on_core
 from epy.firmware import shipped
-from epy.machine.protocol import CORES, HEAP_END
-from epy.machine.values import Tag
+from epy.machine.protocol import CORES, HEAP_END, SHARED_ARRAYS, SHARED_ARRAYS_BYTES
+from epy.machine.values import ARRAY_DTYPES, Tag
 from epy.memory import Memory
 from epy.runtime.encoding import encode
 from epy.runtime.engine import encode_variable, prepare_launch, record_of
@@ -21,6 +23,7 @@ from epy.runtime.python_engine.launch import Home, Launch
 from epy.runtime.python_engine.library import Library
 from epy.runtime.python_engine.turns import CoreThread
 from epy.runtime.residents import Record
+from epy.runtime.window import Allocation, Bytes, Window
 from epy.runtime.work import CLOSING_PATIENCE, Placement, Work, WorkQueue
 from epy.splitting import piece_of
 
@@ -65,6 +68,8 @@ class PythonEngine:
     def __init__(self) -> None:
         self._issuing = threading.RLock()
         self._records: dict[str, Record] = {}
+        self.window = Window()
+        self._dram = np.zeros(SHARED_ARRAYS_BYTES, np.uint8)
         self._queue = WorkQueue()
         self._homes = [Home(core, CoreThread(core), Library(core)) for core in range(CORES)]
         self._running: dict[Work[Any], Generator[None, None, Any]] = {}
@@ -103,13 +108,15 @@ class PythonEngine:
         self, code: Code, arguments: Mapping[str, Any], placement: Placement, timeout: float | None
     ) -> Work[list[Any]]:
         with self._issuing:
-            prepare_launch(code, arguments, placement, self._records)  # for all that it refuses
+            prepare_launch(code, arguments, placement, self._records, self.window)  # for all that it refuses
             ids = {name: record.id for name, record in self._records.items()}
-            return self._issue(Launch(Captured(code.origin, arguments, ids), ids, placement, timeout))
+            return self._issue(
+                Launch(Captured(code.origin, arguments, ids, self._view), ids, placement, timeout)
+            )
 
     def prepare(self, code: Code, arguments: Mapping[str, Any], placement: Placement) -> Prepared:
         with self._issuing:
-            return prepare_launch(code, arguments, placement, self._records)
+            return prepare_launch(code, arguments, placement, self._records, self.window)
 
     def _store(self, name: str, value: Any, placement: Placement, record: Record) -> Work[None]:
         images, value = encode_variable(name, value, placement, record.shared), copied(value)
@@ -167,6 +174,30 @@ class PythonEngine:
             ids = {name: record.id for name, record in self._records.items()}
             work = self._issue(_Errand(Placement.on([core]), measure))
         return work.result()
+
+    def stored_dtype(self, item: int) -> np.dtype[Any]:
+        return np.dtype(ARRAY_DTYPES[item])
+
+    def _bytes(self, address: int, size: int) -> Bytes:
+        return self._dram[address - SHARED_ARRAYS :][:size]
+
+    def _view(self, array: SharedData) -> NDArray[Any]:
+        return np.ndarray(
+            array.shape, self.stored_dtype(array._item), self._dram, array._address - SHARED_ARRAYS
+        )
+
+    def read_shared(self, allocation: Allocation, address: int, size: int) -> Bytes:
+        return self._issue(_Errand(_EVERY_CORE, lambda _: self._bytes(address, size).copy())).result()
+
+    def write_shared(
+        self, allocation: Allocation, address: int, data: Bytes, chosen: NDArray[np.bool_] | None
+    ) -> None:
+        def write(_: list[Home]) -> None:
+            np.copyto(self._bytes(address, len(data)), data, where=True if chosen is None else chosen)
+
+        with self._issuing:
+            work = self._issue(_Errand(_EVERY_CORE, write))
+        work.result()
 
     def close(self, patient: bool) -> None:
         # The garbage collector may call this in any of the device's own threads.
