@@ -144,14 +144,14 @@ def choose_device(device: Device | str | None) -> Device:
         return _defaults[name]
 
 
-def _whole_number(value: Any, what: str) -> int:
+def whole_number(value: Any, what: str) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{what} must be an int, not {type(value).__name__}")
     return operator.index(value)
 
 
 def core_number(value: Any) -> int:
-    core = _whole_number(value, "a core")
+    core = whole_number(value, "a core")
     if not 0 <= core < CORES:
         raise ValueError(f"there is no core {core}: the cores are 0 to {CORES - 1}")
     return core
@@ -161,7 +161,7 @@ def placement(target: int | Iterable[int] | None, auto: int | None = None) -> Pl
     if auto is not None:
         if target is not None:
             raise ValueError("give either target or auto, not both")
-        if not 1 <= _whole_number(auto, "auto") <= CORES:
+        if not 1 <= whole_number(auto, "auto") <= CORES:
             raise ValueError(f"auto must be from 1 to {CORES} cores, not {auto}")
         return Placement(operator.index(auto), None)
     if target is None:

@@ -38,7 +38,11 @@ class _OnCore(DeviceError):
         return f"{self._original}{self._where}".lstrip()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return raised_on_core, (self._original, self._where, self.core, self.filename, self.lineno)
+        return (
+            raised_on_core,
+            (self._original, self._where, self.core, self.filename, self.lineno),
+            vars(self),
+        )
 
 
 @functools.cache
@@ -59,3 +63,13 @@ def raised_on_core(
     error.args, error._original, error._where = original.args, original, where
     error.core, error.filename, error.lineno = core, filename, lineno
     return error
+
+
+def add_to_message(error: BaseException, line: str) -> None:
+    """It becomes a note instead if the exception makes its own message."""
+    if isinstance(error, _OnCore):
+        error._where += f"\n{line}"
+    elif type(error).__str__ is BaseException.__str__ and [type(arg) for arg in error.args] in ([], [str]):
+        error.args = ("\n".join([*error.args, line]),)
+    else:
+        vars(error).setdefault("__notes__", []).append(line)

@@ -7,10 +7,10 @@ import functools
 import inspect
 import sys
 import warnings
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor, Future
 from types import FunctionType
-from typing import Any, Generic, Literal, ParamSpec, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, TypeVar, overload
 
 from epy.compiler.bindings import Compilable, Definition, unwrap, unwrap_note
 from epy.compiler.source import function_source
@@ -18,10 +18,17 @@ from epy.device import Device, choose_device, placement
 from epy.errors import KernelWarning
 from epy.runtime.preparation import Code
 from epy.runtime.text_kernels import function_from_text
+from epy.streaming.progress import watch_launch
+
+if TYPE_CHECKING:
+    from epy.runtime.work import Work
+    from epy.streaming.batches import BatchCode
+    from epy.streaming.results import Results
 
 P = ParamSpec("P")
 R = TypeVar("R")
 Target = int | Iterable[int] | None
+OnError = Literal["raise", "skip"] | Callable[[int, Exception], object]
 
 
 def checked_timeout(timeout: float | None) -> float | None:
@@ -49,6 +56,9 @@ class Kernel(Compilable, Generic[P, R]):
             )
         functools.update_wrapper(self, inner, updated=())
         self.py_func: Callable[P, R] = inner
+        # Every keyword of this constructor, for pickles and for the loop that runs a batch of calls.
+        self._options: dict[str, Any] = {"overflow": overflow, "spill": spill}
+        self._batch_codes: dict[int, BatchCode] = {}
         self._definition = Definition(inner, function_source(inner), overflow == "wrap")
         self._code = Code(self._definition, spill)
         self._signature = inspect.signature(inner, follow_wrapped=False)
@@ -58,6 +68,19 @@ class Kernel(Compilable, Generic[P, R]):
 
     def __repr__(self) -> str:
         return f"<epy kernel {self._definition.function.__qualname__}>"
+
+    def __copy__(self) -> Kernel[P, R]:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: object) -> Kernel[P, R]:
+        return self  # as a function does
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from epy.streaming.pickling import reduce_kernel
+
+        return reduce_kernel(self)
 
     def on(
         self,
@@ -77,19 +100,76 @@ class Kernel(Compilable, Generic[P, R]):
             changed._device = device
         return changed
 
-    def submit(self, /, *args: P.args, **kwargs: P.kwargs) -> Future[list[R]]:
-        """Issues a launch and returns at once, unless the device's queue is full."""
+    def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         try:
             bound = self._signature.bind(*args, **kwargs)
         except TypeError as mismatch:
             raise TypeError(f"{self._definition.function.__name__}(): {mismatch}") from None
         bound.apply_defaults()
-        device = choose_device(self._device)
-        work = device._engine.launch(self._code, bound.arguments, self._placement, self._timeout)
-        return work.keeping(device)
+        return bound.arguments
+
+    def _launch(self, arguments: Mapping[str, Any], device: Device) -> Work[list[R]]:
+        return device._engine.launch(self._code, arguments, self._placement, self._timeout).keeping(device)
+
+    def submit(self, /, *args: P.args, **kwargs: P.kwargs) -> Future[list[R]]:
+        """Issues a launch and returns at once, unless the device's queue is full."""
+        return self._launch(self._bind(args, kwargs), choose_device(self._device))
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
-        return self.submit(*args, **kwargs).result()
+        arguments, device = self._bind(args, kwargs), choose_device(self._device)
+        work = self._launch(arguments, device)
+        if device.name != "python":  # where the terminal may be a debugger's
+            watch_launch(self._code.name, work)
+        return work.result()
+
+    def map(
+        self,
+        items: Iterable[Any],
+        /,
+        *more: Iterable[Any],
+        ordered: bool = True,
+        prefetch: int | None = None,
+        load: Callable[..., Any] | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+        on_error: OnError = "raise",
+        progress: bool = True,
+        **kwargs: Any,
+    ) -> Results[R]:
+        """Calls the kernel once for each item, on whichever core is free, and yields the results.
+
+        Several iterables give several arguments, and `kwargs` go to every call. At most `prefetch` items are read
+        ahead. `load` prepares each item first, on `workers` threads or on `executor`. `on_error` may be "skip", or
+        a function of an item's index and its error.
+        """
+        from epy.streaming.starting import policy_of, start_map
+
+        policy = policy_of(self, ordered, prefetch, on_error)
+        return start_map(self, (items, *more), kwargs, policy, load, workers, executor, progress)
+
+    def stream(
+        self,
+        data: Any,
+        /,
+        *args: Any,
+        chunk: int | None = None,
+        overlap: int = 0,
+        positions: bool = False,
+        ordered: bool = True,
+        prefetch: int | None = None,
+        on_error: OnError = "raise",
+        progress: bool = True,
+        **kwargs: Any,
+    ) -> Results[Any]:
+        """Cuts `data`, or each of its records, into pieces that fit a core, and yields each piece's result.
+
+        A piece has `chunk` elements at most, and starts with the last `overlap` of the one before. With `positions`,
+        each result comes as (record, offset, result). `args` and `kwargs` go to every call. The rest is as for `map`.
+        """
+        from epy.streaming.starting import policy_of, start_stream
+
+        policy = policy_of(self, ordered, prefetch, on_error)
+        return start_stream(self, data, args, kwargs, policy, chunk, overlap, positions, progress)
 
 
 Overflow = Literal["raise", "wrap"]

@@ -14,6 +14,7 @@ import sys
 import threading
 import tokenize
 import warnings
+import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -74,6 +75,14 @@ def text_source(text: str) -> Source:
     return Source(filename, text)
 
 
+_given: weakref.WeakKeyDictionary[FunctionType, Source] = weakref.WeakKeyDictionary()
+
+
+def give_source(function: FunctionType, source: Source) -> None:
+    """For a function that was made from that source, whose file may be on another machine."""
+    _given[function] = source
+
+
 def function_source(function: Callable[..., Any]) -> Source:
     """The text of one def, without its decorators and with its indentation, or of one lambda.
 
@@ -82,6 +91,8 @@ def function_source(function: Callable[..., Any]) -> Source:
     """
     if not isinstance(function, FunctionType):
         raise TypeError(f"expected a function written in Python, not {type(function).__name__}")
+    if function in _given:
+        return _given[function]
     code = function.__code__
     has_text = False
     for source in _places_to_look(function):

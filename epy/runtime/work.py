@@ -16,7 +16,7 @@ from epy.machine.protocol import CORES
 
 MAX_QUEUED = 64
 CLOSING_PATIENCE = 2.0  # seconds without any work ending, after which a closing device stops the rest
-_STOPPING_PATIENCE = 10.0
+STOPPING_PATIENCE = 10.0
 
 T = TypeVar("T")
 
@@ -122,7 +122,7 @@ class Work(Future[T], Generic[T]):
                 raise
             self.stop(KeyboardInterrupt, "interrupted")
             with contextlib.suppress(concurrent.futures.TimeoutError):
-                if isinstance(error := super().exception(_STOPPING_PATIENCE), KeyboardInterrupt):
+                if isinstance(error := super().exception(STOPPING_PATIENCE), KeyboardInterrupt):
                     raise error from None
             raise
 

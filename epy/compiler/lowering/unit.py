@@ -63,7 +63,7 @@ def _parsed(source: Source, qualified_name: str = "") -> ast.FunctionDef:
     return node
 
 
-def _is_users(function: FunctionType) -> bool:
+def is_users(function: FunctionType) -> bool:
     filename = function.__code__.co_filename
     is_standard = filename.startswith((_STANDARD_LIBRARY, "<frozen ")) and "-packages" not in filename
     return not is_standard and str(function.__module__).partition(".")[0] not in ("numpy", "epy")
@@ -166,7 +166,7 @@ class UnitBuilder:
         inner = unwrap(value) if callable(value) and not table.known_name(value) else None
         if isinstance(inner, Compilable):
             return Constant(self._function(inner._definition, user.wraps))
-        if isinstance(inner, FunctionType) and (_is_users(inner) or _is_library(inner)):
+        if isinstance(inner, FunctionType) and (is_users(inner) or _is_library(inner)):
             self.unit.notes += unwrap_note(value, inner)
             return Constant(self._function(Definition(inner), user.wraps))
         return HostObject(value, name)

@@ -33,7 +33,7 @@ from epy.splitting import Split, piece_of
 _sources: weakref.WeakKeyDictionary[FunctionType, tuple[CodeType, Source]] = weakref.WeakKeyDictionary()
 
 
-def _source_of(function: FunctionType) -> Source:
+def source_of(function: FunctionType) -> Source:
     if function not in _sources or _sources[function][0] is not function.__code__:
         _sources[function] = function.__code__, function_source(function)
     return _sources[function][1]
@@ -140,7 +140,7 @@ class Captured:
         paths = set(paths)
         if paths and () not in paths and not any(value is known for known in (math, random, np, epy)):
             attributes = {
-                first: self._meaning(getattr(value, first, MISSING), wraps, "", _following(first, paths))
+                first: self._meaning(getattr(value, first, MISSING), wraps, "", following(first, paths))
                 for first in {path[0] for path in paths}
             }
             return self._cell(self._objects, attributes)
@@ -156,12 +156,12 @@ class Captured:
         wraps = callers_rule if definition.wraps is None else definition.wraps
         if (original, wraps) in self._function_cells:
             return self._function_cells[original, wraps]
-        recompiled = recompile_function(definition.source or _source_of(original), wraps)
+        recompiled = recompile_function(definition.source or source_of(original), wraps)
         function = _Function(original, recompiled.code, original.__globals__.copy())
 
         def resolve() -> None:
             for name in recompiled.outside:
-                paths = _following(name, recompiled.paths)
+                paths = following(name, recompiled.paths)
                 function.closure.append(self._meaning(look_up(original, name), wraps, name, paths))
             function.defaults = [self._meaning(value, wraps) for value in original.__defaults__ or ()]
             for name, value in (original.__kwdefaults__ or {}).items():
@@ -211,5 +211,5 @@ class Captured:
         return run, [cells[index].cell_contents for index in self._functions]
 
 
-def _following(name: str, paths: Iterable[Path]) -> list[Path]:
+def following(name: str, paths: Iterable[Path]) -> list[Path]:
     return [path[1:] for path in paths if path[0] == name]

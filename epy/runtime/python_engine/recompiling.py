@@ -110,8 +110,8 @@ class Recompiled:
     paths: frozenset[Path]
 
 
-@functools.lru_cache(maxsize=512)
-def recompile_function(source: Source, wraps: bool) -> Recompiled:
+def bare_definition(source: Source) -> tuple[ast.stmt, ast.FunctionDef | ast.Lambda]:
+    """A function's statement, and the function in it, without its defaults."""
     is_indented = source.text[0].isspace()
     tree = ast.parse("if True:\n" * is_indented + source.text)
     ast.increment_lineno(tree, source.first_line - 1 - is_indented)
@@ -120,6 +120,16 @@ def recompile_function(source: Source, wraps: bool) -> Recompiled:
     assert isinstance(function, ast.FunctionDef | ast.Lambda)
     # The defaults have their values already.
     function.args.defaults, function.args.kw_defaults = [], [None] * len(function.args.kwonlyargs)
+    return statement, function
+
+
+def code_of(statement: ast.stmt, source: Source) -> CodeType:
+    return _only_code_in(_compile([statement], source))
+
+
+@functools.lru_cache(maxsize=512)
+def recompile_function(source: Source, wraps: bool) -> Recompiled:
+    statement, function = bare_definition(source)
     paths, renaming = _paths(function), _GlobalsToCells()
     for change in (renaming, *[Wrapping()] * wraps, _Checkpoints()):
         change.visit(function)
@@ -127,7 +137,7 @@ def recompile_function(source: Source, wraps: bool) -> Recompiled:
     assert isinstance(outer, ast.FunctionDef)
     names = renaming.originals.keys() - {"__debug__", TICK, CHECK_IN, *HOOKS}
     outer.args.args, outer.body = [ast.copy_location(ast.arg(name), outer) for name in names], [statement]
-    code = _only_code_in(_only_code_in(_compile([outer], source)))
+    code = _only_code_in(code_of(outer, source))
     return Recompiled(code, [renaming.originals[name] for name in code.co_freevars], paths)
 
 

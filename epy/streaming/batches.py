@@ -1,0 +1,100 @@
+"""Several calls in one launch, and how many.
+
+Only a kernel that leaves no trace is batched. So a batch that fails is simply run again a call at a time, and
+every error comes from a launch of the kernel itself.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from epy.compiler.ir import Place
+from epy.machine.protocol import CLOCK_HZ
+from epy.runtime.preparation import Code, Prepared
+from epy.runtime.text_kernels import function_from_text
+
+if TYPE_CHECKING:
+    from epy.kernel import Kernel
+
+BATCH_BYTES = 4096  # of items, which leaves most of a core to the kernel
+# A batch lasts long enough to hide what a launch costs, and is short beside the map so far, so that the cores
+# end together.
+_SHORTEST_SECONDS = 500_000 / CLOCK_HZ
+_LONGEST_SECONDS = 0.05
+_SHARE_OF_THE_MAP = 1 / 32
+_GROWTH = 4
+
+
+class Unbatchable(Exception):
+    pass
+
+
+def is_repeatable(prepared: Prepared, fixed: Iterable[str]) -> bool:
+    """`fixed` are the arguments that every call gets."""
+    footprint = prepared.linked.program.footprint
+    return not footprint.leaves_traces and footprint.written_arguments.isdisjoint(fixed)
+
+
+class BatchCode(Code):
+    """Calls a kernel in a loop. It takes a list for each of the first `arity` parameters, then the others."""
+
+    def __init__(self, kernel: Kernel[..., Any], arity: int) -> None:
+        own = list(kernel._signature.parameters.values())
+        self.parameters = [f"given{position}" for position in range(len(own))]
+        self._fixed = self.parameters[arity:]
+        arguments = [f"{name}[i]" for name in self.parameters[:arity]] + [
+            f"{parameter.name}={name}" if parameter.kind is inspect.Parameter.KEYWORD_ONLY else name
+            for parameter, name in zip(own[arity:], self._fixed, strict=True)
+        ]
+        text = (
+            f"def batch({', '.join(self.parameters)}):\n"
+            f"    return [kernel({', '.join(arguments)}) for i in range(len(given0))]"
+        )
+        loop = function_from_text(text, {"kernel": kernel})
+        loop.__name__ = kernel._code.name
+        vars(self).update(vars(type(kernel)(loop, **kernel._options)._code))
+
+    def prepare(self, *args: Any, **kwargs: Any) -> Prepared:
+        prepared = super().prepare(*args, **kwargs)
+        if not is_repeatable(prepared, self._fixed):
+            raise Unbatchable
+        return prepared
+
+    def _warn(self, message: str, place: Place) -> None:
+        """The first call of a map runs alone, and has said it."""
+
+
+def batch_code(kernel: Kernel[..., Any], arity: int) -> BatchCode:
+    if arity not in kernel._batch_codes:
+        kernel._batch_codes[arity] = BatchCode(kernel, arity)
+    return kernel._batch_codes[arity]
+
+
+class BatchSize:
+    def __init__(self, largest: int, cores: int) -> None:
+        self.count = 1
+        self._largest = max(largest, 1)
+        self._ceiling: float = self._largest  # lowered by failures, and recovers slowly
+        self._cores = cores
+        self._seconds = 0.0
+
+    def note_success(self, count: int, size: int, seconds: float) -> None:
+        """`count` calls, whose items took `size` bytes, ran for that long."""
+        self._seconds += seconds
+        wanted = min(
+            max(self._seconds / self._cores * _SHARE_OF_THE_MAP, _SHORTEST_SECONDS), _LONGEST_SECONDS
+        )
+        by_time = count * wanted / seconds if seconds else self._largest
+        self.count = max(
+            int(min(by_time, count * BATCH_BYTES / size, self.count * _GROWTH, self._ceiling)), 1
+        )
+        self._ceiling = min(self._ceiling + 1 / self._cores, self._largest)
+
+    def note_failure(self, count: int) -> None:
+        self._ceiling = max(min(self._ceiling, count / 2), 1)
+        self.count = min(self.count, int(self._ceiling))
+
+    def give_up(self) -> None:
+        self.count = self._largest = self._ceiling = 1

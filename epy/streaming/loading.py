@@ -1,0 +1,96 @@
+"""Prepares items away from the caller's thread."""
+
+import collections
+import concurrent.futures
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, Future
+from typing import Any
+
+from epy.streaming.tasks import Call
+from epy.streaming.values import Intake
+
+_IDLE_SECONDS = 0.25
+_PATIENCE = 5.0  # for loads that have begun, once the map is over
+
+
+def _load(function: Callable[..., Any], given: Sequence[Any], intake: Intake) -> Call:
+    loaded = function(*given)
+    if len(given) == 1:
+        return intake([loaded])
+    if not isinstance(loaded, tuple) or len(loaded) != len(given):
+        shown = f"{len(loaded)} values" if isinstance(loaded, tuple) else f"a {type(loaded).__name__}"
+        raise TypeError(
+            f"with {len(given)} iterables, load must return a tuple of as many arguments, not {shown}"
+        )
+    return intake(loaded)
+
+
+class _Threads(Executor):
+    """Unlike ThreadPoolExecutor's, these end when idle, so a map that is left unfinished but still referred to
+    keeps none. And one that is stuck does not keep the process from exiting."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._changed = threading.Condition()
+        self._due: collections.deque[tuple[Future[Any], Callable[[], Any]]] = collections.deque()
+        self._threads: list[threading.Thread] = []
+        self._serving = 0
+        self._is_shut = False
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        with self._changed:
+            self._due.append((future, lambda: fn(*args, **kwargs)))
+            self._changed.notify()
+            if self._serving < self._most:
+                self._serving += 1
+                thread = threading.Thread(target=self._serve, name="epy loader", daemon=True)
+                thread.start()
+                self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+        return future
+
+    def _serve(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._due or self._is_shut, _IDLE_SECONDS)
+                if self._is_shut or not self._due:
+                    self._serving -= 1
+                    return
+                future, function = self._due.popleft()
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(function())
+                except BaseException as error:
+                    future.set_exception(error)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        with self._changed:
+            self._is_shut = True
+            self._changed.notify_all()
+        deadline = time.monotonic() + _PATIENCE
+        for thread in self._threads:
+            if thread is not threading.current_thread():  # the garbage collector may end a map anywhere
+                thread.join(max(deadline - time.monotonic(), 0))
+
+
+class Loader:
+    def __init__(
+        self, function: Callable[..., Any], workers: int, executor: Executor | None, intake: Intake
+    ) -> None:
+        self.workers = workers
+        self._function = function
+        self._executor = executor or _Threads(workers)
+        self._intake = intake
+
+    def submit(self, given: Sequence[Any]) -> Future[Call]:
+        return self._executor.submit(_load, self._function, given, self._intake)
+
+    def close(self, unfinished: Sequence[Future[Call]]) -> None:
+        """An executor that the caller gave stays open."""
+        begun = [future for future in unfinished if not future.cancel()]
+        if isinstance(self._executor, _Threads):
+            self._executor.shutdown()
+        else:
+            concurrent.futures.wait(begun, _PATIENCE)

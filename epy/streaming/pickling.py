@@ -1,0 +1,141 @@
+"""Kernels pickle as source, with everything that they name, so the other side needs none of the user's files."""
+
+from __future__ import annotations
+
+import builtins
+import importlib
+from collections.abc import Iterable
+from types import FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+from epy.compiler.bindings import DATA_TYPES, MISSING, ResidentName, look_up, unwrap
+from epy.compiler.lowering.table import known_name
+from epy.compiler.lowering.unit import is_users
+from epy.compiler.source import Source, give_source
+from epy.device import Device
+from epy.kernel import Kernel
+from epy.runtime.python_engine.capturing import following, source_of
+from epy.runtime.python_engine.recompiling import Path, bare_definition, code_of, recompile_function
+
+FORMAT = 1
+_LIBRARIES = ("math", "random", "numpy", "epy")
+
+# A kind and its details. Functions are numbered, since they may refer to each other in circles.
+Reference = tuple[Any, ...]
+
+
+class _Packer:
+    def __init__(self, kernel: Kernel[..., Any]) -> None:
+        self._numbers: dict[FunctionType, int] = {}
+        self._found: list[tuple[FunctionType, Source]] = []
+        self.root = self._refer(kernel)
+        self.functions = [self._pack(*pair) for pair in self._found]  # which grows meanwhile
+
+    def _number(self, function: FunctionType, source: Source | None = None) -> int:
+        if function not in self._numbers:
+            self._numbers[function] = len(self._found)
+            self._found.append((function, source or source_of(function)))
+        return self._numbers[function]
+
+    def _pack(self, function: FunctionType, source: Source) -> dict[str, Any]:
+        recompiled = recompile_function(source, False)
+        values = {name: look_up(function, name) for name in recompiled.outside}
+        return {
+            "source": (source.filename, source.text, source.first_line),
+            "attributes": {
+                name: getattr(function, name) for name in ("__name__", "__qualname__", "__module__")
+            },
+            "names": {
+                name: self._refer(value, following(name, recompiled.paths))
+                for name, value in values.items()
+                if value is not getattr(builtins, name, MISSING)
+            },
+            "defaults": [self._refer(value) for value in function.__defaults__ or ()],
+            "keyword_defaults": {
+                name: self._refer(value) for name, value in (function.__kwdefaults__ or {}).items()
+            },
+        }
+
+    def _refer(self, value: Any, paths: Iterable[Path] = ()) -> Reference:
+        """`paths` are the attributes that follow it. Of an object or a module, only those travel."""
+        if isinstance(value, (*DATA_TYPES, ResidentName)):
+            return "value", value
+        if isinstance(value, ModuleType) and value.__name__ in _LIBRARIES:
+            return "library", value.__name__, None
+        if (known := known_name(value)) and not known.startswith("epy."):
+            return "library", *known.split(".")
+        paths = set(paths)
+        if paths and () not in paths:
+            present = {path[0] for path in paths if hasattr(value, path[0])}
+            return "object", {
+                name: self._refer(getattr(value, name), following(name, paths)) for name in present
+            }
+        inner = unwrap(value) if callable(value) and not known else None
+        if isinstance(inner, Kernel):
+            where, device = inner._placement, inner._device
+            on = {
+                "target": where.cores,
+                "auto": None if where.cores else where.count,
+                "timeout": inner._timeout,
+                "device": device.name if isinstance(device, Device) else device,
+            }
+            return (
+                "kernel",
+                self._number(inner._definition.function, inner._definition.source),
+                inner._options,
+                on,
+            )
+        if isinstance(inner, FunctionType) and is_users(inner):
+            return "function", self._number(inner)
+        return "value", value
+
+
+def reduce_kernel(kernel: Kernel[..., Any]) -> tuple[Any, ...]:
+    packer = _Packer(kernel)
+    return load_kernel, (FORMAT, packer.root, packer.functions)
+
+
+def _function(packed: dict[str, Any]) -> FunctionType:
+    """Its globals are its own, and hold what were its closure's variables too."""
+    source = Source(*packed["source"])
+    statement, _ = bare_definition(source)
+    function = FunctionType(code_of(statement, source), {"__builtins__": builtins})
+    for name, value in packed["attributes"].items():
+        setattr(function, name, value)
+    give_source(function, source)
+    return function
+
+
+def load_kernel(format_: int, *parts: Any) -> Kernel[..., Any]:
+    """Pickles name this function, so it must keep its name and its place."""
+    if format_ != FORMAT:
+        raise ValueError(f"this kernel was pickled in format {format_}, and this epy reads format {FORMAT}")
+    root, packed_functions = parts
+    functions = [_function(packed) for packed in packed_functions]
+
+    def resolve(reference: Reference) -> Any:
+        match reference:
+            case "library", module, name:
+                return (
+                    getattr(importlib.import_module(module), name)
+                    if name
+                    else importlib.import_module(module)
+                )
+            case "object", attributes:
+                return SimpleNamespace(**{name: resolve(part) for name, part in attributes.items()})
+            case "kernel", number, options, on:
+                return Kernel(functions[number], **options).on(**on)
+            case "function", number:
+                return functions[number]
+        return reference[1]
+
+    # Defaults first, since a Kernel notes its function's signature.
+    for function, packed in zip(functions, packed_functions, strict=True):
+        function.__defaults__ = tuple(map(resolve, packed["defaults"])) or None
+        function.__kwdefaults__ = {
+            name: resolve(part) for name, part in packed["keyword_defaults"].items()
+        } or None
+    for function, packed in zip(functions, packed_functions, strict=True):
+        function.__globals__.update({name: resolve(part) for name, part in packed["names"].items()})
+    kernel: Kernel[..., Any] = resolve(root)
+    return kernel

@@ -1,0 +1,143 @@
+"""Cuts a stream's records into pieces that fit a core."""
+
+import dataclasses
+import math
+import mmap
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from epy.streaming.calls import Calls
+from epy.streaming.sources import rows
+from epy.streaming.tasks import Call, Task, failed
+from epy.streaming.values import measured
+
+_SEQUENCES = (list, tuple, range, str, bytes, bytearray, memoryview, mmap.mmap)
+_MARGIN = 512  # for views, tuples and other small values that the kernel makes
+_WORD = 4
+
+
+def is_record(value: Any) -> bool:
+    """Arrays that are not NumPy's count too, such as those of HDF5 files, and are read a piece at a time."""
+    return isinstance(value, _SEQUENCES) or (
+        hasattr(value, "__getitem__") and bool(getattr(value, "shape", ()))
+    )
+
+
+def is_one_record(data: Any) -> bool:
+    return is_record(data) and not (isinstance(data, list | tuple) and data and is_record(data[0]))
+
+
+def records_of(data: Any) -> Iterator[Any]:
+    if is_one_record(data):
+        return iter([data])
+    if not isinstance(data, Iterable) or isinstance(data, Mapping | Set | np.ndarray):
+        raise TypeError(
+            f"stream() takes an array, a sequence, a memory-mapped file or an iterable of those, not {_kind(data)}"
+        )
+    return iter(data)
+
+
+def _kind(value: Any) -> str:
+    return "an array of no dimensions" if isinstance(value, np.ndarray) else type(value).__name__
+
+
+def _slice(record: Any, start: int, length: int) -> Any:
+    piece = record[start : start + length]
+    if isinstance(piece, bytearray) or (
+        isinstance(piece, memoryview) and (piece.format, piece.ndim) == ("B", 1)
+    ):
+        return bytes(piece)
+    return piece if isinstance(piece, list | tuple | range | str | bytes | np.ndarray) else np.asarray(piece)
+
+
+class _Plan(NamedTuple):
+    room: int  # for a piece and for what the kernel makes
+    words_made: int  # to allow for each element of the piece
+
+
+class Cutter:
+    def __init__(self, calls: Calls, chunk: int | None, overlap: int) -> None:
+        self._calls = calls
+        self._chunk = chunk
+        self._overlap = overlap
+        self._plan: _Plan | None = None
+        self.expected: int | None = None  # pieces in the latest record, if they go on as long as the latest
+        self.advice = (
+            "Give a smaller chunk=, or none."
+            if chunk
+            else "The pieces are cut along the first axis, and are longer than overlap=; chunk= sets their length."
+        )
+        self._intake = dataclasses.replace(calls.intake, advice=self.advice)
+
+    def tasks(self, records: Iterator[Any], skips: bool) -> Iterator[Task]:
+        for row in rows([records], skips):
+            if isinstance(row, Task):
+                yield row
+            elif is_record(record := row[1][0]):
+                yield from self._pieces(row[0], record)
+            else:
+                message = f"a record is an array or a sequence, not {_kind(record)}; kernel.map() takes single values"
+                yield failed(row[0], TypeError(message))
+
+    def _pieces(self, index: int, record: Any) -> Iterator[Task]:
+        start, total, length, count = 0, len(record), 0, 0
+        while start < total:
+            try:
+                is_as_before = length and not isinstance(record, list | tuple | str)
+                length = self._chunk or (length if is_as_before else self._fitting_length(record, start))
+            except Exception as error:
+                # Any but these is the kernel's fault or the device's, and no other record would do better.
+                yield failed(index, error, start, is_fatal=not isinstance(error, TypeError | OverflowError))
+                return
+            try:
+                task = Task(index, [self._intake([_slice(record, start, length)], start)])
+            except Exception as error:
+                task = failed(index, error, start)
+            count += 1
+            self.expected = count + math.ceil(max(total - start - length, 0) / (length - self._overlap))
+            yield task
+            start = total if start + length >= total else start + length - self._overlap
+
+    def _size(self, piece: Any) -> int:
+        return measured([piece], self._intake.labels).size
+
+    def _fitting_length(self, record: Any, start: int) -> int:
+        shortest = self._overlap + 1
+        first = _slice(record, start, 1)
+        size_of_first = self._size(first)
+        self._plan = plan = self._plan or self._make_plan(first, size_of_first)
+        made = plan.words_made * _WORD * getattr(first, "size", 1)
+        # A range takes no room, but its length still sets how long a call runs.
+        length = min(len(record) - start, plan.room // (_WORD if isinstance(record, range) else 1))
+        if isinstance(first, np.ndarray):
+            length = min(length, plan.room // max(first.size, 1))
+        while length > shortest:
+            need = self._size(_slice(record, start, length)) + length * made
+            if need <= plan.room:
+                break
+            length = length * plan.room // need
+        return max(length, shortest)
+
+    def _make_plan(self, sample: Any, size: int) -> _Plan:
+        calls, call = self._calls, Call([sample], size)
+        prepared = calls.prepare(call)
+        free = min(calls.device.memory(core).free for core in calls.candidates)
+        room = max(free - prepared.linked.beyond_reserve - (prepared.images[0].size - size) - _MARGIN, 0)
+        if not prepared.linked.program.footprint.allocates:
+            return _Plan(room, 0)
+        # If the kernel needs more, its piece is cut again. That takes a second run, which not all can be given.
+        return _Plan(room, 1) if calls.is_repeatable(call) else _Plan(room // 2, 4)
+
+    def halves(self, call: Call) -> list[Call]:
+        """For a piece that left the kernel too little memory. Empty if it cannot be cut, or not run again."""
+        assert call.start is not None
+        (piece,) = call.arguments
+        step = (len(piece) - self._overlap) // 2
+        if self._chunk or step < 1 or not self._calls.is_repeatable(call):
+            return []
+        return [
+            self._intake([piece[: step + self._overlap]], call.start),
+            self._intake([piece[step:]], call.start + step),
+        ]

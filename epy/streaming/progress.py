@@ -1,0 +1,94 @@
+"""Progress bars, for work that takes a while and a user who is looking."""
+
+import concurrent.futures
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from epy.machine.protocol import CLOCK_HZ
+from epy.runtime.work import MAX_QUEUED, Work
+
+DELAY_SECONDS = 0.5
+REDRAW_SECONDS = 0.1
+
+
+class Line(NamedTuple):
+    name: str
+    done: int
+    total: int | None
+    details: str
+
+
+def _is_watched() -> bool:
+    try:
+        is_terminal = sys.stderr.isatty()
+    except (AttributeError, ValueError):  # there is none, or it is closed
+        return False
+    return is_terminal and os.environ.get("TERM") != "dumb" and os.environ.get("EPY_PROGRESS") != "0"
+
+
+def _clock(seconds: float) -> str:
+    return f"{int(seconds) // 3600}:{int(seconds) // 60 % 60:02}:{int(seconds) % 60:02}"
+
+
+class Bar:
+    """It has no thread of its own: whoever waits keeps calling `update`."""
+
+    def __init__(
+        self,
+        name: str,
+        unit: str,
+        queue_size: int,
+        is_wanted: bool,
+        total: Callable[[], int | None] = lambda: None,
+    ) -> None:
+        self._name, self._unit, self._queue_size, self._total = name, unit, queue_size, total
+        self._is_wanted = is_wanted and _is_watched()
+        self._began: float | None = None
+        self._next_drawing = 0.0
+        self._is_drawn = False
+
+    def update(self, done: int, queued: int) -> None:
+        if not self._is_wanted:
+            return
+        now = time.monotonic()
+        if self._began is None:
+            self._began, self._next_drawing = now, now + DELAY_SECONDS
+        if now < self._next_drawing:
+            return
+        from epy.streaming.terminal import screen  # rich takes a while to import
+
+        self._next_drawing, self._is_drawn = now + REDRAW_SECONDS, True
+        seconds, total = now - self._began, self._total()
+        rate = done / seconds
+        count = f"{_short(done)}{'' if total is None else f'/{_short(total)}'} {self._unit}"
+        details = f"{count}  {_short(rate)}/s  queue {queued}/{self._queue_size}  {_clock(seconds)}"
+        screen.show(self, Line(self._name, done, total, details))
+
+    def close(self) -> None:
+        if self._is_drawn:
+            from epy.streaming.terminal import screen
+
+            screen.remove(self)
+
+
+def _short(number: float) -> str:
+    if number >= 1e6:
+        return f"{number / 1e6:,.1f}M"
+    return f"{number:.1f}" if isinstance(number, float) and number < 100 else f"{number:,.0f}"
+
+
+def watch_launch(name: str, work: Work[Any]) -> None:
+    """On a terminal, returns when the launch has ended. Elsewhere returns at once."""
+    queue = work._queue
+    if not queue or not _is_watched():
+        return
+    bar = Bar(name, "cycles", MAX_QUEUED, True)
+    with work.stopped_by_ctrl_c(), contextlib.closing(bar):
+        while not work.done():
+            seconds = max(queue.now - work.started, 0) if work.running() else 0
+            bar.update(round(seconds * CLOCK_HZ), queue.backlog)
+            concurrent.futures.wait([work], REDRAW_SECONDS)

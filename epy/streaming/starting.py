@@ -1,0 +1,134 @@
+"""Checks the options of a map or a stream, and puts its parts together."""
+
+from __future__ import annotations
+
+import operator
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from epy.device import whole_number
+from epy.errors import KernelWarning
+from epy.streaming.calls import Calls
+from epy.streaming.loading import Loader
+from epy.streaming.pieces import Cutter, is_one_record, records_of
+from epy.streaming.pipeline import Pipeline, Policy
+from epy.streaming.progress import Bar
+from epy.streaming.report import Meter
+from epy.streaming.results import Results
+from epy.streaming.sources import item_tasks
+from epy.streaming.tasks import Task
+from epy.streaming.values import USE_STREAM
+
+if TYPE_CHECKING:
+    from epy.kernel import Kernel, OnError
+
+DEFAULT_PREFETCH = 1024
+DEFAULT_WORKERS = 4
+_WORKERS_OF_AN_EXECUTOR = 32  # a guess, which only sets how far to read ahead
+
+
+def _at_least(value: Any, least: int, name: str) -> int:
+    if whole_number(value, name) < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}")
+    return operator.index(value)
+
+
+def policy_of(kernel: Kernel[..., Any], ordered: bool, prefetch: int | None, on_error: OnError) -> Policy:
+    def warn(index: int, error: Exception) -> None:
+        # warnings.warn would remember every message, and a map may be endless.
+        code = kernel._definition.function.__code__
+        message = f"skipped after {type(error).__name__}: {error}"
+        notes = getattr(error, "__notes__", [])
+        warnings.warn_explicit(
+            "\n".join([message, *notes]), KernelWarning, code.co_filename, code.co_firstlineno
+        )
+
+    if not callable(on_error) and on_error not in ("raise", "skip"):
+        raise ValueError(
+            f"on_error must be 'raise', 'skip' or a function of an index and an error, not {on_error!r}"
+        )
+    return Policy(
+        ordered,
+        DEFAULT_PREFETCH if prefetch is None else _at_least(prefetch, 1, "prefetch"),
+        prefetch is not None,
+        on_error if callable(on_error) else warn if on_error == "skip" else None,
+        "item",
+        USE_STREAM,
+    )
+
+
+def _loader(calls: Calls, load: Any, workers: int | None, executor: Executor | None) -> Loader | None:
+    if load is None:
+        if workers is not None or executor is not None:
+            raise ValueError("workers= and executor= are for running load=, which is not given")
+        return None
+    if not callable(load):
+        raise TypeError(f"load must be a function, not {type(load).__name__}")
+    if executor is None:
+        count = DEFAULT_WORKERS if workers is None else _at_least(workers, 1, "workers")
+        return Loader(load, count, None, calls.intake)
+    if workers is not None:
+        raise ValueError("give either workers or executor, not both")
+    if not isinstance(executor, Executor):
+        raise TypeError(f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}")
+    return Loader(load, _WORKERS_OF_AN_EXECUTOR, executor, calls.intake)
+
+
+def _length(iterables: Sequence[Iterable[Any]]) -> int | None:
+    try:
+        return min(len(iterable) for iterable in iterables if isinstance(iterable, Sized))
+    except (ValueError, TypeError, OverflowError):  # none has a length, or it is no use
+        return None
+
+
+def _start(
+    calls: Calls, tasks: Iterator[Task], loader: Loader | None, policy: Policy, bar: Bar
+) -> Results[Any]:
+    meter = Meter(calls.cores)
+    return Results(Pipeline(calls, tasks, loader, policy, meter, bar).results(), meter)
+
+
+def start_map(
+    kernel: Kernel[..., Any],
+    iterables: Sequence[Iterable[Any]],
+    kwargs: Mapping[str, Any],
+    policy: Policy,
+    load: Callable[..., Any] | None,
+    workers: int | None,
+    executor: Executor | None,
+    progress: bool,
+) -> Results[Any]:
+    calls = Calls(kernel, len(iterables), (), kwargs)
+    loader = _loader(calls, load, workers, executor)
+    iterators = [iter(iterable) for iterable in iterables]
+    tasks = item_tasks(iterators, bool(policy.on_error), None if loader else calls.intake)
+    total = _length(iterables)
+    bar = Bar(calls.name, "items", policy.prefetch, progress, lambda: total)
+    return _start(calls, tasks, loader, policy, bar)
+
+
+def start_stream(
+    kernel: Kernel[..., Any],
+    data: Any,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    policy: Policy,
+    chunk: int | None,
+    overlap: int,
+    positions: bool,
+    progress: bool,
+) -> Results[Any]:
+    overlap = _at_least(overlap, 0, "overlap")
+    chunk = None if chunk is None else _at_least(chunk, 1, "chunk")
+    if chunk is not None and chunk <= overlap:
+        raise ValueError(f"chunk counts the overlap too, so it must be more than {overlap}, not {chunk}")
+    calls = Calls(kernel, 1, args, kwargs)
+    cutter = Cutter(calls, chunk, overlap)
+    tasks = cutter.tasks(records_of(data), bool(policy.on_error))
+    policy = replace(policy, noun="record", advice=cutter.advice, halves=cutter.halves, positions=positions)
+    has_total = is_one_record(data)
+    bar = Bar(calls.name, "pieces", policy.prefetch, progress, lambda: cutter.expected if has_total else None)
+    return _start(calls, tasks, None, policy, bar)

@@ -1,0 +1,53 @@
+"""Takes values in from the caller: checked, measured, and copied, since a source may reuse its buffer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from epy.compiler.bindings import ResidentName
+from epy.machine.protocol import FAR_HEAP_BYTES
+from epy.machine.values import BLOCK, INT_MAX, INT_MIN, VALUE
+from epy.runtime.encoding import Image, encode
+from epy.runtime.python_engine.copying import copied
+from epy.streaming.tasks import Call
+
+USE_STREAM = "kernel.stream() cuts data into pieces that fit."
+
+
+def _is_plain_number(value: Any) -> bool:
+    return type(value) in (int, float) and INT_MIN <= value <= INT_MAX
+
+
+def measured(values: Sequence[Any], labels: Sequence[str], spill: bool = False) -> Image:
+    """Refuses what no core takes."""
+    data = [None if callable(value) or isinstance(value, ResidentName) else value for value in values]
+    return encode(data, labels, spill)
+
+
+def own_copy(result: Any) -> Any:
+    """The results of one batch may share their parts."""
+    return copied(result) if isinstance(result, list | tuple | np.ndarray) else result
+
+
+@dataclass(frozen=True)
+class Intake:
+    """It pickles, so that a loader's process can use it."""
+
+    labels: tuple[str, ...]  # of the parameters that an item fills
+    capacity: int  # of a core with nothing in it
+    spill: bool
+    advice: str = USE_STREAM
+
+    def __call__(self, values: Sequence[Any], start: int | None = None) -> Call:
+        if all(map(_is_plain_number, values)):
+            return Call(values, VALUE.size * len(values), start)
+        image = measured(values, self.labels, self.spill)
+        size = image.size + image.far_size - BLOCK.size
+        if image.size > self.capacity or image.far_size > FAR_HEAP_BYTES:
+            room = FAR_HEAP_BYTES if image.far_size > FAR_HEAP_BYTES else self.capacity
+            raise MemoryError(
+                f"the data takes {size:,} bytes, and a core has room for {room:,}. {self.advice}"
+            )
+        return Call(copied(values), size, start)

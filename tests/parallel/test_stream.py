@@ -1,0 +1,195 @@
+import functools
+import itertools
+import mmap
+import operator
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import epy
+from epy import copy_from_device, define_on_device, offload
+
+same = offload(lambda piece: piece)
+length = offload(lambda piece: len(piece))
+SCALES = np.arange(2000, dtype=np.float32)
+ballast = seen = None  # resident
+
+
+def joined(pieces):
+    return (
+        np.concatenate(pieces)
+        if isinstance(pieces[0], np.ndarray)
+        else functools.reduce(operator.add, pieces)
+    )
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        np.arange(20_000, dtype=np.float64),
+        np.arange(60_000).astype(np.uint8),
+        np.arange(30_000, dtype=np.int16).reshape(100, 300).T,
+        list(range(12_000)),
+        [1, 2.5, None] * 3000,
+        b"acgt" * 15_000,
+        "a" * 25_000 + "\N{SNOWMAN}" * 12_000,
+    ],
+    ids=["floats", "uint8", "rows", "list", "mixed list", "bytes", "str"],
+)
+def test_the_pieces_make_up_the_data(device, data):
+    pieces = list(same.stream(data))
+    assert 1 < len(pieces) < 8
+    assert np.array_equal(joined(pieces), data) if isinstance(data, np.ndarray) else joined(pieces) == data
+
+
+def test_memory_mapped_files(device, tmp_path):
+    data = np.random.default_rng(0).integers(0, 256, 50_000, np.uint8)
+    data.tofile(tmp_path / "data")
+    assert np.array_equal(joined(list(same.stream(np.memmap(tmp_path / "data", mode="r")))), data)
+    with (
+        open(tmp_path / "data", "rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped,
+    ):
+        assert joined(list(same.stream(mapped))) == data.tobytes()
+
+
+def test_positions_say_which_record_and_offset(device):
+    records = [np.arange(3), np.arange(0), np.arange(15_000), bytearray(b"xy"), range(7)]
+    for source in records, iter(records):
+        results = list(same.stream(source, positions=True))
+        assert [index for index, _, _ in results] == [0, 2, 2, 2, 3, 4]
+        for index, start, piece in results:
+            assert list(piece) == list(records[index][start : start + len(piece)])
+        assert sum(len(piece) for _, _, piece in results) == sum(map(len, records))
+
+
+def test_an_endless_source_of_records(device):
+    assert list(itertools.islice(length.stream("x" * n for n in itertools.count(1)), 300)) == list(
+        range(1, 301)
+    )
+
+
+@settings(max_examples=40)
+@given(size=st.integers(0, 40), step=st.integers(1, 9), overlap=st.integers(0, 5))
+def test_every_window_is_in_exactly_one_piece(shared_device, size, step, overlap):
+    pieces = list(same.on(device=shared_device).stream(range(size), chunk=step + overlap, overlap=overlap))
+    windows = [piece[i : i + overlap + 1] for piece in pieces for i in range(len(piece) - overlap)]
+    assert windows == [range(i, i + overlap + 1) for i in range(size - overlap)]
+    assert all(len(piece) == step + overlap for piece in pieces[:-1])
+    assert set().union(*pieces) == set(range(size))
+
+
+def test_further_arguments_go_to_every_call(device):
+    scale = offload(lambda piece, by, *, plus: [x * by[0] + plus for x in piece])
+    factor = [3]
+    results = scale.stream(range(6), factor, plus=1, chunk=2)
+    factor[0] = 100
+    assert list(results) == [[1, 4], [7, 10], [13, 16]]
+
+
+def test_pieces_allow_for_resident_data_arguments_and_globals(device):
+    define_on_device("ballast")
+    epy.copy_to_device("ballast", np.zeros(1000), target=7)
+    results = offload(lambda piece, table: len(piece) + SCALES[0] * table[0]).stream(
+        np.zeros(40_000), np.zeros(1500)
+    )
+    sizes = list(results)
+    assert sum(sizes) == 40_000
+    assert 0.8 < 4 * sizes[0] / (device.memory(7).free - 4 * 3500) <= 1
+
+
+@offload
+def hungry(piece):
+    a, b, c, table = np.zeros(len(piece)), np.zeros(len(piece)), np.zeros(len(piece)), np.zeros(3000)
+    return piece[0] + a[0] + b[0] + c[0] + table[0], piece[-1]
+
+
+def test_pieces_allow_for_what_the_kernel_makes(device):
+    results = list(hungry.stream(np.arange(9000), overlap=2, positions=True))
+    assert [start for _, start, _ in results] == [first for _, _, (first, _) in results]
+    ends = [ends for _, _, ends in results]
+    assert [first for first, _ in ends] == [0] + [last - 1 for _, last in ends[:-1]]
+    assert ends[-1][1] == 8999
+
+
+def test_a_kernel_that_leaves_traces_is_given_room_and_never_run_twice(simulator):
+    @offload(target=0)
+    def tally(piece, extra):
+        seen[0] += len(piece)
+        return len(np.zeros(3 * len(piece) + extra))
+
+    define_on_device("seen", [0])
+    assert sum(tally.stream(np.zeros(9000), 0)) == 27_000
+    with pytest.raises(MemoryError, match="chunk="):
+        list(tally.stream(np.zeros(10), 5800))
+    assert copy_from_device("seen", 0) == [[9010]]
+
+
+def test_a_kernel_that_fits_with_no_piece_fails(simulator):
+    with pytest.raises(MemoryError, match="record 0, in the piece from offset 0"):
+        next(offload(lambda piece: len([0] * 9000)).stream(np.zeros(10**6)))
+
+
+def test_pieces_that_cannot_be_made_small_enough(device):
+    for data, options, advice in [
+        (np.zeros(10_000), {"chunk": 9000}, "smaller chunk="),
+        (np.zeros((3, 9000)), {}, "first axis"),
+        (np.zeros(10_000), {"overlap": 9000}, "overlap="),
+    ]:
+        with pytest.raises(MemoryError, match=f"(?s){advice}.*record 0"):
+            next(length.stream(data, **options))
+
+
+def test_a_fault_names_the_record_and_the_offset(device):
+    inverses = offload(lambda piece: [6 // x for x in piece])
+    results = inverses.stream([[1, 2], [3, 3, 1, 0, 6]], chunk=2)
+    assert list(itertools.islice(results, 2)) == [[6, 3], [2, 2]]
+    with pytest.raises(ZeroDivisionError, match="record 1, in the piece from offset 2") as caught:
+        next(results)
+    assert caught.value.index == 1
+
+
+def test_bad_records_can_be_skipped(device):
+    skipped = []
+    records = iter([np.zeros(2, complex), [1], 5, [2**40], "ab"])
+    assert list(length.stream(records, on_error=lambda index, _: skipped.append(index))) == [1, 2]
+    assert skipped == [0, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "data, options, kind, message",
+    [
+        (5, {}, TypeError, "not int"),
+        ({1: 2}, {}, TypeError, "not dict"),
+        (np.array(1), {}, TypeError, "no dimensions"),
+        ([1], {"chunk": 0}, ValueError, "chunk must be at least 1"),
+        ([1], {"overlap": -1}, ValueError, "overlap must be at least 0"),
+        ([1], {"chunk": 2, "overlap": 2}, ValueError, "more than 2"),
+    ],
+)
+def test_bad_arguments(data, options, kind, message):
+    with epy.Device("python"), pytest.raises(kind, match=message):
+        length.stream(data, **options)
+
+
+def test_transfers_overlap_with_computing(simulator):
+    def cycles_for(passes):
+        clock = simulator._engine.thread.queue
+        began = clock.now
+        with epy.profile() as profile:
+            assert sum(work.stream(np.zeros(128_000), passes, chunk=1000)) == 128_000
+        return (clock.now - began) * 600e6, sum(profile.cycles) / 16
+
+    @offload
+    def work(piece, passes):
+        s = 1
+        for i in range(passes):
+            s = (s + i) % 1000
+        return len(piece)
+
+    transfer, _ = cycles_for(0)
+    _, sample = cycles_for(100)
+    both, compute = cycles_for(round(100 * transfer / sample))
+    assert both < 0.75 * (transfer + compute)
