@@ -3,20 +3,26 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/ready
+PYTEST := $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8
 
-.PHONY: demo test lint toolchain firmware check-firmware build-firmware
+.PHONY: demo test quick-test lint toolchain firmware check-firmware build-firmware
 
 demo: $(READY)
 	$(BIN)/python examples/mandelbrot.py
 	$(BIN)/python examples/matrix_product.py
 
 test: $(READY)
-	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 $(PYTEST_FLAGS)
+	$(PYTEST) $(PYTEST_FLAGS)
+
+# Those that need no C compiler, cross-compiler or ssh server.
+quick-test: $(READY)
+	$(PYTEST) -q $(addprefix --ignore=tests/,board firmware numeric simulator) $(PYTEST_FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 toolchain:
 	device_runtime/toolchain.sh

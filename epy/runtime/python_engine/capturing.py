@@ -1,16 +1,11 @@
 """What a launch takes from the host when it is issued, and each core's own copy of that."""
 
-import math
-import random
 import weakref
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from types import CellType, CodeType, FunctionType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
-import numpy as np
-
-import epy
 from epy.compiler.bindings import (
     DATA_TYPES,
     MISSING,
@@ -37,6 +32,10 @@ def source_of(function: FunctionType) -> Source:
     if function not in _sources or _sources[function][0] is not function.__code__:
         _sources[function] = function.__code__, function_source(function)
     return _sources[function][1]
+
+
+def is_library(value: object) -> bool:
+    return isinstance(value, ModuleType) and value.__name__ in ("math", "random", "numpy", "epy")
 
 
 def _contents(cell: CellType, name: str) -> Any:
@@ -138,7 +137,7 @@ class Captured:
         if isinstance(value, (*DATA_TYPES, Split)):
             return self._cell(self._data, value)
         paths = set(paths)
-        if paths and () not in paths and not any(value is known for known in (math, random, np, epy)):
+        if paths and () not in paths and not is_library(value):
             attributes = {
                 first: self._meaning(getattr(value, first, MISSING), wraps, "", following(first, paths))
                 for first in {path[0] for path in paths}
