@@ -42,9 +42,9 @@ def one_round(length):
     np.testing.assert_array_equal(np.vstack(copy_from_device("store")), expected)
 
 
-def sweep(lengths):
+def sweep(lengths, device_name=None):
     """Returns the last length that fits."""
-    with epy.Device() as device:
+    with epy.Device(device_name) as device:
         for name in ("pattern", "weights", "scores", "store"):
             define_on_device(name)
         longest = 0

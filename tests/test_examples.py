@@ -1,3 +1,4 @@
+import collections
 import runpy
 
 import numpy as np
@@ -50,3 +51,26 @@ def test_so_do_the_same_loops_in_epythons_dialect(name):
     benchmark = load("benchmarks/epython_loops.py")
     start, body, epython = benchmark["LOOPS"][name]
     assert 10 < benchmark["cycles_per_pass"](start, body) <= epython / 25
+
+
+def test_kmers_match_a_count_on_the_host(device):
+    sequence = "".join(np.random.default_rng(1).choice(list("ACGTN"), 60_000, p=[0.3, 0.2, 0.2, 0.29, 0.01]))
+    kmers = (sequence[i : i + 5] for i in range(len(sequence) - 4))
+    expected = collections.Counter(kmer for kmer in kmers if "N" not in kmer)
+    assert load("examples/kmers.py")["count_kmers"](sequence.encode()) == expected
+
+
+def test_the_image_filter_leaves_no_seams(device):
+    image = np.random.default_rng(2).integers(0, 256, (150, 200), np.uint8)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(image, 1, mode="edge"), (3, 3))
+    weights = np.outer([1, 2, 1], [-1, 0, 1])
+    expected = sum(np.abs((windows * w).sum(axis=(2, 3))) for w in (weights, weights.T)) // 8
+    np.testing.assert_array_equal(load("examples/image_filter.py")["find_edges"](image), expected)
+
+
+def test_the_nearest_patterns_in_a_set_larger_than_the_chip(device):
+    random = np.random.default_rng(3)
+    patterns, wanted = random.random((9000, 16), np.float32), random.random((3, 16), np.float32)
+    assert patterns.nbytes > 16 * 32768
+    expected = np.linalg.norm(patterns - wanted[:, None], axis=2).argmin(axis=1)
+    assert load("examples/nearest_pattern.py")["nearest"](patterns, wanted) == expected.tolist()

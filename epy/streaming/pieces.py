@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from epy.compiler.bindings import SharedData
 from epy.streaming.calls import Calls
 from epy.streaming.sources import rows
 from epy.streaming.tasks import Call, Task, failed
@@ -49,7 +50,11 @@ def _slice(record: Any, start: int, length: int) -> Any:
         isinstance(piece, memoryview) and (piece.format, piece.ndim) == ("B", 1)
     ):
         return bytes(piece)
-    return piece if isinstance(piece, list | tuple | range | str | bytes | np.ndarray) else np.asarray(piece)
+    return (
+        piece
+        if isinstance(piece, list | tuple | range | str | bytes | np.ndarray | SharedData)
+        else np.asarray(piece)
+    )
 
 
 class _Plan(NamedTuple):
@@ -82,49 +87,48 @@ class Cutter:
                 yield failed(row[0], TypeError(message))
 
     def _pieces(self, index: int, record: Any) -> Iterator[Task]:
-        start, total, length, count = 0, len(record), 0, 0
+        start, total, length, count = 0, len(record), self._chunk or 0, 0
+        is_uneven = not self._chunk and isinstance(record, list | tuple | str)  # its elements differ in size
         while start < total:
+            is_planning = False
             try:
-                is_as_before = length and not isinstance(record, list | tuple | str)
-                length = self._chunk or (length if is_as_before else self._fitting_length(record, start))
-            except Exception as error:
-                # Any but these is the kernel's fault or the device's, and no other record would do better.
-                yield failed(index, error, start, is_fatal=not isinstance(error, TypeError | OverflowError))
-                return
-            try:
+                if not self._chunk and not self._plan:
+                    sample = self._intake([_slice(record, start, 1)])
+                    is_planning = True  # what goes wrong there would for every record
+                    self._plan, is_planning = self._make_plan(sample), False
+                if is_uneven or not length:
+                    length = self._fitting_length(record, start)
                 task = Task(index, [self._intake([_slice(record, start, length)], start)])
             except Exception as error:
-                task = failed(index, error, start)
+                task = failed(index, error, start, is_planning)
+            if not length:
+                yield task
+                return
             count += 1
             self.expected = count + math.ceil(max(total - start - length, 0) / (length - self._overlap))
             yield task
             start = total if start + length >= total else start + length - self._overlap
 
-    def _size(self, piece: Any) -> int:
-        return measured([piece], self._intake.labels).size
-
     def _fitting_length(self, record: Any, start: int) -> int:
-        shortest = self._overlap + 1
-        first = _slice(record, start, 1)
-        size_of_first = self._size(first)
-        self._plan = plan = self._plan or self._make_plan(first, size_of_first)
-        made = plan.words_made * _WORD * getattr(first, "size", 1)
-        # A range takes no room, but its length still sets how long a call runs.
-        length = min(len(record) - start, plan.room // (_WORD if isinstance(record, range) else 1))
-        if isinstance(first, np.ndarray):
-            length = min(length, plan.room // max(first.size, 1))
+        assert self._plan
+        room, shortest = self._plan.room, self._overlap + 1
+        numbers = max(math.prod(getattr(record, "shape", ())[1:]), 1)  # in one element
+        # These take no room in the core, but the kernel may copy them, and one call should not get all the work.
+        is_weightless = isinstance(record, range | SharedData)
+        besides = (self._plan.words_made + is_weightless) * _WORD * numbers
+        length = min(len(record) - start, room // numbers)
         while length > shortest:
-            need = self._size(_slice(record, start, length)) + length * made
-            if need <= plan.room:
+            need = measured([_slice(record, start, length)], self._intake.labels).size + length * besides
+            if need <= room:
                 break
-            length = length * plan.room // need
+            length = length * room // need
         return max(length, shortest)
 
-    def _make_plan(self, sample: Any, size: int) -> _Plan:
-        calls, call = self._calls, Call([sample], size)
+    def _make_plan(self, call: Call) -> _Plan:
+        calls = self._calls
         prepared = calls.prepare(call)
         free = min(calls.device.memory(core).free for core in calls.candidates)
-        room = max(free - prepared.linked.beyond_reserve - (prepared.images[0].size - size) - _MARGIN, 0)
+        room = max(free - prepared.linked.beyond_reserve - (prepared.images[0].size - call.size) - _MARGIN, 0)
         if not prepared.linked.program.footprint.allocates:
             return _Plan(room, 0)
         # If the kernel needs more, its piece is cut again. That takes a second run, which not all can be given.

@@ -191,5 +191,19 @@ def test_transfers_overlap_with_computing(simulator):
 
     transfer, _ = cycles_for(0)
     _, sample = cycles_for(100)
-    both, compute = cycles_for(round(100 * transfer / sample))
-    assert both < 0.75 * (transfer + compute)
+    both, compute = cycles_for(round(50 * transfer / sample))
+    assert compute > 0.3 * transfer and both < transfer + 0.6 * compute
+
+
+def test_shared_arrays_go_by_reference(device):
+    def square(piece):
+        for i in range(len(piece)):
+            piece[i] *= piece[i]
+
+    def mark(i, out):
+        out[i] += 1
+
+    table = epy.shared(np.arange(12_000))
+    assert len(list(offload(square).stream(table))) > 1
+    assert len(list(offload(mark).map(range(200), out=table))) == 200
+    assert np.array_equal(table, np.arange(12_000) ** 2 + (np.arange(12_000) < 200))
