@@ -6,12 +6,13 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
-from epy.commands import dis, doctor, exec, run
+from epy.commands import dis, doctor, exec, profile, run
 from epy.compiler.errors import CompileError
 from epy.errors import DeviceError
 
 _VERBS = {
     "run": (run, "run a whole program on every core"),
+    "profile": (profile, "run a script, and show where the cores' cycles and memory go"),
     "dis": (dis, "show bytecode beside its source"),
     "exec": (exec, "run any Epiphany ELF on the simulator"),
     "doctor": (doctor, "check a board step by step, and print a report"),

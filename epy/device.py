@@ -12,11 +12,11 @@ import weakref
 from collections.abc import Iterable
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from epy.errors import DeviceError
 from epy.machine.protocol import CORES
-from epy.memory import Memory
+from epy.memory import ChipMemory, Memory
 from epy.runtime.work import Placement
 
 if TYPE_CHECKING:
@@ -104,8 +104,16 @@ class Device:
             raise DeviceError("this device is closed")
         return self._opened
 
-    def memory(self, core: int) -> Memory:
-        """A core's memory, once the work issued to it so far is done."""
+    @overload
+    def memory(self, core: int) -> Memory: ...
+
+    @overload
+    def memory(self) -> ChipMemory: ...
+
+    def memory(self, core: int | None = None) -> Memory | ChipMemory:
+        """A core's memory, or a tuple of every core's, once the work issued to it so far is done."""
+        if core is None:
+            return ChipMemory(map(self._engine.memory, range(CORES)))
         return self._engine.memory(core_number(core))
 
     def close(self) -> None:

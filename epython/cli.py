@@ -20,7 +20,7 @@ from epy.errors import DeadlockError, DeviceError
 from epy.firmware import shipped
 from epy.machine.protocol import CLOCK_HZ, CORES, HEAP_END
 from epy.machine.values import VALUE
-from epy.profiling import Profile, profile
+from epy.profiling import Profile, count_cycles
 from epy.runtime.work import Placement
 from epython import saved
 from epython.code import DialectCode
@@ -135,7 +135,7 @@ def _run(codes: list[DialectCode]) -> Profile:
         launches, profiles = [], []
         office.expect(1)  # or the first chip might seem to wait in vain while the second is compiled for
         for device, code in zip(devices, codes, strict=True):
-            with profile() as counted:
+            with count_cycles() as counted:
                 launches.append(launch(device, office, code, {}, Placement.on(code.world.chip_cores)))
             profiles.append(counted)
         office.expect(-1)

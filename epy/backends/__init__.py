@@ -16,6 +16,8 @@ class Backend(Protocol):
     On a board each call that returns data costs a round trip, and the other calls travel with it.
     """
 
+    kind: str  # "board", "sim" or "chaos"
+
     def reset(self, firmware: bytes) -> None:
         """Stops every core, and loads the firmware without starting it."""
 

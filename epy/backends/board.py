@@ -14,6 +14,8 @@ _LARGEST_BATCH = 1 << 20
 
 
 class Board:
+    kind = "board"
+
     def __init__(self, name: str) -> None:
         """Connects on the caller's thread, where Ctrl-C can end a login."""
         self._name = name

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import epysim
+from epysim.probe import Layout, Probe
 
 from epy.errors import ChipFailure
 from epy.machine.protocol import CORES, FLAGS, MAX_IMAGE_BYTES, OUTBOX_BYTES, OUTBOXES, REPLY
@@ -19,10 +20,12 @@ _FIRST_READ = REPLY.size + 40  # enough for a scalar result too
 class SimulatedChip:
     def __init__(self, chaos: int | None) -> None:
         self._chaos = chaos
+        self.kind = "sim" if chaos is None else "chaos"
 
     def reset(self, firmware: bytes) -> None:
         self.chip = epysim.Chip(chaos=self._chaos)
         self.chip.load(firmware)
+        self._probes: dict[int, Probe] = {}
 
     def start(self) -> None:
         for core in range(CORES):
@@ -68,5 +71,11 @@ class SimulatedChip:
     def cycle(self) -> int:
         return self.chip.cycle
 
+    def probe(self, core: int, layout: Layout) -> Probe:
+        if core not in self._probes:
+            self._probes[core] = self.chip.probe(core, layout)
+        return self._probes[core]
+
     def close(self) -> None:
+        self._probes = {}
         vars(self).pop("chip", None)

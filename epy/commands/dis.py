@@ -16,7 +16,7 @@ from epy.kernel import Kernel
 from epy.resident import DeviceVariable
 from epy.runtime.preparation import Code, compile_watchers
 
-_USES_OFFLOAD = re.compile(r"^[^#\n]*(@(\w+\.)?offload\b|\boffload\()", re.MULTILINE)
+USES_OFFLOAD = re.compile(r"^[^#\n]*(@(\w+\.)?offload\b|\boffload\()", re.MULTILINE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +53,7 @@ def _compiled_by_script(source: Source) -> list[tuple[Code, Linked]]:
 
 def main(args: argparse.Namespace) -> int:
     source = file_source(args.file)
-    if _USES_OFFLOAD.search(source.text):
+    if USES_OFFLOAD.search(source.text):
         compiled = _compiled_by_script(source)
     else:
         whole = Code(source)

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from epy.device import Device
 from epy.errors import DeviceError
 from epy.firmware import shipped
-from epy.profiling import profile
+from epy.profiling import count_cycles
 from epy.runtime.deadlock import core_list
 
 _SECONDS_PER_KERNEL = 20.0
@@ -62,7 +62,7 @@ def _cycles(device: Device) -> dict[str, int]:
 
     cycles = {}
     for name, kernel, arguments in CALIBRATIONS:
-        with profile() as counted:
+        with count_cycles() as counted:
             kernel.on(device=device, timeout=_SECONDS_PER_KERNEL)(*arguments)
         cycles[name] = min(filter(None, counted.cycles), default=0)
     return cycles

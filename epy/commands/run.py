@@ -6,7 +6,7 @@ import sys
 from epy.compiler.source import file_source
 from epy.device import Device, placement
 from epy.kernel import checked_timeout
-from epy.profiling import profile
+from epy.profiling import count_cycles
 from epy.runtime.preparation import Code
 
 
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     code, cores, timeout = Code(file_source(args.file)), placement(args.target), checked_timeout(args.timeout)
-    with Device(args.device) as device, profile() as counted:
+    with Device(args.device) as device, count_cycles() as counted:
         device._engine.launch(code, {}, cores, timeout).result()
     if args.cycles:
         label = "simulated cycles" if device.name == "sim" else "cycles"

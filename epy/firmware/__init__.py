@@ -42,6 +42,7 @@ class Firmware:
         # Unpacked in bulk: pyelftools takes a tenth of a second over these two tables.
         symbols = list(struct.iter_unpack("<IIIBBH", tables[".symtab"]))
         self.addresses: dict[str, int] = {}
+        self.sizes: dict[str, int] = {}
         self.routines: dict[str, Routine] = {}
         by_start: dict[int, Routine] = {}
         for name_offset, address, size, _, _, section in symbols:
@@ -51,7 +52,7 @@ class Firmware:
                 .removeprefix("_")
             )
             if section != library_index:
-                self.addresses[name] = address
+                self.addresses[name], self.sizes[name] = address, size
             elif size:
                 data = tables[".library"][address - base : address - base + size]
                 self.routines[name] = by_start.setdefault(address, Routine(name, data))

@@ -4,7 +4,7 @@ import bisect
 import functools
 import struct
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from epy.compiler.ir import Label
 from epy.compiler.program import Field, Instruction, Literal, Program, Slot
@@ -29,6 +29,7 @@ class Linked:
     inputs_bytes: int  # of the block that brings its inputs
     data: bytes = b""
     pages: bytes = b""  # the bytecode that stays in DRAM
+    machine_code: dict[int, Instruction] = field(default_factory=dict)  # what each address stands for
 
     @property
     def beyond_reserve(self) -> int:

@@ -96,7 +96,7 @@ class ChipEngine:
 
     def free(self, name: str) -> None:
         with self._issuing:
-            job = self._issue(Free(_EVERY_CORE, self._record(name).id, {}))
+            job = self._issue(Free(_EVERY_CORE, self._record(name).id, self._names()))
             del self._records[name]
         job.result()
 

@@ -7,9 +7,12 @@ from typing import Any, TypeVar
 from epy.firmware.linker import Linked
 from epy.machine.protocol import HEAP_END, Command, Reply
 from epy.memory import Memory
+from epy.profiling import open_tallies
+from epy.runtime.chip_recording import BoardRecording, ChipRecording
 from epy.runtime.decoding import UNBOUND, decode
 from epy.runtime.encoding import Image
 from epy.runtime.mailbox import Mailbox, Message, Received
+from epy.runtime.recording import COPY_IN, COPY_OUT, FREE
 from epy.runtime.reports import fault_error, on_core
 from epy.runtime.snapshot import Snapshot
 from epy.runtime.work import Placement, Work
@@ -24,6 +27,7 @@ _OVERHEAD = 128
 
 class Job(Work[T], ABC):
     linked: Linked | None = None
+    subject: tuple[str, str]  # its kind and its name, for profiles
     is_mid_exchange = False  # if it fails now, its cores are left in an unknown state
 
     def __init__(self, placement: Placement, names: dict[int, str], purpose: str = "") -> None:
@@ -32,6 +36,7 @@ class Job(Work[T], ABC):
         self._names = names
         self._purpose = purpose
         self._errors: dict[int, BaseException] = {}
+        self._tallies = open_tallies()
 
     def begin(self, mailbox: Mailbox, cores: tuple[int, ...]) -> Conversation[T]:
         self._mailbox = mailbox
@@ -44,11 +49,13 @@ class Job(Work[T], ABC):
     def _exchange(self, messages: Mapping[int, Message]) -> Conversation[dict[int, Received]]:
         """Sends the commands, and serves the cores until every one is done."""
         self.is_mid_exchange = True
+        recording = self._record(messages) if self._tallies else None
         self._mailbox.send(messages)
         done: dict[int, Received] = {}
         while len(done) < len(messages):
             answers = {}
-            for reply in (yield):
+            replies = yield
+            for reply in replies:
                 if reply.kind is Reply.DONE:
                     done[reply.core] = reply
                 elif reply.kind is Reply.FILL_FAR:
@@ -56,11 +63,36 @@ class Job(Work[T], ABC):
                     answers[reply.core] = Message(Command.RESUME)
                 elif answer := self._answer(reply):
                     answers[reply.core] = answer
+            if recording:
+                recording.note(replies, answers)
             if answers:
                 self._mailbox.send(answers)
             self._watch(done)
         self.is_mid_exchange = False
+        if self._tallies:
+            self._report(recording, messages, done)
         return done
+
+    def _record(self, messages: Mapping[int, Message]) -> ChipRecording | None:
+        tallies = [tally for tally in self._tallies if tally.is_detailed]
+        if not tallies or next(iter(messages.values())).kind is Command.COLLECT:
+            return None
+        if self._mailbox.backend.kind == "board":
+            return BoardRecording(tallies, self._mailbox, messages, self.subject, self._names)
+        from epy.runtime.simulator_recording import SimulatorRecording  # a board may have no simulator
+
+        return SimulatorRecording(tallies, self._mailbox, messages, self.subject, self._names)
+
+    def _report(
+        self, recording: ChipRecording | None, messages: Mapping[int, Message], done: Mapping[int, Received]
+    ) -> None:
+        cycles = [done[core].cycles if sent.group else 0 for core, sent in messages.items()]
+        for tally in self._tallies:
+            with tally.lock:
+                for core, spent in zip(messages, cycles, strict=True):
+                    tally.cycles[core] += spent
+        if recording:
+            recording.end(cycles)
 
     def _to_all(self, message: Message) -> Conversation[dict[int, Received]]:
         return self._exchange(dict.fromkeys(self._cores, message))
@@ -98,6 +130,7 @@ class Store(Job[None]):
         super().__init__(Placement.on(list(images)), names, f"'{names[variable]}'")
         self._images = images
         self._variable = variable
+        self.subject = COPY_IN, names[variable]
 
     def _run(self) -> Conversation[None]:
         # Every core must have room before any changes.
@@ -116,6 +149,7 @@ class Fetch(Job[list[Any]]):
     def __init__(self, placement: Placement, variable: int, names: dict[int, str]) -> None:
         super().__init__(placement, names, names[variable])
         self._variable = variable
+        self.subject = COPY_OUT, names[variable]
 
     def _run(self) -> Conversation[list[Any]]:
         done = yield from self._to_all(Message(Command.FETCH, variable=self._variable))
@@ -133,6 +167,7 @@ class Free(Job[None]):
     def __init__(self, placement: Placement, variable: int, names: dict[int, str]) -> None:
         super().__init__(placement, names)
         self._variable = variable
+        self.subject = FREE, names[variable]
 
     def _run(self) -> Conversation[None]:
         yield from self._to_all(Message(Command.FREE, variable=self._variable))

@@ -11,7 +11,6 @@ from epy.errors import ChipFailure
 from epy.firmware.linker import Linked
 from epy.machine.faults import Fault
 from epy.machine.protocol import CLOCK_HZ, MESH, SPILL_MARGIN, TIMER_PERIOD, WAIT, Command, Reply
-from epy.profiling import active_profiles
 from epy.runtime.blocks import damaged
 from epy.runtime.deadlock import Position, Wait, Whereabouts, core_list, deadlock_error, stop_error, stuck
 from epy.runtime.decoding import decode
@@ -19,6 +18,7 @@ from epy.runtime.encoding import Image, encode
 from epy.runtime.jobs import Conversation, Job
 from epy.runtime.mailbox import Group, Message, Received
 from epy.runtime.preparation import Prepared
+from epy.runtime.recording import LAUNCH
 from epy.runtime.reports import call_stack, on_core, users_frames
 from epy.runtime.snapshot import Snapshot
 from epy.runtime.work import Placement
@@ -45,7 +45,7 @@ class Launch(Job[list[Any]]):
         self.linked = prepared.linked
         self._prepared = prepared
         self._timeout = timeout
-        self._profiles = active_profiles()
+        self.subject = LAUNCH, prepared.name
         self._communicates = prepared.communicates
         margin = prepared.spill_margin
         self._spill_margin = margin and max(margin - self.linked.beyond_reserve, SPILL_MARGIN)
@@ -68,10 +68,7 @@ class Launch(Job[list[Any]]):
             }
         )
         self._group = None
-        self.computing = max(reply.a + reply.b * TIMER_PERIOD for reply in done.values()) / CLOCK_HZ
-        for profile in self._profiles:
-            for core, reply in done.items():
-                profile.cycles[core] += reply.a + reply.b * TIMER_PERIOD
+        self.computing = max(reply.cycles for reply in done.values()) / CLOCK_HZ
         if self._communicates and (self._errors or self._stopped_at):
             for core in self._cores:
                 self._mailbox.write_symbol(core, "mesh", bytes(MESH.size))

@@ -55,6 +55,11 @@ class Received(NamedTuple):
     pc: int
     image: bytes
 
+    @property
+    def cycles(self) -> int:
+        """Of a launch that is DONE."""
+        return self.a + self.b * protocol.TIMER_PERIOD
+
 
 class Mailbox:
     def __init__(self, backend: Backend, firmware: Firmware) -> None:

@@ -1,5 +1,6 @@
 """From a call to what the cores need for it. Compiled code is kept for as long as it serves."""
 
+import os
 import threading
 import warnings
 from collections.abc import Callable, Hashable, Mapping
@@ -41,6 +42,7 @@ class Prepared:
     images: list[Image]  # by rank
     far_images: list[Image]  # the same values for a core that has no room for them, if they may spill
     spill_margin: int  # core memory that data which may spill leaves free, for the code too
+    name: str
 
 
 def _kept(cache: dict[Hashable, V], key: Hashable, make: Callable[[], V]) -> V:
@@ -119,7 +121,10 @@ class Code:
             self._warn(message, lowered.unit.launch.place)
         for message, place in linked.program.warnings:
             self._warn(message, place)
-        return Prepared(linked, communicates, images, encoded(True) if self.spill else [], self.spill_margin)
+        far_images = encoded(True) if self.spill else []
+        return Prepared(
+            linked, communicates, images, far_images, self.spill_margin, os.path.basename(self.name)
+        )
 
     def for_any_values(self, parameters: list[str], residents: Mapping[str, Description]) -> Linked:
         """Only to be looked at."""

@@ -1,6 +1,7 @@
 """The memory of a core that is holding still, as the host reads it for reports."""
 
 import functools
+import struct
 from collections.abc import Iterable
 
 from epy.machine.protocol import HEAP
@@ -12,31 +13,53 @@ Value = tuple[int, int]
 
 
 class Snapshot:
-    def __init__(self, mailbox: Mailbox, core: int) -> None:
+    def __init__(self, mailbox: Mailbox, core: int, copy: bytes | None = None) -> None:
+        """With a `copy` of the core's memory, the core itself is not read."""
         self._mailbox = mailbox
+        self._copy = copy
         self.core = core
-        self.start = mailbox.firmware.addresses["heap_start"]
+        self.addresses = mailbox.firmware.addresses
+        self.start = self.addresses["heap_start"]
         self.top, self.stack, self.roots_end, self.far_top, *_ = HEAP.unpack_from(
-            mailbox.read_symbol(core, "heap", HEAP.size)
+            self._read(self.addresses["heap"], HEAP.size)
         )
+
+    def _read(self, address: int, size: int) -> bytes:
+        if self._copy is None:
+            return self._mailbox.read_core(self.core, address, size)
+        return self._copy[address : address + size]
+
+    def word(self, symbol: str) -> int:
+        return int.from_bytes(self._read(self.addresses[symbol], 4), "little")
+
+    @property
+    def data_and_garbage(self) -> int:
+        """No less than what the program's data takes."""
+        return int(self.top - self.start + self.roots_end - self.stack)
 
     @functools.cached_property
     def heap(self) -> Blocks:
-        return Blocks(self._mailbox.read_core(self.core, self.start, self.top - self.start), self.start)
+        return Blocks(self._read(self.start, self.top - self.start), self.start)
 
     @functools.cached_property
     def _roots(self) -> Blocks:
-        return Blocks(self._mailbox.read_core(self.core, self.stack, self.roots_end - self.stack), self.stack)
+        return Blocks(self._read(self.stack, self.roots_end - self.stack), self.stack)
 
     def slot(self, address: int) -> Value:
         """A slot, or a value on the stack below the slots."""
         bits, tag = VALUE.unpack_from(self._roots.read(address, VALUE.size))
         return bits, tag
 
+    def references(self) -> dict[int, Value]:
+        """The slots, and the values on the stack, that refer to blocks; by address."""
+        values = struct.iter_unpack("<II", self._roots.read(self.stack, self.roots_end - self.stack))
+        first = int(Tag.RANGE)
+        return {self.stack + VALUE.size * n: value for n, value in enumerate(values) if value[1] >= first}
+
     def variables(self) -> dict[int, tuple[Block, Value]]:
         """Each resident variable's own block and its value, by id."""
         found = {}
-        address, tag = VALUE.unpack_from(self._mailbox.read_symbol(self.core, "heap_roots", VALUE.size))
+        address, tag = VALUE.unpack_from(self._read(self.addresses["heap_roots"], VALUE.size))
         while tag >= Tag.RANGE:
             block = self.heap.at(address)
             own, (address, tag) = self.heap.values(block)
@@ -44,17 +67,20 @@ class Snapshot:
             found[block.variable] = block, self.slot(own[0]) if is_in_a_slot else own
         return found
 
-    def reached(self, values: Iterable[Value]) -> list[Block]:
+    def reached(self, values: Iterable[Value], seen: set[int] | None = None) -> list[Block]:
+        """Leaves out the blocks whose addresses are in `seen`, and adds the others' to it."""
+        seen = set() if seen is None else seen
         pending = [bits for bits, tag in values if tag >= Tag.RANGE]
-        found: dict[int, Block] = {}
+        found = []
         while pending:
             address = pending.pop()
-            if address not in found:
-                block = found[address] = self.heap.at(address)
+            if address not in seen:
+                seen.add(address)
+                found.append(block := self.heap.at(address))
                 pending.append(block.owner)
                 if block.holds_values:
                     pending += [bits for bits, tag in self.heap.values(block) if tag >= Tag.RANGE]
-        return list(found.values())
+        return found
 
     def size_of(self, value: Value) -> int:
         return sum(block.size for block in self.reached([value]))

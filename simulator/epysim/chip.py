@@ -33,6 +33,7 @@ from epysim.memory_map import (
     is_register,
     special_address,
 )
+from epysim.probe import Layout, Probe
 from epysim.program import Program, read_program
 
 _CORE_AT = {core_id(core): core for core in range(CORES)}
@@ -253,6 +254,10 @@ class Chip:
             **{counter.name.lower(): counts[counter] for counter in Count},
             "lowest_sp": state.context.lowest_sp % NEVER,
         }
+
+    def probe(self, core: int, layout: Layout) -> Probe:
+        """A profiler for a core that runs an interpreter. It is for epy, and may change."""
+        return Probe(self._core(core), layout)
 
     def _core(self, core: int) -> Core:
         core_address(core)

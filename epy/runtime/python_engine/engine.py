@@ -1,6 +1,8 @@
 """The python device's queue and resident variables."""
 
+import functools
 import threading
+import weakref
 from collections.abc import Callable, Generator, Mapping
 from types import CellType
 from typing import Any, TypeVar
@@ -14,6 +16,7 @@ from epy.firmware import shipped
 from epy.machine.protocol import CORES, HEAP_END, SHARED_ARRAYS, SHARED_ARRAYS_BYTES
 from epy.machine.values import ARRAY_DTYPES, Tag
 from epy.memory import Memory
+from epy.profiling import open_tallies
 from epy.runtime.encoding import encode
 from epy.runtime.engine import encode_variable, prepare_launch, record_of
 from epy.runtime.preparation import Code, Prepared
@@ -22,6 +25,7 @@ from epy.runtime.python_engine.copying import copied, for_the_host
 from epy.runtime.python_engine.launch import Home, Launch
 from epy.runtime.python_engine.library import Library
 from epy.runtime.python_engine.turns import CoreThread
+from epy.runtime.recording import COPY_IN, COPY_OUT, FREE, LAUNCH, Recording
 from epy.runtime.residents import Record
 from epy.runtime.window import Allocation, Bytes, Window
 from epy.runtime.work import CLOSING_PATIENCE, Placement, Work, WorkQueue
@@ -73,6 +77,9 @@ class PythonEngine:
         self._queue = WorkQueue()
         self._homes = [Home(core, CoreThread(core), Library(core)) for core in range(CORES)]
         self._running: dict[Work[Any], Generator[None, None, Any]] = {}
+        self._to_record: weakref.WeakKeyDictionary[Work[Any], Callable[[tuple[int, ...]], Recording]]
+        self._to_record = weakref.WeakKeyDictionary()
+        self._recordings: dict[Work[Any], Recording] = {}
         self._thread = threading.Thread(target=self._main, name="epy device", daemon=True)
         self._thread.start()
 
@@ -87,6 +94,8 @@ class PythonEngine:
         for work, cores in started or []:
             assert isinstance(work, Launch | _Errand)
             self._running[work] = work.rounds([self._homes[core] for core in cores])
+            if record := self._to_record.pop(work, None):
+                self._recordings[work] = record(cores)
         for work, rounds in list(self._running.items()):
             result, error = None, None
             try:
@@ -97,10 +106,15 @@ class PythonEngine:
             except BaseException as raised:
                 error = raised
             del self._running[work]
+            if recording := self._recordings.pop(work, None):
+                recording.end()
             self._queue.finish(work, result, error)
         return started is not None
 
-    def _issue(self, work: Work[T]) -> Work[T]:
+    def _issue(self, work: Work[T], kind: str = "", name: str = "") -> Work[T]:
+        """Profiles know it by its kind and name, if it has any."""
+        if kind and (tallies := open_tallies()):
+            self._to_record[work] = functools.partial(Recording, tallies, "python", kind, name)
         self._queue.put(work)
         return work
 
@@ -108,11 +122,11 @@ class PythonEngine:
         self, code: Code, arguments: Mapping[str, Any], placement: Placement, timeout: float | None
     ) -> Work[list[Any]]:
         with self._issuing:
-            prepare_launch(code, arguments, placement, self._records, self.window)  # for all that it refuses
+            # For all that it refuses.
+            prepared = prepare_launch(code, arguments, placement, self._records, self.window)
             ids = {name: record.id for name, record in self._records.items()}
-            return self._issue(
-                Launch(Captured(code.origin, arguments, ids, self._view), ids, placement, timeout)
-            )
+            work = Launch(Captured(code.origin, arguments, ids, self._view), ids, placement, timeout)
+            return self._issue(work, LAUNCH, prepared.name)
 
     def prepare(self, code: Code, arguments: Mapping[str, Any], placement: Placement) -> Prepared:
         with self._issuing:
@@ -128,7 +142,7 @@ class PythonEngine:
 
         work = _Errand(placement, store)
         record.note_outcome(work, {core: image.descriptions[0] for core, image in images.items()})
-        return self._issue(work)
+        return self._issue(work, COPY_IN, name)
 
     def define(self, name: str, value: Any, shared: bool) -> None:
         with self._issuing:
@@ -147,7 +161,7 @@ class PythonEngine:
 
         with self._issuing:
             id_ = record_of(self._records, name).id
-            return self._issue(_Errand(placement, fetch))
+            return self._issue(_Errand(placement, fetch), COPY_OUT, name)
 
     def free(self, name: str) -> None:
         def free(homes: list[Home]) -> None:
@@ -156,7 +170,7 @@ class PythonEngine:
 
         with self._issuing:
             id_ = record_of(self._records, name).id
-            work = self._issue(_Errand(_EVERY_CORE, free))
+            work = self._issue(_Errand(_EVERY_CORE, free), FREE, name)
             del self._records[name]
         work.result()
 

@@ -13,6 +13,7 @@ from epysim.engine.control import (
 from epysim.engine.elink import is_full
 from epysim.engine.far_fetch import fetch_far
 from epysim.engine.load_store import finish_load
+from epysim.engine.probing import note_growth, note_special, note_store
 from epysim.engine.registers import broadcast, check_wand, read_register, write_register
 from epysim.engine.routing import as_global, exists, is_memory, send
 from epysim.engine.state import Action, Core, Count, Fault, Kind, Machine, Wait
@@ -36,6 +37,8 @@ def perform_action(machine: Machine, core: Core, now: int) -> None:
         fetch_far(machine, core, now)
     elif action == Action.FPU_EXCEPTION:
         raise_exception(core, FPU_CAUSE)
+    elif action == Action.GROWTH:
+        note_growth(core, now)
     else:
         _finish_instruction(machine, core, core.action_instruction, now)
         if core.fault == Fault.UNSUPPORTED_REGISTER:
@@ -76,6 +79,8 @@ def _finish_instruction(machine: Machine, core: Core, instruction: Instruction, 
 def _move_special(machine: Machine, core: Core, instruction: Instruction, now: int) -> None:
     context = core.context
     offset = special_address(instruction.constant)
+    if core.is_probed:
+        note_special(core, instruction, now)
     if not IS_SPECIAL[instruction.constant]:
         stop_with_fault(machine, core, Fault.UNKNOWN_REGISTER, core.action_pc, offset)
     elif instruction.op == Op.MOVTS:
@@ -106,6 +111,8 @@ def _access(machine: Machine, core: Core, instruction: Instruction, now: int) ->
         finish_load(core.context, instruction.rd, width, read_register(machine, core, address, now))
     elif op == Op.STR:
         pushback = send(machine, core, now, Kind.WRITE, address, width, core.action_value)
+        if core.is_probed:
+            note_store(core, address, width)
         if pushback:
             core.context.counts[Count.REMOTE_STORE_STALLS] += pushback
             hold_until(core, now + 1 + pushback)

@@ -1,5 +1,6 @@
 """A core's run state: sleeping, waiting, faults, interrupts and timers."""
 
+from epysim.engine.probing import charge
 from epysim.engine.scoreboard import AFTER, after_branch
 from epysim.engine.speculation import attend
 from epysim.engine.sram import instruction_word
@@ -57,12 +58,14 @@ def hold_until(core: Core, cycle: int) -> None:
 
 
 def begin_wait(core: Core, wait: int, now: int) -> None:
+    charge(core, now)
     core.wait = wait
     core.waiting_since = now
 
 
 def end_wait(machine: Machine, core: Core, counter: int, now: int) -> None:
     attend(machine, core, now)
+    charge(core, now)
     core.wait = Wait.NOTHING
     core.context.counts[counter] += now - core.waiting_since
     hold_until(core, now + 1)

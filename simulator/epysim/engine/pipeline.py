@@ -15,6 +15,7 @@ from epysim.engine.load_store import (
     store,
     store_word,
 )
+from epysim.engine.probing import watch
 from epysim.engine.scoreboard import (
     AFTER,
     ONE_CYCLE,
@@ -44,13 +45,17 @@ def execute(core: Core, limit: int, trusted_until: int, pause: int) -> int:
     is likely to change.
     """
     # Each call is compiled for its own case, so that most code does not pay for the watching.
+    if rarely(core.is_probed):
+        return _interpret(core, limit, trusted_until, pause, True, True)
     if rarely(pause == Pause.AT_ONCE or core.context.special[Special.LC] != 0):
-        return _interpret(core, limit, trusted_until, pause, True)
-    return _interpret(core, limit, trusted_until, pause, False)
+        return _interpret(core, limit, trusted_until, pause, True, False)
+    return _interpret(core, limit, trusted_until, pause, False, False)
 
 
 @inlined
-def _interpret(core: Core, limit: int, trusted_until: int, pause: int, watches_pc: bool) -> int:
+def _interpret(
+    core: Core, limit: int, trusted_until: int, pause: int, watches_pc: bool, is_probed: bool
+) -> int:
     context = core.context
     regs = context.regs
     special = context.special
@@ -212,6 +217,8 @@ def _interpret(core: Core, limit: int, trusted_until: int, pause: int, watches_p
                 following = _end_lap(core, following)
             if pause == Pause.AT_ONCE:
                 core.budget = 0
+        if is_probed:
+            watch(core, step, following.pc, due)
         step, spent = following, due
 
     special[Special.PC], special[Special.STATUS] = step.pc, status

@@ -8,6 +8,7 @@ from epysim.engine.control import can_issue, check_timers, take_interrupt
 from epysim.engine.delivery import deliver
 from epysim.engine.packets import next_arrival, take_first
 from epysim.engine.pipeline import Pause, execute
+from epysim.engine.probing import book_changes
 from epysim.engine.registers import read_register, reset_core, write_register
 from epysim.engine.sharing import share_afresh
 from epysim.engine.speculation import attend, run_slice, settle
@@ -95,6 +96,8 @@ def _take_turn(machine: Machine, core: Core, now: int) -> int:
     if core.spin_period:
         settle(machine, core, now)
     core.speculating = False
+    if core.is_probed:
+        book_changes(core)
     if core.action != Action.NONE:
         perform_action(machine, core, now)
     check_timers(core, now)

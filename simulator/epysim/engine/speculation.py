@@ -75,7 +75,7 @@ def _look_for_spin(core: Core, limit: int) -> int:
 
 def _is_same_state(one: Context, other: Context) -> bool:
     """Whether two contexts, each just past a taken branch, will go on alike."""
-    differences = 0
+    differences = one.change_count ^ other.change_count  # A probe cannot skip laps that go between sites.
     for register in range(REGISTER_SLOTS):
         differences |= one.regs[register] ^ other.regs[register]
     for number in range(CORE_SPECIALS):

@@ -25,6 +25,10 @@ LINK_RING = 16
 MESH_PORTS = 5
 MESH_WINDOW = 64
 TRACE_CAPACITY = 1 << 12
+LABEL_CAPACITY = 1 << 18
+SITE_CAPACITY = 1 << 16
+SPAN_CAPACITY = 1 << 12
+PICTURE_CAPACITY = 64
 
 
 class Request(IntEnum):
@@ -100,6 +104,7 @@ class Action(IntEnum):
     FETCH = auto()
     INSTRUCTION = auto()
     FPU_EXCEPTION = auto()
+    GROWTH = auto()  # A probe has seen the heap or the stack move.
 
 
 class Wait(IntEnum):
@@ -164,6 +169,9 @@ class Context(Record):
     computed: int
     fetch_lag: int
     lowest_sp: int
+    seen: int  # These three are for a probe. See `probing`.
+    doing: int
+    change_count: int
 
 
 @record
@@ -205,6 +213,77 @@ class Channel(Record):
 
 
 @record
+class Change(Record):
+    cycle: int
+    doing: int
+
+
+@record
+class Account(Record):
+    """What a probe knows of one site."""
+
+    computing: int
+    waiting: int
+    stalled: int
+    growths: int
+    next_picture: int  # The count of growths at which another is due.
+    largest_growth: int
+
+
+@record
+class Span(Record):
+    """One tagged instruction, or several in quick succession."""
+
+    start: int
+    end: int
+    tag: int  # 0 if they differ.
+    site: int  # Likewise.
+    count: int
+    waiting: int
+    peers: int  # A bit for each core that was written to.
+    written: int
+
+
+@record
+class Picture(Record):
+    cycle: int
+    pointer: int
+    record_at: int  # The site at which growth has set a record, or -1 if that is not why it was taken.
+    sram: Annotated[list[U32], SRAM_WORDS]
+
+
+@record
+class ProbeState(Record):
+    pointer_register: int
+    flag_word: int
+    flag_mask: int
+    heap_word: int
+    stack_word: int
+    page_word: int
+    page_bytes: int
+    window: int
+    grain: int
+
+    is_timed: bool
+    since: int
+    doing: int
+    site: int
+    started: int
+    stopped: int
+    last_awake: int
+    heap: int
+    lowest_stack: int
+    span_count: int
+    picture_count: int
+    changes: Annotated[list[Change], 2 * LONGEST_SLICE + 1024]
+    labels: Annotated[list[U32], LABEL_CAPACITY]
+    accounts: Annotated[list[Account], SITE_CAPACITY]
+    open_span: Span
+    spans: Annotated[list[Span], SPAN_CAPACITY]
+    pictures: Annotated[list[Picture], PICTURE_CAPACITY]
+
+
+@record
 class Core(Record):
     context: Context
     code: Annotated[Code, POINTER(Code)]  # Either its own, or the machine's shared code.
@@ -213,6 +292,8 @@ class Core(Record):
     next_core: "Core"  # The cores form a ring.
     number: int
     halted: bool
+    is_probed: bool
+    probe: Annotated[ProbeState, POINTER(ProbeState)]
     wait: int
     waiting_since: int
     asleep_since: int

@@ -1,0 +1,97 @@
+"""A profile as plain data. This is the JSON format, and every view is drawn from it."""
+
+from dataclasses import asdict
+from typing import Any
+
+from epy.machine.protocol import CLOCK_HZ, CORE_BYTES, CORES
+from epy.profiling.occupancy import Occupancy
+from epy.profiling.tally import CoreTally, Tally
+from epy.profiling.timeline import Activity, Exchange
+
+Document = dict[str, Any]
+FORMAT, VERSION = "epy profile", 1
+
+_NOTES = {
+    "sim": "Cycles are simulated, at 600 MHz.",
+    "chaos": "The simulator ran in chaos mode, so its cycles mean nothing.",
+    "board": "A board gives each core's cycles, and its memory between launches. Times are the host's. "
+    "Lines, waiting, DRAM stalls, transfers, messages and peak memory need the simulator.",
+    "python": "The python device has no cycles and no core memory. It gives only the launches and copies, "
+    "in the host's time. For the rest, use the simulator.",
+}
+
+
+def core_figures(tally: Tally) -> list[dict[str, Any]]:
+    figures = []
+    for number, (cycles, core) in enumerate(zip(tally.cycles, tally.cores, strict=True)):
+        simulated = {
+            "computing": cycles - core.waiting - core.dram,
+            "waiting": core.waiting,
+            "dram": core.dram,
+            "transfer": core.transfer,
+            "peak_memory": core.peak.used if core.peak else 0,
+            "peak_data": core.peak_data,
+        }
+        known = simulated if tally.is_simulated else dict.fromkeys(simulated)
+        figures.append({"core": number, "cycles": cycles, **known})
+    return figures
+
+
+def _activity(activity: Activity, is_simulated: bool) -> dict[str, Any]:
+    unknown = {} if is_simulated else dict.fromkeys(["waiting", "dram", "transfer"])
+    return asdict(activity) | {"kernel": activity.kernel and list(activity.kernel)} | unknown
+
+
+def _exchange(exchange: Exchange) -> dict[str, Any]:
+    return asdict(exchange) | {"peers": [core for core in range(CORES) if exchange.peers >> core & 1]}
+
+
+def _memory(occupancy: Occupancy) -> dict[str, Any]:
+    parts = asdict(occupancy)
+    parts["stack"] += parts.pop("recursion")
+    return parts | {"free": occupancy.free}
+
+
+def _history(core: CoreTally, is_simulated: bool) -> dict[str, Any]:
+    samples = [*core.samples.items, core.latest] if core.latest else []
+    return {
+        "peak": _memory(core.peak) if core.peak and is_simulated else None,
+        "work": [_activity(activity, is_simulated) for activity in core.activities.items],
+        "messages": [_exchange(exchange) for exchange in core.exchanges.items],
+        "memory": [{"time": sample.start, **_memory(sample.occupancy)} for sample in samples],
+    }
+
+
+def document(tally: Tally) -> Document:
+    with tally.lock:
+        is_simulated = tally.is_simulated
+        sources = tally.lines.by_source()
+        notes = [note for device, note in _NOTES.items() if device in tally.devices]
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "devices": sorted({"sim" if device == "chaos" else device for device in tally.devices}),
+            "notes": notes or ["No kernel was launched and nothing was copied."],
+            "clock_hz": CLOCK_HZ,
+            "core_bytes": CORE_BYTES,
+            "duration": max(core.end for core in tally.cores),
+            "cores": [
+                figures | _history(core, is_simulated)
+                for figures, core in zip(core_figures(tally), tally.cores, strict=True)
+            ],
+            "totals": [
+                {"kind": kind, "name": name, **asdict(total)} | ({} if is_simulated else {"transfer": None})
+                for (kind, name), total in sorted(
+                    tally.totals.items(), key=lambda pair: -pair[1].cycles - pair[1].transfer
+                )
+            ],
+            "sources": [
+                {
+                    "filename": source.filename,
+                    "first_line": source.first_line,
+                    "text": source.text,
+                    "lines": [asdict(line) for line in lines],
+                }
+                for source, lines in sources.items()
+            ],
+        }

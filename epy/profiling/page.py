@@ -1,0 +1,36 @@
+"""A profile as one HTML page, which needs no other file and no network."""
+
+import base64
+import hashlib
+import html
+import json
+from pathlib import Path
+from string import Template
+
+from epy.profiling.document import Document
+
+_FOLDER = Path(__file__).with_name("web")
+_SCRIPTS = ("drawing.js", "chip.js", "timeline.js", "source.js", "memory.js", "main.js")
+
+
+def _part(name: str) -> str:
+    return (_FOLDER / name).read_text(encoding="utf-8")
+
+
+def page(document: Document) -> str:
+    """Users' text goes in only as JSON, and the script makes only text nodes of it."""
+    script = "\n".join(map(_part, _SCRIPTS))
+    return Template(_part("page.html")).substitute(
+        style=_part("page.css"),
+        script=script,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        data=json.dumps(document, separators=(",", ":")).replace("<", "\\u003c"),
+    )
+
+
+def framed(document: Document) -> str:
+    """For a notebook, whose own styles and scripts it must not meet."""
+    return (
+        '<iframe title="epy profile" sandbox="allow-scripts" style="width:100%;height:820px;border:0" '
+        f'srcdoc="{html.escape(page(document))}"></iframe>'
+    )

@@ -1,0 +1,195 @@
+"""The engine's side of a probe, which `epysim.probe` describes.
+
+While a core runs ahead it only lists the changes in what it is doing. The list's length is part of its context, so
+undoing a slice undoes them. They are booked at its next turn, when they are certain.
+"""
+
+from epysim.engine.hints import inlined, rarely
+from epysim.engine.issue import cycle_at, leave
+from epysim.engine.state import (
+    LABEL_CAPACITY,
+    PICTURE_CAPACITY,
+    SITE_CAPACITY,
+    SLOTS,
+    SPAN_CAPACITY,
+    SRAM_WORDS,
+    Action,
+    Core,
+    ProbeState,
+    Step,
+    Wait,
+)
+from epysim.isa import LR, Instruction, Op
+from epysim.memory_map import CORES, SRAM_SIZE, Config, Special, node_of
+from epysim.records import copy_record
+
+# A label holds a site, a tag and the first two flags. What a core is doing is a label, the third flag and, if there
+# is a tag, the pointer, which tells one such instruction from the next.
+SITE = SITE_CAPACITY - 1
+TAG_SHIFT = 16
+TAG = 0xFF << TAG_SHIFT
+MACHINE_CODE = 1 << 24
+STALLING = 1 << 25
+WAITING = 1 << 26
+POINTER_SHIFT = 27
+WHICH_SPAN = TAG | -1 << POINTER_SHIFT
+
+THINNING = 16  # A site's growths are pictured at gaps of this fraction of their count.
+
+
+@inlined
+def watch(core: Core, step: Step, next_pc: int, due: int) -> None:
+    """Called after each instruction."""
+    probe = core.probe
+    seen = probe.labels[next_pc >> 1 & SLOTS - 1]
+    if core.sram[probe.flag_word] & probe.flag_mask:
+        seen |= WAITING
+    dispatches = step.op == Op.JR and step.instruction.rn != LR
+    if dispatches or rarely(seen != core.context.seen):
+        _notice(core, step, seen, dispatches, due)
+
+
+@inlined
+def _notice(core: Core, step: Step, seen: int, dispatches: bool, due: int) -> None:
+    context, probe = core.context, core.probe
+    was_in_machine_code = context.seen & MACHINE_CODE != 0
+    context.seen = doing = seen
+    if seen & MACHINE_CODE:
+        dispatches = not was_in_machine_code
+    elif dispatches or (was_in_machine_code and not context.special[Special.IPEND]):
+        doing |= _pointed_at(core)
+    else:
+        doing |= context.doing & (SITE | WHICH_SPAN)
+    if doing != context.doing:
+        change = probe.changes[context.change_count]
+        context.change_count += 1
+        context.doing = change.doing = doing
+        change.cycle = cycle_at(context, due)
+    has_grown = core.sram[probe.heap_word] != probe.heap or core.sram[probe.stack_word] < probe.lowest_stack
+    if rarely(has_grown and dispatches and probe.is_timed and core.action == Action.NONE):
+        leave(core, step, Action.GROWTH)
+
+
+@inlined
+def _pointed_at(core: Core) -> int:
+    """The label of the bytecode just before the pointer."""
+    probe = core.probe
+    pointer = core.context.regs[probe.pointer_register]
+    address = pointer - 2
+    if rarely(address >= probe.window):
+        address += SRAM_SIZE - probe.window + core.sram[probe.page_word] * probe.page_bytes
+    label = probe.labels[address >> 1 & LABEL_CAPACITY - 1] & (SITE | TAG)
+    return label | pointer << POINTER_SHIFT if label & TAG else label
+
+
+def book_changes(core: Core) -> None:
+    probe = core.probe
+    for index in range(core.context.change_count):
+        change = probe.changes[index]
+        charge(core, change.cycle)
+        if probe.is_timed:
+            _begin(probe, change.doing, change.cycle)
+    core.context.change_count = 0
+
+
+@inlined
+def charge(core: Core, now: int) -> None:
+    """Book the cycles up to `now`. This must come before any change to the core's wait or its timer."""
+    if not core.is_probed:
+        return
+    probe = core.probe
+    cycles, probe.since = now - probe.since, now
+    if not core.context.special[Special.CONFIG] & Config.TIMER_EVENTS:
+        return
+    probe.last_awake = now
+    account = probe.accounts[probe.site]
+    if core.wait != Wait.NOTHING or probe.doing & STALLING:
+        account.stalled += cycles
+    elif probe.doing & WAITING:
+        account.waiting += cycles
+        probe.open_span.waiting += cycles
+    else:
+        account.computing += cycles
+
+
+@inlined
+def _begin(probe: ProbeState, doing: int, now: int) -> None:
+    if doing & SITE:
+        probe.site = doing & SITE
+    if rarely((doing ^ probe.doing) & WHICH_SPAN != 0):
+        if probe.doing & TAG:
+            _close_span(probe, now)
+        span = probe.open_span
+        span.start, span.tag, span.site, span.count = now, (doing & TAG) >> TAG_SHIFT, probe.site, 1
+        span.waiting = span.peers = span.written = 0
+    probe.doing = doing
+
+
+def _close_span(probe: ProbeState, now: int) -> None:
+    span, last = probe.open_span, probe.spans[max(probe.span_count - 1, 0)]
+    span.end = now
+    if probe.span_count == 0 or (now - last.start > probe.grain and probe.span_count < SPAN_CAPACITY):
+        copy_record(probe.spans[probe.span_count], span)
+        probe.span_count += 1
+        return
+    last.end = now
+    last.tag = span.tag if span.tag == last.tag else 0
+    last.site = span.site if span.site == last.site else 0
+    last.count += 1
+    last.waiting += span.waiting
+    last.peers |= span.peers
+    last.written += span.written
+
+
+def note_store(core: Core, address: int, width: int) -> None:
+    if 0 <= node_of(address) < CORES:
+        core.probe.open_span.peers |= 1 << node_of(address)
+        core.probe.open_span.written += width
+
+
+def note_special(core: Core, instruction: Instruction, now: int) -> None:
+    """Called before the core moves to or from a special register."""
+    probe = core.probe
+    charge(core, now)
+    if instruction.constant != Special.CTIMER0:
+        return
+    if instruction.op == Op.MOVTS:
+        probe.started = probe.started if probe.site else now
+        probe.is_timed = True
+        probe.lowest_stack = core.sram[probe.stack_word]
+        core.context.doing = _pointed_at(core) & SITE
+        _begin(probe, core.context.doing, now)
+    else:
+        _begin(probe, 0, now)
+        _take_picture(core, -1, now)
+        probe.is_timed, probe.site, probe.stopped = False, 0, now
+
+
+def note_growth(core: Core, now: int) -> None:
+    probe = core.probe
+    account = probe.accounts[probe.site]
+    heap, stack = core.sram[probe.heap_word], core.sram[probe.stack_word]
+    # What a heap has gained since it was compacted is not known, but it is no more than the whole.
+    growth = heap - probe.heap if heap >= probe.heap else heap
+    account.growths += heap != probe.heap
+    if heap != probe.heap and account.growths >= account.next_picture:
+        account.next_picture = account.growths + account.growths // THINNING + 1
+        _take_picture(core, -1, now)
+    elif growth > account.largest_growth or stack < probe.lowest_stack:
+        _take_picture(core, probe.site, now)
+    if heap > probe.heap:
+        account.largest_growth = max(account.largest_growth, growth)
+    probe.heap, probe.lowest_stack = heap, min(stack, probe.lowest_stack)
+
+
+def _take_picture(core: Core, record_at: int, now: int) -> None:
+    """Of a run of records at one site, only the last is kept."""
+    probe = core.probe
+    count = probe.picture_count
+    if count == PICTURE_CAPACITY or (count and 0 <= record_at == probe.pictures[count - 1].record_at):
+        count -= 1
+    picture, probe.picture_count = probe.pictures[count], count + 1
+    picture.cycle, picture.record_at = now, record_at
+    picture.pointer = core.context.regs[probe.pointer_register]
+    for word in range(SRAM_WORDS):
+        picture.sram[word] = core.sram[word]

@@ -1,0 +1,146 @@
+"""A profiler for a core that runs an interpreter. It counts every cycle, and changes none.
+
+The host labels addresses with *sites*, numbered from 1, such as lines of source. A core is at the site of its
+program counter if that is labelled as machine code. Otherwise it is at that of the bytecode just before its pointer
+register, as of the last indirect jump. Site 0 in a label leaves the core at the site where it was.
+
+Only the cycles in which timer 0 runs are counted. They go to site 0 from when the core reads that timer until it
+next sets it. Bytecode with a *tag* is also recorded as a span of time. A *picture* is a copy of the core's memory:
+one is taken when the core reads the timer, and at some of the jumps that follow growth of its heap or stack.
+"""
+
+import ctypes
+import mmap
+import struct
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from epysim.engine.probing import MACHINE_CODE, STALLING, TAG_SHIFT
+from epysim.engine.state import LABEL_CAPACITY, NEVER, SITE_CAPACITY, Account, Core, ProbeState
+from epysim.engine.state import Span as SpanRecord
+from epysim.memory_map import SRAM_SIZE
+
+Array = np.ndarray[Any, Any]
+_SPAN = struct.Struct(f"{len(SpanRecord._fields_)}q")
+
+
+class Layout(NamedTuple):
+    """Where the interpreter keeps things. All but the first and the last are addresses."""
+
+    pointer_register: int
+    waiting: int  # of an aligned 16 bits that are not 0 while it waits for another core
+    heap: int  # of the word that holds the end of its heap, which grows upwards
+    stack: int  # likewise for its stack, which grows downwards
+    page: int  # of the number of the page of bytecode that is in the window
+    page_bytes: int
+
+
+class Span(NamedTuple):
+    """As the engine's record of that name."""
+
+    start: int
+    end: int
+    tag: int
+    site: int
+    number: int
+    waiting: int
+    peers: int
+    written: int
+
+
+class Picture(NamedTuple):
+    cycle: int
+    pointer: int
+    memory: bytes
+
+
+class Labels:
+    """Those of one program. Its bytecode from the address `window` on is paged."""
+
+    def __init__(self, layout: Layout, window: int) -> None:
+        self.window = window
+        self.sites = 1
+        self._page_bytes = layout.page_bytes
+        self._table = np.zeros(LABEL_CAPACITY, np.uint32)
+        self._used = SRAM_SIZE // 2
+
+    def bytecode(self, start: int, size: int, site: int, tag: int = 0, page: int = 0) -> None:
+        if start >= self.window:
+            start += SRAM_SIZE - self.window + page * self._page_bytes
+        self._set(start, size, site, tag << TAG_SHIFT)
+
+    def machine_code(self, address: int, site: int) -> None:
+        self._set(address, 2, site, MACHINE_CODE)
+
+    def stalling(self, start: int, size: int) -> None:
+        """A routine whose time counts as stalled, such as one that waits for DMA."""
+        self._set(start, size, 0, STALLING)
+
+    def _set(self, start: int, size: int, site: int, flags: int) -> None:
+        end = (start + size) // 2
+        if site >= SITE_CAPACITY or end > LABEL_CAPACITY:
+            raise ValueError("the program is too large for a probe")
+        self._table[start // 2 : end] = site | flags
+        self.sites, self._used = max(self.sites, site + 1), max(self._used, end)
+
+
+class Probe:
+    """Use it between runs of the chip."""
+
+    def __init__(self, core: Core, layout: Layout) -> None:
+        self._memory = memory = mmap.mmap(-1, ctypes.sizeof(ProbeState), access=mmap.ACCESS_COPY)
+        self._state = state = ProbeState.from_buffer(memory)
+        self._core = core
+        self._labels: Labels | None = None
+        self._table = np.frombuffer(state.labels, np.uint32)  # type: ignore[call-overload]
+        self._accounts = np.frombuffer(state.accounts, np.int64).reshape(-1, len(Account._fields_))  # type: ignore[call-overload]
+        state.pointer_register, state.page_bytes = layout.pointer_register, layout.page_bytes
+        state.flag_word, state.flag_mask = layout.waiting // 4, 0xFFFF << layout.waiting % 4 * 8
+        state.heap_word, state.stack_word, state.page_word = (
+            layout.heap // 4,
+            layout.stack // 4,
+            layout.page // 4,
+        )
+
+    def start(self, labels: Labels, cycle: int) -> None:
+        """Counts afresh from `cycle`, which is the chip's present one."""
+        state, core = self._state, self._core
+        if labels is not self._labels:
+            self._table[: labels._used] = labels._table[: labels._used]
+            self._labels, state.window = labels, labels.window
+        self._accounts[: labels.sites] = 0
+        state.since = state.started = state.stopped = state.last_awake = cycle
+        state.is_timed, state.heap, state.lowest_stack = False, core.sram[state.heap_word], NEVER
+        state.site = state.doing = state.grain = state.span_count = state.picture_count = 0
+        core.context.seen = core.context.doing = core.context.change_count = 0
+        core.probe, core.is_probed = ctypes.pointer(state), True  # type: ignore[assignment]
+
+    def stop(self) -> None:
+        self._core.is_probed = False
+
+    @property
+    def times(self) -> tuple[int, int, int]:
+        """The cycles at which the core set its timer, read it, and was last seen with it running."""
+        return self._state.started, self._state.stopped, self._state.last_awake
+
+    def cycles(self) -> Array:
+        """A row for each site: computing, waiting for other cores, and stalled. The next `start` clears it."""
+        assert self._labels
+        return self._accounts[: self._labels.sites, :3]  # type: ignore[no-any-return]
+
+    def join_spans(self, grain: int) -> None:
+        """Until the next `start`, neighbours that fit in `grain` cycles become one."""
+        self._state.grain = grain
+
+    def take_spans(self) -> list[Span]:
+        """Those that have ended since the last call."""
+        state, start = self._state, ProbeState.spans.offset  # type: ignore[attr-defined]
+        data = self._memory[start : start + state.span_count * _SPAN.size]
+        state.span_count = 0
+        return list(map(Span._make, _SPAN.iter_unpack(data)))
+
+    def take_pictures(self) -> list[Picture]:
+        state = self._state
+        taken, state.picture_count = state.pictures[: state.picture_count], 0
+        return [Picture(picture.cycle, picture.pointer, bytes(picture.sram)) for picture in taken]
