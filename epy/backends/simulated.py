@@ -4,10 +4,12 @@ import struct
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import epysim
-from epysim.probe import Layout, Probe
+from epysim.probe import Labels, Layout, Picture, Probe, Span
 
 from epy.errors import ChipFailure
 from epy.machine.protocol import CORES, FLAGS, MAX_IMAGE_BYTES, OUTBOX_BYTES, OUTBOXES, REPLY
+
+__all__ = ["Labels", "Layout", "Picture", "SimulatedChip", "Span"]
 
 # The host looks at the flags this often, in simulated time, so its own speed never changes a run.
 POLL_CYCLES = 20_000

@@ -79,13 +79,14 @@ class Tally:
         self._offsets[clock] = offset = max(known, *(self.cores[core].end - now for core in cores))
         return offset
 
+    def total(self, kind: str, name: str) -> Total:
+        is_one_too_many = (kind, name) not in self.totals and len(self.totals) >= MOST_NAMES
+        return self.totals.setdefault((kind, "(others)" if is_one_too_many else name), Total())
+
     def add_work(self, activities: dict[int, Activity]) -> None:
         """One launch or copy, by core."""
         first = next(iter(activities.values()))
-        key = first.kind, first.name
-        if key not in self.totals and len(self.totals) >= MOST_NAMES:
-            key = first.kind, "(others)"
-        total = self.totals.setdefault(key, Total())
+        total = self.total(first.kind, first.name)
         total.count += first.count
         for core, activity in activities.items():
             total.cycles += activity.cycles

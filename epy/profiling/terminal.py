@@ -120,9 +120,9 @@ def _with_remainder(made: Table, rows: int) -> Table:
 
 def tables(document: Document) -> Group:
     parts: list[RenderableType] = [Text(note) for note in document["notes"]]
+    if document["devices"] != ["python"] and any(core["work"] for core in document["cores"]):
+        parts += ["", _cores(document)]
     if document["totals"]:
-        if document["devices"] != ["python"]:
-            parts += ["", _cores(document)]
         parts += ["", _totals(document)]
     if document["sources"]:
         parts += ["", _lines(document)]

@@ -5,9 +5,7 @@ import os
 import weakref
 from collections.abc import Mapping, Sequence
 
-from epysim.probe import Labels, Layout, Picture, Span
-
-from epy.backends.simulated import SimulatedChip
+from epy.backends.simulated import Labels, Layout, Picture, SimulatedChip, Span
 from epy.compiler.program import Instruction
 from epy.errors import ChipFailure
 from epy.firmware import Firmware

@@ -29,8 +29,8 @@ function draw() {
     draw();
   };
   const views = [
-    ["#chip", drawChip, hasCycles],
-    ["#timeline", (core) => drawTimeline(core), true],
+    ["#chip", drawChip, hasCycles && usedCores.length],
+    ["#timeline", (core) => drawTimeline(core), usedCores.length],
     ["#source", drawSource, profile.sources.length],
     ["#memory", drawMemory, usedCores.some((core) => core.memory.length)],
   ];
@@ -39,8 +39,8 @@ function draw() {
 }
 
 find("#notes").textContent = profile.notes.join(" ");
-find("main").hidden = !usedCores.length;
-if (usedCores.length) {
+find("main").hidden = !profile.totals.length;
+if (profile.totals.length) {
   drawFigures();
   drawTotals();
   draw();
