@@ -74,3 +74,11 @@ def test_the_nearest_patterns_in_a_set_larger_than_the_chip(device):
     assert patterns.nbytes > 16 * 32768
     expected = np.linalg.norm(patterns - wanted[:, None], axis=2).argmin(axis=1)
     assert load("examples/nearest_pattern.py")["nearest"](patterns, wanted) == expected.tolist()
+
+
+def test_the_streaming_benchmark_runs(tmp_path):
+    benchmark = load("benchmarks/streaming.py")
+    np.arange(100_000, dtype=np.int32).tofile(tmp_path / "data")
+    assert benchmark["mapped_file"](tmp_path / "data")[0] < 100e6
+    assert 0 < benchmark["busy_share"](40, 5)[0] < 1
+    assert min(benchmark["many_items"](500, abs)) > 0

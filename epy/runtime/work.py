@@ -21,6 +21,11 @@ STOPPING_PATIENCE = 10.0
 T = TypeVar("T")
 
 
+def is_in_a_device() -> bool:
+    """The garbage collector may close things in a device's own threads, where they must not wait for it."""
+    return threading.current_thread().name.startswith(("epy device", "epy core"))
+
+
 @dataclass(frozen=True)
 class Placement:
     count: int

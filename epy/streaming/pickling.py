@@ -5,20 +5,21 @@ from __future__ import annotations
 import builtins
 import importlib
 from collections.abc import Iterable
-from types import FunctionType, ModuleType, SimpleNamespace
-from typing import Any
+from types import FunctionType, SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
 from epy.compiler.bindings import DATA_TYPES, MISSING, ResidentName, look_up, unwrap
 from epy.compiler.lowering.table import known_name
 from epy.compiler.lowering.unit import is_users
 from epy.compiler.source import Source, give_source
 from epy.device import Device
-from epy.kernel import Kernel
-from epy.runtime.python_engine.capturing import following, source_of
+from epy.runtime.python_engine.capturing import following, is_library, source_of
 from epy.runtime.python_engine.recompiling import Path, bare_definition, code_of, recompile_function
 
+if TYPE_CHECKING:
+    from epy.kernel import Kernel
+
 FORMAT = 1
-_LIBRARIES = ("math", "random", "numpy", "epy")
 
 # A kind and its details. Functions are numbered, since they may refer to each other in circles.
 Reference = tuple[Any, ...]
@@ -26,6 +27,7 @@ Reference = tuple[Any, ...]
 
 class _Packer:
     def __init__(self, kernel: Kernel[..., Any]) -> None:
+        self._kind = type(kernel)
         self._numbers: dict[FunctionType, int] = {}
         self._found: list[tuple[FunctionType, Source]] = []
         self.root = self._refer(kernel)
@@ -60,7 +62,7 @@ class _Packer:
         """`paths` are the attributes that follow it. Of an object or a module, only those travel."""
         if isinstance(value, (*DATA_TYPES, ResidentName)):
             return "value", value
-        if isinstance(value, ModuleType) and value.__name__ in _LIBRARIES:
+        if is_library(value):
             return "library", value.__name__, None
         if (known := known_name(value)) and not known.startswith("epy."):
             return "library", *known.split(".")
@@ -71,7 +73,7 @@ class _Packer:
                 name: self._refer(getattr(value, name), following(name, paths)) for name in present
             }
         inner = unwrap(value) if callable(value) and not known else None
-        if isinstance(inner, Kernel):
+        if isinstance(inner, self._kind):
             where, device = inner._placement, inner._device
             on = {
                 "target": where.cores,
@@ -92,7 +94,7 @@ class _Packer:
 
 def reduce_kernel(kernel: Kernel[..., Any]) -> tuple[Any, ...]:
     packer = _Packer(kernel)
-    return load_kernel, (FORMAT, packer.root, packer.functions)
+    return load_kernel, (FORMAT, type(kernel), packer.root, packer.functions)
 
 
 def _function(packed: dict[str, Any]) -> FunctionType:
@@ -110,7 +112,7 @@ def load_kernel(format_: int, *parts: Any) -> Kernel[..., Any]:
     """Pickles name this function, so it must keep its name and its place."""
     if format_ != FORMAT:
         raise ValueError(f"this kernel was pickled in format {format_}, and this epy reads format {FORMAT}")
-    root, packed_functions = parts
+    kind, root, packed_functions = parts
     functions = [_function(packed) for packed in packed_functions]
 
     def resolve(reference: Reference) -> Any:
@@ -124,7 +126,7 @@ def load_kernel(format_: int, *parts: Any) -> Kernel[..., Any]:
             case "object", attributes:
                 return SimpleNamespace(**{name: resolve(part) for name, part in attributes.items()})
             case "kernel", number, options, on:
-                return Kernel(functions[number], **options).on(**on)
+                return kind(functions[number], **options).on(**on)
             case "function", number:
                 return functions[number]
         return reference[1]

@@ -1,5 +1,6 @@
 """Cuts a stream's records into pieces that fit a core."""
 
+import array
 import dataclasses
 import math
 import mmap
@@ -14,7 +15,7 @@ from epy.streaming.sources import rows
 from epy.streaming.tasks import Call, Task, failed
 from epy.streaming.values import measured
 
-_SEQUENCES = (list, tuple, range, str, bytes, bytearray, memoryview, mmap.mmap)
+_SEQUENCES = (list, tuple, range, str, bytes, bytearray, memoryview, array.array, mmap.mmap)
 _MARGIN = 512  # for views, tuples and other small values that the kernel makes
 _WORD = 4
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from epy.errors import ChipFailure, DeviceError, add_to_message
 from epy.runtime.preparation import compile_watchers
-from epy.runtime.work import STOPPING_PATIENCE, Work
+from epy.runtime.work import STOPPING_PATIENCE, Work, is_in_a_device
 from epy.streaming.batches import BATCH_BYTES, BatchSize
 from epy.streaming.calls import Calls
 from epy.streaming.loading import Loader
@@ -49,7 +49,7 @@ class Pipeline:
         self._calls, self._loader, self._policy, self._meter, self._bar = calls, loader, policy, meter, bar
         self._source: Iterator[Task] | None = tasks
         self._ordered = policy.ordered
-        self._batch = BatchSize(policy.prefetch // (calls.most_in_flight + calls.cores), calls.cores)
+        self._batch = BatchSize(policy.prefetch // calls.most_in_flight, calls.cores)
         self._window: OrderedDict[Task, None] = OrderedDict()  # read, and not yet delivered
         self._loads: dict[Future[Call], Task] = {}
         self._ready: deque[Task] = deque()  # for a core. If the order counts, some may still be loading
@@ -302,4 +302,5 @@ class Pipeline:
             if self._loader:
                 self._loader.close(list(self._loads))
         finally:
-            concurrent.futures.wait(running, STOPPING_PATIENCE)
+            if not is_in_a_device():
+                concurrent.futures.wait(running, STOPPING_PATIENCE)

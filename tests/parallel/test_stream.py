@@ -1,3 +1,4 @@
+import array
 import functools
 import itertools
 import mmap
@@ -56,10 +57,17 @@ def test_memory_mapped_files(device, tmp_path):
 
 
 def test_positions_say_which_record_and_offset(device):
-    records = [np.arange(3), np.arange(0), np.arange(15_000), bytearray(b"xy"), range(7)]
+    records = [
+        np.arange(3),
+        np.arange(0),
+        np.arange(15_000),
+        bytearray(b"xy"),
+        range(7),
+        array.array("f", [1.5]),
+    ]
     for source in records, iter(records):
         results = list(same.stream(source, positions=True))
-        assert [index for index, _, _ in results] == [0, 2, 2, 2, 3, 4]
+        assert [index for index, _, _ in results] == [0, 2, 2, 2, 3, 4, 5]
         for index, start, piece in results:
             assert list(piece) == list(records[index][start : start + len(piece)])
         assert sum(len(piece) for _, _, piece in results) == sum(map(len, records))

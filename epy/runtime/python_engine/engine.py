@@ -28,7 +28,7 @@ from epy.runtime.python_engine.turns import CoreThread
 from epy.runtime.recording import COPY_IN, COPY_OUT, FREE, LAUNCH, Recording
 from epy.runtime.residents import Record
 from epy.runtime.window import Allocation, Bytes, Window
-from epy.runtime.work import CLOSING_PATIENCE, Placement, Work, WorkQueue
+from epy.runtime.work import CLOSING_PATIENCE, Placement, Work, WorkQueue, is_in_a_device
 from epy.splitting import piece_of
 
 T = TypeVar("T")
@@ -214,8 +214,7 @@ class PythonEngine:
         work.result()
 
     def close(self, patient: bool) -> None:
-        # The garbage collector may call this in any of the device's own threads.
-        is_elsewhere = not threading.current_thread().name.startswith(("epy device", "epy core"))
+        is_elsewhere = not is_in_a_device()
         self._queue.close(patient and is_elsewhere)
         if is_elsewhere:
             self._thread.join(CLOSING_PATIENCE)
