@@ -14,9 +14,9 @@ demo: $(READY)
 test: $(READY)
 	$(PYTEST) $(PYTEST_FLAGS)
 
-# Those that need no C compiler, cross-compiler or ssh server.
+# Those that need no C compiler, cross-compiler, browser or ssh server.
 quick-test: $(READY)
-	$(PYTEST) -q $(addprefix --ignore=tests/,board firmware numeric simulator) $(PYTEST_FLAGS)
+	$(PYTEST) -q $(addprefix --ignore=tests/,board firmware numeric simulator profiling/test_page.py) $(PYTEST_FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check

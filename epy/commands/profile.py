@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import importlib.metadata
 import os
 import runpy
 import sys
@@ -89,7 +90,9 @@ def _as_main(args: argparse.Namespace) -> Iterator[None]:
 
 def _run(args: argparse.Namespace, source: Source) -> None:
     if args.epython:
-        runpy.run_module("epython", run_name="__main__")
+        # As the command, since that package is built on this one.
+        [command] = importlib.metadata.distribution("epy").entry_points.select(name="epython")
+        sys.exit(command.load()())
     elif not args.arguments and (code := _as_whole_program(source)):
         choose_device(None)._engine.launch(code, {}, placement(None), None).result()
     else:

@@ -122,7 +122,7 @@ def test_the_same_list_passed_twice_is_one_list(device):
         (np.array([1j]), TypeError, "an array of complex128"),
         (np.array(["a"]), TypeError, "an array of"),
         (np.ma.array([1]), TypeError, "masked"),
-        (np.timedelta64(1), TypeError, "timedelta64"),
+        (np.timedelta64(1, "s"), TypeError, "timedelta64"),
         (iter([]), TypeError, "list_iterator"),
         ([epy.split([1])], TypeError, r"at \[0\]"),
         (np.zeros((1,) * 9), ValueError, "up to 8 dimensions"),

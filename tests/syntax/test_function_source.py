@@ -112,7 +112,7 @@ def test_an_edit_to_a_rewritten_assert_is_noticed(path):
 
 def test_an_import_hook_is_no_edit(load, path):
     class Instrumenting(importlib.machinery.SourceFileLoader):
-        def source_to_code(self, data, path):
+        def source_to_code(self, data, path, *_):
             tree = ast.parse(importlib.util.decode_source(data))
             tree.body[0].body.insert(0, ast.parse("id(a)").body[0])
             return compile(tree, path, "exec")

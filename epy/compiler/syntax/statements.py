@@ -13,6 +13,7 @@ from epy.compiler.syntax.targets import as_annotated_target, as_single_target, a
 Block = list[ast.stmt]
 
 _LONE_KEYWORDS: dict[str, type[ast.stmt]] = {"pass": ast.Pass, "break": ast.Break, "continue": ast.Continue}
+_NOT_LAZY: dict[str, Any] = {"is_lazy": 0} if "is_lazy" in ast.Import._fields else {}
 
 
 def function_node(place: Place, name: str, parameters: ast.arguments, body: Block) -> ast.FunctionDef:
@@ -116,11 +117,13 @@ class TreeBuilder(ExpressionBuilder):
         return at(keyword, kind([name.value for name in names]))
 
     def import_statement(self, keyword: Token, aliases: list[ast.alias]) -> ast.stmt:
-        return at(keyword, ast.Import(aliases))
+        return at(keyword, ast.Import(aliases, **_NOT_LAZY))
 
     def from_import(self, keyword: Token, origin: str, _import: Token, aliases: list[ast.alias]) -> ast.stmt:
         module = origin.lstrip(".")
-        return at(keyword, ast.ImportFrom(module or None, aliases, level=len(origin) - len(module)))
+        return at(
+            keyword, ast.ImportFrom(module or None, aliases, level=len(origin) - len(module), **_NOT_LAZY)
+        )
 
     def origin(self, *parts: Token) -> str:
         return "".join(part.value for part in parts)
