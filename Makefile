@@ -16,7 +16,7 @@ test: $(READY)
 
 # Those that need no C compiler, cross-compiler, browser or ssh server.
 quick-test: $(READY)
-	$(PYTEST) -q $(addprefix --ignore=tests/,board firmware numeric simulator profiling/test_page.py) $(PYTEST_FLAGS)
+	$(PYTEST) -q $(addprefix --ignore=tests/,board firmware numeric simulator profiler/test_page.py) $(PYTEST_FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check

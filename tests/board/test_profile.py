@@ -2,7 +2,7 @@
 
 import json
 
-from profiling.kernels import uneven
+from profiler.kernels import uneven
 
 import epy
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from board.waiting import needs
 from playwright.sync_api import sync_playwright
-from profiling.kernels import line_with, uneven
+from profiler.kernels import line_with, uneven
 
 import epy
 from epy import offload

@@ -1,7 +1,7 @@
 """Peak memory, and the map of it over time."""
 
 import pytest
-from profiling.kernels import nothing
+from profiler.kernels import nothing
 
 import epy
 from epy import offload

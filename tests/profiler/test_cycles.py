@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 import pytest
 from epysim import timing
-from profiling.kernels import everything, line_with, nothing, uneven
+from profiler.kernels import everything, line_with, nothing, uneven
 
 import epy
 from epy import coreid, offload, recv, send

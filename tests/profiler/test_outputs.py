@@ -6,7 +6,7 @@ import json
 
 import pytest
 from IPython.core.formatters import DisplayFormatter
-from profiling.kernels import everything, nothing, uneven
+from profiler.kernels import everything, nothing, uneven
 from rich.console import Console
 
 import epy
