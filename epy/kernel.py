@@ -18,10 +18,10 @@ from epy.device import Device, choose_device, placement
 from epy.errors import KernelWarning
 from epy.runtime.preparation import Code
 from epy.runtime.text_kernels import function_from_text
+from epy.runtime.work import Work, issuing
 from epy.streaming.progress import watch_launch
 
 if TYPE_CHECKING:
-    from epy.runtime.work import Work
     from epy.streaming.batches import BatchCode
     from epy.streaming.results import Results
 
@@ -113,14 +113,16 @@ class Kernel(Compilable, Generic[P, R]):
 
     def submit(self, /, *args: P.args, **kwargs: P.kwargs) -> Future[list[R]]:
         """Issues a launch and returns at once, unless the device's queue is full."""
-        return self._launch(self._bind(args, kwargs), choose_device(self._device))
+        with issuing():
+            return self._launch(self._bind(args, kwargs), choose_device(self._device))
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
         arguments, device = self._bind(args, kwargs), choose_device(self._device)
-        work = self._launch(arguments, device)
-        if device.name != "python":  # where the terminal may be a debugger's
-            watch_launch(self._code.name, work)
-        return work.result()
+        with issuing():
+            work = self._launch(arguments, device)
+            if device.name != "python":  # where the terminal may be a debugger's
+                watch_launch(self._code.name, work)
+            return work.result()
 
     def map(
         self,

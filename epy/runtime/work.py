@@ -2,6 +2,8 @@
 
 import concurrent.futures
 import contextlib
+import contextvars
+import math
 import os
 import queue
 import threading
@@ -17,6 +19,7 @@ from epy.machine.protocol import CORES
 MAX_QUEUED = 64
 CLOSING_PATIENCE = 2.0  # seconds without any work ending, after which a closing device stops the rest
 STOPPING_PATIENCE = 10.0
+_SECONDS_TO_NOTICE_CTRL_C = 0.2
 
 T = TypeVar("T")
 
@@ -116,7 +119,13 @@ class Work(Future[T], Generic[T]):
         if self._process != os.getpid() and not self.done():
             raise DeviceError("this future belongs to the parent process, and can never end in this one")
         with self.stopped_by_ctrl_c():
-            return super().exception(timeout)
+            # In slices, since a wait is not woken by a signal that comes just before it, or to another thread.
+            left = math.inf if timeout is None else timeout
+            while left > _SECONDS_TO_NOTICE_CTRL_C:
+                with contextlib.suppress(concurrent.futures.TimeoutError):
+                    return super().exception(_SECONDS_TO_NOTICE_CTRL_C)
+                left -= _SECONDS_TO_NOTICE_CTRL_C
+            return super().exception(left)
 
     @contextlib.contextmanager
     def stopped_by_ctrl_c(self) -> Iterator[None]:
@@ -140,6 +149,25 @@ class Work(Future[T], Generic[T]):
         callbacks = self._queue.callbacks
         callbacks.expect()
         super().add_done_callback(lambda _: callbacks.due.put(call))
+
+
+_issued: contextvars.ContextVar[list[Work[Any]] | None] = contextvars.ContextVar("epy issued", default=None)
+
+
+@contextlib.contextmanager
+def issuing() -> Iterator[None]:
+    """Ctrl-C in the block stops the work that it has issued, which nobody may have been handed yet."""
+    issued: list[Work[Any]] = []
+    token = _issued.set(issued)
+    try:
+        yield
+    except KeyboardInterrupt:
+        for work in issued:
+            if not work.cancel():
+                work.stop(KeyboardInterrupt, "interrupted")
+        raise
+    finally:
+        _issued.reset(token)
 
 
 class WorkQueue:
@@ -167,6 +195,8 @@ class WorkQueue:
             if self._closed:
                 raise DeviceError("this device is closed")
             work._queue = self
+            if (issued := _issued.get()) is not None:
+                issued.append(work)
             self._waiting.append(work)
             self.wake()
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from epy.errors import ChipFailure, DeviceError, add_to_message
 from epy.runtime.preparation import compile_watchers
-from epy.runtime.work import STOPPING_PATIENCE, Work, is_in_a_device
+from epy.runtime.work import STOPPING_PATIENCE, Work, is_in_a_device, issuing
 from epy.streaming.batches import BATCH_BYTES, BatchSize
 from epy.streaming.calls import Calls
 from epy.streaming.loading import Loader
@@ -176,7 +176,8 @@ class Pipeline:
             tasks = self._next_batch()
             if not tasks:
                 return
-            self._launch(tasks)
+            with issuing():
+                self._launch(tasks)
             self._charge("transfer")
             self._last_issue = self._meter.now
 

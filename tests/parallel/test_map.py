@@ -14,6 +14,7 @@ import pytest
 
 import epy
 from epy import copy_from_device, define_on_device, offload, physical_coreid
+from epy.runtime.work import WorkQueue
 
 ENOUGH_TO_BATCH = 700
 TABLE = [0, 0, 0]
@@ -211,9 +212,15 @@ def test_a_call_that_prints_runs_exactly_once(device, capsys):
     assert sorted(map(int, capsys.readouterr().out.split())) == list(range(200))
 
 
-def test_a_call_that_fails_by_chance_gets_no_second_try(simulator):
-    results = offload(lambda _: 1 // random.randrange(2)).map(range(600), on_error=lambda index, error: None)
-    assert 240 < len(list(results)) < 360
+def test_a_call_that_fails_by_chance_gets_no_second_try(device):
+    seed = offload(lambda: random.seed(1), target=0)
+    seed()
+    (draws,) = offload(lambda: [random.randrange(20) for _ in range(200)], target=0)()
+    seed()
+    results = offload(lambda _: 720 // random.randrange(20), target=0).map(
+        range(200), on_error=lambda *_: None
+    )
+    assert 0 in draws and list(results) == [720 // draw for draw in draws if draw]
 
 
 def test_results_that_do_not_fit_together_still_arrive(device):
@@ -473,6 +480,23 @@ def test_ctrl_c_leaves_nothing(device_name, start_script):
     assert process.stdout.readline() == "running\n"
     process.send_signal(signal.SIGINT)
     assert process.communicate(timeout=60) == ("True 16\n", "")
+
+
+@pytest.mark.parametrize("issue", [forever, forever.submit, lambda x: next(forever.map([x]))])
+def test_ctrl_c_just_as_the_work_is_queued_stops_it(device, monkeypatch, issue):
+    put, issued = WorkQueue.put, []
+
+    def interrupted(queue, work):
+        put(queue, work)
+        issued.append(work)
+        while not work.running():
+            time.sleep(0.001)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(WorkQueue, "put", interrupted)
+        issue(1)
+    assert isinstance(issued[0].exception(30), KeyboardInterrupt)
 
 
 # The report
