@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import epysim
@@ -34,6 +35,26 @@ def test_first_runs_at_the_same_time_all_get_whole_code(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(lambda _: cached_object(tmp_path / "entry", lambda: code), range(32))) == {code}
     assert [path.name for path in tmp_path.iterdir()] == ["entry"]
+
+
+def test_first_runs_at_the_same_time_compile_once(tmp_path):
+    builds = []
+
+    def build():
+        builds.append(time.sleep(0.2))
+        return b"code"
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(lambda _: cached_object(tmp_path / "entry", build), range(4))) == {b"code"}
+    assert len(builds) == 1
+
+
+def test_a_suspended_first_run_does_not_hold_up_another_for_ever(tmp_path, monkeypatch):
+    monkeypatch.setattr("epysim.native.loader.SECONDS_FOR_ANOTHERS_BUILD", 0.1)
+    assert (
+        cached_object(tmp_path / "entry", lambda: cached_object(tmp_path / "entry", lambda: b"code"))
+        == b"code"
+    )
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path, capsys):

@@ -9,7 +9,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ ENTRY_POINT = "epysim_serve"
 C_FUNCTIONS = ("memcpy", "memmove", "memset", "rint", "trunc")  # LLVM may compile its built-ins to these.
 PACKAGE = Path(__file__).resolve().parent.parent
 DIGEST_SIZE = hashlib.sha256().digest_size
+SECONDS_FOR_ANOTHERS_BUILD = 60.0  # it may have been suspended
 
 Serve = Callable[[int, int, int, int, int], int]
 
@@ -77,14 +79,44 @@ def cache_path(package: Path = PACKAGE) -> Path:
 
 def cached_object(path: Path, build: Callable[[], bytes]) -> bytes:
     """The code cached at `path`, or else what `build` gives. An entry is a checksum and then the code."""
-    with contextlib.suppress(OSError):
-        entry = path.read_bytes()
-        if entry[:DIGEST_SIZE] == _checksum(path, entry[DIGEST_SIZE:]):
-            return entry[DIGEST_SIZE:]
+    if code := _kept(path):
+        return code
     print(
         "epysim: compiling the simulator, once; this takes up to half a minute", file=sys.stderr, flush=True
     )
-    code = build()
+    with _turn_to_build(path.parent):
+        return _kept(path) or _keep(path, build())
+
+
+@contextlib.contextmanager
+def _turn_to_build(folder: Path) -> Iterator[None]:
+    """Spares parallel first runs from all compiling. It only saves time, so they may do without."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(ImportError, OSError):
+            import fcntl
+
+            folder.mkdir(parents=True, exist_ok=True)
+            lock = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, lock)
+            deadline = time.monotonic() + SECONDS_FOR_ANOTHERS_BUILD
+            while time.monotonic() < deadline:
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                except BlockingIOError:
+                    time.sleep(0.05)
+        yield
+
+
+def _kept(path: Path) -> bytes | None:
+    try:
+        entry = path.read_bytes()
+    except OSError:
+        return None
+    return entry[DIGEST_SIZE:] if entry[:DIGEST_SIZE] == _checksum(path, entry[DIGEST_SIZE:]) else None
+
+
+def _keep(path: Path, code: bytes) -> bytes:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
