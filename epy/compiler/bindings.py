@@ -129,12 +129,14 @@ class Guard:
     def __init__(self, read: Callable[[], Any], name: str, residents: Collection[str]) -> None:
         self._read = read
         self._name = name
-        self.value = read()
-        self._expected = self._meaning(self.value, residents)
+        value = read()
+        self._expected = self._meaning(value, residents)
         # Whatever a signature holds the id of stays alive, so that no other object can get that id.
-        self._kept = _parts(self.value) if isinstance(self.value, FunctionType) else []
+        # Data does not, or a shared array would outlive its handle.
+        parts = _parts(value) if isinstance(value, FunctionType) else []
+        self._kept = [] if self._expected[1] in ("data", "object") else [value, *parts]
 
-    def _meaning(self, value: Any, residents: Collection[str]) -> Hashable:
+    def _meaning(self, value: Any, residents: Collection[str]) -> tuple[str | None, Hashable]:
         return resident_name(self._name, value, residents), signature(value)
 
     def holds(self, residents: Collection[str]) -> bool:

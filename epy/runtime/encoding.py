@@ -274,6 +274,14 @@ def encode(
     """`labels` name the values in errors. With `far`, long runs of numbers go to DRAM."""
     encoder = _Encoder(values, labels, far)
     encoder.root.tag = root_tag
+    try:
+        return _image(encoder)
+    finally:
+        for block in encoder.blocks:  # they refer to each other, and would keep the values until a collection
+            block.source = None
+
+
+def _image(encoder: _Encoder) -> Image:
     size = far_size = 0
     for block in encoder.blocks:
         block.offset = size

@@ -56,6 +56,8 @@ def copied(value: Any, convert: Callable[[Any], Any] = lambda same: same) -> Any
     result = copy(value)
     for original in unfilled:  # grows meanwhile
         copies[id(original)].extend(map(copy, original))
+    copies.clear()  # `copy` refers to itself, and would keep these until a collection
+    unfilled.clear()
     return result
 
 
