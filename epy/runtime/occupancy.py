@@ -3,7 +3,7 @@
 from epy.compiler.ir import Label
 from epy.compiler.program import Frame, Slot
 from epy.firmware.linker import Linked
-from epy.machine.protocol import PROGRAM_RESERVE
+from epy.machine.protocol import CORE_BYTES, PROGRAM_RESERVE
 from epy.machine.values import Tag
 from epy.profiling.occupancy import Occupancy, largest
 from epy.runtime.reports import call_stack, users_frames
@@ -55,7 +55,10 @@ def occupancy(
     at = snapshot.addresses
     stack = at["stack_top"] - at["stack_bottom"]
     named_locals, other_locals = largest(locals_)
-    code = max(linked.size if linked else 0, PROGRAM_RESERVE)
+    # Recursion may use what the code leaves of its reserve, and so may the block that brings the arguments.
+    code = max(linked.size if linked else 0, PROGRAM_RESERVE - recursion)
+    data = recursion + sum(variables.values()) + sum(locals_.values()) + temporaries
+    code = min(code, CORE_BYTES - snapshot.start - data)
     return Occupancy(
         snapshot.start - stack,
         code,

@@ -150,8 +150,11 @@ class SimulatorRecording(ChipRecording):
         return activity
 
     def end(self, cycles: Sequence[int] = ()) -> None:
-        for core, probe in self._probes.items():
+        for (core, probe), spent in zip(self._probes.items(), cycles, strict=True):
             probe.stop()
+            if self._linked and not probe.cycles()[1:].any():
+                # It failed to load, and its timer counted the attempt. That goes to the kernel's first line.
+                probe.cycles()[:2, 0] += -spent, spent
             for tally, _ in self._tallies if self._linked else []:
                 with tally.lock:
                     tally.lines.add(self._sites, core, probe.cycles()[1:])

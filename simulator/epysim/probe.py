@@ -112,7 +112,8 @@ class Probe:
         self._accounts[: labels.sites] = 0
         state.since = state.started = state.stopped = state.last_awake = cycle
         state.is_timed, state.heap, state.lowest_stack = False, core.sram[state.heap_word], NEVER
-        state.site = state.doing = state.grain = state.span_count = state.picture_count = 0
+        state.site = state.doing = state.grain = state.fullest_compacted = 0
+        state.span_count = state.picture_count = 0
         core.context.seen = core.context.doing = core.context.change_count = 0
         core.probe, core.is_probed = ctypes.pointer(state), True  # type: ignore[assignment]
 
@@ -143,4 +144,4 @@ class Probe:
     def take_pictures(self) -> list[Picture]:
         state = self._state
         taken, state.picture_count = state.pictures[: state.picture_count], 0
-        return [Picture(picture.cycle, picture.pointer, bytes(picture.sram)) for picture in taken]
+        return sorted(Picture(picture.cycle, picture.pointer, bytes(picture.sram)) for picture in taken)

@@ -169,3 +169,35 @@ def test_work_on_two_devices_stays_in_order(saved):
     work = saved(profile)["cores"][0]["work"]
     times = [time for item in work for time in (item["start"], item["end"])]
     assert len(work) == 4 and times == sorted(times)
+
+
+def test_maps_and_streams_show_up_under_the_kernels_own_name(saved):
+    @offload
+    def squares(piece):
+        total = 0
+        for value in piece:
+            total += value * value
+        return total
+
+    with epy.profile() as profile:
+        assert list(squares.map([[n, 1] for n in range(300)]))[-1] == 299**2 + 1
+        assert sum(squares.stream(np.ones(200_000, np.int32))) == 200_000
+    assert [total["name"] for total in saved(profile)["totals"]] == ["squares"]
+    assert profile.lines[0].function == "squares" and min(line_with(profile, "value * value").cycles) > 0
+    assert by_core(profile, "cycles") == profile.cycles
+
+
+def test_the_hosts_access_to_a_shared_array_counts_as_copies(saved):
+    with epy.profile() as profile:
+        np.asarray(epy.shared(np.ones(1000, np.float32)))
+    totals = {(total["kind"], total["name"]): total["bytes"] for total in saved(profile)["totals"]}
+    assert totals == {("copy in", "shared arrays"): 4000, ("copy out", "shared arrays"): 4000}
+    assert "shared arrays" in str(profile)
+
+
+def test_a_launch_whose_arguments_do_not_fit_counts_nothing_twice(saved):
+    with epy.profile() as profile, pytest.raises(MemoryError):
+        offload(lambda values: len(values), target=0)([0] * 6000)
+    (launch,) = saved(profile)["cores"][0]["work"]
+    assert by_core(profile, "cycles") == profile.cycles
+    assert 0 < profile.cycles[0] + profile.transfer[0] <= launch["end"] - launch["start"]

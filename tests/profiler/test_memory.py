@@ -1,6 +1,8 @@
 """Peak memory, and the map of it over time."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from profiler.kernels import nothing
 
 import epy
@@ -35,14 +37,18 @@ def test_garbage_does_not_count():
     assert 1000 < peak_of(churn) < 1000 + HEADERS
 
 
-def test_one_large_list_among_many_small_ones_is_seen():
-    @offload
-    def spike():
-        for i in range(3000):
-            scratch = [0] * (2000 if i == 2501 else 4)
-        return len(scratch)
+@offload
+def spike(when, size):
+    for i in range(1500):
+        a, b, c = [i], [i] * 2, [i] * 3
+        scratch = [0] * (size if i == when else 4)
+    return a, b, c, len(scratch)
 
-    assert 8000 < peak_of(spike) < 8000 + HEADERS
+
+@given(st.integers(0, 1499), st.integers(100, 4000))
+@settings(max_examples=40)
+def test_one_large_list_among_many_small_ones_is_seen(when, size):
+    assert 4 * size < peak_of(spike, when, size) < 4 * size + 2 * HEADERS
 
 
 def test_data_that_grows_by_small_steps_is_seen_to_within_a_sixteenth(sim):
@@ -77,6 +83,9 @@ def test_the_deepest_recursion_is_seen():
 
     shallow, middling, deep = (peak_of(offload(depth), n) for n in (100, 200, 700))
     assert deep - shallow == 6 * (middling - shallow) > 0
+    with epy.profile() as profile, pytest.raises(RecursionError):
+        offload(depth, target=0)(100_000)
+    assert 32768 - HEADERS < profile.peak_memory[0] <= 32768
 
 
 def test_the_peak_leaves_what_the_device_says_is_free(sim):

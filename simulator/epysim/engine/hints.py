@@ -4,6 +4,7 @@ from typing import TypeVar
 
 F = TypeVar("F")
 INLINED: set[object] = set()
+APART: set[object] = set()
 
 
 def rarely(condition: bool) -> bool:
@@ -14,4 +15,10 @@ def rarely(condition: bool) -> bool:
 def inlined(function: F) -> F:
     """Marks a function to be compiled into each of its callers."""
     INLINED.add(function)
+    return function
+
+
+def apart(function: F) -> F:
+    """Marks a function never to be compiled into its callers, whose own code it would make slower."""
+    APART.add(function)
     return function

@@ -4,7 +4,7 @@ from enum import IntEnum, auto
 
 from epysim.engine.alu import logic_flags, reverse_bits, signed, sum_flags
 from epysim.engine.fpu import fpu_flags, fpu_outcome
-from epysim.engine.hints import inlined, rarely
+from epysim.engine.hints import apart, inlined, rarely
 from epysim.engine.issue import cycle_at, leave, second_operand
 from epysim.engine.load_store import (
     access_address,
@@ -46,10 +46,15 @@ def execute(core: Core, limit: int, trusted_until: int, pause: int) -> int:
     """
     # Each call is compiled for its own case, so that most code does not pay for the watching.
     if rarely(core.is_probed):
-        return _interpret(core, limit, trusted_until, pause, True, True)
+        return _interpret_probed(core, limit, trusted_until, pause)
     if rarely(pause == Pause.AT_ONCE or core.context.special[Special.LC] != 0):
         return _interpret(core, limit, trusted_until, pause, True, False)
     return _interpret(core, limit, trusted_until, pause, False, False)
+
+
+@apart
+def _interpret_probed(core: Core, limit: int, trusted_until: int, pause: int) -> int:
+    return _interpret(core, limit, trusted_until, pause, True, True)
 
 
 @inlined

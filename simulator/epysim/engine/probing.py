@@ -4,7 +4,7 @@ While a core runs ahead it only lists the changes in what it is doing. The list'
 undoing a slice undoes them. They are booked at its next turn, when they are certain.
 """
 
-from epysim.engine.hints import inlined, rarely
+from epysim.engine.hints import apart, inlined, rarely
 from epysim.engine.issue import cycle_at, leave
 from epysim.engine.state import (
     LABEL_CAPACITY,
@@ -82,6 +82,7 @@ def _pointed_at(core: Core) -> int:
     return label | pointer << POINTER_SHIFT if label & TAG else label
 
 
+@apart
 def book_changes(core: Core) -> None:
     probe = core.probe
     for index in range(core.context.change_count):
@@ -141,12 +142,14 @@ def _close_span(probe: ProbeState, now: int) -> None:
     last.written += span.written
 
 
+@apart
 def note_store(core: Core, address: int, width: int) -> None:
     if 0 <= node_of(address) < CORES:
         core.probe.open_span.peers |= 1 << node_of(address)
         core.probe.open_span.written += width
 
 
+@apart
 def note_special(core: Core, instruction: Instruction, now: int) -> None:
     """Called before the core moves to or from a special register."""
     probe = core.probe
@@ -161,35 +164,42 @@ def note_special(core: Core, instruction: Instruction, now: int) -> None:
         _begin(probe, core.context.doing, now)
     else:
         _begin(probe, 0, now)
-        _take_picture(core, -1, now)
+        _take_picture(core, SRAM_SIZE, now)
         probe.is_timed, probe.site, probe.stopped = False, 0, now
 
 
+@apart
 def note_growth(core: Core, now: int) -> None:
+    """Takes a picture if one is due, or if a record has been set."""
     probe = core.probe
     account = probe.accounts[probe.site]
     heap, stack = core.sram[probe.heap_word], core.sram[probe.stack_word]
-    # What a heap has gained since it was compacted is not known, but it is no more than the whole.
-    growth = heap - probe.heap if heap >= probe.heap else heap
-    account.growths += heap != probe.heap
-    if heap != probe.heap and account.growths >= account.next_picture:
+    growth = heap - probe.heap
+    account.growths += growth != 0
+    if stack < probe.lowest_stack:
+        _take_picture(core, SRAM_SIZE - stack, now)
+    elif growth < 0 and heap > probe.fullest_compacted:
+        probe.fullest_compacted = heap
+        _take_picture(core, heap, now)
+    elif growth > account.largest_growth or account.growths >= account.next_picture:
         account.next_picture = account.growths + account.growths // THINNING + 1
-        _take_picture(core, -1, now)
-    elif growth > account.largest_growth or stack < probe.lowest_stack:
-        _take_picture(core, probe.site, now)
-    if heap > probe.heap:
-        account.largest_growth = max(account.largest_growth, growth)
+        _take_picture(core, growth, now)
+    account.largest_growth = max(account.largest_growth, growth)
     probe.heap, probe.lowest_stack = heap, min(stack, probe.lowest_stack)
 
 
-def _take_picture(core: Core, record_at: int, now: int) -> None:
-    """Of a run of records at one site, only the last is kept."""
+def _take_picture(core: Core, worth: int, now: int) -> None:
     probe = core.probe
-    count = probe.picture_count
-    if count == PICTURE_CAPACITY or (count and 0 <= record_at == probe.pictures[count - 1].record_at):
-        count -= 1
-    picture, probe.picture_count = probe.pictures[count], count + 1
-    picture.cycle, picture.record_at = now, record_at
+    if probe.picture_count < PICTURE_CAPACITY:
+        picture = probe.pictures[probe.picture_count]
+        probe.picture_count += 1
+    else:
+        picture = probe.pictures[0]
+        for index in range(PICTURE_CAPACITY):
+            other = probe.pictures[index]
+            if other.worth < picture.worth or (other.worth == picture.worth and other.cycle < picture.cycle):
+                picture = other
+    picture.cycle, picture.worth = now, worth
     picture.pointer = core.context.regs[probe.pointer_register]
     for word in range(SRAM_WORDS):
         picture.sram[word] = core.sram[word]

@@ -248,7 +248,7 @@ class Span(Record):
 class Picture(Record):
     cycle: int
     pointer: int
-    record_at: int  # The site at which growth has set a record, or -1 if that is not why it was taken.
+    worth: int  # When there is no room for another picture, the one with the least gives way.
     sram: Annotated[list[U32], SRAM_WORDS]
 
 
@@ -273,6 +273,7 @@ class ProbeState(Record):
     last_awake: int
     heap: int
     lowest_stack: int
+    fullest_compacted: int  # The heap's highest end, just after it has shrunk.
     span_count: int
     picture_count: int
     changes: Annotated[list[Change], 2 * LONGEST_SLICE + 1024]

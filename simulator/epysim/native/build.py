@@ -19,7 +19,7 @@ import numpy as np
 from numba.core.imputils import lower_builtin
 from numba.core.typing.templates import infer_global, make_concrete_template
 
-from epysim.engine.hints import INLINED, rarely
+from epysim.engine.hints import APART, INLINED, rarely
 from epysim.engine.scheduler import serve
 from epysim.native import references
 from epysim.native.loader import ENTRY_POINT, target_machine
@@ -42,7 +42,7 @@ class Translator:
 
     def __init__(self) -> None:
         self._done: dict[int, Any] = {id(copy_record): references.copy_record, id(rarely): references.rarely}
-        self.compiled: list[Any] = []
+        self.compiled: dict[Any, Any] = {}
 
     def rebind(self, function: Any) -> Any:
         """A copy of `function` that sees translated globals."""
@@ -71,7 +71,7 @@ class Translator:
         declared = signature(function)
         jit = numba.njit(declared, forceinline=function in INLINED, **NOT_CALLED_FROM_PYTHON, **OPTIONS)
         (result,) = jit(self.rebind(function)).overloads.values()
-        self.compiled.append(result)
+        self.compiled[function] = result
 
         def call(context: Any, builder: Any, _: Any, args: Any) -> Any:
             return context.call_internal(builder, result.fndesc, declared, args)
@@ -94,8 +94,12 @@ def link() -> Any:
     translator = Translator()
     entry = numba.cfunc(signature(serve), **OPTIONS)(translator.rebind(serve))
     module = llvm.parse_assembly(entry.inspect_llvm())
-    for result in translator.compiled:
+    for result in translator.compiled.values():
         module.link_in(llvm.parse_assembly(result.library.get_llvm_str()))
+    for function in APART:
+        module.get_function(translator.compiled[function].fndesc.llvm_func_name).add_function_attribute(
+            "noinline"
+        )
     module.get_function(entry.native_name).name = ENTRY_POINT
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != ENTRY_POINT:
