@@ -53,12 +53,16 @@ def _memory(occupancy: Occupancy) -> dict[str, Any]:
 
 
 def _history(core: CoreTally, is_simulated: bool) -> dict[str, Any]:
-    samples = [*core.samples.items, core.latest] if core.latest else []
+    moments = []
+    for sample in core.samples.items:
+        moments.append((sample.start, sample.fullest))
+        if sample.last != sample.fullest:
+            moments.append((sample.end, sample.last))
     return {
         "peak": _memory(core.peak) if core.peak and is_simulated else None,
         "work": [_activity(activity, is_simulated) for activity in core.activities.items],
         "messages": [_exchange(exchange) for exchange in core.exchanges.items],
-        "memory": [{"time": sample.start, **_memory(sample.occupancy)} for sample in samples],
+        "memory": [{"time": time, **_memory(occupancy)} for time, occupancy in moments],
     }
 
 

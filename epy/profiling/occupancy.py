@@ -1,8 +1,8 @@
 """What fills a core's 32 KB at one moment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from epy.machine.protocol import CORE_BYTES
+from epy.machine.protocol import CORE_BYTES, PROGRAM_RESERVE
 
 MOST_NAMES = 8
 
@@ -32,6 +32,10 @@ class Occupancy:
     @property
     def free(self) -> int:
         return max(CORE_BYTES - self.used, 0)
+
+    def at_rest(self) -> "Occupancy":
+        """What is left once the kernel has ended."""
+        return replace(self, code=PROGRAM_RESERVE, recursion=0, locals={}, temporaries=0)
 
 
 def largest(sizes: dict[str, int]) -> tuple[dict[str, int], int]:

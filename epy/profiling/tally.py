@@ -10,7 +10,7 @@ from epy.profiling.lines import LineCounts
 from epy.profiling.occupancy import Occupancy
 from epy.profiling.timeline import Activity, Exchange, Lane, Sample
 
-MOST_ACTIVITIES, MOST_EXCHANGES, MOST_SAMPLES = 400, 600, 200  # for each core
+MOST_ACTIVITIES, MOST_EXCHANGES, MOST_SAMPLES = 400, 600, 150  # for each core
 MOST_NAMES = 200
 
 
@@ -21,7 +21,6 @@ class CoreTally:
     transfer: int = 0
     peak: Occupancy | None = None
     peak_data: int = 0
-    latest: Sample | None = None  # kept out of the lane, so that it is never joined to a fuller one
     activities: Lane[Activity] = field(default_factory=lambda: Lane(MOST_ACTIVITIES))
     exchanges: Lane[Exchange] = field(default_factory=lambda: Lane(MOST_EXCHANGES))
     samples: Lane[Sample] = field(default_factory=lambda: Lane(MOST_SAMPLES))
@@ -37,9 +36,7 @@ class CoreTally:
         self.activities.add(activity)
 
     def add_sample(self, cycle: int, occupancy: Occupancy) -> None:
-        if self.latest:
-            self.samples.add(self.latest)
-        self.latest = Sample(cycle, cycle, occupancy)
+        self.samples.add(Sample(cycle, cycle, occupancy, occupancy))
         if self.peak is None or occupancy.used > self.peak.used:
             self.peak = occupancy
         self.peak_data = max(self.peak_data, occupancy.data)

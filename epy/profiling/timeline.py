@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from epy.profiling.occupancy import Occupancy
@@ -71,15 +71,16 @@ class Exchange:
 
 @dataclass(slots=True)
 class Sample:
-    """The fullest that a core's memory was seen to be in a stretch of time."""
+    """A core's memory over a stretch of time."""
 
     start: int
     end: int
-    occupancy: Occupancy
+    fullest: Occupancy
+    last: Occupancy
 
     def joined(self, later: Sample) -> Sample:
-        fuller = self if self.occupancy.used > later.occupancy.used else later
-        return replace(fuller, start=self.start, end=max(self.end, later.end))
+        fullest = self.fullest if self.fullest.used > later.fullest.used else later.fullest
+        return Sample(self.start, max(self.end, later.end), fullest, later.last)
 
 
 def _common(one: str, other: str) -> str:

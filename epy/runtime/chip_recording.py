@@ -59,7 +59,7 @@ class BoardRecording(ChipRecording):
         cores = [
             core
             for core in self._bytes
-            if may_have_changed or any(tally.cores[core].latest is None for tally, _ in self._tallies)
+            if may_have_changed or any(not tally.cores[core].samples.items for tally, _ in self._tallies)
         ]
         if not cores:
             return

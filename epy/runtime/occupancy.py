@@ -4,7 +4,6 @@ from epy.compiler.ir import Label
 from epy.compiler.program import Frame, Slot
 from epy.firmware.linker import Linked
 from epy.machine.protocol import CORE_BYTES, PROGRAM_RESERVE
-from epy.machine.values import Tag
 from epy.profiling.occupancy import Occupancy, largest
 from epy.runtime.reports import call_stack, users_frames
 from epy.runtime.snapshot import Snapshot, Value
@@ -46,16 +45,16 @@ def occupancy(
     if linked and snapshot.roots_end == linked.code:
         recursion = linked.slots - snapshot.stack
         held = snapshot.references()
-        if linked.instruction_before(pc) is linked.program.instructions[0] and linked.program.inputs:
-            locals_["arguments"] = claim((snapshot.word("launch_inputs"), Tag.TUPLE))
         for slot, name in _named_slots(snapshot, linked, pc).items() if held else []:
             if linked.address_of(slot) in held:
                 locals_[name] = locals_.get(name, 0) + claim(held[linked.address_of(slot)])
+        if linked.instruction_before(pc) is linked.program.instructions[1]:  # just after it has taken its inputs
+            locals_["arguments"] = claim(*held.values())
         temporaries = claim(*held.values())
     at = snapshot.addresses
     stack = at["stack_top"] - at["stack_bottom"]
     named_locals, other_locals = largest(locals_)
-    # Recursion may use what the code leaves of its reserve, and so may the block that brings the arguments.
+    # Recursion may use what the code leaves of its reserve, and so may a few bytes of the arguments.
     code = max(linked.size if linked else 0, PROGRAM_RESERVE - recursion)
     data = recursion + sum(variables.values()) + sum(locals_.values()) + temporaries
     code = min(code, CORE_BYTES - snapshot.start - data)

@@ -81,6 +81,7 @@ class SimulatorRecording(ChipRecording):
         if program not in _programs:
             _programs[program] = _labelled(mailbox.firmware, self._linked, self._name)
         labels, self._sites = _programs[program]
+        self._latest: dict[int, Occupancy] = {}
         layout = _layout(mailbox.firmware)
         self._probes = {core: self._backend.probe(core, layout) for core in messages}
         for probe in self._probes.values():
@@ -137,6 +138,7 @@ class SimulatorRecording(ChipRecording):
         if fullest and last:
             for sample in [last] if fullest is last else [fullest, last]:
                 self._add_sample(core, *sample)
+            self._latest[core] = last[1]
 
     def _activity(self, core: int, offset: int, now: int, cycles: int) -> Activity:
         activity, probe = super()._activity(core, offset, now, cycles), self._probes[core]
@@ -155,6 +157,8 @@ class SimulatorRecording(ChipRecording):
             if self._linked and not probe.cycles()[1:].any():
                 # It failed to load, and its timer counted the attempt. That goes to the kernel's first line.
                 probe.cycles()[:2, 0] += -spent, spent
+            if core in self._latest and (at_rest := self._latest[core].at_rest()) != self._latest[core]:
+                self._add_sample(core, max(probe.times), at_rest)
             for tally, _ in self._tallies if self._linked else []:
                 with tally.lock:
                     tally.lines.add(self._sites, core, probe.cycles()[1:])

@@ -29,9 +29,6 @@ class Snapshot:
             return self._mailbox.read_core(self.core, address, size)
         return self._copy[address : address + size]
 
-    def word(self, symbol: str) -> int:
-        return int.from_bytes(self._read(self.addresses[symbol], 4), "little")
-
     @property
     def data_and_garbage(self) -> int:
         """No less than what the program's data takes."""

@@ -68,13 +68,20 @@ def test_data_that_grows_by_small_steps_is_seen_to_within_a_sixteenth(sim):
     assert sim.memory(0).used * 15 / 16 < peak <= sim.memory(0).used
 
 
-def test_arguments_count_even_if_they_are_dropped_at_once():
+def test_arguments_count_even_if_they_are_dropped_at_once(saved):
     @offload
     def drop(values):
         values = 0
         return values
 
-    assert 8000 < peak_of(drop, [1] * 2000) < 8000 + HEADERS
+    with epy.profile() as profile:
+        drop.on(0)([1] * 2000)
+    assert (
+        8000
+        < profile.peak_data[0]
+        == saved(profile)["cores"][0]["peak"]["locals"]["arguments"]
+        < 8000 + HEADERS
+    )
 
 
 def test_the_deepest_recursion_is_seen():
@@ -113,6 +120,7 @@ def test_a_leak_is_a_steady_climb_in_one_named_variable(sim, saved):
     sizes = [sample["variables"]["leak"] for sample in core["memory"]]
     assert sizes == sorted(sizes) and len(set(sizes)) >= 20
     assert core["memory"][-1]["variables"] == sim.memory(7).variables
+    assert core["memory"][-1]["locals"] == {}
     assert core["peak"]["locals"]["scratch"] == pytest.approx(1200, abs=HEADERS)
     for sample in core["memory"]:
         parts = [size for name, size in sample.items() if name != "time"]

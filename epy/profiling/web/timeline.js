@@ -22,13 +22,19 @@ function paintWork(fill, item) {
   fill(isCopy ? "copy" : "transfer", item.start, item.end, 1 - kernel - dram - transfer, transfer);
 }
 
+// Narrow neighbours of one name share a label.
 function paintNames(pen, core, x, width) {
-  pen.textAlign = "left";
-  let free = GUTTER;
-  for (const item of core.work) {
-    const left = Math.max(x(item.start), GUTTER), name = titleOf(item).slice(0, 40);
+  const runs = [];
+  for (const item of core.work.filter((item) => item.end >= shown[0] && item.start <= shown[1])) {
+    const [name, left, right] = [titleOf(item).slice(0, 40), Math.max(x(item.start), GUTTER), x(item.end)];
     const needed = pen.measureText(name).width + 10;
-    if (left < free || Math.min(x(item.end), width) - left < Math.min(needed / 2, 24) || left + needed > width) continue;
+    if (runs.at(-1)?.name === name && right - left < needed) runs.at(-1).right = right;
+    else runs.push({ name, left, right, needed });
+  }
+  let free = GUTTER;
+  pen.textAlign = "left";
+  for (const { name, left, right, needed } of runs) {
+    if (left < free || right - left < Math.min(needed / 2, 24) || left + needed > width) continue;
     pen.fillStyle = colour("faint");
     pen.fillRect(left, 3, 1, NAMES_HEIGHT - 5);
     pen.fillStyle = colour("ink");
