@@ -48,7 +48,9 @@ def occupancy(
         for slot, name in _named_slots(snapshot, linked, pc).items() if held else []:
             if linked.address_of(slot) in held:
                 locals_[name] = locals_.get(name, 0) + claim(held[linked.address_of(slot)])
-        if linked.instruction_before(pc) is linked.program.instructions[1]:  # just after it has taken its inputs
+        if (
+            linked.instruction_before(pc) is linked.program.instructions[1]
+        ):  # just after it has taken its inputs
             locals_["arguments"] = claim(*held.values())
         temporaries = claim(*held.values())
     at = snapshot.addresses

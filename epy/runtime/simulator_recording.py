@@ -1,6 +1,7 @@
 """What profiles learn of one command on the simulator, whose probes see every cycle."""
 
 import contextlib
+import dataclasses
 import os
 import weakref
 from collections.abc import Mapping, Sequence
@@ -86,6 +87,16 @@ class SimulatorRecording(ChipRecording):
         self._probes = {core: self._backend.probe(core, layout) for core in messages}
         for probe in self._probes.values():
             probe.start(labels, self._start)
+        if self._linked and self._linked.beyond_reserve:
+            self._show_code_arriving(self._linked.size)
+
+    def _show_code_arriving(self, size: int) -> None:
+        """A kernel that allocates nothing has no picture until its end."""
+        for tally, offset in self._tallies:
+            with tally.lock:
+                for core in (tally.cores[core] for core in self._probes):
+                    if core.samples.items and size - (last := core.samples.items[-1].last).code <= last.free:
+                        core.add_sample(self._start + offset, dataclasses.replace(last, code=size))
 
     def _clock(self) -> tuple[object, int]:
         return self._backend.chip, self._backend.cycle()

@@ -4,6 +4,7 @@ import json
 import sys
 
 import pytest
+from toolchain import ROOT
 
 from epy.cli import main
 
@@ -104,3 +105,19 @@ def test_an_epython_program(run, tmp_path, flags):
 def test_an_epython_program_without_the_flag_gets_a_hint(run):
     status, _, err = run(EPYTHON, "job.py")
     assert status == 1 and "--epython" in err
+
+
+def test_the_example_has_the_three_faults_that_the_docs_say(run, tmp_path):
+    status, out, _ = run((ROOT / "examples/heat.py").read_text(), "job.py", "-o", "p.json")
+    assert status == 0 and out.startswith("total heat: 28,000\n")  # 280 points at 100, and none is lost
+    document = json.loads((tmp_path / "p.json").read_text())
+    first = document["cores"][0]
+    assert first["waiting"] > first["cycles"] / 3
+    assert "rates[step]" in max(document["sources"][0]["lines"], key=lambda line: sum(line["dram"]))["text"]
+    assert first["memory"][-1]["variables"]["history"] > 8 * 480
+
+
+def test_a_python_2_host_script(run):
+    script = "from epython import offload\n@offload(target=[0])\ndef f(n):\n    return n * 7\nprint f(6)\n"
+    status, out, _ = run(script, "--epython", "job.py")
+    assert status == 0 and out.startswith("[42]\n") and "job.py:4  return n * 7" in out

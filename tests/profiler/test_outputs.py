@@ -123,7 +123,7 @@ def test_many_launches_and_messages_are_joined_with_no_loss(saved):
 
 
 def test_a_hundred_thousand_launches_take_no_more_room_than_two_thousand(saved):
-    """They are fed straight to the tally. benchmarks/profiling.py really launches as many."""
+    """They are fed straight to the tally. benchmarks/profile_cost.py really launches as many."""
 
     def size(launches):
         with epy.profile() as profile:

@@ -1,4 +1,5 @@
-// Each core's 32 KB over time. Resident variables lie under a kernel's own data, so that a leak is a steady climb.
+// Each core's 32 KB over time. What changes with each kernel lies above the resident variables, so
+// that a leak is a steady climb.
 
 const VARIABLE_FILLS = ["#e8833a", "#b561c9", "#2fa58a", "#d9484a", "#d9b01c", "#e57fb0", "#7c9c2f", "#8a5a3c"];
 const LOCAL_FILLS = ["#3b7dd8", "#8dbbf0", "#55c1d6", "#2a4f9b", "#a9a4ee", "#b5e0ea"];
@@ -23,11 +24,11 @@ function memoryLayers() {
   const plain = (key, name, fill = key) => ({ name, fill: colour(fill), size: (sample) => sample[key] });
   return [
     plain("vm", "VM"),
-    plain("code", "code"),
     plain("stack", "stack"),
     ...namedLayers("variables", VARIABLE_FILLS, "other_variables", "other variables", "others", (name) => name),
     ...namedLayers("locals", LOCAL_FILLS, "temporaries", "temporaries", "temporaries", (name) => `${name} (local)`),
     plain("free", "free", "idle"),
+    plain("code", "code"),
   ];
 }
 
