@@ -503,9 +503,12 @@ def test_ctrl_c_just_as_the_work_is_queued_stops_it(device, monkeypatch, issue):
 
 
 def test_a_compute_bound_map_keeps_the_cores_busy(simulator):
+    with epy.profile() as sample:
+        spin.on(0)(10_000)
+    passes = 10_000 * 3_000_000 // sample.cycles[0]
     with epy.profile() as profile:
-        results = offload(spin.py_func).map([100_000] * 64)
-        assert sum(results) == 6_400_000
+        results = spin.map([passes] * 64)
+        assert sum(results) == 64 * passes
     assert results.report.limit == "compute"
     assert "The limit was compute" in str(results.report)
     assert min(profile.cycles) > 0.5 * max(profile.cycles)
