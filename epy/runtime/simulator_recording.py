@@ -62,7 +62,7 @@ def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> tuple[Lab
         tag = _TAGS.index(_EXCHANGES.get(step.opcode.name, SEVERAL))
         labels.bytecode(address & 0xFFFF, size_of(step), site(step), tag, page=address >> 16)
     for address, step in linked.machine_code.items():
-        labels.machine_code(address, site(step))
+        labels.machine_code(address, 0 if step.frame.hidden else site(step))
     return labels, Sites(list(numbers))
 
 

@@ -35,6 +35,9 @@ elif coreid() == 0:
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [])  # the command changes these three
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("EPY_DEVICE", "sim")
 
     def run_command(text, *words):
         (tmp_path / "job.py").write_text(text)
@@ -44,11 +47,10 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 def test_a_script_gets_its_arguments_and_every_form_is_saved(run, tmp_path):
-    argv = list(sys.argv)
     status, out, _ = run(
         SCRIPT, "-o", "p.html", "job.py", "-o", "p.json", "--output=p.trace.json", "-o", "p.txt", "x", "-o"
     )
-    assert status == 0 and sys.argv == argv
+    assert status == 0
     assert out.startswith("__main__ ['x', '-o'] 499500\n") and "job.py:8  total += i" in out
     assert out.endswith((tmp_path / "p.txt").read_text())
     assert json.loads((tmp_path / "p.json").read_text())["totals"][0]["name"] == "count"
@@ -80,6 +82,15 @@ def test_mistakes_are_found_before_the_script_runs(run, words):
 def test_a_whole_program_runs_on_every_core(run):
     status, out, _ = run("from epy import coreid\nif coreid() == 15:\n    print('last')\n", "job.py")
     assert status == 0 and out.startswith("last\n") and "job.py:3" in out
+
+
+def test_a_script_that_imports_its_kernels_runs_on_the_host_unless_told_otherwise(run, tmp_path):
+    (tmp_path / "its_kernels.py").write_text(
+        "import epy\n@epy.offload(target=0)\ndef seven():\n    return 7\n"
+    )
+    script = "from its_kernels import seven\nprint(seven())\n"
+    assert run(script, "job.py")[1].startswith("[7]\nCycles")
+    assert run(script, "job.py", "--run")[1].startswith("7\n" * 16)
 
 
 def test_another_device(run):

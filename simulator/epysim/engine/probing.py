@@ -157,8 +157,9 @@ def note_special(core: Core, instruction: Instruction, now: int) -> None:
     if instruction.constant != Special.CTIMER0:
         return
     if instruction.op == Op.MOVTS:
-        probe.started = probe.started if probe.site else now
-        probe.is_timed = True
+        if probe.site:
+            return  # The timer has run out, and is only being wound up.
+        probe.is_timed, probe.started = True, now
         probe.lowest_stack = core.sram[probe.stack_word]
         core.context.doing = _pointed_at(core) & SITE
         _begin(probe, core.context.doing, now)
