@@ -1,14 +1,12 @@
 """`epy profile`: runs a script, and shows where the cores' cycles and memory go."""
 
 import argparse
-import ast
 import contextlib
 import importlib.metadata
 import os
 import runpy
 import sys
 import traceback
-from collections.abc import Iterator
 from pathlib import Path
 
 from epy.commands.dis import USES_OFFLOAD
@@ -19,8 +17,6 @@ from epy.profiling import profile
 from epy.runtime.preparation import Code
 
 _INTERRUPTED = 130
-_KERNELS_MODULES = frozenset(["epy", "math", "numpy", "random"])
-_FLAGS = ("--run", "--epython")
 
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +29,6 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
         help="also save it, by the name's ending: .html, .json, .trace.json (Perfetto) or .txt; may be repeated",
     )
     parser.add_argument("--device", metavar="NAME", help="(default: EPY_DEVICE, or the simulator)")
-    parser.add_argument("--run", action="store_true", help="run FILE as `epy run` does, whatever it imports")
     parser.add_argument("--epython", action="store_true", help="run FILE and its arguments as `epython` does")
 
 
@@ -51,8 +46,8 @@ def _take_later_options(args: argparse.Namespace) -> None:
     parser = argparse.ArgumentParser(prog="epy profile", add_help=False, allow_abbrev=False)
     _add_options(parser)
     words = list(args.arguments)
-    while words and words[0].partition("=")[0] in ("-o", "--output", "--device", *_FLAGS):
-        count = 1 if "=" in words[0] or words[0] in _FLAGS else 2
+    while words and words[0].partition("=")[0] in ("-o", "--output", "--device", "--epython"):
+        count = 1 if "=" in words[0] or words[0] == "--epython" else 2
         parser.parse_args(words[:count], args)
         del words[:count]
     args.arguments = words[1:] if words[:1] == ["--"] else words
@@ -69,8 +64,7 @@ def _check_outputs(args: argparse.Namespace) -> None:
 
 
 def _as_whole_program(source: Source) -> Code | None:
-    """None for what may be a host script. Any other module that it imports could hold kernels."""
-    if not USES_OFFLOAD.search(source.text) and _KERNELS_MODULES.issuperset(_imported(source)):
+    if not USES_OFFLOAD.search(source.text):
         with contextlib.suppress(CompileError):
             code = Code(source)
             code.lowered({}, {})
@@ -78,20 +72,12 @@ def _as_whole_program(source: Source) -> Code | None:
     return None
 
 
-def _imported(source: Source) -> Iterator[str]:
-    for node in ast.walk(ast.parse(source.text, source.filename)):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield node.module or ""
-
-
 def _run(args: argparse.Namespace, source: Source) -> None:
     if args.epython:
         # As the command, since that package is built on this one.
         [command] = importlib.metadata.distribution("epy").entry_points.select(name="epython")
         sys.exit(command.load()())
-    if code := Code(source) if args.run else None if args.arguments else _as_whole_program(source):
+    if not args.arguments and (code := _as_whole_program(source)):
         choose_device(None)._engine.launch(code, {}, placement(None), None).result()
     else:
         runpy.run_path(args.file, run_name="__main__")
@@ -121,8 +107,6 @@ def main(args: argparse.Namespace) -> int:
     from rich.console import Console
 
     _take_later_options(args)
-    if args.run and (args.epython or args.arguments):
-        raise ValueError("--run takes neither --epython nor arguments for the program")
     _check_outputs(args)
     source = file_source(args.file)
     outputs = [os.path.abspath(path) for path in args.output]  # the script may change folder
@@ -132,6 +116,11 @@ def main(args: argparse.Namespace) -> int:
         os.environ["EPY_DEVICE"] = args.device
     with profile() as recorded:
         status = _status(args, source)
+    if not (recorded._tally.totals or args.epython or USES_OFFLOAD.search(source.text)):
+        print(
+            "epy profile: it ran on the host; if it is for the cores, `epy run` says why it cannot",
+            file=sys.stderr,
+        )
     for path in outputs:
         recorded.save(path)
     if sys.stdout.isatty():

@@ -84,13 +84,17 @@ def test_a_whole_program_runs_on_every_core(run):
     assert status == 0 and out.startswith("last\n") and "job.py:3" in out
 
 
-def test_a_script_that_imports_its_kernels_runs_on_the_host_unless_told_otherwise(run, tmp_path):
+def test_a_script_that_imports_its_kernels_runs_on_the_host(run, tmp_path):
     (tmp_path / "its_kernels.py").write_text(
         "import epy\n@epy.offload(target=0)\ndef seven():\n    return 7\n"
     )
     script = "from its_kernels import seven\nprint(seven())\n"
     assert run(script, "job.py")[1].startswith("[7]\nCycles")
-    assert run(script, "job.py", "--run")[1].startswith("7\n" * 16)
+
+
+def test_a_program_outside_the_subset_is_not_quietly_left_on_the_host(run):
+    _, out, err = run("print({1: 2})\n", "job.py")
+    assert out.startswith("{1: 2}\nNo kernel") and "it ran on the host" in err
 
 
 def test_another_device(run):
