@@ -164,3 +164,11 @@ def test_a_narrow_page_needs_no_sideways_scrolling(show, unbalanced):
     page = show(unbalanced)
     page.set_viewport_size({"width": 420, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 420
+
+
+def test_a_page_with_a_boards_work_has_loads_but_no_breakdown(show, unbalanced):
+    unbalanced._tally.devices.add("board")
+    page = show(unbalanced)
+    assert "waiting" not in page.inner_text("#figures") + page.inner_text("#chip")
+    assert "need the simulator" in page.inner_text("#notes")
+    assert page.inner_text("#memory .hint").endswith("between launches")
