@@ -98,13 +98,13 @@ def mapped_file(path):
     return peaks.private - before, time.perf_counter() - began
 
 
-def busy_share(items, count):
+def busy_share(items, count, prefetch=None):
     """The profile's cycles in the kernel, over all that the 16 cores had from the map's start to its end."""
     with epy.Device("sim") as device, epy.profile() as profile:
         clock = device._engine.thread.queue
         device.memory(0)
         began = clock.now
-        results = collatz.map(range(1, items * count, count), count=count)
+        results = collatz.map(range(1, items * count, count), count=count, prefetch=prefetch)
         longest = max(results)
         device.memory(0)
         cycles = (clock.now - began) * CLOCK_HZ
@@ -132,11 +132,11 @@ def main():
             flush=True,
         )
 
-    print("\n| Items | Mean cycles an item | Launches | Cores busy |")
-    for items, count in (20_000, 1), (1000, 50):
+    print("\n| Items | Mean cycles an item | `prefetch=` | Launches | Cores busy |")
+    for items, count, prefetch in (2000, 50, None), (100_000, 1, None), (100_000, 1, 16_384):
         items = round(items * scale)
-        share, cycles, launches = apart(busy_share, items, count)
-        print(f"| {items:,} | {cycles:,.0f} | {launches:,} | {share:.1%} |", flush=True)
+        share, cycles, launches = apart(busy_share, items, count, prefetch)
+        print(f"| {items:,} | {cycles:,.0f} | {prefetch} | {launches:,} | {share:.1%} |", flush=True)
 
     with tempfile.TemporaryDirectory() as folder:
         path, size, block = Path(folder, "data"), round(2**30 * scale) // 4, 2**20
