@@ -1,6 +1,6 @@
 """Simulated cycles for one pass of five small loops, beside ePython's instruction counts for the same."""
 
-import epy
+from epy.profiling import count_cycles
 from epy import offload
 
 
@@ -70,7 +70,7 @@ def cycles_per_pass(kernel, arguments):
     """The difference between 120 passes and 20."""
     totals = []
     for passes in (20, 120):
-        with epy.profile() as counted:
+        with count_cycles() as counted:
             kernel.on(0)(passes, *arguments)
         totals.append(counted.cycles[0])
     return (totals[1] - totals[0]) / 100

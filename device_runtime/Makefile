@@ -3,8 +3,9 @@ PYTHON ?= python3
 CROSS ?= epiphany-elf-
 BUILD ?= build
 
-# r32-r43 belong to the VM (see resident/vm.h). With r4-r7 free to use, more instructions are short.
-REGISTERS := $(addprefix -ffixed-r,32 33 34 35 36 37 38 39 40 41 42 43) $(addprefix -fcall-used-r,4 5 6 7)
+# r32-r43 belong to the VM (see resident/vm.h), and r44-r63 to machine code, across its calls.
+# With r4-r7 free to use, more instructions are short.
+REGISTERS := $(addprefix -ffixed-r,$(shell seq 32 63)) $(addprefix -fcall-used-r,4 5 6 7)
 # The host places each function by itself, so nothing may lie outside a symbol or fall through to the next.
 PIECES := -ffunction-sections -fdata-sections -fno-jump-tables -fno-tree-switch-conversion \
           -fno-reorder-blocks-and-partition -fno-common -msmall16 -mshort-calls

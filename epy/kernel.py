@@ -42,7 +42,9 @@ class Kernel(Compilable, Generic[P, R]):
 
     __module__ = "epy"
 
-    def __init__(self, function: Callable[P, R], overflow: str | None, spill: bool) -> None:
+    def __init__(
+        self, function: Callable[P, R], overflow: str | None, spill: bool, native: bool, fastmath: bool
+    ) -> None:
         if overflow not in (None, "raise", "wrap"):
             raise ValueError(f"overflow must be 'raise' or 'wrap', not {overflow!r}")
         inner = unwrap(function.py_func if isinstance(function, Kernel) else function)
@@ -57,10 +59,15 @@ class Kernel(Compilable, Generic[P, R]):
         functools.update_wrapper(self, inner, updated=())
         self.py_func: Callable[P, R] = inner
         # Every keyword of this constructor, for pickles and for the loop that runs a batch of calls.
-        self._options: dict[str, Any] = {"overflow": overflow, "spill": spill}
+        self._options: dict[str, Any] = {
+            "overflow": overflow,
+            "spill": spill,
+            "native": native,
+            "fastmath": fastmath,
+        }
         self._batch_codes: dict[int, BatchCode] = {}
         self._definition = Definition(inner, function_source(inner), overflow == "wrap")
-        self._code = Code(self._definition, spill)
+        self._code = Code(self._definition, spill, native, fastmath)
         self._signature = inspect.signature(inner, follow_wrapped=False)
         self._placement = placement(None)
         self._timeout: float | None = None
@@ -188,6 +195,8 @@ def offload(
     device: Device | str | None = None,
     overflow: Overflow = "raise",
     spill: bool = False,
+    native: bool = True,
+    fastmath: bool = False,
 ) -> Kernel[P, R]: ...
 @overload
 def offload(
@@ -200,6 +209,8 @@ def offload(
     device: Device | str | None = None,
     overflow: Overflow = "raise",
     spill: bool = False,
+    native: bool = True,
+    fastmath: bool = False,
 ) -> Kernel[..., Any]: ...
 @overload
 def offload(
@@ -210,6 +221,8 @@ def offload(
     device: Device | str | None = None,
     overflow: Overflow = "raise",
     spill: bool = False,
+    native: bool = True,
+    fastmath: bool = False,
 ) -> Callable[[Callable[P, R]], Kernel[P, R]]: ...
 def offload(
     function: Any = None,
@@ -221,15 +234,20 @@ def offload(
     device: Device | str | None = None,
     overflow: Overflow = "raise",
     spill: bool = False,
+    native: bool = True,
+    fastmath: bool = False,
 ) -> Any:
     """Makes a function, or the text of one, into a kernel. It is compiled when it is first called.
 
     `target`, `auto`, `timeout` and `device` are as for `Kernel.on`. With `overflow="wrap"` ints keep their low
     32 bits where they would raise OverflowError. With `spill=True` data that does not fit a core goes to DRAM.
+    `native=False` keeps loops in bytecode. `fastmath=True` lets machine code fuse multiply-adds and reorder sums.
     """
 
     def decorate(function: Callable[P, R]) -> Kernel[P, R]:
-        return Kernel(function, overflow, spill).on(target, auto=auto, timeout=timeout, device=device)
+        return Kernel(function, overflow, spill, native, fastmath).on(
+            target, auto=auto, timeout=timeout, device=device
+        )
 
     if isinstance(function, str):
         return decorate(function_from_text(function, sys._getframe(1).f_globals))

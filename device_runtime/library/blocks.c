@@ -23,7 +23,7 @@ Block *allocate_near(uint32_t form, uint32_t count, Value *replaced)
 {
     uint32_t header = sizeof(Block) + shape_bytes(form << 16 >> 24), items = bytes_for(form, count);
     uint32_t far = form & FAR_FORM ? items : 0, size = header + items - far;
-    if (far || heap.top + size > heap_end()) reserve(size, far, replaced);
+    if (far || heap.top + size > heap_end() || reaches_machine_code(size)) reserve(size, far, replaced);
     Block *block = (Block *)heap.top;
     *(uint32_t *)block = size; /* and no link */
     *form_of(block) = form;

@@ -76,14 +76,15 @@ HANDLER(return)
 
 static NEVER_INLINE void make_stack_room(uint32_t bytes)
 {
-    collect();
+    if (heap.stack - bytes < heap.machine_code_end) drop_machine_code();
+    if (heap.top + bytes > heap.stack) collect();
     if (heap.top + bytes > heap.stack) plain_fault(FAULT_RECURSION);
 }
 
 HANDLER(push)
 {
     uint32_t count = FIELD_A;
-    if (UNLIKELY(heap.top + (count << 3) > heap.stack)) make_stack_room(count << 3);
+    if (UNLIKELY(larger(heap.top, heap.machine_code_end) + (count << 3) > heap.stack)) make_stack_room(count << 3);
     const uint16_t *slots = listed_operands(0, count);
     Value *stack = (Value *)heap.stack;
     do *--stack = *operand(slots, --count);

@@ -14,6 +14,7 @@ static uint32_t capacity(const Block *list)
 /* Lengthens a block of a heap that has just been collected, by moving the later ones up. */
 static void widen_block(Block *widened, uint32_t bytes)
 {
+    if (reaches_machine_code(bytes)) drop_machine_code();
     FOR_EACH_BLOCK(block) {
         block->link = LAST_LINK;
         block->forward = (uint32_t)block + (block > widened ? bytes : 0);
@@ -52,6 +53,7 @@ static NEVER_INLINE void grow(const Value *slot, uint32_t bytes, bool may_be_far
     if (list->far) return move_to_new_storage(slot, ample, may_be_far);
     int32_t had = capacity(list), lacking = round_up(bytes) - had;
     if ((uint32_t)next_block(owner_of(list)) == heap.top && lacking + GROWTH_IN_PLACE + margin <= room) {
+        if (reaches_machine_code(lacking + GROWTH_IN_PLACE)) drop_machine_code();
         owner_of(list)->size += lacking + GROWTH_IN_PLACE;
         heap.top += lacking + GROWTH_IN_PLACE;
         return;

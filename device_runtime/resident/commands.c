@@ -48,8 +48,19 @@ static void restart_timer(void)
     timer_periods = 0;
 }
 
+static void load_machine_code(void)
+{
+    if (heap.top > launch.machine_code) collect();
+    if (heap.top > launch.machine_code) return;
+    heap.machine_code = launch.machine_code;
+    heap.machine_code_end = launch.machine_code_end;
+    read_dram(heap.machine_code, launch.program + CORE_BYTES - launch.code, heap.machine_code_end - heap.machine_code);
+    switch_machine_code();
+}
+
 static void start_launch(void)
 {
+    if (launch.program) drop_machine_code();
     heap.stack = heap.roots_end = launch.slots;
     heap.end = launch.inputs_end;
     reserve(command.image_bytes, command.far_bytes, 0);
@@ -57,6 +68,7 @@ static void start_launch(void)
     for (Value *slot = (Value *)launch.slots; slot < (Value *)launch.code; slot++) *slot = value(0, TAG_UNBOUND);
     heap.roots_end = launch.code;
     if (command.image_bytes) launch_inputs = import_from_host();
+    if (launch.program && launch.machine_code) load_machine_code();
     heap.end = launch.heap_end;
     collectives_done = 0;
     pc = (const uint16_t *)launch.entry;

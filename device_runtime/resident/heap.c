@@ -1,5 +1,8 @@
 #include "heap.h"
 
+/* With less than this below the machine code, collecting would cost more time than that saves. */
+#define ROOM_FOR_GARBAGE 256
+
 HeapRecord heap = {.top = (uint32_t)heap_start, .stack = CORE_BYTES, .roots_end = CORE_BYTES, .end = HEAP_END};
 Value heap_roots[2];
 Block trace_head;
@@ -107,12 +110,19 @@ void require_room(uint32_t near, uint32_t far, Value *cell, Value instead)
     if ((int32_t)far > room.far) fault(FAULT_FAR_MEMORY, far, room.far);
 }
 
+void drop_machine_code(void)
+{
+    if (heap.machine_code) switch_machine_code();
+    heap.machine_code = heap.machine_code_end = 0;
+}
+
 void reserve(uint32_t near, uint32_t far, Value *replaced)
 {
-    if (fits_now(near, far)) return;
+    if (fits_now(near, far) && !reaches_machine_code(near)) return;
     require_room(near, far, replaced, value(0, TAG_UNBOUND));
     if (replaced) replaced->tag = TAG_UNBOUND;
     collect();
+    if (reaches_machine_code(near + ROOM_FOR_GARBAGE)) drop_machine_code();
 }
 
 static void forward(uint32_t *address) { *address = ((Block *)*address)->forward; }

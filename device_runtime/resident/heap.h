@@ -46,6 +46,12 @@ void require_room(uint32_t near, uint32_t far, Value *cell, Value instead);
 void reserve(uint32_t near, uint32_t far, Value *replaced);
 void collect(void);
 
+/* Machine code lies in memory that counts as free, and gives way to whatever needs that. It starts with a
+   function that turns its entries in the bytecode on, or off again. */
+ALWAYS_INLINE bool reaches_machine_code(uint32_t bytes) { return heap.top + bytes > heap.machine_code - 1; }
+ALWAYS_INLINE void switch_machine_code(void) { ((void (*)(void))heap.machine_code)(); }
+void drop_machine_code(void);
+
 typedef void Visitor(uint32_t *address);
 void visit_items(Block *block, Visitor *visit);
 /* Tracing chains the blocks that it reaches through their `link`, from `trace_head` on. */

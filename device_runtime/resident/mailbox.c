@@ -33,7 +33,7 @@ void reply(uint32_t kind, uint32_t a, uint32_t b, uint32_t image_bytes)
     out->image_bytes = image_bytes;
     out->a = a;
     out->b = b;
-    if (kind != REPLY_DONE) out->pc = current_page << 16 | (uint32_t)pc;
+    out->pc = kind == REPLY_DONE ? heap.machine_code : current_page << 16 | (uint32_t)pc;
     __asm__ volatile("" ::: "memory");
     ((volatile uint32_t *)FLAGS)[command.core] = latest_message;
 }

@@ -4,7 +4,8 @@
 #include "machine.h"
 #include "numeric/primitives.h"
 
-/* r32 and r33 hold CONFIG for float and for integer mode. r37, r38 and r40 are the interrupt handlers'. */
+/* r32 and r33 hold CONFIG for float and for integer mode. r37, r38 and r40 are the interrupt handlers',
+   and r41-r43 the machine code's. */
 register const uint16_t *pc __asm__("r34");
 register uint32_t handler_mask __asm__("r35"); /* 0xFFFF, until the host stops the launch */
 register uint32_t low_half __asm__("r36");     /* 0xFFFF */

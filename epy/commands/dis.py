@@ -1,4 +1,4 @@
-"""`epy dis`: bytecode beside its source."""
+"""`epy dis`: bytecode and machine code beside their source."""
 
 import argparse
 import contextlib
@@ -63,7 +63,7 @@ def main(args: argparse.Namespace) -> int:
         raise ValueError(f"{args.file} has no kernel" + (f" named {args.kernel}" if args.kernel else ""))
     sections = [
         f"== {code.name}: {linked.size:,} bytes of a core, {linked.addresses[-1] - linked.addresses[0]:,} of them "
-        f"bytecode\n{listing(linked.program)}"
+        f"bytecode\n{listing(linked.program, linked.machine_listing())}"
         for code, linked in shown
     ]
     print("\n\n".join(sections))

@@ -41,6 +41,7 @@ class Lowered:
         with depth_refused(unit.launch.place):
             inference = Inference(unit, inputs)
             program = assemble(unit, inference)
+        program.own_arrays = frozenset(() if inputs.aliased else inference.input_types)
         pools = {name: inference.heap.pool(variable) for name, variable in unit.residents.items()}
         for name, pool in pools.items():
             inference.heap.refuse_shared_arrays(pool, name, unit.launch.place)

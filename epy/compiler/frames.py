@@ -19,7 +19,7 @@ from epy.compiler.liveness import Liveness, members
 from epy.compiler.program import Field, Frame, Instruction, Literal, Program, Slot
 from epy.compiler.selection import select
 from epy.compiler.selection.output import Chosen, Invocation, Selected
-from epy.compiler.types import constant_type, describe, may_be_reference, tag_of
+from epy.compiler.types import Type, constant_type, describe, may_be_reference, tag_of
 from epy.machine.opcodes import OPCODES
 from epy.machine.values import float_bits
 
@@ -54,6 +54,7 @@ class _Layout:
             *(item for item in unbind if item.operands[0] not in self.parameters),
             *output.items,
         ]
+        self.known = output.known
         self.live = Liveness(self.items, self.parameters)
         self.offsets = self._assign_offsets()
         self.size = max(self.offsets.values(), default=0) + 1
@@ -97,8 +98,13 @@ class _Assembler:
         self._place_frames()
         self._frames_end = self.program.slots = max(layout.base + layout.size for layout in self._used)
         self._shared: dict[ir.Variable, Slot] = {}
+        self._labelled: dict[int, tuple[_Layout, int, ir.Label]] = {}
         for layout in self._used:
             self._emit(layout)
+        self.program.known = {at: self._known_at(*label) for at, label in self._labelled.items()}
+        for variable, slot in self._shared.items():
+            self.program.shared_types[slot.index] = type_ = inference.heap.pool(variable)
+            self.program.reference_slots |= may_be_reference(type_) << slot.index
 
     def _prologue(self, unit: ir.Unit) -> list[Chosen]:
         place = unit.launch.place
@@ -225,21 +231,37 @@ class _Assembler:
             return program.instructions[-1]
 
         early, late = self._stale_slots(layout)
+        for variable, type_ in zip(layout.parameters, layout.instance.parameters, strict=True):
+            program.reference_slots |= may_be_reference(type_) << layout.base + layout.offsets[variable]
         for position, item in enumerate(layout.items):
             if isinstance(item, ir.Label):
                 program.labels[labels[item]] = len(program.instructions)
+                if item in layout.known:
+                    self._labelled[len(program.instructions)] = layout, position, item
                 continue
             place = item.place
+            if item.gives_reference:
+                program.reference_slots |= layout.slots(layout.live.written[position]) << layout.base
             self._clear(layout, early[position], add)
             if isinstance(item, Invocation):
                 self._call(layout, position, item, late[position], add)
             elif item.opcode.name != "return":
                 added = add(item.opcode.name, *item.operands)
-                added.subject, added.request = item.subject, item.request
+                added.subject, added.request, added.changes = item.subject, item.request, item.changes
             elif layout is self._launch:
                 add("finish", item.operands[0])
             else:
                 add("return", item.operands[0], frame.link)
+
+    def _known_at(self, layout: _Layout, position: int, label: ir.Label) -> dict[int, Type]:
+        live = {layout.live.variables[number] for number in members(layout.live.before[position])}
+        return {
+            (
+                self._shared[variable].index if variable.shared else layout.base + layout.offsets[variable]
+            ): type_
+            for variable, type_ in layout.known[label].items()
+            if variable in live or variable in self._shared
+        }
 
     def _clear(self, layout: _Layout, stale: int, add: _Add) -> None:
         indexes = [layout.base + offset for offset in members(stale & ~_ABOVE)]

@@ -63,6 +63,7 @@ class Instance:
     assigns: set[ir.Variable] = field(default_factory=set)  # shared variables, here or in what it calls
     leaves: Types | None = None  # in the shared variables whose types it knows at every return
     facts: dict[int, Fact] = field(default_factory=dict)  # by position, for the instructions that can run
+    entries: dict[int, Types] = field(default_factory=dict)  # by position, for the labels among them
 
 
 def _merged(known: Types | None, types: Types) -> Types:
@@ -127,7 +128,7 @@ class _Flow:
         self._pending: list[int] = []
 
     def run(self) -> None:
-        self._instance.facts = {}
+        self._instance.facts, self._instance.entries = {}, self._entries
         start: Types = {}
         for instruction in self._body:
             dest = getattr(instruction, "dest", None)

@@ -1,6 +1,7 @@
 """Bytecode as text, beside the source that it came from."""
 
 import struct
+from collections.abc import Mapping
 
 from epy.compiler.ir import Label
 from epy.compiler.program import Field, Frame, Literal, Program, Slot
@@ -28,13 +29,15 @@ def _field(field: Field, frame: Frame, program: Program) -> str:
     return _literal(field) if isinstance(field, Literal) else field if isinstance(field, str) else f"#{field}"
 
 
-def listing(program: Program) -> str:
+def listing(program: Program, notes: Mapping[int, list[str]]) -> str:
+    """The `notes` come before the instructions at their positions."""
     lines: list[str] = []
     frame, lineno = None, None
     for number, instruction in enumerate(program.instructions):
         if instruction.frame is not frame:
             frame, lineno = instruction.frame, None
             lines += ["", f"{frame.name}({frame.signature})"]
+        lines += [f"{'':6}* {note}" for note in notes.get(number, [])]
         if instruction.place.lineno != lineno and not frame.hidden:
             lineno = instruction.place.lineno
             lines.append(f"{lineno:>5} | {instruction.place.text.strip()}")

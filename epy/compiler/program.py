@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from epy.compiler.descriptions import Description
 from epy.compiler.ir import Label, Place, Request
+from epy.compiler.types import NOTHING, Type
 from epy.machine.opcodes import Opcode
 from epy.machine.values import Tag
 
@@ -47,6 +49,7 @@ class Instruction:
     subject: str = ""  # for the messages of its faults
     request: Request | None = None
     saved: int = 0  # of a recursive call: the values that it has pushed, the caller's link first
+    changes: Type = NOTHING  # the container that it stores into
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,23 @@ class Program:
     slots: int = 0
     inputs: int = 0  # values that the host sends with each launch
     shared_names: dict[Slot, str] = field(default_factory=dict)
+    shared_types: dict[int, Type] = field(default_factory=dict)  # all that each of those slots may hold
+    known: dict[int, dict[int, Type]] = field(default_factory=dict)  # what slots hold at a label's position
+    reference_slots: int = 0  # a bit for each that may ever hold a reference
+    own_arrays: frozenset[object] = (
+        frozenset()
+    )  # the origins whose arrays share no items with those of another
     residents_after: dict[str, Description] = field(default_factory=dict)  # however the launch ends
     residents_after_success: dict[str, Description] = field(default_factory=dict)
     warnings: list[tuple[str, Place]] = field(default_factory=list)
     footprint: Footprint = Footprint()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the linker has put a program, which its machine code needs to know."""
+
+    slots: int
+    instructions: Sequence[int]  # and their end
+    routines: Mapping[str, int]
+    words: Mapping[str, int]  # what core_id, core_count and physical_core_id read

@@ -3,7 +3,7 @@
 import bisect
 import functools
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from epy.compiler.ir import Label
@@ -29,7 +29,12 @@ class Linked:
     inputs_bytes: int  # of the block that brings its inputs
     data: bytes = b""
     pages: bytes = b""  # the bytecode that stays in DRAM
+    places: dict[Routine, int] = field(default_factory=dict)
     machine_code: dict[int, Instruction] = field(default_factory=dict)  # what each address stands for
+    machine_code_span: tuple[int, int] = (0, 0)  # its bytes end `data`, though they lie below the slots
+    machine_listing: Callable[[], dict[int, list[str]]] = (
+        dict  # what to show at each position of the bytecode
+    )
 
     @property
     def beyond_reserve(self) -> int:
@@ -138,7 +143,7 @@ def _laid_out(program: Program, firmware: Firmware, pages: list[int]) -> Linked:
 
 def _encode(linked: Linked, firmware: Firmware) -> None:
     literals = {literal: linked.code + VALUE.size * n for n, literal in enumerate(_literals(linked.program))}
-    places, top = {}, CORE_BYTES
+    places, top = linked.places, CORE_BYTES
     for routine in reversed(linked.routines):
         places[routine] = top = top - round_up(len(routine.data))
 

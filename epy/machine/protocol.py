@@ -107,6 +107,8 @@ LAUNCH = Record(
     Field("code", "I", "end of the slots and start of the program, which reaches to the end of memory"),
     Field("heap_end", "I", "how far the kernel's own data may reach"),
     Field("inputs_end", "I", "and its inputs, so that their first block, which is soon garbage, always fits"),
+    Field("machine_code", "I", "where the machine code that follows the program in DRAM may go, or 0"),
+    Field("machine_code_end", "I", "its end"),
     Field("window", "I", "where a page of bytecode goes"),
     Field("pages", "I", "DRAM address of the first"),
     Field("entry", "I", "address of the first instruction"),
@@ -130,6 +132,7 @@ REPLY = Record(
     Field("a", "I", "a fault's first operand; for DONE, the low word of the cycles"),
     Field("b", "I", "its second; for DONE, the times that the timer ran out"),
     Field("fault", "I", "a Fault"),
+    # For DONE, this is 0 unless the core has machine code.
     Field("pc", "I", "just past the first word of the current instruction, with the page in its upper half"),
 )
 TIMER_PERIOD = 0xFFFFFFFF
@@ -142,6 +145,8 @@ HEAP = Record(
     Field("far_top", "I", "end of the items in DRAM"),
     Field("end", "I", "how far blocks may reach, unless the stack is lower"),
     Field("far_start", "I", "start of the items in DRAM"),
+    Field("machine_code", "I", "start of the machine code in the free memory, or 0 once it has given way"),
+    Field("machine_code_end", "I", "its end, likewise"),
 )
 
 # What a core's peers write into it. A group of 16 needs four rounds, and other sizes one more.

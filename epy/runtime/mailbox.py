@@ -176,6 +176,9 @@ class Mailbox:
             kind, size, a, b, fault, pc = protocol.REPLY.unpack_from(data)
             if kind not in _REPLIES or size > protocol.MAX_IMAGE_BYTES:
                 raise damaged(f"a reply of kind {kind} and {size} bytes")
+            loaded = self.loaded[core]
+            if kind == Reply.DONE and loaded and loaded.machine_code and not pc:
+                self.loaded[core] = None  # its machine code gave way to data, and may fit next time
             replies.append(Received(core, _REPLIES[kind], a, b, fault, pc, data[protocol.REPLY.size :]))
         return replies
 
@@ -217,6 +220,7 @@ def _launch_record(group: Group, core: int, program: int, pages: int) -> bytes:
         linked.slots,
         linked.code,
         *linked.limits,
+        *linked.machine_code_span,
         linked.window,
         pages,
         linked.addresses[0],

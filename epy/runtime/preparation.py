@@ -12,7 +12,7 @@ from epy.compiler.descriptions import ANYTHING, Description, Inputs
 from epy.compiler.ir import Place
 from epy.compiler.source import Source
 from epy.errors import KernelWarning
-from epy.firmware import shipped
+from epy.firmware import Firmware, shipped
 from epy.firmware.linker import Linked, link
 from epy.firmware.sharing import for_shared_arrays
 from epy.machine.protocol import SPILL_MARGIN
@@ -55,10 +55,14 @@ def _kept(cache: dict[Hashable, V], key: Hashable, make: Callable[[], V]) -> V:
 class Code:
     """A kernel, or a whole program."""
 
-    def __init__(self, origin: Definition | Source, spill: bool = False) -> None:
+    def __init__(
+        self, origin: Definition | Source, spill: bool = False, native: bool = True, fastmath: bool = False
+    ) -> None:
         self.origin = origin
         self.name = origin.filename if isinstance(origin, Source) else origin.function.__name__
         self.spill = spill
+        self.native = native
+        self.fastmath = fastmath
         self.code_shared: bool | None = False  # as `link` takes it
         self.spill_margin = SPILL_MARGIN if spill else 0
         self._lock = threading.Lock()
@@ -134,11 +138,19 @@ class Code:
         )
         values = (ANYTHING,) * len(parameters) + captured.descriptions
         inputs = Inputs(values, (ANYTHING,) * len(lowered.unit.residents), captured.aliased, self.spill)
-        return link(lowered.compile(inputs), shipped(), self.code_shared)
+        return self._link(lowered, inputs, shipped())
+
+    def _link(self, lowered: "Lowered", inputs: Inputs, firmware: Firmware) -> Linked:
+        from epy.firmware.machine_code import add_machine_code  # so that importing epy stays quick
+
+        linked = link(lowered.compile(inputs), firmware, self.code_shared)
+        if self.native:
+            add_machine_code(linked, firmware, self.fastmath)
+        return linked
 
     def _build(self, lowered: "Lowered", inputs: Inputs, shares: bool) -> tuple[Linked, bool]:
         firmware = for_shared_arrays(shipped()) if shares else shipped()
-        linked = link(lowered.compile(inputs), firmware, self.code_shared)
+        linked = self._link(lowered, inputs, firmware)
         for watcher in compile_watchers:
             watcher((self, linked))
         return linked, any(step.opcode.name in _COMMUNICATING for step in linked.program.instructions)

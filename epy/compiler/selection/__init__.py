@@ -91,6 +91,8 @@ _OPS: dict[str, Callable[[Output, ir.Op], None]] = {
     "cell_offset": lambda out, op: out.emit("cell_offset", op.dest, op.args[0], op.args[1:]),
     "get": containers.get,
     "set": containers.set_,
+    "set_cell": lambda out, op: out.emit("set_cell", *op.args, changes=out.fact.types[1]),
+    "append": lambda out, op: out.emit("append", *op.args, subject="append", changes=out.fact.types[0]),
     "build": lambda out, op: out.emit("build", op.dest, int(op.detail), op.args),
     "range": lambda out, op: _direct(out, op, name="make_range"),
     "new_array": lambda out, op: out.emit("new_array", op.dest, *op.args[:2], op.args[2:]),
@@ -164,6 +166,7 @@ def select(instance: Instance) -> Output:
         instruction = instance.function.body[position]
         if isinstance(instruction, ir.Label):
             out.items.append(instruction)
+            out.known[instruction] = instance.entries[position]
             continue
         out.place = instruction.place
         match instruction:

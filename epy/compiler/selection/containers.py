@@ -16,6 +16,7 @@ from epy.compiler.types import (
     Site,
     Type,
     arrays_of,
+    reachable,
     tags_of,
 )
 from epy.machine.faults import Fault
@@ -111,14 +112,16 @@ def set_(out: Output, op: ir.Op) -> None:
     suits = len(args) <= 3 and len(stored) == 1 and (converts or stored == tags_of(value_type))
     if suits and (indexes := _as_ints(out, args[1:], types[1:])):
         value = as_float(out, value, value_type) if converts else value
-        out.emit("set_word" if len(args) == 2 else "set_2d", value, args[0], *indexes)
+        out.emit("set_word" if len(args) == 2 else "set_2d", value, args[0], *indexes, changes=types[0])
         return
     last = after_indexes(types[0], args[1:-1], True) if op.detail else NOTHING
     setters = [name if tag in tags_of(last) else 0 for tag, name in _SETTERS.items()]
     if len(args) == 2:
-        out.emit("set_any", value, *args, *setters)
+        out.emit("set_any", value, *args, *setters, changes=types[0])
     else:
-        out.emit("set_at", value, args[0], int(bool(op.detail)), *setters, args[1:])
+        out.emit(
+            "set_at", value, args[0], int(bool(op.detail)), *setters, args[1:], changes=reachable(types[0])
+        )
 
 
 def next_item(out: Output, branch: ir.Branch) -> None:

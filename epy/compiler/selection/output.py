@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from epy.compiler import ir
-from epy.compiler.inference import Fact, Instance
+from epy.compiler.inference import Fact, Instance, Types
 from epy.compiler.types import NOTHING, Type, may_be_reference
 from epy.machine.faults import Fault
 from epy.machine.opcodes import OPCODES, Opcode
@@ -20,6 +20,7 @@ class Chosen:
     gives_reference: bool = False
     subject: str = ""
     request: ir.Request | None = None
+    changes: Type = NOTHING
 
 
 @dataclass(eq=False)
@@ -46,6 +47,7 @@ class Output:
         self.fact = Fact([])
         self.items: list[Selected] = []
         self.maybe_unbound: list[ir.Variable] = []
+        self.known: dict[ir.Label, Types] = {}
 
     def emit(
         self,
@@ -54,9 +56,12 @@ class Output:
         gives: Type | None = None,
         subject: str = "",
         request: ir.Request | None = None,
+        changes: Type = NOTHING,
     ) -> None:
         reference = may_be_reference(self.fact.result if gives is None else gives)
-        self.items.append(Chosen(OPCODES[name], list(operands), self.place, reference, subject, request))
+        self.items.append(
+            Chosen(OPCODES[name], list(operands), self.place, reference, subject, request, changes)
+        )
 
     def temporary(self, name: str, *operands: Any, gives: Type = NOTHING) -> ir.Variable:
         result = ir.Variable()

@@ -1,0 +1,135 @@
+"""Machine code for a program's loops, made from its typed bytecode.
+
+A region is a loop, with the loops inside it and the functions that it calls. The firmware points the handler of
+the region's first instruction at its machine code, which hands back to bytecode for whatever it cannot do. So
+the bytecode is the same with and without it, and the machine code can be dropped at any time.
+"""
+
+from dataclasses import dataclass, field
+
+from epy.compiler.native import fastmath, operands, registers, scheduling, tidying
+from epy.compiler.native.assembly import Label, Line
+from epy.compiler.native.emission import Emission
+from epy.compiler.native.flow import Flow
+from epy.compiler.native.graph import Graph, Step, Unsupported
+from epy.compiler.native.walk import Walk
+from epy.compiler.program import Frame, Layout, Program
+
+MOST_BYTES = 6144  # for one program
+
+
+@dataclass
+class Region:
+    entry: int  # the position of its first instruction
+    code: list[Line | Label]
+    covers: set[int]  # positions in its own function
+    shown_at: int  # in listings
+    hands_back: list[str]  # why, on some of its paths
+    comes_back: bool  # it hands over amid its loops, so those inside need regions of their own
+
+    @property
+    def size(self) -> int:
+        return (4 * sum(isinstance(item, Line) for item in self.code) + 7) & ~7
+
+
+@dataclass
+class Plan:
+    regions: list[Region] = field(default_factory=list)
+    reasons: dict[int, str] = field(
+        default_factory=dict
+    )  # why the loop that starts at a position stays in bytecode
+
+
+def _loops(flow: Flow) -> list[tuple[int, range]]:
+    """The entry and the stretch of each, outermost first."""
+    steps, ends = flow.program.instructions, {}
+    for position, target in enumerate(flow.targets):
+        if target is not None and target <= position and steps[position].opcode.name != "call":
+            ends[target] = position + 1
+    loops = []
+    for start, end in sorted(ends.items()):
+        first = flow.targets[start - 1] if start and steps[start - 1].opcode.name == "jump" else None
+        loops.append((first if first is not None and start <= first < end else start, range(start, end)))
+    return loops
+
+
+def _region(graph: Graph, layout: Layout, is_loose: bool, is_frugal: bool) -> Region:
+    walk = Walk(graph, layout, unrolls=not is_frugal)
+    blocks = tidying.tidy(walk.blocks())
+    for routine in {value.detail[0] for block in blocks for value in block.values if value.op == "call"}:
+        if routine not in layout.routines:
+            raise Unsupported(f"need of the routine {routine}, which its bytecode does not bring")
+    if is_loose:
+        fastmath.loosen(blocks)
+    scheduling.schedule(blocks, graph.flow.program.own_arrays)
+    operands.move_bases_for_free(blocks)
+    operands.load_constants(blocks, at_entry=not is_frugal)
+    entry = graph.entry
+    emission = Emission(blocks, registers.allocate(blocks), layout)
+    return Region(
+        entry.position,
+        emission.region(entry.position, entry.instruction.opcode.handler, walk.slots.cleared),
+        {step.position for step in graph.steps if not step.calls},
+        min(step.position for step in graph.steps if not step.calls),
+        list(dict.fromkeys(_reason(refusal, graph.flow.program) for refusal in walk.left)),
+        walk.slots.may_come_back,
+    )
+
+
+def _reason(refusal: Unsupported, program: Program) -> str:
+    step: Step | None = refusal.step
+    if step is None:
+        return f"it has {refusal}"
+    # For epy's own functions, the line that calls them.
+    chain = [program.instructions[position] for position in (*step.calls, step.position)]
+    shown = next((instruction for instruction in reversed(chain) if not instruction.frame.hidden), chain[0])
+    return f"line {shown.place.lineno} has {refusal}"
+
+
+class _Planner:
+    def __init__(self, program: Program, layout: Layout, room: int, is_loose: bool) -> None:
+        self.plan = Plan()
+        self._flow = Flow(program)
+        self._layout = layout
+        self._is_loose = is_loose
+        self._covered: set[int] = set()
+        self._room = min(room, MOST_BYTES)
+
+    def run(self) -> Plan:
+        steps, loops = self._flow.program.instructions, _loops(self._flow)
+        frames: list[Frame] = [steps[0].frame]
+        for frame in frames:
+            for entry, stretch in loops:
+                if steps[entry].frame is frame and entry not in self._covered:
+                    self._try(entry, stretch)
+            for position, step in enumerate(steps):
+                if step.frame is frame and step.opcode.name == "call" and position not in self._covered:
+                    callee = steps[self._flow.targets[position] or 0].frame
+                    frames += [callee] * (callee not in frames)
+        return self.plan
+
+    def _try(self, entry: int, stretch: range) -> None:
+        try:
+            if self._room <= 0:
+                raise Unsupported("no room for machine code")
+            graph = Graph(self._flow, entry, stretch, is_loop=True)
+            try:
+                region = _region(graph, self._layout, self._is_loose, False)
+            except registers.OutOfRegisters:
+                region = None
+            if region is None or region.size > self._room:
+                region = _region(graph, self._layout, self._is_loose, True)
+            if region.size > self._room:
+                raise Unsupported("more machine code than the kernel has room for")
+        except Unsupported as refusal:
+            self.plan.reasons[stretch.start] = _reason(refusal, self._flow.program)
+            return
+        self.plan.regions.append(region)
+        self._room -= region.size
+        if not region.comes_back:
+            self._covered |= region.covers
+
+
+def plan(program: Program, layout: Layout, room: int, fastmath: bool) -> Plan:
+    """`room` is in bytes."""
+    return _Planner(program, layout, room, fastmath).run()

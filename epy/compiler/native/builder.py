@@ -1,0 +1,417 @@
+"""Emits operations, each as far out of its loops as it can go, and never one that is already there."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from epy.compiler.native.facts import Facts
+from epy.compiler.native.ssa import MOVES_ON, ZERO, Block, Condition, Exit, Linear, Operand, Value, number
+from epy.compiler.types import Type
+from epy.machine.values import INT_MAX, INT_MIN, as_int32
+
+WORD = 0xFFFFFFFF
+SMALL = 1 << 24  # an index is a sum of such numbers, or else it is left to bytecode
+_FOLDED: dict[str, Callable[[int, int], int]] = {
+    "and": operator.and_,
+    "orr": operator.or_,
+    "eor": operator.xor,
+    "lsl": operator.lshift,
+    "asr": operator.rshift,
+    "lsr": lambda word, count: (word & WORD) >> count,
+    "mul": operator.mul,
+}
+_UNSIGNED = {
+    Condition.GTU: Condition.GT,
+    Condition.GTEU: Condition.GTE,
+    Condition.LTU: Condition.LT,
+    Condition.LTEU: Condition.LTE,
+}
+
+
+class Test(NamedTuple):
+    condition: Condition
+    left: Linear
+    right: Linear
+
+    @property
+    def negated(self) -> Test:
+        return Test(self.condition.negated, self.left, self.right)
+
+
+@dataclass
+class Progression:
+    """A value that changes by the same amount in each pass."""
+
+    start: Linear  # where this copy of the loop takes it up
+    stride: Linear
+    ends: tuple[Linear, Linear] | None = None  # the lowest and the highest over the whole loop, if known
+    unreached_end: int | None = None  # it may stop short of that one
+
+
+@dataclass(eq=False)
+class Level:
+    """A loop that is being emitted."""
+
+    preheader: Block  # for what it need do only once
+    exit: Callable[[], Exit]  # leaves the whole loop to bytecode
+    changes: list[Type]  # the containers that it stores into
+    entry: Block  # the last before the header
+    header: Block
+    followers: dict[Any, tuple[Value, Linear, Linear]] = field(default_factory=dict)  # phi, start and stride
+    progressions: dict[Value, Progression] = field(default_factory=dict)
+    copy: int = 0  # of the body, in an unrolled pass
+    may_end_early: bool = False  # by a test of a progression, which then says nothing of its last value
+    is_bounded: bool = False  # it walks along something in core memory, and so is soon over
+
+    def is_outside(self, value: Value) -> bool:
+        return value.block.index <= self.preheader.index
+
+    def stride_of(self, total: Linear) -> Linear | None:
+        """What each pass adds to the sum, if that is always the same."""
+        stride = number(0)
+        for value, factor in total.terms:
+            if value in self.progressions:
+                stride = stride.plus(self.progressions[value].stride, factor)
+            elif not self.is_outside(value):
+                return None
+        return stride
+
+
+class Builder:
+    """A `level` below is a number of loops, from the outermost: what is at a level lies inside just those."""
+
+    def __init__(self, exit: Callable[[], Exit]) -> None:
+        self.blocks: list[Block] = []
+        self.levels: list[Level] = []
+        self.block = self.new_block([])
+        self.facts = Facts()
+        self.origin = 0
+        self.reach = 0  # of the step in hand
+        self._exit = exit
+        self._emitted: dict[tuple[Any, ...], list[Value]] = {}
+
+    def new_block(self, predecessors: list[Block]) -> Block:
+        block = Block(len(self.blocks), len(self.levels), predecessors=predecessors)
+        common = -1 if predecessors else 0
+        for predecessor in predecessors:
+            common &= predecessor.dominators
+        block.dominators = common | 1 << block.index
+        self.blocks.append(block)
+        return block
+
+    @property
+    def depth(self) -> int:
+        return len(self.levels)
+
+    def _level_of(self, value: Value) -> int:
+        level = len(self.levels)
+        while level and value.block.index <= self.levels[level - 1].preheader.index:
+            level -= 1
+        return level
+
+    def level_of(self, total: Linear) -> int:
+        return self._level_of(total.terms[-1][0]) if total.terms else 0
+
+    def block_at(self, level: int) -> Block:
+        return self.levels[level].preheader if level < len(self.levels) else self.block
+
+    # Operations
+
+    def append(self, op: str, args: list[Operand], detail: Any = None, block: Block | None = None) -> Value:
+        """For what must happen just here."""
+        block = block or self.block
+        value = Value(op, args, block, self.origin, detail)
+        block.values.append(value)
+        return value
+
+    def pure(
+        self, op: str, args: list[Operand], detail: Any = None, level: int = 0, key: Any = None
+    ) -> Value:
+        """For what depends only on its arguments, and may happen anywhere from `level` inwards."""
+        for arg in args:
+            if isinstance(arg, Value):
+                level = max(level, self._level_of(arg))
+        block = self.block_at(level)
+        same = self._emitted.setdefault((op, key or detail, *args), [])
+        for value in same:
+            if block.dominators >> value.block.index & 1:
+                return value
+        same.append(self.append(op, args, detail, block))
+        return same[-1]
+
+    def operand(self, total: Linear) -> Operand:
+        """The sum, worked out."""
+        terms, constant = total
+        if not terms:
+            return as_int32(constant)
+        result: Operand = 0
+        # The constant goes with the terms that lie outside the loop, if there are any.
+        inner = len(terms) > 1 and self._level_of(terms[0][0]) < self._level_of(terms[-1][0])
+        for position, (value, factor) in enumerate(terms):
+            if constant and (factor < 0 if position == 0 else inner):
+                result, constant = self._sum(result, as_int32(constant)), 0
+            scaled = self._scaled(value, abs(factor) & WORD)
+            result = self._sum(result, scaled) if factor > 0 else self.pure("sub", [result, scaled])
+        return self._sum(result, as_int32(constant))
+
+    def _sum(self, a: Operand, b: Operand) -> Operand:
+        if a == 0 or b == 0:
+            return a or b
+        return self.pure("add", [b, a] if isinstance(a, int) else [a, b])
+
+    def _scaled(self, value: Value, factor: int) -> Operand:
+        if factor <= 1:
+            return value if factor else 0
+        lowest = factor & -factor
+        if factor == lowest:
+            return self.pure("lsl", [value, factor.bit_length() - 1])
+        for op, rest in (("add", factor - lowest), ("sub", factor + lowest)):
+            if rest.bit_count() == 1 and rest <= WORD:
+                return self.pure(op, [self._scaled(value, rest), self._scaled(value, lowest)])
+        return self.pure("mul", [value, as_int32(factor)])
+
+    def word(self, total: Linear) -> Linear:
+        """The sum's low 32 bits, as an int of their own."""
+        result = self.operand(total)
+        return result.linear if isinstance(result, Value) else number(result)
+
+    def compute(self, op: str, *inputs: Linear) -> Linear:
+        args = [self.operand(total) for total in inputs]
+        if op in _FOLDED and isinstance(args[0], int) and isinstance(args[1], int):
+            return number(as_int32(_FOLDED[op](args[0], args[1])))
+        if op in ("orr", "eor", "lsl", "lsr", "asr") and args[1] == 0:
+            return self.word(inputs[0])
+        return self.pure(op, args).linear
+
+    def call(self, routine: str, *inputs: Linear, result: int = 0) -> Linear:
+        args = [self.operand(total) for total in inputs]
+        return self.pure("call", args, (routine, result), self.reach).linear
+
+    def pinned(self, word: Linear, level: int) -> Linear:
+        """A copy that stays at that level, and so keeps there whatever is loaded through it."""
+        return (
+            self.pure("add", [self.operand(word), 0], level=level).linear
+            if level > self.level_of(word)
+            else word
+        )
+
+    def select(self, test: Test, then: Linear, otherwise: Linear) -> Linear:
+        outcome = True if then == otherwise else self.outcome(test)
+        if outcome is not None:
+            return then if outcome else otherwise
+        condition, args = self.compared(test)
+        return self.pure("select", [*args, self.operand(then), self.operand(otherwise)], condition).linear
+
+    def compared(self, test: Test) -> tuple[Condition, list[Operand]]:
+        left, right = self.operand(test.left), self.operand(test.right)
+        return (
+            (test.condition.swapped, [right, left])
+            if isinstance(left, int)
+            else (test.condition, [left, right])
+        )
+
+    def follower(self, key: Any, start: Callable[[], Linear], stride: Linear) -> Value:
+        """A value that the innermost loop moves on in each pass, in place of working it out anew."""
+        level, here = self.levels[-1], self.block
+        if key not in level.followers:
+            self.block = level.entry
+            first = start()
+            phi = Value("phi", [self.operand(first)], level.header, self.origin)
+            self.block = here
+            level.header.phis.append(phi)
+            level.followers[key] = phi, first, stride
+        return level.followers[key][0]
+
+    def moved_on(self, follower: Value, stride: Linear, passes: int) -> Operand:
+        if not stride.terms:
+            stride, passes = stride.times(passes), 1
+        for _ in range(passes):
+            follower = self.pure("add", [follower, self.operand(stride)], MOVES_ON)
+        return follower
+
+    def at_start(self, total: Linear) -> Linear:
+        """What a sum of this copy of the body comes to in the first copy of the first pass."""
+        level = self.levels[-1]
+        for value, factor in total.terms:
+            if progression := level.progressions.get(value):
+                total = total.plus(
+                    progression.start.minus(value.linear).plus(progression.stride, -level.copy), factor
+                )
+        return total
+
+    # Knowledge
+
+    def bounds(self, word: Linear) -> tuple[int, int]:
+        return self.facts.bounds(word, self.block)
+
+    def proves(self, fact: Linear) -> bool:
+        return self.facts.lowest(fact, self.block) >= 0
+
+    def fits(self, total: Linear, block: Block | None = None) -> bool:
+        block = block or self.block
+        return self.facts.lowest(total, block) >= INT_MIN and self.facts.highest(total, block) <= INT_MAX
+
+    def within(self, word: Linear, low: int, high: int) -> Linear:
+        """Notes the bounds that a result has here."""
+        if low > INT_MIN:
+            self.facts.assume(word.offset(-low), self.block)
+        if high < INT_MAX:
+            self.facts.assume(number(high).minus(word), self.block)
+        return word
+
+    def always_within(self, word: Linear, low: int, high: int) -> Linear:
+        """Notes the bounds that an operation's result has whatever its inputs."""
+        if value := word.value:
+            value.low, value.high = max(value.low, low), min(value.high, high)
+        return word
+
+    def implied_by(self, test: Test) -> list[Linear]:
+        condition, left, right = test
+        if condition in (Condition.LTU, Condition.LTEU) and self.proves(right):
+            return [left, *self.implied_by(Test(_UNSIGNED[condition], left, right))]
+        if condition in (Condition.GT, Condition.GTE, Condition.EQ):
+            gap = left.minus(right)
+            return (
+                [gap, gap.times(-1)]
+                if condition is Condition.EQ
+                else [gap.offset(-(condition is Condition.GT))]
+            )
+        if condition in (Condition.LT, Condition.LTE):
+            return [right.minus(left).offset(-(condition is Condition.LT))]
+        if condition is Condition.NE and not right.terms and self.proves(left.minus(right)):
+            return [left.minus(right).offset(-1)]
+        return []
+
+    def outcome(self, test: Test) -> bool | None:
+        """If it is known."""
+        condition, left, right = test
+        if condition in _UNSIGNED:
+            if not left.terms and not right.terms:
+                left, right = number(left.constant & WORD), number(right.constant & WORD)
+            elif not (self.proves(left) and self.proves(right)):
+                return None
+            condition = _UNSIGNED[condition]
+        gap = left.minus(right)
+        low, high = self.facts.lowest(gap, self.block), self.facts.highest(gap, self.block)
+        if condition in (Condition.EQ, Condition.NE):
+            return None if low < high and low <= 0 <= high else (low == 0) == (condition is Condition.EQ)
+        edge = int(condition in (Condition.GT, Condition.LTE))
+        if low < edge <= high:
+            return None
+        return (low >= edge) == (condition in (Condition.GT, Condition.GTE))
+
+    # Guards. Each returns the level from which its condition holds.
+
+    def guard(self, op: str, args: list[Operand], detail: Any, level: int) -> int:
+        block = self.block_at(level)
+        same = self._emitted.setdefault((op, detail, *args), [])
+        for value in same:
+            if block.dominators >> value.block.index & 1:
+                return self._level_of(value)
+        same.append(self.append(op, args, detail, block))
+        same[-1].exit = self.levels[level].exit() if level < self.depth else self._exit()
+        return level
+
+    def hoisted(self, *inputs: Linear) -> int:
+        """The level for a guard. It leaves only the loops that would meet it in every pass."""
+        return max(self.reach, *map(self.level_of, inputs))
+
+    def leave_if(self, test: Test, level: int | None = None) -> int:
+        if level is None and self.outcome(test) is False:
+            return self.depth if test.left.terms or test.right.terms else 0
+        level = self.hoisted(test.left, test.right) if level is None else level
+        condition, args = self.compared(test)
+        return self.guard("guard", args, condition, level)
+
+    def can_hoist(self, total: Linear) -> bool:
+        if self.reach == self.depth:
+            return False
+        level = self.levels[-1]
+        return self.level_of(total) < self.depth or (
+            not level.may_end_early and level.stride_of(total) is not None
+        )
+
+    def extreme(self, total: Linear, sign: int = -1, roughly: bool = False) -> Linear | None:
+        """The lowest, or highest, that the sum comes to in all the passes of the innermost loop."""
+        level = self.levels[-1]
+        for value, factor in total.terms:
+            if progression := level.progressions.get(value):
+                side = int(factor * sign > 0)
+                if not progression.ends or (side == progression.unreached_end and not roughly):
+                    return None
+                end = progression.ends[side]
+                total = total.plus(end.minus(value.linear).plus(progression.stride, -level.copy), factor)
+        return total
+
+    def require(
+        self, more: Linear, less: Linear = ZERO, strictly: bool = False, roughly: bool = False
+    ) -> int:
+        """Leaves unless more >= less. With `roughly`, it may leave where the two only come close."""
+        fact = more.minus(less).offset(-strictly)
+        level = self.hoisted(more, less)
+        lowest = self.extreme(fact, -1, roughly) if level == self.depth and self.can_hoist(fact) else None
+        # A check that is bound to fail is better made in each pass.
+        if lowest and self.facts.highest(lowest, self.block) >= 0:
+            level = self.hoisted(lowest)
+            if self.facts.lowest(lowest, self.block_at(level)) < 0:
+                if self.proves(fact):
+                    return self.depth
+                self._check(lowest, level)
+            return level
+        if self.facts.lowest(fact, self.block_at(level)) >= 0:
+            return level if fact.terms else 0
+        if level < self.depth and self.proves(fact):
+            return self.depth
+        self.leave_if(Test(Condition.LTE if strictly else Condition.LT, more, less), level)
+        self.facts.assume(fact, self.block_at(level))
+        return level
+
+    def _check(self, fact: Linear, level: int) -> None:
+        block = self.block_at(level)
+        above = Linear(tuple(term for term in fact.terms if term[1] > 0), 0)
+        below = above.minus(fact).offset(fact.constant)
+        ways = [(above.offset(fact.constant), below), (above, below.offset(-fact.constant))]
+        if not below.terms or (above.terms and self.level_of(below) < self.level_of(above)):
+            ways.reverse()
+        way = next((way for way in ways if self.fits(way[0], block) and self.fits(way[1], block)), None)
+        if way is None:
+            self.keep_small(fact, level)
+            way = (fact, number(0)) if self.fits(fact, block) else (number(-1), number(0))
+        self.leave_if(Test(Condition.LT, *way), level)
+        self.facts.assume(fact, block)
+
+    def keep_small(self, total: Linear, level: int, limit: int = SMALL) -> None:
+        """Leaves unless each term is so small that sums of a few cannot overflow."""
+        for value, factor in total.terms:
+            most = limit // abs(factor)
+            low, high = self.facts.bounds(value.linear, self.block_at(level))
+            if low >= -most and high <= most:
+                continue
+            progression = self.levels[-1].progressions.get(value) if self.can_hoist(value.linear) else None
+            if progression and progression.ends:
+                for end in progression.ends:
+                    self.keep_small(end, self.hoisted(end), most)
+            else:
+                self.keep_between(value.linear, -most, most, min(level, self.hoisted(value.linear)))
+
+    def keep_between(self, word: Linear, low: int, high: int, level: int) -> int:
+        level = self.leave_if(
+            Test(Condition.GTU, self.word(word.offset(-low)), number(as_int32(high - low))), level
+        )
+        self.facts.assume(word.offset(-low), self.block_at(level))
+        self.facts.assume(number(high).minus(word), self.block_at(level))
+        return level
+
+    def require_between(self, word: Linear, low: int, high: int) -> None:
+        """For a sum that fits an int."""
+        least, most = self.bounds(word)
+        if least < low and most > high and (self.level_of(word) < self.depth or not self.can_hoist(word)):
+            self.keep_between(word, low, high, self.hoisted(word))
+            return
+        if least < low:
+            self.require(word, number(low), roughly=True)
+        if most > high:
+            self.require(number(high), word, roughly=True)

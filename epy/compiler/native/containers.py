@@ -1,0 +1,335 @@
+"""Translates the instructions on lists, tuples, bytes and arrays in core memory."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from epy.compiler.descriptions import Array
+from epy.compiler.native import floats, integers, memory, numbers
+from epy.compiler.native.builder import Test
+from epy.compiler.native.graph import Unsupported
+from epy.compiler.native.slots import TAG_OFFSET, Held, Slots, typed
+from epy.compiler.native.ssa import Condition, Linear, number
+from epy.compiler.types import (
+    FLOAT,
+    INT,
+    ZERO,
+    Site,
+    Type,
+    arrays_of,
+    element_type,
+    item_type,
+    sites_of,
+    tags_of,
+)
+from epy.machine.protocol import CORE_BYTES
+from epy.machine.values import BLOCK, INT_MAX, ZERO_MARK, Item, Tag
+
+SEQUENCES = frozenset(tag for tag in Tag if Tag.RANGE <= tag <= Tag.ARRAY)
+_MEANT_TO_WRAP = -64  # an index that starts this little below 0 counts from the end on purpose
+_FLOAT_OR_ZERO = FLOAT | {ZERO}
+_ZERO = number(0)
+
+
+class _Opened(NamedTuple):
+    block: Linear
+    type: Type
+    level: int  # from which `block` is a block, stored as `storage` says
+    dimensions: int
+    storage: Linear  # its item kind, with the number of further dimensions and `far` above that
+
+    @property
+    def width(self) -> int:
+        return 1 if self.storage == number(Item.BYTE) else 4
+
+
+def _header(slots: Slots, block: Linear, level: int, field: str, width: int = 4) -> Linear:
+    return memory.load_fixed(slots.builder, block.offset(BLOCK.offsets[field]), level, width)
+
+
+def length_of(slots: Slots, held: Held, level: int = 0) -> Linear:
+    held = slots.narrowed(held, SEQUENCES)
+    address, level = held.bits.offset(BLOCK.offsets["length"]), max(level, slots.builder.level_of(held.bits))
+    if any(memory.may_overlap(held.type, other, frozenset()) for other in slots.lengthened):
+        length = memory.load(slots, address, held.type, level)
+    else:
+        length = memory.load_fixed(slots.builder, address, level)
+    is_short = all(
+        atom.near if isinstance(atom, Site) else isinstance(atom, Array) and atom.near and atom.ndim == 1
+        for atom in held.type
+    )
+    return slots.builder.always_within(length, 0, CORE_BYTES if is_short else INT_MAX)
+
+
+def _extent(slots: Slots, opened: _Opened, axis: int) -> Linear:
+    if not axis:
+        return length_of(slots, Held(opened.block, _ZERO, opened.type), opened.level)
+    extent = memory.load_fixed(slots.builder, opened.block.offset(BLOCK.size + 4 * axis), opened.level)
+    return slots.builder.always_within(extent, 0, INT_MAX)
+
+
+def _storage_found(slots: Slots, block: Linear, level: int) -> Linear:
+    form = _header(slots, block, level, "item")
+    return slots.builder.always_within(slots.builder.compute("and", form, number(0xFFFFFF)), 0, 0xFFFFFF)
+
+
+def _open(slots: Slots, held: Held) -> _Opened:
+    held = slots.narrowed(held, SEQUENCES)
+    level = slots.builder.level_of(held.bits)
+    kinds: set[tuple[int | None, int | None]] = set()
+    is_near = True
+    for atom in held.type:
+        if isinstance(atom, Site) and Tag.FUNCTION not in atom.items:
+            tags = tags_of(atom.items)
+            kinds |= {(min(tags) if len(tags) == 1 else None, 1)} if tags else set()
+        elif isinstance(atom, Array) and atom.shared:
+            raise Unsupported("an item of a shared array")
+        elif isinstance(atom, Array) and atom.item:
+            kinds.add((atom.item, atom.ndim))
+        elif atom is Tag.BYTES:
+            kinds.add((Item.BYTE, 1))
+        else:
+            raise Unsupported("an item of a str, of a range object, or of something whose type is not known")
+        is_near &= getattr(atom, "near", True)
+    items, dimensions = {kind for kind, _ in kinds}, {count for _, count in kinds}
+    count, item = dimensions.pop() if len(dimensions) == 1 else None, items.pop() if len(items) == 1 else None
+    if count is None or (item is None and not all(isinstance(atom, Site) for atom in held.type)):
+        raise Unsupported("an item of something that may be stored in several ways")
+    if item is None:
+        return _Opened(held.bits, held.type, level, 1, _storage_found(slots, held.bits, level))
+    if not is_near:
+        expected = number(item | count - 1 << 8)
+        level = max(
+            level,
+            slots.builder.leave_if(Test(Condition.NE, _storage_found(slots, held.bits, level), expected)),
+        )
+    return _Opened(held.bits, held.type, level, count, number(item))
+
+
+def _checked(slots: Slots, index: Linear, length: Linear) -> tuple[Linear, int]:
+    """The index as counted from the start, and the level from which it is known to be in range."""
+    builder = slots.builder
+    low, high = builder.bounds(index)
+    walks = builder.can_hoist(index) and builder.level_of(index) == builder.depth
+    if walks and builder.levels[-1].stride_of(index) != _ZERO:
+        builder.levels[-1].is_bounded = True
+    if high < 0:
+        return index.plus(length), max(
+            builder.require(index.plus(length)), builder.require(_ZERO, index, True)
+        )
+    if low >= 0 or (walks and low < _MEANT_TO_WRAP):
+        return index, max(
+            builder.require(index), builder.require(length, index, True, roughly=bool(index.value))
+        )
+    index = builder.word(index)
+    wrapped = builder.select(Test(Condition.LT, index, _ZERO), builder.word(index.plus(length)), index)
+    level = builder.leave_if(Test(Condition.GTEU, wrapped, length))
+    builder.facts.assume(length.minus(index).offset(-1), builder.block)
+    builder.facts.assume(length.plus(index), builder.block)
+    return wrapped, level
+
+
+def _offset(slots: Slots, indexes: list[Held], extents: list[Linear], level: int) -> tuple[Linear, int]:
+    offset, builder = _ZERO, slots.builder
+    for held, extent in zip(indexes, extents, strict=True):
+        index, own = _checked(slots, numbers.as_index(slots, held), extent)
+        offset, level = integers.product(builder, offset, extent).plus(index), max(level, own)
+    return offset, level
+
+
+def _located(slots: Slots, opened: _Opened, indexes: list[Held]) -> tuple[Linear, int]:
+    if len(indexes) != opened.dimensions:
+        raise Unsupported("a row of an array, which is a new view each time; index it as a[i, j]")
+    extents = [_extent(slots, opened, axis) for axis in range(opened.dimensions)]
+    return _offset(slots, indexes, extents, opened.level)
+
+
+def _address(slots: Slots, opened: _Opened, offset: Linear) -> Linear:
+    return _header(slots, opened.block, opened.level, "data").plus(offset, opened.width)
+
+
+def _item(slots: Slots, opened: _Opened, offset: Linear, level: int) -> Held:
+    builder, storage = slots.builder, opened.storage
+    position = None if offset.terms else offset.constant
+    type_ = frozenset().union(
+        *(
+            element_type(a) if isinstance(a, Array) else item_type(frozenset([a]), position)
+            for a in opened.type
+        )
+    )
+    if not storage.terms:
+        bits = memory.load(slots, _address(slots, opened, offset), opened.type, level, opened.width)
+        return typed(builder.always_within(bits, 0, 255) if opened.width == 1 else bits, type_)
+    if item_type(opened.type) <= _FLOAT_OR_ZERO:
+        level = max(level, builder.leave_if(Test(Condition.GTU, storage, number(Item.FLOAT_OR_ZERO))))
+        raw = memory.load(slots, _address(slots, opened, offset), opened.type, level)
+        is_zero = Test(Condition.EQ, builder.word(raw), number(ZERO_MARK))
+        tag = builder.select(Test(Condition.EQ, storage, number(Tag.INT)), storage, number(Tag.FLOAT))
+        return typed(
+            builder.select(is_zero, _ZERO, raw), type_, builder.select(is_zero, number(Tag.INT), tag)
+        )
+    level = max(level, builder.leave_if(Test(Condition.GTU, storage, number(max(Item)))))
+    is_whole = Test(Condition.GTEU, storage, number(Item.MIXED))
+    scaled = builder.compute("lsl", offset, builder.select(is_whole, number(3), number(2)))
+    address = _header(slots, opened.block, opened.level, "data").plus(scaled)
+    raw, own_tag = (memory.load(slots, address.offset(part), opened.type, level) for part in (0, TAG_OFFSET))
+    has_marks = Test(Condition.EQ, storage, number(Item.FLOAT_OR_ZERO))
+    tag = builder.select(is_whole, own_tag, builder.select(has_marks, number(Tag.FLOAT), storage))
+    if Tag.FLOAT not in item_type(opened.type):
+        return typed(raw, type_, tag)
+    is_zero = Test(Condition.EQ, builder.select(has_marks, raw, _ZERO), number(ZERO_MARK))
+    return typed(builder.select(is_zero, _ZERO, raw), type_, builder.select(is_zero, number(Tag.INT), tag))
+
+
+def _descend(
+    slots: Slots, container: Any, operands: list[Any], is_nested: bool
+) -> tuple[_Opened, list[Held]]:
+    """Up to the last index, or to an array that takes all that are left."""
+    opened, indexes = _open(slots, slots.read(container)), [slots.read(operand) for operand in operands]
+    while len(indexes) > opened.dimensions == 1 and is_nested:
+        opened = _open(slots, _item(slots, opened, *_located(slots, opened, [indexes.pop(0)])))
+    return opened, indexes
+
+
+def _operands(slots: Slots) -> tuple[_Opened, list[Held]]:
+    fields, name = slots.step.fields, slots.step.name
+    if name.endswith("_at"):
+        return _descend(slots, fields[1], fields[4 if name == "get_at" else 6 :], bool(fields[2]))
+    return _descend(slots, fields[1], fields[2 : 4 if name.endswith("_2d") else 3], False)
+
+
+def _get(slots: Slots) -> None:
+    opened, indexes = _operands(slots)
+    slots.write(slots.step.fields[0], _item(slots, opened, *_located(slots, opened, indexes)))
+
+
+def _as_element(slots: Slots, held: Held, item: int) -> Linear:
+    builder, held = slots.builder, slots.narrowed(held, numbers.NUMBERS)
+    if tags_of(held.type) == {item} or (item == Item.BYTE and held.type == {Tag.UINT}):
+        return held.bits
+    if item == Tag.FLOAT:
+        return numbers.as_float(slots, held)
+    if item == Tag.BOOL:
+        return builder.select(floats.is_nonzero(builder, numbers.as_float(slots, held)), number(1), _ZERO)
+    bits = (numbers.as_uint if item == Tag.UINT else numbers.as_int)(slots, held)
+    if item == Item.BYTE:
+        builder.require_between(bits, 0, 255)
+    return bits
+
+
+def _as_list_item(slots: Slots, held: Held, storage: Linear) -> Linear:
+    """Bytecode is left to change the way that a list stores its items."""
+    builder, bits = slots.builder, held.bits
+    if storage.terms and held.type <= _FLOAT_OR_ZERO:
+        has_marks = Test(Condition.EQ, storage, number(Item.FLOAT_OR_ZERO))
+        if ZERO in held.type and slots.step.name != "set_cell":
+            mark = builder.select(has_marks, number(ZERO_MARK), _ZERO)
+            bits = builder.select(Test(Condition.EQ, held.tag, number(Tag.INT)), mark, bits)
+            storage = builder.select(has_marks, held.tag, storage)
+        else:
+            storage = builder.select(has_marks, number(Tag.FLOAT), storage)
+    elif storage.terms and len(tags_of(held.type)) > 1 and slots.step.name != "set_cell":
+        raise Unsupported("storing values of several types in a list")
+    slots.may_come_back |= storage != held.tag
+    builder.leave_if(Test(Condition.NE, storage, held.tag))
+    return bits
+
+
+def _refuse_mixed(slots: Slots, opened: _Opened) -> None:
+    """In ePython's dialect a list that may have several types has mostly one at a time."""
+    if (
+        opened.storage.terms
+        and slots.step.name != "set_cell"
+        and not item_type(opened.type) <= _FLOAT_OR_ZERO
+    ):
+        raise Unsupported("storing into a list that has items of several types")
+
+
+def _set(slots: Slots) -> None:
+    (opened, indexes), held = _operands(slots), slots.read(slots.step.fields[0])
+    tags = tags_of(opened.type)
+    if tags != {Tag.LIST} and (tags != {Tag.ARRAY} or slots.step.name == "set_cell"):
+        raise Unsupported("storing into what may be a list, or an array, or neither")
+    _refuse_mixed(slots, opened)
+    address = _address(slots, opened, _located(slots, opened, indexes)[0])
+    if tags == {Tag.ARRAY}:
+        bits = _as_element(slots, held, opened.storage.constant)
+    else:
+        bits = _as_list_item(slots, held, opened.storage)
+    memory.store(slots, address, opened.type, bits, opened.width)
+
+
+def _append(slots: Slots) -> None:
+    builder, (container, held) = slots.builder, map(slots.read, slots.step.fields)
+    opened = _open(slots, slots.narrowed(container, frozenset([Tag.LIST])))
+    _refuse_mixed(slots, opened)
+    bits = _as_list_item(slots, held, _storage_found(slots, opened.block, opened.level))
+    length, owner = _extent(slots, opened, 0), _header(slots, opened.block, opened.level, "owner", 2)
+    end, limit = _address(slots, opened, length), owner.plus(_header(slots, owner, opened.level, "size", 2))
+    builder.leave_if(Test(Condition.GTEU, builder.word(end), builder.word(limit)))
+    memory.store(slots, builder.word(end), opened.type, bits)
+    memory.store(
+        slots, opened.block.offset(BLOCK.offsets["length"]), opened.type, builder.word(length.offset(1))
+    )
+
+
+def has_next(slots: Slots) -> Test:
+    sequence, position = map(slots.read, slots.step.fields[2:])
+    slots.builder.within(position.bits, 0, INT_MAX)
+    return Test(Condition.LT, position.bits, length_of(slots, sequence))
+
+
+def _fetch(slots: Slots) -> None:
+    _, dest, sequence, position = slots.step.fields
+    opened, index = _open(slots, slots.read(sequence)), slots.bits(position)
+    slots.builder.within(index, 0, INT_MAX)
+    item = _item(slots, opened, *_located(slots, opened, [typed(index, INT)]))
+    slots.write(position, typed(index.offset(1), INT))
+    slots.write(dest, item)
+
+
+def _length(slots: Slots) -> None:
+    slots.write(slots.step.fields[0], typed(length_of(slots, slots.read(slots.step.fields[1])), INT))
+
+
+def _check_length(slots: Slots) -> None:
+    held, count = slots.read(slots.step.fields[0]), slots.step.fields[1]
+    if not all(isinstance(atom, Site) and len(atom.fields or ()) == count > 0 for atom in held.type):
+        length = length_of(slots, held)
+        slots.builder.leave_if(Test(Condition.NE, length, number(count)))
+        slots.builder.within(length, count, count)
+
+
+def _dimension(slots: Slots) -> None:
+    dest, array, axis = slots.step.fields
+    held, wanted = slots.read(array), slots.bits(axis)
+    counts = {atom.ndim or 0 for atom in arrays_of(held.type)}
+    if wanted.terms or len(counts) != 1 or not -min(counts) <= wanted.constant < min(counts):
+        raise Unsupported("a dimension that is not known beforehand")
+    held = slots.narrowed(held, frozenset([Tag.ARRAY]))
+    opened = _Opened(held.bits, held.type, slots.builder.level_of(held.bits), min(counts), _ZERO)
+    slots.write(dest, typed(_extent(slots, opened, wanted.constant % min(counts)), INT))
+
+
+def _cell_offset(slots: Slots) -> None:
+    dest, shape, count, *indexes = slots.step.fields
+    builder, held = slots.builder, slots.read(shape)
+    opened = _open(slots, held)
+    if opened.storage != number(Tag.INT) or not any(sites_of(opened.type)):
+        raise Unsupported("a cell of something that may be no array")
+    level = max(opened.level, builder.leave_if(Test(Condition.NE, _extent(slots, opened, 0), number(count))))
+    extents = [_item(slots, opened, number(axis), level).bits for axis in range(count)]
+    extents = [builder.always_within(extent, 0, INT_MAX) for extent in extents]
+    offset, _ = _offset(slots, [slots.read(index) for index in indexes], extents, level)
+    slots.write(dest, typed(builder.within(builder.word(offset), 0, INT_MAX), INT))
+
+
+OPERATIONS: dict[str, Callable[[Slots], None]] = {
+    **dict.fromkeys("get_word get_byte get_item get_any get_2d get_at".split(), _get),
+    **dict.fromkeys("set_word set_any set_cell set_2d set_at".split(), _set),
+    "append": _append,
+    "fetch": _fetch,
+    "length": _length,
+    "check_length": _check_length,
+    "dimension": _dimension,
+    "cell_offset": _cell_offset,
+}

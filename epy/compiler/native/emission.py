@@ -1,0 +1,310 @@
+"""Writes out a region whose values have registers."""
+
+from epy.compiler.native.assembly import Label, Line, Register
+from epy.compiler.native.operands import IMMEDIATES
+from epy.compiler.native.ssa import FLOAT_OPS, GUARDS, Block, Condition, Exit, Linear, Operand, Value
+from epy.compiler.native.writer import (
+    FLOAT_MODE,
+    HANDLER_MASK,
+    INTEGER_MODE,
+    PC,
+    SCRATCH,
+    SLOTS,
+    SPARE,
+    Source,
+    Writer,
+    same,
+)
+from epy.compiler.program import Layout
+from epy.machine.values import as_int32, float_bits
+
+_SUFFIXES = {1: "b", 2: "h", 4: ""}
+_FEWEST_IN_HARDWARE_LOOP = 8
+_SURELY_AN_INT = float_bits(2.0**31 * (1 - 2.0**-16)) >> 15  # the upper bits of a product's estimate
+
+
+def _mode_for(value: Value) -> Register | None:
+    return (
+        INTEGER_MODE
+        if value.op == "mul"
+        else FLOAT_MODE
+        if value.op in FLOAT_OPS or value.op == "call"
+        else None
+    )
+
+
+class Emission:
+    def __init__(self, blocks: list[Block], registers: dict[Value, int], layout: Layout) -> None:
+        self._blocks = blocks
+        self._registers = {value: Register(register) for value, register in registers.items()}
+        self._layout = layout
+        self._hot, self._cold = Writer(), Writer()
+        self._labels = {block: Label() for block in blocks}
+        self._exits: dict[Exit, Label] = {}
+        self._modes: dict[Block, Register | None] = {}  # at their ends
+        self._multiplies = any(value.op == "mul" for block in blocks for value in block.values)
+        self._to_bytecode, self._to_entry = Label(), Label()
+        self._entry = 0
+
+    def region(self, entry: int, handler: str, cleared: list[int]) -> list[Line | Label]:
+        """It stands in for the `handler` of the instruction at `entry`, and first unbinds the tags at `cleared`."""
+        hot, cold, self._entry = self._hot, self._cold, entry
+        hot.origin = cold.origin = entry
+        hot.move(SLOTS, self._layout.slots)
+        if cleared:
+            hot.move(SCRATCH, 0)
+        for offset in cleared:
+            hot("str", SCRATCH, SLOTS, offset, False)
+        order = self._order()
+        for block, following in zip(order, [*order[1:], None], strict=True):
+            self._block(block, following)
+        cold.origin = entry
+        cold.place(self._to_entry)
+        cold.move(PC, self._layout.instructions[entry])
+        cold.move(SCRATCH, self._layout.routines[handler])
+        self._dispatch(cold, SCRATCH)
+        cold.place(self._to_bytecode)
+        self._dispatch(cold, Register(0))
+        return hot.items + cold.items
+
+    def _source(self, operand: Operand) -> Source:
+        return self._registers[operand] if isinstance(operand, Value) else operand
+
+    # Blocks
+
+    def _moves(self, block: Block) -> list[tuple[Register, Source]]:
+        if len(block.successors) != 1:
+            return []
+        place = block.successors[0].predecessors.index(block)
+        moves = [(self._registers[phi], self._source(phi.args[place])) for phi in block.successors[0].phis]
+        return [(target, source) for target, source in moves if not same(target, source)]
+
+    def _is_empty(self, block: Block) -> bool:
+        is_plain = (
+            len(block.successors) == 1 and block.end is not None and not block.end.args and not block.phis
+        )
+        return is_plain and len(block.predecessors) == 1 and not block.values and not self._moves(block)
+
+    def _target(self, block: Block) -> Block:
+        while self._is_empty(block):
+            block = block.successors[0]
+        return block
+
+    def _order(self) -> list[Block]:
+        order, aside = list[Block](), list[Block]()
+        for block in self._blocks:
+            if not self._is_empty(block):
+                (aside if block.is_edge and block.predecessors[0] is not order[-1] else order).append(block)
+        return order + aside
+
+    def _loop_mode(self, header: Block) -> Register | None:
+        """A loop's header expects the mode that the loop needs first."""
+        latches = [block.index for block in header.predecessors if block.index >= header.index]
+        if not latches or not self._multiplies:
+            return None
+        inside = (block for block in self._blocks if header.index <= block.index <= max(latches))
+        return next((mode for block in inside for value in block.values if (mode := _mode_for(value))), None)
+
+    def _mode_at(self, block: Block) -> Register | None:
+        if not block.predecessors or not self._multiplies:
+            return FLOAT_MODE
+        found = set()
+        for source in block.predecessors:
+            while self._is_empty(source):
+                source = source.predecessors[0]
+            found.add(self._modes.get(source))
+        return self._loop_mode(block) or (found.pop() if len(found) == 1 else None)
+
+    def _block(self, block: Block, following: Block | None) -> None:
+        hot, end = self._hot, block.end
+        assert end
+        hot.place(self._labels[block])
+        hot.mode = self._mode_at(block)
+        start = len(hot.items)
+        for value in block.values:
+            self._value(value)
+        hot.origin = end.origin
+        targets = [self._target(successor) for successor in block.successors]
+        if end.exit:
+            return self._leave(hot, end.exit, is_hot=True)
+        # A branch may lead straight to two headers, of which only the inner is its own loop's.
+        for target in targets:
+            hot.set_mode(self._loop_mode(target))
+        self._modes[block] = hot.mode
+        if len(targets) == 1:
+            return self._jump(block, targets[0], following)
+        if self._is_hardware_loop(block):
+            self._end_hardware_loop(block, start)
+            targets = targets[1:]
+        else:
+            condition, (a, b) = end.detail, map(self._source, end.args)
+            if targets[0] is following:
+                condition, targets = condition.negated, targets[::-1]
+            hot.compare(condition, Register(a), b)
+            hot.branch(condition, self._labels[targets.pop(0)])
+        if targets[0] is not following:
+            hot("b", self._labels[targets[0]])
+
+    def _jump(self, block: Block, target: Block, following: Block | None) -> None:
+        hot = self._hot
+        if block.end and block.end.args and self._is_hardware_loop(target):
+            assert target is following
+            hot("gid")
+            self._loop_end = Label()
+            for register, label in (("ls", self._labels[target]), ("le", self._loop_end)):
+                hot("mov", SCRATCH, label)
+                hot("movts", register, SCRATCH)
+            laps = self._source(block.end.args[0])
+            if not isinstance(laps, Register):
+                hot.move(SCRATCH, laps)
+            hot("movts", "lc", laps if isinstance(laps, Register) else SCRATCH)
+            hot.move_together(self._moves(block))
+            self._pad(0, 0)
+            return
+        hot.move_together(self._moves(block))
+        if target is not following:
+            hot("b", self._labels[target])
+
+    # Hardware loops. They need interrupts off, so only loops that are soon over have one.
+
+    def _is_hardware_loop(self, block: Block) -> bool:
+        entry = block.predecessors[0].end if block.predecessors else None
+        if (
+            not entry
+            or entry.op != "jump"
+            or not entry.args
+            or entry.args[0] in (1, 2)
+            or len(block.successors) != 2
+        ):
+            return False
+        is_plain = not any(value.op in GUARDS or value.op == "call" for value in block.values)
+        return is_plain and self._target(block.successors[0]) is block
+
+    def _pad(self, start: int, fewest: int) -> None:
+        """To a whole number of double words from the item `start`."""
+        count = sum(isinstance(item, Line) for item in self._hot.items[start:])
+        for _ in range(max(fewest - count, count % 2)):
+            self._hot("mov", SPARE, SPARE)
+
+    def _end_hardware_loop(self, block: Block, start: int) -> None:
+        self._pad(start, _FEWEST_IN_HARDWARE_LOOP)
+        self._hot.items.insert(-1, self._loop_end)
+        self._hot("gie")
+
+    # Values
+
+    def _value(self, value: Value) -> None:
+        hot, op = self._hot, value.op
+        hot.origin = value.origin
+        hot.set_mode(_mode_for(value))
+        args, result = [self._source(arg) for arg in value.args], self._registers.get(value, SCRATCH)
+        if op in GUARDS:
+            self._guard(value, args)
+        elif op == "slot":
+            hot("ldr", result, SLOTS, value.detail, False)
+        elif op == "constant":
+            hot.move(result, value.detail)
+        elif op in ("load", "store"):
+            name = f"{'ldr' if op == 'load' else 'str'}{_SUFFIXES[value.detail.width]}"
+            hot(name, result if op == "load" else args[2], *args[:2], value.detail.moves_base)
+        elif op == "select":
+            condition, (a, b, then, otherwise) = value.detail, args
+            hot.compare(condition, Register(a), b)
+            if result == then and isinstance(otherwise, Register):
+                condition, then = condition.negated, otherwise
+            elif result == then:
+                hot.move(SPARE, otherwise)
+                condition, then = condition.negated, SPARE
+            else:
+                hot.move(result, otherwise)
+            hot(f"mov{condition.name.lower()}", result, then)
+        elif op in ("fmadd", "fmsub"):
+            total = SPARE if result in args[1:] and result != args[0] else result
+            hot.move(total, args[0])
+            hot(op, total, *args[1:])
+            hot.move(result, total)
+        elif op == "call":
+            hot.move_together([(Register(place), arg) for place, arg in enumerate(args)])
+            hot.move(
+                PC, self._layout.instructions[value.origin + 1]
+            )  # so that a profile knows whose time it is
+            hot("bl", value.detail[0])
+            hot.move(result, Register(value.detail[1]))
+        else:
+            hot("imul" if op == "mul" else op, result, *args)
+
+    def _guard(self, guard: Value, args: list[Source]) -> None:
+        hot = self._hot
+        assert guard.exit
+        if guard.exit not in self._exits:
+            self._cold.origin = guard.origin
+            self._cold.place(self._exits.setdefault(guard.exit, Label()))
+            self._leave(self._cold, guard.exit)
+        if guard.op == "guard_product":
+            return self._guard_product(args, self._exits[guard.exit])
+        condition, a, b = (Condition.EQ, HANDLER_MASK, 0) if guard.op == "poll" else (guard.detail, *args)
+        hot.compare(condition, Register(a), b)
+        hot.branch(condition, self._exits[guard.exit])
+
+    def _guard_product(self, args: list[Source], exit: Label) -> None:
+        """Factors of 16 bits are safe. For larger ones the FPU makes an estimate."""
+        (a, b, bias), hot, cold, large, safe = args, self._hot, self._cold, Label(), Label()
+        hot("add", SCRATCH, a, bias)
+        hot("add", SPARE, b, bias)
+        hot("orr", SCRATCH, SCRATCH, SPARE)
+        hot("lsr", SCRATCH, SCRATCH, 16)
+        hot.branch(Condition.NE, large)
+        hot.place(safe)
+        cold.place(large)
+        cold("movts", "config", FLOAT_MODE)
+        cold("float", SCRATCH, a)
+        cold("float", SPARE, b)
+        cold("fmul", SCRATCH, SCRATCH, SPARE)
+        cold("lsl", SCRATCH, SCRATCH, 1)
+        cold("lsr", SCRATCH, SCRATCH, 16)
+        cold.move(SPARE, _SURELY_AN_INT)
+        cold("sub", SCRATCH, SCRATCH, SPARE)
+        cold.branch(Condition.GTEU, exit)
+        if hot.mode is INTEGER_MODE:
+            cold("movts", "config", INTEGER_MODE)
+        cold("b", safe)
+
+    # Exits
+
+    def _word(self, out: Writer, word: Linear) -> Register:
+        if value := word.value:
+            return self._registers[value]
+        constant = as_int32(word.constant)
+        if len(word.terms) == 1 and word.terms[0][1] == 1 and constant in IMMEDIATES:
+            out("add", SCRATCH, self._registers[word.terms[0][0]], constant)
+            return SCRATCH
+        out.move(SCRATCH, constant)
+        for value, factor in word.terms:
+            for bit in (bit for bit in range(32) if abs(factor) >> bit & 1):
+                if bit:
+                    out("lsl", SPARE, self._registers[value], bit)
+                out(
+                    "add" if factor > 0 else "sub", SCRATCH, SCRATCH, SPARE if bit else self._registers[value]
+                )
+        return SCRATCH
+
+    def _leave(self, out: Writer, exit: Exit, is_hot: bool = False) -> None:
+        latest, register = None, SCRATCH
+        for offset, word in sorted(exit.stores, key=lambda store: (bool(store[1].terms), store[1].constant)):
+            register = register if word == latest else self._word(out, word)
+            latest = word
+            out("str", register, SLOTS, offset, False)
+        if exit.position == self._entry:
+            return out("b", self._to_entry)
+        out.move(PC, self._layout.instructions[exit.position])
+        if is_hot:
+            self._dispatch(out, Register(0))
+        else:
+            out("b", self._to_bytecode)
+
+    def _dispatch(self, out: Writer, handler: Register) -> None:
+        if self._multiplies:
+            out("movts", "config", FLOAT_MODE)
+        out("ldrd", Register(0), PC, 8, True)
+        out("and", SCRATCH, handler, HANDLER_MASK)
+        out("jr", SCRATCH)

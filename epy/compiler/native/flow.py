@@ -1,0 +1,84 @@
+"""What each bytecode instruction does to the slots. A set of slots is an int, with a bit for each."""
+
+from epy.compiler.ir import Label
+from epy.compiler.program import Instruction, Program, Slot
+from epy.machine.opcodes import Role
+
+# The first of an instruction's fields that are indexes.
+_FIRST_INDEX = dict.fromkeys(
+    "get_word get_byte get_item get_any set_word set_any set_cell get_2d set_2d get_at set_at cell_offset".split(),
+    2,
+)
+_INDEX_ARITHMETIC = set(
+    "move to_index add_int sub_int mul_int add_wrap_int sub_wrap_int mul_wrap_int".split()
+)
+RANGE_ENDS = ("loop_up", "loop_step")
+_READ = (Role.IN, Role.INS, Role.BOTH)
+_WRITTEN = (Role.OUT, Role.OUTS, Role.BOTH)
+
+
+def _slots(fields: list[object]) -> int:
+    return sum({1 << field.index for field in fields if isinstance(field, Slot)})
+
+
+def _reads_and_writes(instruction: Instruction) -> tuple[int, int]:
+    roles, reads, writes = instruction.opcode.roles, 0, 0
+    for position, field in enumerate(instruction.fields):
+        if isinstance(field, Slot):
+            role = roles[position] if position < len(roles) else roles[-1]
+            reads |= (role in _READ) << field.index
+            writes |= (role in _WRITTEN) << field.index
+    if instruction.opcode.name == "clear" and isinstance(count := instruction.fields[1], int):
+        writes *= (1 << count) - 1
+    return reads, writes
+
+
+class Flow:
+    """Each list has an entry for each instruction."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.targets = [
+            program.labels[first] if isinstance(first := step.fields[0], Label) else None
+            for step in program.instructions
+        ]
+        self.reads, self.writes = zip(*map(_reads_and_writes, program.instructions), strict=True)
+        self.range_tops = {
+            target
+            for target, step in zip(self.targets, program.instructions, strict=True)
+            if step.opcode.name in RANGE_ENDS
+        }
+        self.shared = sum(1 << slot.index for slot in program.shared_names)
+        count = len(program.instructions) + 1
+        self.live = [0] * count  # the slots that may be read before they are next written
+        self.indexing = [0] * count  # those among them that go into an index
+        while self._propagate():
+            pass
+
+    def kept_across(self, call: int) -> int:
+        return self.live[call + 1] & ~self.writes[call]
+
+    def makes_index(self, position: int) -> bool:
+        return bool(self.indexing[position + 1] & self.writes[position])
+
+    def _propagate(self) -> bool:
+        changed, live, indexing = False, self.live, self.indexing
+        for position in reversed(range(len(self.targets))):
+            step, target = self.program.instructions[position], self.targets[position]
+            name, kept = step.opcode.name, ~self.writes[position]
+            needed = indexes = 0
+            if step.opcode.continues:
+                # A loop that ends leaves its variable as it was.
+                untouched = kept if target is None or name == "call" else -1
+                needed, indexes = live[position + 1] & untouched, indexing[position + 1] & untouched
+            if target is not None:
+                passed = ~_slots([step.fields[1]]) if name == "call" else kept
+                needed, indexes = needed | live[target] & passed, indexes | indexing[target] & passed
+            if name in _FIRST_INDEX:
+                indexes |= _slots([*step.fields[_FIRST_INDEX[name] :]])
+            elif name in _INDEX_ARITHMETIC and self.makes_index(position):
+                indexes |= self.reads[position]
+            needed |= self.reads[position]
+            changed |= needed != live[position] or indexes != indexing[position]
+            live[position], indexing[position] = needed, indexes
+        return changed

@@ -1,0 +1,146 @@
+"""Every instruction that machine code can stand in for. One that jumps gives its test."""
+
+from collections.abc import Callable
+
+from epy.compiler.native import containers, floats, memory, numbers
+from epy.compiler.native.builder import Test
+from epy.compiler.native.graph import NEXT, Unsupported
+from epy.compiler.native.slots import Held, Slots, typed
+from epy.compiler.native.ssa import Condition, number
+from epy.compiler.program import Slot
+from epy.compiler.types import INT, NONE, UNBOUND, tags_of, with_tags
+from epy.machine.values import Tag
+
+_ZERO = number(0)
+ALWAYS = Test(Condition.EQ, _ZERO, _ZERO)
+_IN_WORDS = {
+    "ask_host": "text, print or raise, which the host does",
+    "push": "recursion",
+    "send receive exchange probe broadcast sync reduce post take_post has_post is_taken await_taken post_reduce": (
+        "a message"
+    ),
+    "build fill concatenate repeat extend_in_place repeat_in_place slice convert new_array make_range shape": (
+        "making a list, tuple, array or range"
+    ),
+    "pow_signed pow_signed_wrap": "`**` of ints, unless the exponent is a literal up to 8",
+}
+
+
+def _tags_in(bits: int) -> frozenset[Tag]:
+    return frozenset(tag for tag in Tag if bits >> tag & 1)
+
+
+def _clear(slots: Slots) -> None:
+    first, count = slots.step.fields
+    for index in range(first.index, first.index + count):
+        slots.write(Slot(index), typed(_ZERO, UNBOUND))
+
+
+def _check_tag(slots: Slots) -> None:
+    operand, tags, _ = slots.step.fields
+    held = slots.narrowed(slots.read(operand), _tags_in(tags))
+    if isinstance(operand, Slot):
+        slots.write(operand, held)
+
+
+def _call(slots: Slots) -> None:
+    if slots.step.instruction.saved:
+        raise Unsupported("recursion")
+    return_address = slots.layout.instructions[slots.step.position + 1]
+    slots.write(slots.step.fields[1], Held(number(return_address), number(Tag.UNBOUND), UNBOUND))
+
+
+def _return(slots: Slots) -> None:
+    call = slots.program.instructions[slots.step.calls[-1]]
+    slots.write(call.fields[2], slots.read(slots.step.fields[0]))
+
+
+def _launch_field(name: str) -> Callable[[Slots], None]:
+    def translate(slots: Slots) -> None:
+        word = memory.load_fixed(slots.builder, number(slots.layout.words[name]), 0)
+        slots.write(slots.step.fields[0], typed(slots.builder.always_within(word, 0, 16), INT))
+
+    return translate
+
+
+def _has_tag(slots: Slots) -> Test:
+    held = slots.read(slots.step.fields[1])
+    possible = tags_of(held.type)
+    wanted = possible & _tags_in(slots.step.fields[2])
+    if not possible:
+        raise Unsupported("a value whose type is not known")
+    return (
+        slots.has_tag(held, wanted) if wanted and wanted != possible else ALWAYS if wanted else ALWAYS.negated
+    )
+
+
+def learn(slots: Slots, jumps: bool) -> None:
+    """What the outcome of the test in hand says of types."""
+    operand = slots.step.fields[1]
+    if slots.step.name == "jump_tag" and isinstance(operand, Slot):
+        held = slots.read(operand)
+        kept = with_tags(held.type, _tags_in(slots.step.fields[2]))
+        slots.write(operand, slots.known_as(held, kept if jumps else held.type - kept, slots.builder.depth))
+
+
+def _is(slots: Slots) -> Test:
+    builder, (a, b) = slots.builder, map(slots.read, slots.step.fields[1:])
+    tags = Test(Condition.EQ, a.tag, b.tag)
+    same = (
+        tags
+        if NONE in (a.type, b.type)
+        else Test(Condition.EQ, builder.select(tags, a.bits, number(1)), builder.select(tags, b.bits, _ZERO))
+    )
+    return same if slots.step.name == "jump_is" else same.negated
+
+
+def _truth(slots: Slots) -> Test:
+    _, operand, when = slots.step.fields
+    builder, held = slots.builder, slots.read(operand)
+    tags = tags_of(held.type)
+    if tags and tags <= containers.SEQUENCES - {Tag.ARRAY}:
+        test = Test(Condition.NE, containers.length_of(slots, held), _ZERO)
+    elif tags and tags <= numbers.NUMBERS | NONE:
+        size = floats.is_nonzero(builder, held.bits).left
+        test = Test(
+            Condition.NE,
+            builder.select(Test(Condition.EQ, held.tag, number(Tag.FLOAT)), size, held.bits),
+            _ZERO,
+        )
+    else:
+        raise Unsupported("the truth of a value that may be of several kinds")
+    return test if when else test.negated
+
+
+def _is_range_empty(slots: Slots) -> Test:
+    start, stop, step = map(slots.bits, slots.step.fields[1:])
+    if slots.builder.bounds(step)[1] < 0:
+        return Test(Condition.LTE, start, stop)
+    slots.builder.require(step, number(1))
+    return Test(Condition.GTE, start, stop)
+
+
+OPERATIONS: dict[str, Callable[[Slots], None]] = {
+    **numbers.OPERATIONS,
+    **containers.OPERATIONS,
+    "move": lambda slots: slots.write(slots.step.fields[0], slots.read(slots.step.fields[1])),
+    **dict.fromkeys(["jump", "top"], lambda slots: None),
+    "clear": _clear,
+    "check_tag": _check_tag,
+    "call": _call,
+    "return": _return,
+    **{name: _launch_field(name) for name in ("core_id", "core_count", "physical_core_id")},
+}
+TESTS: dict[str, Callable[[Slots], Test]] = {
+    **numbers.TESTS,
+    **dict.fromkeys(NEXT, containers.has_next),
+    **dict.fromkeys(["jump_is", "jump_is_not"], _is),
+    "jump_tag": _has_tag,
+    "jump_truth": _truth,
+    "jump_range_empty": _is_range_empty,
+}
+
+
+def refusal(name: str) -> Unsupported:
+    words = next((words for names, words in _IN_WORDS.items() if name in names.split()), None)
+    return Unsupported(words or f"the instruction {name}")

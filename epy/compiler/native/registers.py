@@ -1,0 +1,105 @@
+"""Gives each value a register. A value's life is an int, with a bit for each moment at which it is needed."""
+
+from epy.compiler.native.graph import Unsupported
+from epy.compiler.native.ssa import GUARDS, Block, Value
+
+# The firmware is built to leave these alone, or to restore them.
+KEPT_BY_CALLS = (*range(8, 12), 15, *range(28, 32), *range(44, 64))
+LOST_IN_CALLS = (*range(8), 12, *range(16, 28))
+_MOMENTS = 3  # of an operation: it reads, a call loses registers, it writes
+_WITHOUT_RESULT = GUARDS | {"store"}
+_PREFERRED = {"select": (3, 2), "fmadd": (0,), "fmsub": (0,)}  # the arguments whose register spares a move
+
+
+class OutOfRegisters(Unsupported):
+    pass
+
+
+def _live_out(blocks: list[Block]) -> dict[Block, set[Value]]:
+    made, live_in = {}, {}
+    live_out = {block: set[Value]() for block in blocks}
+    for block in blocks:
+        made[block] = {*block.phis, *block.values}
+        live_in[block] = {
+            used for value in block.everything()[len(block.phis) :] for used in value.inputs()
+        } - made[block]
+        for phi in block.phis:
+            for source, arg in zip(block.predecessors, phi.args, strict=True):
+                if isinstance(arg, Value):
+                    live_out[source].add(arg)
+    changed = True
+    while changed:
+        changed = False
+        for block in reversed(blocks):
+            size = len(live_in[block])
+            live_out[block].update(*(live_in[successor] for successor in block.successors))
+            live_in[block] |= live_out[block] - made[block]
+            changed |= size != len(live_in[block])
+    return live_out
+
+
+def _lives(blocks: list[Block]) -> tuple[dict[Value, int], int]:
+    """And the moments of calls."""
+    lives: dict[Value, int] = {}
+    live_out, calls, start = _live_out(blocks), 0, 0
+    for block in blocks:
+        values = block.everything()[len(block.phis) :]
+        end = start + _MOMENTS * (len(values) + 1)
+        until = dict.fromkeys(live_out[block], end)
+        for place, value in reversed(list(enumerate(values, 1))):
+            moment = start + _MOMENTS * place
+            if value is not block.end and value.op not in _WITHOUT_RESULT:
+                lives[value] = lives.get(value, 0) | (1 << until.pop(value, moment + 3)) - (1 << moment + 2)
+            calls |= (value.op == "call") << moment + 1
+            is_pairing = value.op == "load" and value.detail.moves_base
+            for used in value.inputs():
+                until.setdefault(used, moment + (3 if is_pairing else 1))
+        for phi in block.phis:
+            until.setdefault(phi, start + 1)
+        for value, last in until.items():
+            lives[value] = lives.get(value, 0) | (1 << last) - (1 << start)
+        start = end
+    return lives, calls
+
+
+def allocate(blocks: list[Block]) -> dict[Value, int]:
+    lives, calls = _lives(blocks)
+    leaders: dict[Value, Value] = {}
+
+    def leader(value: Value) -> Value:
+        while value in leaders:
+            value = leaders[value]
+        return value
+
+    wishes = [
+        (-source.depth, phi, arg)
+        for block in blocks
+        for phi in block.phis
+        for source, arg in zip(block.predecessors, phi.args, strict=True)
+    ]
+    wishes += [
+        (-block.depth, v, v.args[place])
+        for block in blocks
+        for v in block.values
+        for place in _PREFERRED.get(v.op, ())
+    ]
+    for _, value, arg in sorted(wishes, key=lambda wish: wish[0]):
+        if isinstance(arg, Value) and not lives[a := leader(value)] & lives[b := leader(arg)]:
+            leaders[b] = a
+            lives[a] |= lives[b]
+    busy = dict.fromkeys(LOST_IN_CALLS, calls) | dict.fromkeys(KEPT_BY_CALLS, 0)
+    order, registers = list(busy), {}
+    for value in sorted(
+        (value for value in lives if value not in leaders),
+        key=lambda value: (not lives[value] & calls, lives[value] & -lives[value], value.rank),
+    ):
+        life = lives[value]
+        register = next((register for register in order if not busy[register] & life), None)
+        if register is None:
+            raise OutOfRegisters("more values at once than there are registers")
+        busy[register] |= life
+        registers[value] = register
+        # The register that was written longest ago is least likely to have a result on its way.
+        order.remove(register)
+        order.append(register)
+    return {value: registers[leader(value)] for value in lives}

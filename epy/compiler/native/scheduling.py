@@ -1,0 +1,105 @@
+"""Orders the operations of each block in a loop, so that fewer wait for results and more issue in pairs."""
+
+import itertools
+
+from epy.compiler.native.memory import may_overlap
+from epy.compiler.native.ssa import FLOAT_OPS, GUARDS, MOVES_ON, Block, Value
+
+_ON_FPU = FLOAT_OPS | {"mul"}
+# Cycles from an instruction to one that uses its result. The FPU waits one more for the others' results.
+_FPU_LATENCY, _LOAD_LATENCY = 5, 2
+_LENGTHS = {"select": 2, "guard": 2, "poll": 2, "guard_product": 5}
+
+_Needs = dict[Value, dict[Value, int]]  # what each must follow, and by how many cycles
+
+
+def _latency(producer: Value, consumer: Value) -> int:
+    if producer.op in _ON_FPU:
+        return _FPU_LATENCY - (consumer.op == "store" and consumer.args[0] is not producer)
+    return (_LOAD_LATENCY if producer.op == "load" else _LENGTHS.get(producer.op, 1)) + (
+        consumer.op in _ON_FPU
+    )
+
+
+def _may_meet(earlier: Value, later: Value, own_arrays: frozenset[object]) -> bool:
+    a, b, (base, offset), (other, own) = earlier.detail, later.detail, earlier.args[:2], later.args[:2]
+    if a.container is None or b.container is None or (earlier.op == "store" and base in b.apart_from):
+        return False
+    if base is other and isinstance(offset, int) and isinstance(own, int):
+        return abs(offset - own) < max(a.width, b.width)
+    return may_overlap(a.container, b.container, own_arrays)
+
+
+def _needs(values: list[Value], replaced: dict[Value, Value], own_arrays: frozenset[object]) -> _Needs:
+    needs: _Needs = {}
+    readers: dict[Value, list[Value]] = {}
+    guard, stores, loads = None, [], []
+    for value in values:
+        before = []
+        if value.op in GUARDS:
+            before = [guard, *stores]
+        elif value.op == "store":
+            before = [guard, *(other for other in [*stores, *loads] if _may_meet(other, value, own_arrays))]
+        elif value.op == "load":
+            before = [store for store in stores if _may_meet(store, value, own_arrays)]
+            before.append(None if value.detail.is_safe else guard)
+        # A new value that comes after the last use of the old one can have its register.
+        old = value.args[0] if value.detail is MOVES_ON else replaced.get(value)
+        inputs = value.inputs()
+        own = dict.fromkeys(
+            (other for other in [*before, *readers.get(old, ()), *inputs] if other in needs), 0
+        )  # type: ignore[arg-type]
+        for arg in value.args:
+            if isinstance(arg, Value) and arg in needs:
+                own[arg] = _latency(arg, value)
+        needs[value] = own  # type: ignore[assignment]
+        for used in inputs:
+            readers.setdefault(used, []).append(value)
+        guard = value if value.op in GUARDS else guard
+        if value.op in ("load", "store"):
+            (stores if value.op == "store" else loads).append(value)
+    return needs
+
+
+def _ordered(values: list[Value], needs: _Needs) -> list[Value]:
+    heights, followers = dict.fromkeys(values, 0), {value: list[tuple[Value, int]]() for value in values}
+    for value in reversed(values):
+        for other, cycles in needs[value].items():
+            heights[other] = max(heights[other], heights[value] + cycles)
+            followers[other].append((value, cycles))
+    places = {value: place for place, value in enumerate(values)}
+    unmet, earliest = {value: len(own) for value, own in needs.items()}, dict.fromkeys(values, 0)
+    ready, ordered = [value for value in values if not unmet[value]], []
+    free = [0, 0]  # the next cycle of the integer unit, and of the FPU
+    now = 0
+    while ready:
+        now, _, _, value = min(
+            (max(earliest[v], free[v.op in _ON_FPU], now), -heights[v], places[v], v) for v in ready
+        )
+        ready.remove(value)
+        ordered.append(value)
+        free[value.op in _ON_FPU] = now + _LENGTHS.get(value.op, 1)
+        for follower, cycles in followers[value]:
+            earliest[follower] = max(earliest[follower], now + cycles)
+            unmet[follower] -= 1
+            if not unmet[follower]:
+                ready.append(follower)
+    return ordered
+
+
+def schedule(blocks: list[Block], own_arrays: frozenset[object]) -> None:
+    replaced = {
+        arg: phi for block in blocks for phi in block.phis for arg in phi.args[1:] if isinstance(arg, Value)
+    }
+    for block in blocks:
+        if block.depth:
+            runs = [list(run) for _, run in itertools.groupby(block.values, lambda value: value.op == "call")]
+            block.values = [
+                value
+                for run in runs
+                for value in (
+                    run
+                    if run[0].op == "call" or len(run) < 3
+                    else _ordered(run, _needs(run, replaced, own_arrays))
+                )
+            ]

@@ -1,0 +1,161 @@
+"""The slots' values while machine code keeps them in registers, and the way back to bytecode.
+
+Machine code never reports an error. When a guard fails it writes the slots as they were at the latest
+checkpoint, and bytecode goes on from there. A checkpoint follows every store, so nothing is done twice.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from epy.compiler.liveness import members
+from epy.compiler.native.builder import Builder, Test
+from epy.compiler.native.graph import Graph, Step, Unsupported
+from epy.compiler.native.ssa import Condition, Exit, Linear, number
+from epy.compiler.program import Layout, Literal, Slot
+from epy.compiler.types import NOTHING, ZERO, Type, may_be_reference, only, tags_of, with_tags
+from epy.machine.values import VALUE, Tag, as_int32, tag_set
+
+_MOST_SLOTS = 1023  # a load or store reaches no further from its base
+TAG_OFFSET = VALUE.offsets["tag"]
+
+
+class Held(NamedTuple):
+    bits: Linear
+    tag: Linear
+    type: Type
+
+
+def typed(bits: Linear, type_: Type, tag: Linear | None = None) -> Held:
+    """`tag` counts only if the type has several."""
+    tags = tags_of(type_)
+    if len(tags) == 1:
+        return Held(number(0) if type_ == {ZERO} else bits, number(tags.pop()), type_)
+    assert tag is not None
+    return Held(bits, tag, type_)
+
+
+@dataclass(eq=False)
+class Checkpoint:
+    step: Step
+    values: dict[int, Held]
+    block: int
+    exit: Exit | None = None
+
+
+@dataclass
+class State:
+    values: dict[int, Held] = field(default_factory=dict)  # of the slots that machine code writes
+    loaded: dict[tuple[Linear, int], tuple[Linear, Type]] = field(
+        default_factory=dict
+    )  # by address and width
+    checkpoint: Checkpoint | None = None
+
+    def copy(self) -> State:
+        return State(dict(self.values), dict(self.loaded), self.checkpoint)
+
+
+class Slots:
+    """What the translation of each instruction works with."""
+
+    def __init__(self, graph: Graph, layout: Layout) -> None:
+        self.layout = layout
+        self.program = graph.flow.program
+        self.step = graph.entry
+        self.builder = Builder(self.exit)
+        self.changes = [step.instruction.changes for step in graph.steps if step.instruction.changes]
+        self.lengthened = [step.instruction.changes for step in graph.steps if step.name == "append"]
+        self.may_come_back = False  # some guard is expected to fail, after which the loop goes on
+        self._known = self.program.shared_types | self.program.known.get(graph.entry.position, {})
+        self._initial: dict[int, Held] = {}
+        written = 0
+        for step in graph.steps:
+            written |= step.writes
+        if written.bit_length() > _MOST_SLOTS:
+            raise Unsupported(f"a kernel of more than {_MOST_SLOTS} variables around it")
+        # A reference that bytecode would have overwritten must not keep its object alive.
+        references = written & self.program.reference_slots
+        self._always_live = references & graph.entry.live
+        self.cleared = [VALUE.size * slot + TAG_OFFSET for slot in members(references & ~graph.entry.live)]
+        self.state = State({slot: self.as_found(slot) for slot in members(written & graph.entry.live)})
+
+    def as_found(self, slot: int) -> Held:
+        if slot not in self._initial:
+            if slot > _MOST_SLOTS:
+                raise Unsupported(f"a kernel of more than {_MOST_SLOTS} variables around it")
+            builder = self.builder
+            bits, tag = (
+                builder.append("slot", [], VALUE.size * slot + offset, builder.blocks[0]).linear
+                for offset in (0, TAG_OFFSET)
+            )
+            self._initial[slot] = typed(bits, self._known.get(slot, NOTHING), tag)
+        return self._initial[slot]
+
+    def read(self, operand: Slot | Literal) -> Held:
+        if isinstance(operand, Slot):
+            return self.state.values.get(operand.index) or self.as_found(operand.index)
+        is_zero = operand.tag is Tag.INT and not operand.bits
+        return Held(
+            number(as_int32(operand.bits)), number(operand.tag), only(ZERO if is_zero else operand.tag)
+        )
+
+    def bits(self, operand: Slot | Literal) -> Linear:
+        return self.read(operand).bits
+
+    def write(self, slot: Any, held: Held) -> None:
+        self.state.values[slot.index] = held
+
+    def live_at(self, step: Step) -> int:
+        return step.live | self._always_live
+
+    def begin(self, step: Step) -> None:
+        self.step, self.builder.origin = step, step.position
+        self.builder.reach = min(step.reach, self.builder.depth)
+        if self.state.checkpoint is None:
+            self.state.checkpoint = Checkpoint(step, dict(self.state.values), self.builder.block.index)
+
+    def note_effect(self) -> None:
+        self.state.checkpoint = None
+
+    def exit(self, checkpoint: Checkpoint | None = None) -> Exit:
+        checkpoint = checkpoint or self.state.checkpoint
+        assert checkpoint
+        if checkpoint.exit is None:
+            live, stores = self.live_at(checkpoint.step), []
+            for slot, held in checkpoint.values.items():
+                found = self._initial.get(slot)
+                if live >> slot & 1 and held.tag != (found and found.tag):
+                    stores.append((VALUE.size * slot + TAG_OFFSET, held.tag))
+
+                if live >> slot & 1 and held.bits != (found and found.bits):
+                    stores.append((VALUE.size * slot, held.bits))
+            checkpoint.exit = Exit(checkpoint.step.position, stores, checkpoint.block)
+        return checkpoint.exit
+
+    def has_tag(self, held: Held, tags: set[Tag]) -> Test:
+        """Those must be some of its possible tags, and not all."""
+        others, builder = tags_of(held.type) - tags, self.builder
+        if len(tags) == 1 or len(others) == 1:
+            is_one = len(tags) == 1
+            return Test(
+                Condition.EQ if is_one else Condition.NE, held.tag, number(min(tags if is_one else others))
+            )
+        shifted = builder.compute("lsr", number(tag_set(*tags)), held.tag)
+        return Test(Condition.NE, builder.compute("and", shifted, number(1)), number(0))
+
+    def narrowed(self, held: Held, tags: frozenset[Tag]) -> Held:
+        """Leaves any other tag to bytecode."""
+        kept = with_tags(held.type, tags)
+        if not kept or (kept != held.type and Tag.FUNCTION in held.type and Tag.STR in held.type):
+            raise Unsupported("a value whose type is not known" if kept else "a value of that type")
+        if kept == held.type:
+            return held
+        level = self.builder.leave_if(self.has_tag(held, tags_of(kept)).negated)
+        return self.known_as(held, kept, level)
+
+    def known_as(self, held: Held, type_: Type, level: int) -> Held:
+        """Outside that level its bits may be no address."""
+        return typed(
+            self.builder.pinned(held.bits, level) if may_be_reference(type_) else held.bits, type_, held.tag
+        )

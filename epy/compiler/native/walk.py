@@ -1,0 +1,111 @@
+"""Translates a graph's steps in order. It is one pass, which optimises as it goes."""
+
+from epy.compiler.native import instructions, loops, paths
+from epy.compiler.native.builder import Test
+from epy.compiler.native.graph import Graph, Loop, Step, Unsupported
+from epy.compiler.native.slots import Checkpoint, Slots
+from epy.compiler.native.ssa import Block
+from epy.compiler.program import Layout
+
+
+class Walk:
+    def __init__(self, graph: Graph, layout: Layout, unrolls: bool) -> None:
+        self.graph = graph
+        self.unrolls = unrolls
+        self.slots = Slots(graph, layout)
+        self.left: list[Unsupported] = []  # what it hands to bytecode on some paths
+        self._waiting: dict[Step, list[paths.Edge]] = {}
+
+    def blocks(self) -> list[Block]:
+        self.send([paths.onward(self.slots)], self.graph.entry)
+        self.run(None)
+        return self.slots.builder.blocks
+
+    def take(self, step: Step) -> list[paths.Edge]:
+        return self._waiting.pop(step, [])
+
+    def send(self, edges: list[paths.Edge], step: Step) -> None:
+        if step.number >= 0:
+            self._waiting.setdefault(step, []).extend(edges)
+            return
+        for edge in edges:
+            paths.follow(self.slots, edge)
+            self._leave(step)
+
+    def _leave(self, step: Step) -> None:
+        slots = self.slots
+        paths.end_block(slots, slots.builder.block, "leave").exit = slots.exit(self._checkpoint(step))
+
+    def _checkpoint(self, step: Step) -> Checkpoint:
+        return Checkpoint(step, self.slots.state.values, self.slots.builder.block.index)
+
+    def run(self, loop: Loop | None, last: Step | None = None) -> None:
+        """One pass over the loop, or the whole graph, from the steps that edges wait at. `last` is left out."""
+        for step in loop.steps if loop else self.graph.steps:
+            if step is last or not self._waiting.get(step):
+                continue
+            paths.join(self.slots, self.take(step), self.slots.live_at(step))
+            checkpoint = self.slots.state.checkpoint
+            if checkpoint and checkpoint.step.loop and not checkpoint.step.loop.holds(step):
+                self.slots.state.checkpoint = None  # it would keep the values of a pass alive
+            if step.loop is loop or not step.loop:
+                self._translate(step)
+            else:
+                loops.translate(self, step.loop)
+
+    def operate(self, step: Step) -> Test | None:
+        self.slots.begin(step)
+        try:
+            if step.name in instructions.TESTS:
+                return instructions.TESTS[step.name](self.slots)
+            if step.name not in instructions.OPERATIONS:
+                raise instructions.refusal(step.name)
+            instructions.OPERATIONS[step.name](self.slots)
+        except Unsupported as reason:
+            reason.step = reason.step or step
+            raise
+        return None
+
+    def _translate(self, step: Step) -> None:
+        slots = self.slots
+        try:
+            test = self.operate(step)
+        except Unsupported as reason:
+            if step.loop and step.loop.always_runs(step):
+                raise
+            self.left.append(reason)
+            slots.may_come_back = True
+            return self._leave(step)
+        if test:
+            self._branch(step, test)
+        else:
+            self.send([paths.onward(slots)], step.successors[0])
+
+    def _branch(self, step: Step, test: Test) -> None:
+        slots, builder = self.slots, self.slots.builder
+        if step.loop and not all(map(step.loop.holds, step.successors)):
+            level = builder.levels[-1]
+            level.may_end_early |= any(
+                value in level.progressions for value, _ in test.left.terms + test.right.terms
+            )
+        outside = [side for side, successor in enumerate(step.successors) if successor.number < 0]
+        if len(outside) == 1 and builder.outcome(test) is None:
+            # As a guard it does not end the block, so the scheduler has more to work with.
+            leaves = test.negated if outside[0] else test
+            condition, args = builder.compared(leaves)
+            builder.append("guard", args, condition).exit = slots.exit(
+                self._checkpoint(step.successors[outside[0]])
+            )
+            paths.fresh_block(slots)
+            for fact in builder.implied_by(leaves.negated):
+                builder.facts.assume(fact, builder.block)
+            instructions.learn(slots, bool(outside[0]))
+            return self.send([paths.onward(slots)], step.successors[1 - outside[0]])
+        for jumps, edges, successor in zip(
+            (True, False), paths.fork(slots, test), step.successors, strict=True
+        ):
+            if edges and step.name == "jump_tag":
+                paths.follow(slots, edges[0])
+                instructions.learn(slots, jumps)
+                edges = [paths.onward(slots)]
+            self.send(edges, successor)

@@ -1,0 +1,99 @@
+"""Places a linked program's machine code in the free memory below its slots."""
+
+import functools
+import struct
+
+from epy.compiler import native
+from epy.compiler.native.assembly import Label, Line, Register, Resolve, encode, text
+from epy.compiler.program import Layout
+from epy.firmware import Firmware
+from epy.firmware.linker import Linked
+from epy.machine.protocol import COMMAND, LAUNCH
+
+_ROOM_FOR_RECURSION = 2048  # between it and the slots; deeper recursion makes it give way
+_LINK = Register(14)
+
+
+def _layout(linked: Linked, firmware: Firmware) -> Layout:
+    launch, command = firmware.addresses["launch"], firmware.addresses["command"]
+    return Layout(
+        linked.slots,
+        linked.addresses,
+        {
+            name: linked.places[routine]
+            for name, routine in firmware.routines.items()
+            if routine in linked.places
+        },
+        {
+            "core_id": launch + LAUNCH.offsets["rank"],
+            "core_count": launch + LAUNCH.offsets["count"],
+            "physical_core_id": command + COMMAND.offsets["core"],
+        },
+    )
+
+
+def _switch(entries: dict[int, int], linked: Linked, layout: Layout) -> list[Line]:
+    """The function that swaps each region's address with the handler in its first instruction."""
+    place, handler, change = map(Register, range(3))
+    lines = []
+    for position, start in entries.items():
+        own = layout.routines[linked.program.instructions[position].opcode.handler]
+        lines += [
+            ("mov", (place, linked.addresses[position])),
+            ("ldrh", (handler, place, 0, False)),
+            ("mov", (change, own ^ start)),
+            ("eor", (handler, handler, change)),
+            ("strh", (handler, place, 0, False)),
+        ]
+    lines += [("jr", (_LINK,))] * (2 - len(lines) % 2)  # regions start on double words
+    return [Line(op, operands, 0) for op, operands in lines]
+
+
+def _listing(
+    plan: native.Plan, starts: dict[int, int], linked: Linked, resolve: Resolve
+) -> dict[int, list[str]]:
+    shown = {
+        position: [f"This loop stays in bytecode: {reason}."] for position, reason in plan.reasons.items()
+    }
+    for region in plan.regions:
+        own = shown.setdefault(region.shown_at, [])
+        own.append(f"Machine code takes over at @{region.entry} ({region.size:,} bytes):")
+        own += [f"It hands back to bytecode where {reason}." for reason in region.hands_back]
+        for number, line in enumerate(item for item in region.code if isinstance(item, Line)):
+            lineno = linked.program.instructions[line.origin].place.lineno
+            own.append(
+                f"  {starts[region.entry] + 4 * number:#06x}  {text(line, resolve):<30} ; line {lineno}"
+            )
+    return shown
+
+
+def add_machine_code(linked: Linked, firmware: Firmware, fastmath: bool) -> None:
+    program, layout = linked.program, _layout(linked, firmware)
+    end = linked.slots - _ROOM_FOR_RECURSION * any(step.saved for step in program.instructions)
+    plan = native.plan(
+        program, layout, 0 if linked.pages else (end - firmware.addresses["heap_start"]) // 2, fastmath
+    )
+    starts = {region.entry: 0 for region in plan.regions}
+    address = end - sum(region.size for region in plan.regions)
+    start = address - 4 * len(_switch(starts, linked, layout))
+    lines, labels = dict[int, Line](), dict[Label, int]()
+    for region in plan.regions:
+        starts[region.entry] = at = address
+        for item in region.code:
+            if isinstance(item, Label):
+                labels[item] = at
+            else:
+                lines[at], at = item, at + 4
+        address += region.size
+
+    def resolve(target: Label | str) -> int:
+        return labels[target] if isinstance(target, Label) else layout.routines[target]
+
+    linked.machine_listing = functools.partial(_listing, plan, starts, linked, resolve)
+    if not plan.regions:
+        return
+    linked.machine_code = {at: program.instructions[line.origin] for at, line in lines.items()}
+    linked.machine_code_span = start, end
+    lines |= {start + 4 * number: line for number, line in enumerate(_switch(starts, linked, layout))}
+    words = [encode(lines[at], at, resolve) if at in lines else 0 for at in range(start, end, 4)]
+    linked.data += struct.pack(f"<{len(words)}I", *words)
