@@ -67,8 +67,8 @@ static void start_launch(void)
     if (launch.program) read_dram(launch.code, launch.program, CORE_BYTES - launch.code);
     for (Value *slot = (Value *)launch.slots; slot < (Value *)launch.code; slot++) *slot = value(0, TAG_UNBOUND);
     heap.roots_end = launch.code;
+    if (launch.program && launch.machine_code) load_machine_code(); /* first, as the inputs are no root yet */
     if (command.image_bytes) launch_inputs = import_from_host();
-    if (launch.program && launch.machine_code) load_machine_code();
     heap.end = launch.heap_end;
     collectives_done = 0;
     pc = (const uint16_t *)launch.entry;

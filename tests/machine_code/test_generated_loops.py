@@ -1,0 +1,71 @@
+"""Machine code, bytecode and CPython must agree on loops made at random, and on what their faults leave behind."""
+
+import copy
+import math  # noqa: F401 (the kernels use it)
+import random
+import traceback
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import epy
+from machine_code.loop_maker import Maker, clamp, total, under_cpython  # noqa: F401
+from oracle import observe
+
+
+def plain(value, nan_bits=True):
+    """For comparing with ==, so that 0, 0.0 and -0.0 all differ."""
+    if isinstance(value, np.ndarray):
+        return plain(value.tolist(), nan_bits)
+    if isinstance(value, list | tuple):
+        return [plain(item, nan_bits) for item in value]
+    if isinstance(value, float):
+        return "nan" if value != value and not nan_bits else np.float32(value).tobytes()
+    return repr(value)
+
+
+def on_core(source, arguments, **options):
+    kernel = epy.offload(source, target=0, timeout=60, **options)
+    results, error, output = observe(lambda: kernel(*arguments))
+    left = [epy.copy_from_device(name, target=0)[0] for name in ("seen", "tally")]
+    return [results and results[0], left], error, output
+
+
+def compare(seed):
+    maker = Maker(random.Random(seed))
+    source, arguments = maker.source(), maker.arguments()
+    options = maker.pick({}, {}, {}, {"overflow": "wrap"}, {"spill": True})
+    values, error, output = on_core(source, arguments, **options)
+    if isinstance(error, MemoryError):
+        return
+    slow_values, slow_error, slow_output = on_core(source, arguments, native=False, **options)
+    assert (repr(error), output) == (repr(slow_error), slow_output), source
+    assert plain(values) == plain(slow_values), source
+    if "overflow" in options:
+        return
+    names = under_cpython(source)
+    result, expected, printed = observe(lambda: names["kernel"](*copy.deepcopy(arguments)))
+    assert (type(error).__name__, output) == (type(expected).__name__, printed), source
+    assert plain(values, False) == plain([result, [names["seen"], names["tally"]]], False), source
+    if expected:
+        frames = traceback.extract_tb(expected.__traceback__)
+        line = next(frame.lineno for frame in frames if frame.filename == "<kernel>")
+        assert f", line {line}, in kernel" in str(error), source
+
+
+@pytest.fixture
+def residents(epy_device):
+    epy.define_on_device("seen", None)
+    epy.define_on_device("tally", 0)
+
+
+@pytest.mark.parametrize("part", range(2))
+def test_all_three_agree(residents, part):
+    @settings(max_examples=50)
+    @given(st.integers(0, 2**31))
+    def agree(seed):
+        compare(2 * seed + part)
+
+    agree()
