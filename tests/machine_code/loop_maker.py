@@ -58,8 +58,12 @@ class Maker:
     def int(self, depth=2):
         if depth <= 0 or self.random.random() < 0.2:
             literal = f"({self.pick(*INTS[: 16 if self.is_wild else 9])})"
-            return self.pick(*self.counters, "p", "q", "m", literal, literal, self.int_place if depth >= 0 else "n")
+            return self.pick(
+                *self.counters, "p", "q", "m", literal, literal, self.int_place if depth >= 0 else "n"
+            )
         a, b = self.int(depth - 1), self.int(depth - 1)
+        if not any(map(str.isalpha, a + b)):
+            a = "q"  # the compiler works out literals with CPython's own ints
         divisor = self.pick("3", "7", "10", "16", "1000", "100003", f"({b} % 5 + 1)", *[b] * self.is_wild)
         count = self.pick("1", "3", "31", f"({b} & 15)", *[b] * self.is_wild)
         return self.pick(
@@ -73,14 +77,20 @@ class Maker:
             f"({a}) ** 2",
             lambda: f"({a} if {self.test(depth - 1)} else {b})",
             lambda: f"{self.pick('int', 'math.floor', 'math.ceil', 'round')}({self.float(depth - 1)})",
-            lambda: self.pick("len(ints)", "len(grown)", "grid.shape[1]", "total(ints, m)", f"octets[{self.index()}]"),
+            lambda: self.pick(
+                "len(ints)", "len(grown)", "grid.shape[1]", "total(ints, m)", f"octets[{self.index()}]"
+            ),
         )
 
     def float(self, depth=2):
         if depth <= 0 or self.random.random() < 0.2:
-            return self.pick("x", "y", f"({self.pick(*FLOATS[: 10 if self.is_wild else 6])})", self.float_place)
+            return self.pick(
+                "x", "y", f"({self.pick(*FLOATS[: 10 if self.is_wild else 6])})", self.float_place
+            )
         a = self.float(depth - 1)
-        b = self.pick(lambda: self.float(depth - 1), lambda: self.float(depth - 1), lambda: self.int(depth - 1))
+        b = self.pick(
+            lambda: self.float(depth - 1), lambda: self.float(depth - 1), lambda: self.int(depth - 1)
+        )
         return self.pick(
             *(f"({a} {symbol} {b})" for symbol in "++--**"),
             f"({a} / {b if self.is_wild else 3.0})",
@@ -99,7 +109,11 @@ class Maker:
             lambda: f"{self.float(depth)} {symbol} {self.float(depth)}",
             lambda: f"{self.float(depth)} {symbol} {self.int(0)}",
             lambda: self.pick(self.int, self.float),
-            lambda: f"({self.test(0)} {self.pick('and', 'or', 'and not')} {self.test(0)})" if depth > 0 else "p & 1",
+            lambda: (
+                f"({self.test(0)} {self.pick('and', 'or', 'and not')} {self.test(0)})"
+                if depth > 0
+                else "p & 1"
+            ),
         )
 
     def statement(self, depth):
@@ -127,21 +141,35 @@ class Maker:
 
     def branch(self, depth):
         if self.random.random() < 0.3:
-            return [f"if {self.test()}:", f"    {self.pick('break', 'break', 'continue', 'return p, x', 'print(q)')}"]
+            return [
+                f"if {self.test()}:",
+                f"    {self.pick('break', 'break', 'continue', 'return p, x', 'print(q)')}",
+            ]
         otherwise = ["else:", *self.block(0)] if self.random.random() < 0.4 else []
         return [f"if {self.test()}:", *self.block(depth and depth - 1), *otherwise]
 
     def loop(self, depth):
         i = "ijk"[len(self.counters)]
-        start, stop = self.pick("0", "0", "1", "m", *self.counters), self.pick("n", "n", "n - 1", "8", "4", "len(ints) - 1")
+        start, stop = (
+            self.pick("0", "0", "1", "m", *self.counters),
+            self.pick("n", "n", "n - 1", "8", "4", "len(ints) - 1"),
+        )
         before, head, first = self.pick(
             *[([], f"for {i} in range({start}, {stop}):", [])] * 5,
             ([], f"for {i} in range({start}, {stop}, {self.pick('2', '3', 'm', 'm + 1')}):", []),
             ([], f"for {i} in range({stop} - 1, {start} - 1, {self.pick('-1', '-1', '-2')}):", []),
-            ([f"{i} = {start} - 1"], f"while {i} {self.pick('<', '+ 1 <=', '!= 8 and n >' + f' {i} and 0 <')} {stop}:", [f"{i} += 1"]),
+            (
+                [f"{i} = {start} - 1"],
+                f"while {i} {self.pick('<', '+ 1 <=', '!= 8 and n >' + f' {i} and 0 <')} {stop}:",
+                [f"{i} += 1"],
+            ),
             ([f"{i} = {stop}"], f"while {i} > 0 and {self.test(0)}:", [f"{i} -= 1"]),
             ([f"{i} = -1"], "while True:", [f"{i} += 1", f"if {i} >= {stop}:", "    break"]),
-            ([], f"for {i}, {self.pick('y', 'x')} in enumerate({self.pick('reals', 'zeros', 'singles')}):", []),
+            (
+                [],
+                f"for {i}, {self.pick('y', 'x')} in enumerate({self.pick('reals', 'zeros', 'singles')}):",
+                [],
+            ),
             ([f"{i} = 1"], f"for q in {self.pick('ints', 'words', 'octets')}:", []),
             ([f"{i} = 2"], self.pick("for p, x in pairs:", "for q, y in zip(ints, reals):"), []),
         )
@@ -212,11 +240,17 @@ class _Narrowing(ast.NodeTransformer):
 
     def visit_BinOp(self, node):
         self.generic_visit(node)
-        return self.call(node, "operate", ast.Constant(self.NAMES[type(node.op).__name__]), node.left, node.right)
+        return self.call(
+            node, "operate", ast.Constant(self.NAMES[type(node.op).__name__]), node.left, node.right
+        )
 
     def visit_AugAssign(self, node):
         old = ast.increment_lineno(ast.parse(ast.unparse(node.target), mode="eval").body, node.lineno - 1)
-        return self.visit(ast.copy_location(ast.Assign([node.target], ast.copy_location(ast.BinOp(old, node.op, node.value), node)), node))
+        return self.visit(
+            ast.copy_location(
+                ast.Assign([node.target], ast.copy_location(ast.BinOp(old, node.op, node.value), node)), node
+            )
+        )
 
     def visit_For(self, node):
         self.generic_visit(node)
@@ -245,7 +279,10 @@ def plainly(items):
 def under_cpython(source):
     """The namespace that has the kernel. Its file is called <kernel>."""
     names = {"math": math, "narrowed": narrowed, "operate": operate, "plainly": plainly}
-    for text, filename in ((inspect.getsource(clamp) + inspect.getsource(total), "<helpers>"), (source, "<kernel>")):
+    for text, filename in (
+        (inspect.getsource(clamp) + inspect.getsource(total), "<helpers>"),
+        (source, "<kernel>"),
+    ):
         tree = ast.fix_missing_locations(_Narrowing().visit(ast.parse(text)))
         exec(compile(tree, filename, "exec"), names)
     return names

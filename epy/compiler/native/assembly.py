@@ -25,7 +25,7 @@ class Label:
 
 
 class Line(NamedTuple):
-    """The operands are in the assembler's order. A load or store has its offset in bytes, then whether its base moves."""
+    """Operands are in the assembler's order. A load or store has an offset in bytes, then whether its base moves."""
 
     op: str
     operands: tuple[Any, ...]

@@ -242,7 +242,8 @@ class Emission:
             self._leave(self._cold, guard.exit)
         if guard.op == "guard_product":
             return self._guard_product(args, self._exits[guard.exit])
-        condition, a, b = (Condition.EQ, HANDLER_MASK, 0) if guard.op == "poll" else (guard.detail, *args)
+        condition = Condition.EQ if guard.op == "poll" else guard.detail
+        a, b = args or (HANDLER_MASK, 0)
         hot.compare(condition, Register(a), b)
         hot.branch(condition, self._exits[guard.exit])
 

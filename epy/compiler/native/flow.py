@@ -42,7 +42,8 @@ class Flow:
             program.labels[first] if isinstance(first := step.fields[0], Label) else None
             for step in program.instructions
         ]
-        self.reads, self.writes = zip(*map(_reads_and_writes, program.instructions), strict=True)
+        effects = [_reads_and_writes(step) for step in program.instructions]
+        self.reads, self.writes = [reads for reads, _ in effects], [writes for _, writes in effects]
         self.range_tops = {
             target
             for target, step in zip(self.targets, program.instructions, strict=True)

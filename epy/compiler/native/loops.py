@@ -91,7 +91,8 @@ class _Translation:
             start = starting_value(self._walk.graph.flow, self._loop, slot) if direction else None
             held = self._slots.read(Slot(slot))
             if start is not None and held.type <= INT_ATOMS:
-                self._builder.require(*(held.bits, number(start))[::direction])
+                more, less = (held.bits, number(start))[::direction]
+                self._builder.require(more, less)
 
     def _open_level(self) -> Level:
         slots = self._slots
@@ -161,7 +162,7 @@ class _Translation:
         return next((copies for copies, size in _COPIES.items() if len(steps) <= size and copies <= most), 1)
 
     def _counted(self, counter: Counter) -> None:
-        slots, builder, done = self._slots, self._builder, []
+        slots, builder, done = self._slots, self._builder, list[paths.Edge]()
         entering, test = [paths.onward(slots)], None
         if not counter.is_range:
             before = dict(slots.state.values)
@@ -202,7 +203,7 @@ class _Translation:
             for meeting in meetings:
                 verdict = builder.select(meeting, ZERO, verdict)
             is_worthwhile = Test(Condition.NE, verdict, ZERO)
-        rest, done = [], []
+        rest, done = list[paths.Edge](), list[paths.Edge]()
         if builder.outcome(is_worthwhile) is not True:
             condition, args = builder.compared(is_worthwhile)
             paths.end_block(slots, level.preheader, "branch", args, condition)

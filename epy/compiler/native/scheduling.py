@@ -26,14 +26,14 @@ def _may_meet(earlier: Value, later: Value, own_arrays: frozenset[object]) -> bo
     if a.container is None or b.container is None or (earlier.op == "store" and base in b.apart_from):
         return False
     if base is other and isinstance(offset, int) and isinstance(own, int):
-        return abs(offset - own) < max(a.width, b.width)
+        return abs(offset - own) < int(max(a.width, b.width))
     return may_overlap(a.container, b.container, own_arrays)
 
 
 def _needs(values: list[Value], replaced: dict[Value, Value], own_arrays: frozenset[object]) -> _Needs:
     needs: _Needs = {}
-    readers: dict[Value, list[Value]] = {}
-    guard, stores, loads = None, [], []
+    readers: dict[object, list[Value]] = {}
+    guard, stores, loads = None, list[Value](), list[Value]()
     for value in values:
         before = []
         if value.op in GUARDS:
@@ -48,11 +48,11 @@ def _needs(values: list[Value], replaced: dict[Value, Value], own_arrays: frozen
         inputs = value.inputs()
         own = dict.fromkeys(
             (other for other in [*before, *readers.get(old, ()), *inputs] if other in needs), 0
-        )  # type: ignore[arg-type]
+        )
         for arg in value.args:
             if isinstance(arg, Value) and arg in needs:
                 own[arg] = _latency(arg, value)
-        needs[value] = own  # type: ignore[assignment]
+        needs[value] = own
         for used in inputs:
             readers.setdefault(used, []).append(value)
         guard = value if value.op in GUARDS else guard
