@@ -17,7 +17,9 @@ def main():
     for function, arguments, place in cases():
         row, (_, slow) = compare(function, arguments, place), on_epy(function, arguments, native=False)
         ratios.append((row.ratio, slow / row.c))
-        print(f"| `{row.name}` | {row.c:,} | {row.machine_code:,} | {row.ratio:.2f} | {slow:,} | {slow / row.c:.1f} |")
+        print(
+            f"| `{row.name}` | {row.c:,} | {row.machine_code:,} | {row.ratio:.2f} | {slow:,} | {slow / row.c:.1f} |"
+        )
     fast, slow = map(geometric_mean, zip(*ratios, strict=True))
     print(f"| Geometric mean | | | **{fast:.2f}** | | {slow:.1f} |")
     for function, arguments, place in cases():

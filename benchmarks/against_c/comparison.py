@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-
-import epy
-from epy.profiling import count_cycles
 from epysim import core_address
 from simulator.baremetal import Run, compile_c
 from toolchain import tool
+
+import epy
+from epy.profiling import count_cycles
 
 HERE = Path(__file__).parent
 RUNTIME = HERE.parents[1] / "device_runtime"

@@ -117,7 +117,7 @@ def crc32(n, data):
     for i in range(n):
         crc ^= data[i]
         for _ in range(8):
-            if crc & 1:  # noqa: SIM108
+            if crc & 1:
                 crc = (crc >> 1) ^ np.uint32(0xEDB88320)
             else:
                 crc >>= 1

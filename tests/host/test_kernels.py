@@ -173,8 +173,8 @@ def test_cycles_are_counted_for_the_cores_that_ran_and_are_the_same_each_time(de
 
     with epy.profile() as both:
         with epy.profile() as first:
-            count.on([2, 3])(1000)
-        count.on([2, 3])(1000)
+            count.on([2, 3])(10_000)
+        count.on([2, 3])(10_000)
     count(1000)
     assert [core for core in range(16) if first.cycles[core]] == [2, 3]
     assert first.cycles[3] == pytest.approx(2 * first.cycles[2], rel=0.02)

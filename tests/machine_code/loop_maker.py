@@ -229,19 +229,20 @@ def operate(name, a, b):
     return narrowed(getattr(operator, name)(a, min(b, 64) if name == "lshift" else b))
 
 
-class _Narrowing(ast.NodeTransformer):
-    NAMES = dict(
-        Add="add", Sub="sub", Mult="mul", Div="truediv", FloorDiv="floordiv", Mod="mod", Pow="pow",
-        LShift="lshift", RShift="rshift", BitAnd="and_", BitOr="or_", BitXor="xor",
-    )  # fmt: skip
+OPERATORS = dict(
+    Add="add", Sub="sub", Mult="mul", Div="truediv", FloorDiv="floordiv", Mod="mod", Pow="pow",
+    LShift="lshift", RShift="rshift", BitAnd="and_", BitOr="or_", BitXor="xor",
+)  # fmt: skip
 
+
+class _Narrowing(ast.NodeTransformer):
     def call(self, node, name, *args):
         return ast.copy_location(ast.Call(ast.Name(name, ast.Load()), list(args), []), node)
 
     def visit_BinOp(self, node):
         self.generic_visit(node)
         return self.call(
-            node, "operate", ast.Constant(self.NAMES[type(node.op).__name__]), node.left, node.right
+            node, "operate", ast.Constant(OPERATORS[type(node.op).__name__]), node.left, node.right
         )
 
     def visit_AugAssign(self, node):

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-import epy
 from machine_code.loop_maker import Maker, clamp, total, under_cpython  # noqa: F401
 from oracle import observe
+
+import epy
 
 
 def plain(value, nan_bits=True):

@@ -65,11 +65,12 @@ def test_a_sweep_reaches_the_size_that_a_fresh_start_does(open_device, rebind):
             define_on_device("row", None)
             return fits(rebind, n)
 
-    with open_device():
+    with open_device() as device:
         define_on_device("row", None)
-        sizes = itertools.chain(range(1, 5700, 379), itertools.count(5750))
+        nearly_all = device.memory(0).free // 4 - 16
+        sizes = itertools.chain(range(1, nearly_all, 379), itertools.count(nearly_all))
         too_large = next(n for n in sizes if not fits(rebind, n))
-    assert too_large > 5751
+    assert too_large > nearly_all + 1
     assert fits_when_fresh(too_large - 1) and not fits_when_fresh(too_large)
 
 

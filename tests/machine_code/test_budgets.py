@@ -1,0 +1,46 @@
+"""Simulated cycles, measured as the benchmarks do."""
+
+import runpy
+from pathlib import Path
+from statistics import geometric_mean
+
+import pytest
+
+import epy
+
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+
+
+def load(name):
+    return runpy.run_path(str(BENCHMARKS / name))
+
+
+@pytest.fixture(autouse=True)
+def simulator():
+    with epy.Device("sim"):
+        yield
+
+
+@pytest.mark.parametrize("native, least", [(True, 250), (False, 40)])
+def test_the_baseline_loops_are_that_much_faster_than_epython(native, least):
+    loops = load("loops.py")
+    assert (
+        loops["times_faster"]({name: loops["offloaded"](name, native) for name in loops["EPYTHON"]}) >= least
+    )
+
+
+def test_so_are_they_in_its_own_dialect():
+    loops = load("loops.py")
+    assert loops["times_faster"]({name: loops["in_dialect"](name) for name in loops["EPYTHON"]}) >= 250
+
+
+def test_machine_code_keeps_up_with_c_and_gives_the_same_bits():
+    compare = load("against_c/comparison.py")["compare"]
+    ratios = [compare(*case).ratio for case in load("against_c/kernels.py")["cases"]()]
+    assert len(ratios) >= 12 and geometric_mean(ratios) <= 1.25 and max(ratios) <= 2
+
+
+@pytest.mark.parametrize("name", ["dot", "matrix_product"])
+def test_fastmath_beats_c(name):
+    (case,) = [case for case in load("against_c/kernels.py")["cases"]() if case[0].__name__ == name]
+    assert load("against_c/comparison.py")["compare"](*case, fastmath=True).ratio < 1
