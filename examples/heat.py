@@ -12,7 +12,7 @@ SHARES = [120 + 20 * core for core in range(16)]
 
 rod = epy.define_on_device("rod")
 history = epy.define_on_device("history", [])
-rates = epy.define_on_device("rates", np.full(32, 0.25, np.float32), memory="shared")
+rates = epy.define_on_device("rates", np.full(100, 0.25, np.float32), memory="shared")
 
 
 @offload
@@ -33,5 +33,5 @@ def spread(steps):
 for core, share in enumerate(SHARES):
     epy.copy_to_device(rod, np.full(share + 2, 100.0 * (core == 8), np.float32), target=core)
 for _ in range(8):
-    heat = spread(12)[0]
+    heat = spread(100)[0]
 print(f"total heat: {heat:,.0f}")

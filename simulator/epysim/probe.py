@@ -5,7 +5,8 @@ program counter if that is labelled as machine code. Otherwise it is at that of 
 register, as of the last indirect jump. Site 0 in a label leaves the core at the site where it was.
 
 Only the cycles in which timer 0 runs are counted. They go to site 0 from when the core reads that timer until it
-next sets it. Bytecode with a *tag* is also recorded as a span of time. A *picture* is a copy of the core's memory:
+next sets it with its pointer at a site.
+Bytecode with a *tag* is also recorded as a span of time. A *picture* is a copy of the core's memory:
 one is taken when the core reads the timer, and at some of the jumps that follow growth of its heap or stack.
 """
 
@@ -111,7 +112,7 @@ class Probe:
             self._labels, state.window = labels, labels.window
         self._accounts[: labels.sites] = 0
         state.since = state.started = state.stopped = state.last_awake = cycle
-        state.is_timed, state.heap, state.lowest_stack = False, core.sram[state.heap_word], NEVER
+        state.heap, state.lowest_stack = core.sram[state.heap_word], NEVER
         state.site = state.doing = state.grain = state.fullest_compacted = 0
         state.span_count = state.picture_count = 0
         core.context.seen = core.context.doing = core.context.change_count = 0

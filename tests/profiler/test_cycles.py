@@ -1,6 +1,7 @@
 """Where a profile says that the cycles went."""
 
 import contextlib
+import math
 
 import numpy as np
 import pytest
@@ -201,3 +202,35 @@ def test_a_launch_whose_arguments_do_not_fit_counts_nothing_twice(saved):
     (launch,) = saved(profile)["cores"][0]["work"]
     assert by_core(profile, "cycles") == profile.cycles
     assert 0 < profile.cycles[0] + profile.transfer[0] <= launch["end"] - launch["start"]
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_a_routines_cycles_go_to_the_line_that_called_it(native):
+    @offload(target=0, native=native)
+    def waves(n):
+        total = 0.0
+        for i in range(n):
+            angle = i * 0.001
+            wave = math.sin(angle)
+            total += wave
+        return total
+
+    with epy.profile() as profile:
+        waves(2000)
+    assert profile.lines[0] == line_with(profile, "math.sin")
+    assert by_core(profile, "cycles") == profile.cycles
+    # A pass of such a line is at least one instruction, and in bytecode a dispatch of more than ten cycles too.
+    per_pass = line_with(profile, "i * 0.001").cycles[0] / 2000
+    assert 0.5 <= per_pass < 20 if native else per_pass > 20
+
+
+def test_putting_away_the_last_kernels_machine_code_is_not_the_next_ones_time():
+    def summing(term):
+        return offload(
+            f"def f(n):\n    t = 0\n    for i in range(n):\n        t ^= {term}\n    return t", target=0
+        )
+
+    with epy.profile() as profile:
+        for term in ("i", "(i >> 1) + (i >> 2) - (i & 5) + (i | 9)", "i"):
+            summing(term)(100)
+    assert by_core(profile, "cycles") == profile.cycles

@@ -27,6 +27,23 @@ def test_the_peak_has_a_list_that_was_gone_by_the_end():
     assert 12_000 < peak_of(brief, 3000) < 12_000 + HEADERS
 
 
+@pytest.mark.parametrize(
+    "made",
+    [
+        "a * 2",
+        "a + a",
+        "list(range(1000))",
+        "[i for i in range(1000)]",
+        "np.zeros(1000)",
+        "tuple(a + a)",
+        "bcast(a + a, 0)",
+    ],
+)
+def test_however_it_was_made(made):
+    text = f"import numpy as np\nfrom epy import *\ndef f(a):\n    b = {made}\n    b = None"
+    assert 5800 < peak_of(offload(text), [1] * 500) < 11_000
+
+
 def test_garbage_does_not_count():
     @offload
     def churn():

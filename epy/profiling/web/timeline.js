@@ -1,6 +1,7 @@
 // A row for each core. Within a bar, each kind of cycle takes its share of the height.
 
 const GUTTER = 26, NAMES_HEIGHT = 20, AXIS_HEIGHT = 19;
+const CLOSE_PIXELS = 3, STRETCH_PIXELS = 16;
 const everything = [0, Math.max(profile.duration, 1)];
 let shown = everything;
 
@@ -43,6 +44,20 @@ function paintNames(pen, core, x, width) {
   }
 }
 
+// Messages too close to tell apart become stretches, which would otherwise be a blur.
+function stretches(messages, scale) {
+  const joined = [];
+  for (const { start, end, waiting } of messages) {
+    const last = joined.at(-1), isClose = last && (start - last.end) * scale < CLOSE_PIXELS;
+    if (isClose && (end - last.start) * scale < STRETCH_PIXELS) Object.assign(last, { end, waiting: last.waiting + waiting, isJoined: true });
+    else {
+      if (isClose && last.isJoined) last.end = start;
+      joined.push({ start, end, waiting });
+    }
+  }
+  return joined;
+}
+
 function describeAt(core, time, slack) {
   const at = (items) =>
     items.find((item) => item.start <= time && time <= item.end) ??
@@ -76,16 +91,16 @@ function drawTimeline(chosen, selection) {
     const top = Math.round(NAMES_HEIGHT + row * pitch), tall = Math.floor(pitch) - 5;
     const fill = (name, start, end, from = 0, share = 1) => {
       if (end < shown[0] || start > shown[1]) return;
-      const left = Math.max(x(start), GUTTER);
+      const left = Math.round(Math.max(x(start), GUTTER));
       pen.fillStyle = fills[name];
-      pen.fillRect(left, top + from * tall, Math.max(Math.min(x(end), width) - left, 0.5), share * tall);
+      pen.fillRect(left, top + from * tall, Math.max(Math.round(Math.min(x(end), width)) - left, 0.5), share * tall);
     };
     pen.globalAlpha = chosen && core !== chosen ? 0.3 : 1;
     pen.textAlign = "right";
     pen.fillStyle = fills.faint;
     pen.fillText(core.core, GUTTER - 7, top + tall / 2 + 1);
     for (const item of core.work) paintWork(fill, item);
-    for (const item of core.messages) {
+    for (const item of stretches(core.messages, scale)) {
       const waiting = item.waiting / Math.max(item.end - item.start, 1);
       fill("waiting", item.start, item.end, 1 - waiting, waiting);
       fill("message", item.start, item.end, 1, 2 / tall);

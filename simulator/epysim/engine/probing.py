@@ -66,7 +66,7 @@ def _notice(core: Core, step: Step, seen: int, dispatches: bool, due: int) -> No
         context.doing = change.doing = doing
         change.cycle = cycle_at(context, due)
     has_grown = core.sram[probe.heap_word] != probe.heap or core.sram[probe.stack_word] < probe.lowest_stack
-    if rarely(has_grown and dispatches and probe.is_timed and core.action == Action.NONE):
+    if rarely(has_grown and dispatches and probe.site != 0 and core.action == Action.NONE):
         leave(core, step, Action.GROWTH)
 
 
@@ -88,7 +88,7 @@ def book_changes(core: Core) -> None:
     for index in range(core.context.change_count):
         change = probe.changes[index]
         charge(core, change.cycle)
-        if probe.is_timed:
+        if probe.site:
             _begin(probe, change.doing, change.cycle)
     core.context.change_count = 0
 
@@ -159,14 +159,14 @@ def note_special(core: Core, instruction: Instruction, now: int) -> None:
     if instruction.op == Op.MOVTS:
         if probe.site:
             return  # The timer has run out, and is only being wound up.
-        probe.is_timed, probe.started = True, now
+        probe.started = now
         probe.lowest_stack = core.sram[probe.stack_word]
         core.context.doing = _pointed_at(core) & SITE
         _begin(probe, core.context.doing, now)
     else:
         _begin(probe, 0, now)
         _take_picture(core, SRAM_SIZE, now)
-        probe.is_timed, probe.site, probe.stopped = False, 0, now
+        probe.site, probe.stopped = 0, now
 
 
 @apart

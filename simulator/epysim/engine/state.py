@@ -264,7 +264,6 @@ class ProbeState(Record):
     window: int
     grain: int
 
-    is_timed: bool
     since: int
     doing: int
     site: int
