@@ -23,4 +23,8 @@ def test_a_board_gives_cycles_work_and_memory_and_says_what_it_cannot(board, tmp
     assert sum(item["cycles"] for item in launches) == profile.cycles[3]
     assert core["memory"][0]["variables"]["row"] < core["memory"][-1]["variables"]["row"] == variables["row"]
     assert profile.waiting is profile.dram is profile.peak_memory is core["peak"] is None
-    assert profile.lines == [] and "need the simulator" in str(profile) and "simulated" not in str(profile)
+    assert (
+        profile.lines == []
+        and "need the simulator" in " ".join(str(profile).split())
+        and "simulated" not in str(profile)
+    )
