@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import inspect
+import numbers
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,6 +14,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, TypeVar, overload
 
 from epy.compiler.bindings import Compilable, Definition, unwrap, unwrap_note
+from epy.compiler.errors import CompileError
 from epy.compiler.source import function_source
 from epy.device import Device, choose_device, placement
 from epy.errors import KernelWarning
@@ -29,11 +31,12 @@ P = ParamSpec("P")
 R = TypeVar("R")
 Target = int | Iterable[int] | None
 OnError = Literal["raise", "skip"] | Callable[[int, Exception], object]
+_LAUNCH_OPTIONS = ("target", "auto", "timeout", "device")
 
 
 def checked_timeout(timeout: float | None) -> float | None:
-    if timeout is not None and not timeout > 0:
-        raise ValueError(f"timeout must be more than 0 seconds, not {timeout}")
+    if timeout is not None and not (isinstance(timeout, numbers.Real) and timeout > 0):
+        raise ValueError(f"timeout must be more than 0 seconds, not {timeout!r}")
     return timeout
 
 
@@ -47,6 +50,9 @@ class Kernel(Compilable, Generic[P, R]):
     ) -> None:
         if overflow not in (None, "raise", "wrap"):
             raise ValueError(f"overflow must be 'raise' or 'wrap', not {overflow!r}")
+        for option, value in {"spill": spill, "native": native, "fastmath": fastmath}.items():
+            if value not in (True, False):
+                raise ValueError(f"{option} must be True or False, not {value!r}")
         inner = unwrap(function.py_func if isinstance(function, Kernel) else function)
         if not isinstance(inner, FunctionType):
             raise TypeError(
@@ -111,12 +117,21 @@ class Kernel(Compilable, Generic[P, R]):
         try:
             bound = self._signature.bind(*args, **kwargs)
         except TypeError as mismatch:
-            raise TypeError(f"{self._definition.function.__name__}(): {mismatch}") from None
+            name = self._definition.function.__name__
+            options = [
+                key for key in kwargs if key in _LAUNCH_OPTIONS and key not in self._signature.parameters
+            ]
+            hint = f"; write {name}.on({options[0]}=...)(...)" if options else ""
+            raise TypeError(f"{name}(): {mismatch}{hint}") from None
         bound.apply_defaults()
         return bound.arguments
 
     def _launch(self, arguments: Mapping[str, Any], device: Device) -> Work[list[R]]:
-        return device._engine.launch(self._code, arguments, self._placement, self._timeout).keeping(device)
+        try:
+            work = device._engine.launch(self._code, arguments, self._placement, self._timeout)
+        except CompileError as error:
+            raise error.with_traceback(None) from None  # the compiler's own frames would bury the message
+        return work.keeping(device)
 
     def submit(self, /, *args: P.args, **kwargs: P.kwargs) -> Future[list[R]]:
         """Issues a launch and returns at once, unless the device's queue is full."""

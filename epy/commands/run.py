@@ -3,6 +3,8 @@
 import argparse
 import sys
 
+from epy.commands.dis import USES_OFFLOAD
+from epy.compiler.errors import CompileError
 from epy.compiler.source import file_source
 from epy.device import Device, placement
 from epy.kernel import checked_timeout
@@ -26,9 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    code, cores, timeout = Code(file_source(args.file)), placement(args.target), checked_timeout(args.timeout)
+    source, cores, timeout = file_source(args.file), placement(args.target), checked_timeout(args.timeout)
     with Device(args.device) as device, count_cycles() as counted:
-        device._engine.launch(code, {}, cores, timeout).result()
+        try:
+            device._engine.launch(Code(source), {}, cores, timeout).result()
+        except CompileError as error:
+            if USES_OFFLOAD.search(source.text):
+                error.message += f"\n  If this is a host script, run it as: python {args.file}"
+            raise
     if args.cycles:
         label = "simulated cycles" if device.name == "sim" else "cycles"
         print(f"{max(counted.cycles):,} {label} ({counted.seconds * 1000:.3f} ms)", file=sys.stderr)

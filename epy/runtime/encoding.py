@@ -42,6 +42,7 @@ from epy.machine.values import (
     stored_dtype,
 )
 from epy.runtime.window import Window
+from epy.splitting import Split
 
 _SIZE_BEYOND_ANY_CORE = 2**30
 _INFINITY_BITS = float_bits(math.inf)
@@ -171,6 +172,10 @@ class _Encoder:
             range: Tag.RANGE,
         }
         tag = next((tag for kind, tag in kinds.items() if isinstance(value, kind)), None)
+        if isinstance(value, Split):
+            raise TypeError(
+                f"{self._where(parent, position)} is an epy.split(), which cannot be inside a value"
+            )
         if tag is None:
             raise TypeError(
                 f"{self._where(parent, position)} is a {type(value).__name__}; a core takes {_SUPPORTED}"

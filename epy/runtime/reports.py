@@ -122,8 +122,8 @@ def fault_error(
             message += " @offload(spill=True) lets data go to DRAM."
         elif linked:
             message += (
-                " epy.split() gives each core its own piece, epy.shared() passes an array by reference, "
-                "and @offload(spill=True) lets data go to DRAM."
+                " epy.split() gives each core its own piece, kernel.stream() sends a piece at a time, "
+                "epy.shared() passes an array by reference, and @offload(spill=True) lets data go to DRAM."
             )
         else:
             message += ' epy.split() gives each core its own piece, and memory="shared" puts data in DRAM.'

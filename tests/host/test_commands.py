@@ -98,3 +98,8 @@ def test_dis_shows_typed_bytecode_beside_the_source(epy):
 
 def test_dis_takes_a_whole_program_too(epy):
     assert "10 | return x * by" in epy(PROGRAM, "dis", "program.py").stdout
+
+
+def test_run_says_how_to_run_a_host_script(epy):
+    done = epy("import epy\nwith epy.Device():\n    epy.offload(lambda: 1)()\n", "run", "program.py")
+    assert done.returncode == 1 and "run it as: python program.py" in done.stderr

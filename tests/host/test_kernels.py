@@ -236,3 +236,23 @@ def test_a_bound_method_is_refused_as_one(shared_device):
 
     with pytest.raises(epy.CompileError, match="argument 1 is a method object"):
         epy.offload(lambda f: f(1), device=shared_device)(Scale().apply)
+
+
+@pytest.mark.parametrize(
+    "mistake, error, words",
+    [
+        (lambda: where(target=0), TypeError, r"write where\.on\(target=\.\.\.\)"),
+        (lambda: where.on(timeout="3"), ValueError, "timeout must be more than 0 seconds, not '3'"),
+        (lambda: offload(where, native="no"), ValueError, "native must be True or False"),
+        (lambda: offload(lambda a: 1)([epy.split([1])]), TypeError, r"'a' at \[0\] is an epy\.split\(\)"),
+    ],
+)
+def test_a_newcomers_mistake_is_named(device, mistake, error, words):
+    with pytest.raises(error, match=words):
+        mistake()
+
+
+def test_a_compile_error_is_not_buried_under_the_compilers_frames(device):
+    with pytest.raises(epy.CompileError) as caught:
+        offload(lambda: [{}])()
+    assert not any("compiler" in entry.path.parts for entry in caught.traceback)

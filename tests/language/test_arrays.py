@@ -1,7 +1,10 @@
 import itertools
 
 import numpy as np
+import pytest
 from oracle import as_in_cpython
+
+import epy
 
 MATRICES = [np.arange(12, dtype=dtype).reshape(3, 4) for dtype in (np.int32, np.float32, np.uint32, np.uint8)]
 CUBE = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
@@ -108,3 +111,32 @@ def test_literals_as_wide_as_a_uint32_go_into_arrays():
     ones = np.zeros(2, np.uint32)
     ones.fill(0xFFFFFFFF)
     return table, ones
+
+
+@as_in_cpython(*MATRICES, CUBE[1, 1], np.array([2.0, np.nan, 5.0, np.nan]), np.array([False, True, True]))
+def test_reductions(a):
+    return int(a[1:].sum() > 0), a.mean(), a.min(), a.max(), a.argmin(), a.argmax(), a[1:].argmin()
+
+
+@as_in_cpython(np.array([3, -1, 7, 7, -1]), np.array([200, 200], np.uint8), [1.5, 0.5, 2.5], np.zeros(0))
+def test_reductions_as_functions(a):
+    return np.sum(a), np.mean(a), np.min(a), np.max(a), np.argmin(a), np.argmax(a)
+
+
+@as_in_cpython((CUBE[0, 1], CUBE[1, 2]), (MATRICES[0][0], MATRICES[0][1]), (CUBE[0, 0], CUBE[0, 0, :3]))
+def test_dot_products(a, b):
+    return np.dot(a, b), a.dot(b)
+
+
+@pytest.mark.parametrize(
+    "call, value, error",
+    [
+        ("a.sum()", np.array([2**31 - 1, 2**31 - 1, 5], np.uint32), OverflowError),
+        ("np.argmax(a)", [[1, 9], [2, 3]], TypeError),
+        ("a.dot(a)", np.ones((2, 2)), ValueError),
+        ("a.dot(a)", np.ones(2, bool), TypeError),
+    ],
+)
+def test_reductions_refuse_where_they_would_differ_from_numpy(shared_device, call, value, error):
+    with pytest.raises(error):
+        epy.offload(f"def kernel(a): return {call}", target=0, device=shared_device)(value)

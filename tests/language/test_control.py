@@ -217,3 +217,11 @@ def test_a_generator_runs_only_as_far_and_as_early_as_it_is_needed(items):
 def test_an_iterable_is_evaluated_before_the_arguments_after_it(items):
     totals = sum(items[:], items.pop()), sum((x for x in items[:]), items.pop())
     return totals, max(items[:], default=items.pop()), min(items[: items.pop() * 0], default=len(items))
+
+
+@as_in_cpython()
+def test_loops_over_literal_tables():
+    seen = [(dy, dx) for dy in (-1, 0, 1) for dx in [-0, 2147483647]]
+    for dy, dx in [(0, 1), (-1, 0)]:
+        seen.append((dx, dy))
+    return seen, list(zip((1, 0), (True, False), (1.0, 0.0), reversed((1, (2, ()))), strict=True))

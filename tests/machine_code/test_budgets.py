@@ -7,6 +7,7 @@ from statistics import geometric_mean
 import pytest
 
 import epy
+from epy.testing import cycle_budget
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
@@ -44,3 +45,16 @@ def test_machine_code_keeps_up_with_c_and_gives_the_same_bits():
 def test_fastmath_beats_c(name):
     (case,) = [case for case in load("against_c/kernels.py")["cases"]() if case[0].__name__ == name]
     assert load("against_c/comparison.py")["compare"](*case, fastmath=True).ratio < 1
+
+
+def test_a_literal_table_does_not_keep_the_loops_around_it_in_bytecode():
+    def neighbours(a):
+        total = 0
+        for i in range(1, len(a) - 1):
+            for step in (-1, 0, 1):
+                total += a[i + step]
+        return total
+
+    values = list(range(1002))
+    with cycle_budget(120 * 1000):
+        assert epy.offload(neighbours, target=0)(values) == [neighbours(values)]

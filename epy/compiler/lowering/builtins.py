@@ -68,7 +68,7 @@ def _number(builder: Builder, kind: type, tag: Tag, x: ast.expr) -> Operand:
     return builder.by_tag(operand, dict(parse), lambda: builder.op(f"to_{kind.__name__}", operand))
 
 
-@function("builtins.int", "numpy.int32")
+@function("builtins.int", "numpy.int32", "numpy.int64")
 def _int(builder: Builder, x: ast.expr, /, base: ast.expr | None = None) -> Item:
     return (
         text.on_host(builder, int, [x, base], frozenset([Tag.INT]))
@@ -77,7 +77,7 @@ def _int(builder: Builder, x: ast.expr, /, base: ast.expr | None = None) -> Item
     )
 
 
-@function("builtins.float", "numpy.float32")
+@function("builtins.float", "numpy.float32", "numpy.float64")
 def _float(builder: Builder, x: ast.expr, /) -> Item:
     return _number(builder, float, Tag.FLOAT, x)
 

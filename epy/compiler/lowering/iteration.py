@@ -4,8 +4,10 @@ import ast
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from epy.compiler import ir
+from epy.compiler.bindings import is_wide
 from epy.compiler.ir import Constant, Label, Operand, Variable
 from epy.compiler.lowering import operators
 from epy.compiler.lowering.builder import Builder, Item
@@ -95,7 +97,22 @@ def _count(builder: Builder, bounds: list[Operand]) -> Run:
     return run
 
 
+def _table(node: ast.expr) -> Any:
+    """The value of an int literal that fits, or of a tuple of such values. Otherwise None."""
+    match node:
+        case ast.Constant(int(number)) if type(number) is int and not is_wide(number):
+            return number
+        case ast.UnaryOp(ast.USub(), ast.Constant() as positive) if (number := _table(positive)) is not None:
+            return -number
+        case ast.Tuple(parts) if None not in (items := tuple(map(_table, parts))):
+            return items
+    return None
+
+
 def _sequence(builder: Builder, node: ast.expr) -> Operand:
+    # The host sends a table such as (-1, 0, 1) once, so that an outer loop need not build it in every pass.
+    if isinstance(node, ast.Tuple | ast.List) and (table := _table(ast.Tuple(node.elts))):
+        return builder.surroundings.literal(table)
     sequence = builder.held(builder.value(node))
     builder.require(sequence, SEQUENCES, Fault.NOT_A_SEQUENCE)
     return sequence

@@ -14,7 +14,7 @@ from epy.compiler.lowering.builtins import accumulate
 from epy.compiler.lowering.methods import owner
 from epy.compiler.lowering.operators import as_element
 from epy.compiler.lowering.scopes import HostObject
-from epy.compiler.lowering.table import function
+from epy.compiler.lowering.table import function, method
 from epy.machine.faults import Fault
 from epy.machine.values import Tag, device_item
 
@@ -169,17 +169,37 @@ for _name, _value in {"zeros": 0, "empty": 0, "ones": 1}.items():
     function(f"numpy.{_name}_like")(functools.partial(_filled_like, _value))
 
 
+def _required(builder: Builder, dtype: ast.expr | None) -> ast.expr:
+    if dtype is None:
+        raise builder.error("in a kernel, this array needs its dtype: add dtype=float or dtype=int")
+    return dtype
+
+
 @function("numpy.full")
-def _full(builder: Builder, /, shape: ast.expr, fill_value: ast.expr, dtype: ast.expr) -> Item:
-    return _new_array(builder, shape, fill_value, dtype)
+def _full(builder: Builder, /, shape: ast.expr, fill_value: ast.expr, dtype: ast.expr | None = None) -> Item:
+    return _new_array(builder, shape, fill_value, _required(builder, dtype))
 
 
 @function("numpy.array")
-def _array(builder: Builder, /, object: ast.expr, dtype: ast.expr) -> Item:
+def _array(builder: Builder, /, object: ast.expr, dtype: ast.expr | None = None) -> Item:
+    dtype = _required(builder, dtype)
     if isinstance(object, ast.List | ast.Tuple):
+        if any(isinstance(item, ast.List | ast.Tuple | ast.ListComp) for item in object.elts):
+            raise builder.error("in a kernel, np.array() takes one dimension; assign the rows of np.zeros()")
         source: Operand = builder.op("build", *map(as_element, builder.values(object.elts)), detail=Tag.LIST)
     else:
         source = iteration.as_sequence(builder, object)
     array = builder.op("new_array", _item_kind(builder, dtype), Constant(0), builder.op("length", source))
     builder.do("assign_array", array, source)
     return array
+
+
+def _reduction_method(name: str, builder: Builder, node: ast.expr, /) -> Item:
+    return builder.call_library(f"array_{name}", owner(builder, node, name, Tag.ARRAY))
+
+
+for _name in "sum mean min max argmin argmax".split():
+    function(f"numpy.{_name}")(_library_function(f"array_{_name}"))
+    method(_name)(functools.partial(_reduction_method, _name))
+function("numpy.dot")(_library_function("array_dot"))
+method("dot")(_library_function("array_dot"))

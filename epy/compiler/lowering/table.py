@@ -23,6 +23,17 @@ FUNCTIONS: dict[str, Lowering] = {}
 METHODS: dict[str, Lowering] = {}
 NONE = ast.Constant(None, lineno=0, col_offset=0)
 _MODULES = {"builtins": builtins, "math": math, "random": random, "numpy": np}
+_INSTEAD = {
+    "arange": "use range(), or np.array(range(n), dtype=int)",
+    "astype": "use np.array(a, dtype=...)",
+    "clip": "use min() and max() on each number",
+    "map": "use a list comprehension",
+    "filter": "use a list comprehension",
+    "maximum": "use max() on each number",
+    "minimum": "use min() on each number",
+    "tolist": "use list(a)",
+    "type": "use isinstance()",
+}
 
 
 def function(*names: str) -> Callable[[L], L]:
@@ -70,11 +81,15 @@ def suggest(name: str) -> str:
         return f"use math.{name} on each number"
     if f"builtins.{name}" in FUNCTIONS:
         return f"use the built-in {name}()"
-    return "write it as a loop or a helper function, or do it on the host"
+    return _INSTEAD.get(name, "write it as a loop or a helper function, or do it on the host")
 
 
 def explain_missing(thing: HostObject) -> str:
     name = thing.name.text
+    if ".random." in name:
+        return (
+            f"{name}() is not supported in kernels; use the random module, which has a stream for each core"
+        )
     if isinstance(thing.value, type) and thing.value.__module__ not in _MODULES:
         return f"{name} is a class, and classes are not supported in kernels; use a tuple or a list"
     if isinstance(thing.value, functools.partial) or (

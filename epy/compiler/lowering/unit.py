@@ -177,7 +177,7 @@ class UnitBuilder:
             self.unit.captures[self._captures[name.key]] = name.read
         return self._captures[name.key]
 
-    def literal(self, value: str | bytes) -> Variable:
+    def literal(self, value: str | bytes | tuple[Any, ...]) -> Variable:
         return self._capture(_fixed((type(value), value), "a literal", value))
 
     def library(self, name: str, wraps: bool) -> ir.Function:
