@@ -67,3 +67,37 @@ def test_the_streaming_benchmark_runs(tmp_path):
     assert benchmark["mapped_file"](tmp_path / "data")[0] < 100e6
     assert 0 < benchmark["busy_share"](40, 5)[0] < 1
     assert min(benchmark["many_items"](500, abs)) > 0
+
+
+def test_kmeans_finds_the_clusters_that_numpy_does(device):
+    random = np.random.default_rng(4)
+    points = random.uniform(-10, 10, (4, 3))[random.integers(4, size=500)] + random.normal(size=(500, 3))
+    expected = points[:4]
+    for _ in range(50):
+        nearest = np.linalg.norm(points[:, None] - expected, axis=2).argmin(axis=1)
+        expected = np.array([points[nearest == label].mean(axis=0) for label in range(4)])
+    centres, labels = load("examples/kmeans.py")["cluster"](points, 4)
+    np.testing.assert_allclose(centres, expected, atol=1e-4)
+    np.testing.assert_array_equal(labels, nearest)
+
+
+def test_life_crosses_the_cores_and_the_edges(device):
+    world = expected = np.random.default_rng(5).random((37, 20)) < 0.35
+    for _ in range(8):
+        block = sum(np.roll(expected, (dy, dx), (0, 1)).astype(int) for dy in (-1, 0, 1) for dx in (-1, 0, 1))
+        expected = (block == 3) | (expected & (block == 4))
+    assert expected.any()
+    np.testing.assert_array_equal(load("examples/life.py")["evolve"](world, 8), expected)
+
+
+def test_the_neural_network_agrees_with_numpy(device):
+    random = np.random.default_rng(6)
+    layers = [(random.normal(size=shape), random.normal(size=shape[0])) for shape in [(9, 6), (7, 9), (3, 7)]]
+    inputs = hidden = random.normal(size=(40, 6))
+    for weights, biases in layers:
+        scores = hidden @ weights.T + biases
+        hidden = np.maximum(scores, 0)
+    example = load("examples/neural_network.py")
+    example["load"](layers)
+    expected = np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(example["predict"](inputs), expected, atol=1e-5)
