@@ -10,7 +10,7 @@ SOURCE_PATTERNS = ("Makefile", "*.ld", "*/*.[chS]")
 
 
 def header() -> str:
-    from epy.machine import faults, opcodes, protocol, record, values
+    from epy.machine import faults, opcodes, pairs, protocol, record, values
 
     defines: dict[str, int] = {f"FAULT_{fault.name}": fault.code for fault in faults.Fault}
     structs = []
@@ -28,6 +28,10 @@ def header() -> str:
                     structs.append(f"    {record.C_TYPES[field.code]} {field.name}{count};")
                 structs.append(f"}} {fact.name};")
                 structs.append(f'_Static_assert(sizeof({fact.name}) == {fact.size}, "hidden padding");')
+    pair_calls = []
+    for pair in pairs.PAIRS:
+        halves = ", ".join(f"{opcode.name}, {len(opcode.roles) // 4 + 1}" for opcode in pair.opcodes)
+        pair_calls.append(f"X({pair.handler}, {halves}, {pair.passed})")
     lines = [
         "/* Generated from epy/machine. */",
         "#pragma once",
@@ -36,6 +40,8 @@ def header() -> str:
         "#include <stdint.h>",
         *structs,
         *(f"void {opcode.handler}(uint32_t low, uint32_t high);" for opcode in opcodes.OPCODES.values()),
+        "/* The handler, each opcode with its double words, and the operand that is passed on. */",
+        " \\\n    ".join(["#define FOR_EACH_PAIR(X)", *pair_calls]),
         "#endif",
     ]
     return "\n".join(lines)

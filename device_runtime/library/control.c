@@ -1,5 +1,5 @@
 /* Moves, jumps, loops and calls. */
-#include "library.h"
+#include "quick.h"
 
 HANDLER(move)
 {
@@ -46,7 +46,7 @@ HANDLER(loop_up)
 
 HANDLER(loop_step)
 {
-    int32_t step = operand(more_operands(), 0)->bits;
+    int32_t step = last_operand()->bits;
     /* As distances, so that a range that ends near the limits of an int cannot overflow. */
     bool goes_on = step > 0 ? C->bits - B->bits > (uint32_t)step : B->bits - C->bits > -(uint32_t)step;
     if (UNLIKELY(!goes_on)) return next_instruction();
@@ -56,21 +56,20 @@ HANDLER(loop_step)
 
 HANDLER(jump_range_empty)
 {
-    int32_t step = operand(more_operands(), 0)->bits;
+    int32_t step = last_operand()->bits;
     if (!step) return plain_fault_by_jump(FAULT_ZERO_STEP);
     jump_if(low, step > 0 ? INT_B >= INT_C : INT_B <= INT_C);
 }
 
 HANDLER(call)
 {
-    *B = value((uint32_t)pc, TAG_UNBOUND);
+    note_return(B);
     jump_if(low, true);
 }
 
 HANDLER(return)
 {
-    pc = (const uint16_t *)B->bits;
-    *(Value *)(((const uint32_t *)pc)[-1] >> 16) = *A; /* the call's C */
+    return_to(B->bits, A);
     next_instruction();
 }
 

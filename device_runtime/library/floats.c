@@ -1,23 +1,15 @@
 /* Arithmetic on floats. */
-#include "library.h"
+#include "quick.h"
 
 ALWAYS_INLINE void give_float(uint32_t low, float x) { give(low, float_value(x)); }
 
-/* By bits, since subtracting goes wrong for infinities and for differences too small for a float.
-   A NaN's order lies beyond both infinities. */
-ALWAYS_INLINE bool ascending(float a, float b, bool or_equal)
-{
-    int32_t first = float_order(a), second = float_order(b), infinity = FLOAT_INFINITY;
-    return (or_equal ? first <= second : first < second) && second <= infinity && first >= -infinity;
-}
-
 ALWAYS_INLINE bool equal(float a, float b) { return float_order(a) == float_order(b) && !float_is_nan(a); }
 
-HANDLER(jump_lt_float) { jump_if(low, ascending(FLOAT_B, FLOAT_C, false)); }
-HANDLER(jump_le_float) { jump_if(low, ascending(FLOAT_B, FLOAT_C, true)); }
+HANDLER(jump_lt_float) { jump_if(low, ascending(INT_B, INT_C, false)); }
+HANDLER(jump_le_float) { jump_if(low, ascending(INT_B, INT_C, true)); }
 HANDLER(jump_eq_float) { jump_if(low, equal(FLOAT_B, FLOAT_C)); }
-HANDLER(jump_not_lt_float) { jump_if(low, !ascending(FLOAT_B, FLOAT_C, false)); }
-HANDLER(jump_not_le_float) { jump_if(low, !ascending(FLOAT_B, FLOAT_C, true)); }
+HANDLER(jump_not_lt_float) { jump_if(low, !ascending(INT_B, INT_C, false)); }
+HANDLER(jump_not_le_float) { jump_if(low, !ascending(INT_B, INT_C, true)); }
 HANDLER(jump_not_eq_float) { jump_if(low, !equal(FLOAT_B, FLOAT_C)); }
 
 HANDLER(int_to_float) { give_float(low, INT_B); }

@@ -1,9 +1,8 @@
 /* Reading and writing one item. */
-#include "library.h"
+#include "quick.h"
 
 /* A block's form without its tag. It is a Tag only for one dimension of words in core memory. */
 ALWAYS_INLINE uint32_t storage_of(const Block *block) { return low_bits(*form_of(block), 24); }
-ALWAYS_INLINE uint32_t *words_of(const Block *block) { return (uint32_t *)block->data; }
 
 /* Counts a negative index from the end. The result is out of range if the index was. */
 ALWAYS_INLINE uint32_t from_start(uint32_t index, uint32_t length)
@@ -49,8 +48,9 @@ HANDLER(check_length)
 HANDLER(get_word)
 {
     const Block *block = block_of(B);
+    uint32_t *words = words_of(block), tag = word_tag(block);
     CHECK_INDEX(index, C->bits, block->length)
-    give(low, value(words_of(block)[index], *form_of(block) & low_half));
+    give(low, value(words[index], tag));
 }
 
 HANDLER(get_byte)
@@ -63,8 +63,9 @@ HANDLER(get_byte)
 HANDLER(set_word)
 {
     const Block *block = block_of(B);
+    uint32_t *words = words_of(block), item = A->bits;
     CHECK_INDEX(index, C->bits, block->length)
-    words_of(block)[index] = A->bits;
+    words[index] = item;
     next_instruction();
 }
 
@@ -117,18 +118,19 @@ HANDLER(set_any)
     uint32_t storage = storage_of(block);
     if (storage == A->tag || (storage == ITEM_FLOAT_OR_ZERO && A->tag == TAG_FLOAT)) words_of(block)[index] = A->bits;
     else if (storage == ITEM_MIXED) ((Value *)block->data)[index] = *A;
+    else if (storage == ITEM_BYTE && A->tag == TAG_INT && A->bits <= UINT8_MAX) ((uint8_t *)block->data)[index] = A->bits;
     else return set_slowly(low, high, setters);
     next_instruction();
 }
 
 ALWAYS_INLINE void access_2d(uint32_t low, uint32_t high, bool store)
 {
-    const Value *second = operand(more_operands(), 0);
+    const Value *second = last_operand();
     const Block *block = block_of(B);
     CHECK_INDEX(row, C->bits, block->length)
     CHECK_INDEX(column, second->bits, shape_of(block)[1])
     uint32_t *word = words_of(block) + int_multiply(row, shape_of(block)[1]) + column;
-    if (!store) return give(low, value(*word, block->item));
+    if (!store) return give(low, value(*word, word_tag_2d(block)));
     *word = A->bits;
     next_instruction();
 }
@@ -202,7 +204,7 @@ HANDLER(set_at)
 
 ALWAYS_INLINE void next_with(uint32_t low, uint32_t high, Value get(const Value *, uint32_t), bool is_sequence)
 {
-    Value *position = operand(more_operands(), 0);
+    Value *position = last_operand();
     if (UNLIKELY(!is_sequence && !is_reference(C->tag))) return fault_by_jump(FAULT_NOT_A_SEQUENCE, C->tag, 0);
     uint32_t index = position->bits;
     if (UNLIKELY(index >= block_of(C)->length)) return next_instruction();
@@ -213,7 +215,7 @@ ALWAYS_INLINE void next_with(uint32_t low, uint32_t high, Value get(const Value 
 
 ALWAYS_INLINE Value get_word(const Value *sequence, uint32_t index)
 {
-    return value(words_of(block_of(sequence))[index], *form_of(block_of(sequence)) & low_half);
+    return value(words_of(block_of(sequence))[index], word_tag(block_of(sequence)));
 }
 
 ALWAYS_INLINE Value get_item(const Value *sequence, uint32_t index)

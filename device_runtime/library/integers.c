@@ -1,5 +1,5 @@
 /* Arithmetic on ints and uint32. */
-#include "library.h"
+#include "quick.h"
 
 ALWAYS_INLINE void give_int(uint32_t low, int32_t n) { give(low, value(n, TAG_INT)); }
 
@@ -19,17 +19,8 @@ HANDLER(jump_le_int) { jump_if(low, INT_B <= INT_C); }
 HANDLER(jump_eq_int) { jump_if(low, INT_B == INT_C); }
 HANDLER(jump_ne_int) { jump_if(low, INT_B != INT_C); }
 
-HANDLER(add_int)
-{
-    int32_t sum = B->bits + C->bits;
-    give_unless_overflow(low, sum, ((sum ^ INT_B) & (sum ^ INT_C)) < 0);
-}
-
-HANDLER(sub_int)
-{
-    int32_t difference = B->bits - C->bits;
-    give_unless_overflow(low, difference, ((difference ^ INT_B) & (INT_B ^ INT_C)) < 0);
-}
+HANDLER(add_int) { give_unless_overflow(low, B->bits + C->bits, sum_overflows(INT_B, INT_C)); }
+HANDLER(sub_int) { give_unless_overflow(low, B->bits - C->bits, difference_overflows(INT_B, INT_C)); }
 
 static NEVER_INLINE void multiply_wide(uint32_t low, uint32_t high)
 {
@@ -39,7 +30,7 @@ static NEVER_INLINE void multiply_wide(uint32_t low, uint32_t high)
 
 HANDLER(mul_int)
 {
-    if (UNLIKELY((B->bits | C->bits) >> 15)) return multiply_wide(low, high);
+    if (UNLIKELY(!product_surely_fits(B->bits, C->bits))) return multiply_wide(low, high);
     give_int(low, int_multiply(INT_B, INT_C));
 }
 

@@ -53,6 +53,9 @@ ALWAYS_INLINE const uint16_t *more_operands(void)
     return more;
 }
 
+/* D, where nothing but the padding of zeros follows it. A load of a half word would stall. */
+ALWAYS_INLINE Value *last_operand(void) { return *(Value *const *)more_operands(); }
+
 /* The slots of an instruction whose operand at `position` (A is 0) counts them. */
 ALWAYS_INLINE const uint16_t *listed_operands(uint32_t position, uint32_t count)
 {
@@ -63,7 +66,7 @@ ALWAYS_INLINE const uint16_t *listed_operands(uint32_t position, uint32_t count)
 
 ALWAYS_INLINE void next_instruction(void)
 {
-    uint64_t word;
+    register uint64_t word __asm__("r0"); /* where the handler takes it; left alone, GCC often adds two moves */
     __asm__("ldrd %0, [%1], #1" : "=r"(word), "+r"(pc));
     ((Handler *)((uint32_t)word & handler_mask))(word, word >> 32);
 }

@@ -10,6 +10,7 @@ from epy.compiler.ir import Label
 from epy.compiler.program import Field, Instruction, Literal, Program, Slot
 from epy.firmware import Firmware, Routine
 from epy.firmware.paging import paged, size_of
+from epy.firmware.pairing import paired
 from epy.machine.protocol import CORE_BYTES, HEAP_END, PAGE_BYTES, PAGES_BYTES, PROGRAM_RESERVE
 from epy.machine.record import round_up
 from epy.machine.values import BLOCK, VALUE
@@ -27,6 +28,7 @@ class Linked:
     addresses: list[int]  # of the instructions, with their pages in the upper half, and of their end
     routines: list[Routine]
     inputs_bytes: int  # of the block that brings its inputs
+    pairs: dict[int, str]  # the handlers that do the next instruction too, by position
     data: bytes = b""
     pages: bytes = b""  # the bytecode that stays in DRAM
     places: dict[Routine, int] = field(default_factory=dict)
@@ -49,6 +51,9 @@ class Linked:
     @property
     def size(self) -> int:
         return CORE_BYTES - self.slots + self.inputs_bytes
+
+    def handler_at(self, position: int) -> str:
+        return self.pairs.get(position) or self.program.instructions[position].opcode.handler
 
     def address_of(self, slot: Slot) -> int:
         return self.slots + VALUE.size * slot.index
@@ -87,12 +92,14 @@ def _relocated(routine: Routine, places: dict[Routine, int]) -> bytes:
 def link(program: Program, firmware: Firmware, code_shared: bool | None = False) -> Linked:
     """With `code_shared` the bytecode stays in DRAM. With None, what would crowd out the data does."""
     room = CORE_BYTES - firmware.addresses["heap_start"]
-    linked = _laid_out(program, firmware, [0] * len(program.instructions))
+    linked = _laid_out(program, firmware, [0] * len(program.instructions), {})
     if code_shared or (code_shared is None and linked.size > room - _ROOM_FOR_DATA):
         bytecode = linked.window - linked.addresses[0]
         kept = 0 if code_shared else room - _ROOM_FOR_DATA - 2 * PAGE_BYTES - (linked.size - bytecode)
         program, pages = paged(program, kept)
-        linked = _laid_out(program, firmware, pages)
+        linked = _laid_out(program, firmware, pages, {})
+    elif pairs := paired(program, firmware, PROGRAM_RESERVE - linked.size):  # so they take nothing from data
+        linked = _laid_out(program, firmware, [0] * len(program.instructions), pairs)
     place = program.instructions[0].place
     if linked.slots < firmware.addresses["heap_start"]:
         raise place.error(
@@ -107,19 +114,18 @@ def link(program: Program, firmware: Firmware, code_shared: bool | None = False)
     return linked
 
 
-def _row(step: Instruction) -> list[Field]:
-    return [step.opcode.handler, *step.fields]
-
-
 def _literals(program: Program) -> list[Literal]:
     return list(
         dict.fromkeys(f for step in program.instructions for f in step.fields if isinstance(f, Literal))
     )
 
 
-def _laid_out(program: Program, firmware: Firmware, pages: list[int]) -> Linked:
+def _laid_out(program: Program, firmware: Firmware, pages: list[int], pairs: dict[int, str]) -> Linked:
     steps = program.instructions
-    routines = _needed(firmware, (field for step in steps for field in _row(step) if isinstance(field, str)))
+    names = [
+        field for step in steps for field in (step.opcode.handler, *step.fields) if isinstance(field, str)
+    ]
+    routines = _needed(firmware, [*names, *pairs.values()])
     window = (
         CORE_BYTES - sum(round_up(len(routine.data)) for routine in routines) - PAGE_BYTES * bool(pages[-1])
     )
@@ -138,6 +144,7 @@ def _laid_out(program: Program, firmware: Firmware, pages: list[int]) -> Linked:
         [*addresses, address],
         routines,
         inputs_bytes,
+        pairs,
     )
 
 
@@ -157,9 +164,11 @@ def _encode(linked: Linked, firmware: Firmware) -> None:
         return places[firmware.routines[field]] if isinstance(field, str) else field
 
     pages = [bytearray() for _ in range((linked.addresses[-1] >> 16) + 1)]
-    for step, address in zip(linked.program.instructions, linked.addresses, strict=False):
-        fields = [resolved(field) for field in _row(step)]
-        pages[address >> 16] += struct.pack(f"<{len(fields)}H", *fields).ljust(size_of(step), b"\0")
+    for position, step in enumerate(linked.program.instructions):
+        fields = [resolved(field) for field in (linked.handler_at(position), *step.fields)]
+        pages[linked.addresses[position] >> 16] += struct.pack(f"<{len(fields)}H", *fields).ljust(
+            size_of(step), b"\0"
+        )
     parts = [
         *(VALUE.pack(literal.bits, literal.tag) for literal in literals),
         bytes(pages[0]),

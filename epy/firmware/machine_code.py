@@ -36,8 +36,11 @@ def _switch(entries: dict[int, int], linked: Linked, layout: Layout) -> list[Lin
     """The function that swaps each region's address with the handler in its first instruction."""
     place, handler, change = map(Register, range(3))
     lines = []
-    for position, start in entries.items():
-        own = layout.routines[linked.program.instructions[position].opcode.handler]
+    # A pair would run on past the entry that is its second half, so it comes apart meanwhile.
+    firsts = [entry - 1 for entry in entries if entry - 1 in linked.pairs]
+    apart = {first: layout.routines[linked.program.instructions[first].opcode.handler] for first in firsts}
+    for position, start in (apart | entries).items():
+        own = layout.routines[linked.handler_at(position)]
         lines += [
             ("mov", (place, linked.addresses[position])),
             ("ldrh", (handler, place, 0, False)),

@@ -22,7 +22,7 @@ def simulator():
         yield
 
 
-@pytest.mark.parametrize("native, least", [(True, 250), (False, 40)])
+@pytest.mark.parametrize("native, least", [(True, 250), (False, 50)])
 def test_the_baseline_loops_are_that_much_faster_than_epython(native, least):
     loops = load("loops.py")
     assert (
