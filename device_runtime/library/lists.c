@@ -2,7 +2,6 @@
 #include "library.h"
 
 #define GROWTH_IN_PLACE 32
-#define WORTH_GIVING_BACK 64
 #define MORE_THAN_EVER_FIT (1 << 26) /* items; keeps sums of their bytes from overflowing */
 
 static uint32_t capacity(const Block *list)

@@ -101,7 +101,7 @@ class _Assembler:
         self._labelled: dict[int, tuple[_Layout, int, ir.Label]] = {}
         for layout in self._used:
             self._emit(layout)
-        self.program.known = {at: self._known_at(*label) for at, label in self._labelled.items()}
+        self.program.known |= {at: self._known_at(*label) for at, label in self._labelled.items()}
         for variable, slot in self._shared.items():
             self.program.shared_types[slot.index] = type_ = inference.heap.pool(variable)
             self.program.reference_slots |= may_be_reference(type_) << slot.index
@@ -231,8 +231,11 @@ class _Assembler:
             return program.instructions[-1]
 
         early, late = self._stale_slots(layout)
-        for variable, type_ in zip(layout.parameters, layout.instance.parameters, strict=True):
-            program.reference_slots |= may_be_reference(type_) << layout.base + layout.offsets[variable]
+        given = zip(layout.parameters, layout.instance.parameters, strict=True)
+        program.known[len(program.instructions)] = known = {
+            layout.base + layout.offsets[v]: t for v, t in given
+        }
+        program.reference_slots |= sum(may_be_reference(type_) << slot for slot, type_ in known.items())
         for position, item in enumerate(layout.items):
             if isinstance(item, ir.Label):
                 program.labels[labels[item]] = len(program.instructions)

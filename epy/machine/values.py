@@ -80,6 +80,7 @@ LARGEST_FLOAT = float(np.finfo(np.float32).max)
 _SMALLEST_FLOAT = float(np.finfo(np.float32).smallest_normal)
 MAX_DIMENSIONS = 8
 MAX_COMPARED_DEPTH = 16
+WORTH_GIVING_BACK = 64  # bytes that a list may keep beyond twice what its items take
 NEVER_FAR_BYTES = 64  # so few items stay in core memory, whatever was asked
 # A denormal, which no float on the chip can be. It lets `[0] * n` take floats without growing.
 ZERO_MARK = 1

@@ -8,6 +8,7 @@ import operator
 import numpy as np
 
 SIZE = 9
+BIG = np.uint32(3_000_000_019)
 INTS = [0, 1, 2, 3, 5, 7, 10, -1, -3, 255, 1000, 46341, 65537, 2**30, 2**31 - 1, -(2**31)]
 FLOATS = [0.0, 0.5, 1.5, -2.25, 3.0, 0.1, -0.0, 1e30, 1e-30, 3e9]
 ODD_FLOATS = [math.inf, -math.inf, math.nan, 1.5e-38, 1.6e-38]
@@ -28,6 +29,21 @@ def total(items, count):
     return t
 
 
+def turned(a, b):
+    if a & 1:
+        return b, a ^ 5
+    return a >> 1, b
+
+
+def blend(a, b, c):
+    d = a * 0.5 - b
+    e = d * d + c if d > b else d - c
+    return e * a + d * b - (c & 3)
+
+
+HELPERS = (clamp, total, turned, blend)
+
+
 class Maker:
     """The kernel keeps its state in the resident variable `seen`, so that a fault leaves it to be looked at."""
 
@@ -44,6 +60,7 @@ class Maker:
         near = self.pick(*self.counters, *self.counters[-1:] * 3, "0", "2", "m")
         other = self.pick(*self.counters, "m", "1")
         ways = [near] * 6 + [f"{near} + 1", f"{near} - 1", f"{near} - {other}", f"n - 1 - {near}", f"~{near}"]
+        ways += [f"far + {near} - far", f"n - {other} + {near} - 2"]
         ways += [lambda: f"({self.int(1)}) % {SIZE}", lambda: f"({self.int(1)}) & 7", f"{near} // 2"]
         return self.pick(*ways, *[f"{near} * m + {other}", f"2 * {near}", "p", f"-{near}"] * self.is_wild)
 
@@ -62,7 +79,7 @@ class Maker:
                 *self.counters, "p", "q", "m", literal, literal, self.int_place if depth >= 0 else "n"
             )
         a, b = self.int(depth - 1), self.int(depth - 1)
-        if not any(map(str.isalpha, a + b)):
+        if not any(map(str.isalpha, a.replace("abs", ""))):
             a = "q"  # the compiler works out literals with CPython's own ints
         divisor = self.pick("3", "7", "10", "16", "1000", "100003", f"({b} % 5 + 1)", *[b] * self.is_wild)
         count = self.pick("1", "3", "31", f"({b} & 15)", *[b] * self.is_wild)
@@ -74,7 +91,7 @@ class Maker:
             *(f"{name}({a})" for name in ("-", "~", "abs")),
             f"{self.pick('min', 'max')}({a}, {b})",
             f"clamp({a}, -9, 99)",
-            f"({a}) ** 2",
+            self.pick(f"({a}) ** 2", f"({a}) ** 3", f"2 ** ({a} & 31)", f"(-1) ** ({a} & 7)"),
             lambda: f"({a} if {self.test(depth - 1)} else {b})",
             lambda: f"{self.pick('int', 'math.floor', 'math.ceil', 'round')}({self.float(depth - 1)})",
             lambda: self.pick(
@@ -130,6 +147,17 @@ class Maker:
                 [f"grown.append({self.int(1)})"],
                 [f"tally += {self.int(0)} % 7"],
                 ["p, q = q, p"],
+                [f"p, q = turned({self.int(1)}, q)"],
+                [f"grown.append({self.int(0)})", "p = grown.pop()"],
+                ["q = grown.pop() if len(grown) > 1 else 2"],
+                ["grown = grown[:3]", f"y = blend(x, y, {self.int(0)})"],
+                [
+                    f"hashed = (hashed {self.pick(*'+-*^|')} {self.pick('31', 'hashed', 'np.uint32(p & 255)')}) ^ hashed >> 3"
+                ],
+                [
+                    f"hashed = hashed {self.pick('//', '%', '<<')} {self.pick('3', '10', 'np.uint32(m & 7 | 1)')} + BIG"
+                ],
+                ["if hashed > BIG:", "    q += 1"],
                 ["x, y = y, x"],
             ),
             lambda: self.branch(depth),
@@ -182,10 +210,11 @@ class Maker:
         lines = [
             "global seen, tally",
             f"zeros, grown, mixed, i, j, k = [0] * {SIZE}, [1], {self.pick(0, 0, 1)}, 0, 0, 0",
-            f"alias = {self.pick('ints', 'rows[1]', 'words[1:]', 'words')}",
+            f"alias = {self.pick('ints', 'rows[1]', 'words[1:]', 'words', 'ints')}",
             f"seen, tally = [{', '.join(CONTAINERS)}], 0",
+            f"hashed, far = BIG, m + {self.pick(0, 10**9, 2**31 - 9, -(2**31) + 1)}",
             *self.loop(2),
-            "return p, q, x, y, mixed, i, j, k",
+            "return p, q, x, y, mixed, i, j, k, hashed",
         ]
         return "\n".join([f"def kernel({PARAMETERS}):", *(f"    {line}" for line in lines)])
 
@@ -213,7 +242,7 @@ class Maker:
 
 def narrowed(value):
     """As a core holds it."""
-    value = value.item() if isinstance(value, np.generic) else value
+    value = value.item() if isinstance(value, np.generic) and not isinstance(value, np.uint32) else value
     if isinstance(value, int) and not -(2**31) <= value < 2**31:
         raise OverflowError
     if not isinstance(value, float):
@@ -279,9 +308,9 @@ def plainly(items):
 
 def under_cpython(source):
     """The namespace that has the kernel. Its file is called <kernel>."""
-    names = {"math": math, "narrowed": narrowed, "operate": operate, "plainly": plainly}
+    names = {"math": math, "np": np, "BIG": BIG, "narrowed": narrowed, "operate": operate, "plainly": plainly}
     for text, filename in (
-        (inspect.getsource(clamp) + inspect.getsource(total), "<helpers>"),
+        ("".join(map(inspect.getsource, HELPERS)), "<helpers>"),
         (source, "<kernel>"),
     ):
         tree = ast.fix_missing_locations(_Narrowing().visit(ast.parse(text)))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from machine_code.loop_maker import Maker, clamp, total, under_cpython  # noqa: F401
+from machine_code.loop_maker import BIG, Maker, blend, clamp, total, turned, under_cpython  # noqa: F401
 from oracle import observe
 
 import epy

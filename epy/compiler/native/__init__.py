@@ -1,13 +1,14 @@
 """Machine code for a program's loops, made from its typed bytecode.
 
-A region is a loop, with the loops inside it and the functions that it calls. The firmware points the handler of
+A region is a loop, or a function that bytecode calls often, with the loops inside it and the functions that it calls. The firmware points the handler of
 the region's first instruction at its machine code, which hands back to bytecode for whatever it cannot do. So
 the bytecode is the same with and without it, and the machine code can be dropped at any time.
 """
 
+import contextlib
 from dataclasses import dataclass, field
 
-from epy.compiler.native import fastmath, operands, registers, scheduling, tidying
+from epy.compiler.native import double_words, fastmath, operands, registers, scheduling, tidying
 from epy.compiler.native.assembly import Label, Line
 from epy.compiler.native.emission import Emission
 from epy.compiler.native.flow import Flow
@@ -16,6 +17,7 @@ from epy.compiler.native.walk import Walk
 from epy.compiler.program import Frame, Layout, Program
 
 MOST_BYTES = 6144  # for one program
+_FEWEST_IN_FUNCTION = 8  # instructions
 
 
 @dataclass
@@ -61,6 +63,7 @@ def _region(graph: Graph, layout: Layout, is_loose: bool, is_frugal: bool) -> Re
             raise Unsupported(f"need of the routine {routine}, which its bytecode does not bring")
     if is_loose:
         fastmath.loosen(blocks)
+    double_words.pair_loads(blocks, graph.flow.program.own_arrays)
     scheduling.schedule(blocks, graph.flow.program.own_arrays)
     operands.move_bases_for_free(blocks)
     operands.load_constants(blocks, at_entry=not is_frugal)
@@ -69,7 +72,7 @@ def _region(graph: Graph, layout: Layout, is_loose: bool, is_frugal: bool) -> Re
     return Region(
         entry.position,
         emission.region(entry.position, entry.instruction.opcode.handler, walk.slots.cleared),
-        {step.position for step in graph.steps if not step.calls},
+        walk.covered,
         min(step.position for step in graph.steps if not step.calls),
         list(dict.fromkeys(_reason(refusal, graph.flow.program) for refusal in walk.left)),
         walk.slots.may_come_back,
@@ -97,37 +100,57 @@ class _Planner:
 
     def run(self) -> Plan:
         steps, loops = self._flow.program.instructions, _loops(self._flow)
-        frames: list[Frame] = [steps[0].frame]
-        for frame in frames:
+        stretches: dict[Frame, range] = {}
+        for position, step in enumerate(steps):
+            stretches[step.frame] = range(stretches.get(step.frame, [position])[0], position + 1)
+        # The functions that bytecode calls, and those that it may call again and again.
+        called, repeated = [stretches[steps[0].frame]], dict[range, None]()
+        for function in called:
             for entry, stretch in loops:
-                if steps[entry].frame is frame and entry not in self._covered:
-                    self._try(entry, stretch)
-            for position, step in enumerate(steps):
-                if step.frame is frame and step.opcode.name == "call" and position not in self._covered:
-                    callee = steps[self._flow.targets[position] or 0].frame
-                    frames += [callee] * (callee not in frames)
+                if entry in function and entry not in self._covered:
+                    self._add_loop(entry, stretch)
+            for position in function:
+                if steps[position].opcode.name == "call" and position not in self._covered:
+                    callee = stretches[steps[self._flow.targets[position] or 0].frame]
+                    called += [callee] * (callee not in called)
+                    if (
+                        function in repeated
+                        or steps[position].saved
+                        or any(position in loop for _, loop in loops)
+                    ):
+                        repeated[callee] = None
+        for function in repeated:
+            if not any(entry in function for entry, _ in loops):
+                self._add_function(function)
         return self.plan
 
-    def _try(self, entry: int, stretch: range) -> None:
-        try:
-            if self._room <= 0:
-                raise Unsupported("no room for machine code")
-            graph = Graph(self._flow, entry, stretch, is_loop=True)
-            try:
-                region = _region(graph, self._layout, self._is_loose, False)
-            except registers.OutOfRegisters:
-                region = None
-            if region is None or region.size > self._room:
-                region = _region(graph, self._layout, self._is_loose, True)
-            if region.size > self._room:
-                raise Unsupported("more machine code than the kernel has room for")
-        except Unsupported as refusal:
-            self.plan.reasons[stretch.start] = _reason(refusal, self._flow.program)
-            return
+    def _made(self, graph: Graph) -> Region:
+        if self._room > 0:
+            with contextlib.suppress(registers.OutOfRegisters):
+                if (region := _region(graph, self._layout, self._is_loose, False)).size <= self._room:
+                    return region
+            if (region := _region(graph, self._layout, self._is_loose, True)).size <= self._room:
+                return region
+        raise Unsupported("more machine code than the kernel has room for")
+
+    def _keep(self, region: Region) -> None:
         self.plan.regions.append(region)
         self._room -= region.size
         if not region.comes_back:
             self._covered |= region.covers
+
+    def _add_loop(self, entry: int, stretch: range) -> None:
+        try:
+            self._keep(self._made(Graph(self._flow, entry, stretch, is_loop=True)))
+        except Unsupported as refusal:
+            self.plan.reasons[stretch.start] = _reason(refusal, self._flow.program)
+
+    def _add_function(self, stretch: range) -> None:
+        """Its machine code goes as far as it can, which must be far enough to repay the handing over."""
+        with contextlib.suppress(Unsupported):
+            region = self._made(Graph(self._flow, stretch.start, stretch, is_loop=False))
+            if len(region.covers) >= _FEWEST_IN_FUNCTION:
+                self._keep(region)
 
 
 def plan(program: Program, layout: Layout, room: int, fastmath: bool) -> Plan:

@@ -9,7 +9,9 @@ from epy.compiler.native.builder import Test
 from epy.compiler.native.graph import Unsupported
 from epy.compiler.native.slots import TAG_OFFSET, Held, Slots, typed
 from epy.compiler.native.ssa import Condition, Linear, number
+from epy.compiler.program import Literal
 from epy.compiler.types import (
+    NOTHING,
     FLOAT,
     INT,
     ZERO,
@@ -22,7 +24,7 @@ from epy.compiler.types import (
     tags_of,
 )
 from epy.machine.protocol import CORE_BYTES
-from epy.machine.values import BLOCK, INT_MAX, ZERO_MARK, Item, Tag
+from epy.machine.values import BLOCK, INT_MAX, WORTH_GIVING_BACK, ZERO_MARK, Item, Tag
 
 SEQUENCES = frozenset(tag for tag in Tag if Tag.RANGE <= tag <= Tag.ARRAY)
 _MEANT_TO_WRAP = -64  # an index that starts this little below 0 counts from the end on purpose
@@ -49,7 +51,7 @@ def _header(slots: Slots, block: Linear, level: int, field: str, width: int = 4)
 def length_of(slots: Slots, held: Held, level: int = 0) -> Linear:
     held = slots.narrowed(held, SEQUENCES)
     address, level = held.bits.offset(BLOCK.offsets["length"]), max(level, slots.builder.level_of(held.bits))
-    if any(memory.may_overlap(held.type, other, frozenset()) for other in slots.lengthened):
+    if any(memory.may_overlap(held.type, other, frozenset()) for other in slots.resized):
         length = memory.load(slots, address, held.type, level)
     else:
         length = memory.load_fixed(slots.builder, address, level)
@@ -197,7 +199,18 @@ def _operands(slots: Slots) -> tuple[_Opened, list[Held]]:
     return _descend(slots, fields[1], fields[2 : 4 if name.endswith("_2d") else 3], False)
 
 
+def _build(slots: Slots) -> None:
+    dest, tag, _, *items = slots.step.fields
+    if tag != Tag.TUPLE:
+        raise Unsupported("making a list")
+    slots.write(dest, Held(_ZERO, number(Tag.TUPLE), NOTHING, tuple(map(slots.peek, items))))
+
+
 def _get(slots: Slots) -> None:
+    dest, container, index = slots.step.fields[:3]
+    if (items := slots.peek(container).items) and isinstance(index, Literal) and index.tag is Tag.INT:
+        if index.bits < len(items):
+            return slots.write(dest, items[index.bits])
     opened, indexes = _operands(slots)
     slots.write(slots.step.fields[0], _item(slots, opened, *_located(slots, opened, indexes)))
 
@@ -258,18 +271,35 @@ def _set(slots: Slots) -> None:
     memory.store(slots, address, opened.type, bits, opened.width)
 
 
+def _storage_end(slots: Slots, opened: _Opened) -> Linear:
+    owner = _header(slots, opened.block, opened.level, "owner", 2)
+    return owner.plus(_header(slots, owner, opened.level, "size", 2))
+
+
 def _append(slots: Slots) -> None:
     builder, (container, held) = slots.builder, map(slots.read, slots.step.fields)
     opened = _open(slots, slots.narrowed(container, frozenset([Tag.LIST])))
     _refuse_mixed(slots, opened)
     bits = _as_list_item(slots, held, _storage_found(slots, opened.block, opened.level))
-    length, owner = _extent(slots, opened, 0), _header(slots, opened.block, opened.level, "owner", 2)
-    end, limit = _address(slots, opened, length), owner.plus(_header(slots, owner, opened.level, "size", 2))
+    length = _extent(slots, opened, 0)
+    end, limit = _address(slots, opened, length), _storage_end(slots, opened)
     builder.leave_if(Test(Condition.GTEU, builder.word(end), builder.word(limit)))
     memory.store(slots, builder.word(end), opened.type, bits)
     memory.store(
         slots, opened.block.offset(BLOCK.offsets["length"]), opened.type, builder.word(length.offset(1))
     )
+
+
+def _truncate(slots: Slots) -> None:
+    builder, (container, kept) = slots.builder, map(slots.read, slots.step.fields)
+    opened = _open(slots, container)
+    builder.leave_if(Test(Condition.GTU, opened.storage, number(Item.FLOAT_OR_ZERO)))
+    builder.leave_if(Test(Condition.GTU, kept.bits, _extent(slots, opened, 0)))
+    # Bytecode gives storage back once the items take less than half of it.
+    spare = _storage_end(slots, opened).minus(_address(slots, opened, kept.bits.times(2)))
+    builder.leave_if(Test(Condition.GTE, builder.word(spare), number(WORTH_GIVING_BACK)))
+    slots.may_come_back = True
+    memory.store(slots, opened.block.offset(BLOCK.offsets["length"]), opened.type, kept.bits)
 
 
 def has_next(slots: Slots) -> Test:
@@ -292,7 +322,10 @@ def _length(slots: Slots) -> None:
 
 
 def _check_length(slots: Slots) -> None:
-    held, count = slots.read(slots.step.fields[0]), slots.step.fields[1]
+    operand, count = slots.step.fields
+    if len(slots.peek(operand).items or ()) == count > 0:
+        return
+    held = slots.read(operand)
     if not all(isinstance(atom, Site) and len(atom.fields or ()) == count > 0 for atom in held.type):
         length = length_of(slots, held)
         slots.builder.leave_if(Test(Condition.NE, length, number(count)))
@@ -327,6 +360,8 @@ OPERATIONS: dict[str, Callable[[Slots], None]] = {
     **dict.fromkeys("get_word get_byte get_item get_any get_2d get_at".split(), _get),
     **dict.fromkeys("set_word set_any set_cell set_2d set_at".split(), _set),
     "append": _append,
+    "truncate": _truncate,
+    "build": _build,
     "fetch": _fetch,
     "length": _length,
     "check_length": _check_length,

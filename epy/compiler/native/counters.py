@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from epy.compiler.native.flow import RANGE_ENDS, Flow
-from epy.compiler.native.graph import NEXT, Loop, Step
+from epy.compiler.native.graph import NEXT, RESIZING, Loop, Step
 from epy.compiler.program import Literal, Slot
 from epy.machine.values import INT_MAX, Tag, as_int32
 
@@ -74,7 +74,7 @@ class _Pass:
         if step.name in ("length", "dimension", "mul_int", "rshift_int", "floordiv_int") and self.is_fixed(
             *fields[1:]
         ):
-            return None if step.name == "length" and _lengthens(self._loop) else {step: 1}
+            return None if step.name == "length" and _resizes(self._loop) else {step: 1}
         return None
 
     def is_fixed(self, *fields: Any) -> bool:
@@ -87,8 +87,8 @@ def _added(a: Sum | None, b: Sum | None, sign: int) -> Sum | None:
     return {term: factor for term in a | b if (factor := a.get(term, 0) + sign * b.get(term, 0))}
 
 
-def _lengthens(loop: Loop) -> bool:
-    return any(step.name == "append" for step in loop.steps)
+def _resizes(loop: Loop) -> bool:
+    return any(step.name in RESIZING for step in loop.steps)
 
 
 def _range_counter(loop: Loop) -> Counter | None:
@@ -112,7 +112,7 @@ def counter_of(loop: Loop) -> Counter | None:
         test = test.successors[0]
         if test is loop.header:
             return None
-    if test.name in NEXT and state.is_fixed(test.fields[2]) and not _lengthens(loop):
+    if test.name in NEXT and state.is_fixed(test.fields[2]) and not _resizes(loop):
         gap = state.of(test.fields[3])
     elif test.name in _COMPARISONS:
         gap = _added(state.of(test.fields[1]), state.of(test.fields[2]), -1)

@@ -18,7 +18,7 @@ from epy.compiler.native.writer import (
 from epy.compiler.program import Layout
 from epy.machine.values import as_int32, float_bits
 
-_SUFFIXES = {1: "b", 2: "h", 4: ""}
+_SUFFIXES = {1: "b", 2: "h", 4: "", 8: "d"}
 _FEWEST_IN_HARDWARE_LOOP = 8
 _SURELY_AN_INT = float_bits(2.0**31 * (1 - 2.0**-16)) >> 15  # the upper bits of a product's estimate
 
@@ -200,6 +200,8 @@ class Emission:
         args, result = [self._source(arg) for arg in value.args], self._registers.get(value, SCRATCH)
         if op in GUARDS:
             self._guard(value, args)
+        elif op == "upper":
+            return
         elif op == "slot":
             hot("ldr", result, SLOTS, value.detail, False)
         elif op == "constant":

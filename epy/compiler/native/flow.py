@@ -49,6 +49,7 @@ class Flow:
             for target, step in zip(self.targets, program.instructions, strict=True)
             if step.opcode.name in RANGE_ENDS
         }
+        self.names = {step.opcode.name for step in program.instructions}
         self.shared = sum(1 << slot.index for slot in program.shared_names)
         count = len(program.instructions) + 1
         self.live = [0] * count  # the slots that may be read before they are next written

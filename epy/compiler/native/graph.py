@@ -9,6 +9,7 @@ from epy.compiler.native.flow import RANGE_ENDS, Flow
 from epy.compiler.program import Instruction
 
 MOST_STEPS = 600
+RESIZING = ("append", "truncate")
 NEXT = ("next_word", "next_item", "next_any")
 
 

@@ -19,10 +19,9 @@ _IN_WORDS = {
     "send receive exchange probe broadcast sync reduce post take_post has_post is_taken await_taken post_reduce": (
         "a message"
     ),
-    "build fill concatenate repeat extend_in_place repeat_in_place slice convert new_array make_range shape": (
+    "fill concatenate repeat extend_in_place repeat_in_place slice convert new_array make_range shape": (
         "making a list, tuple, array or range"
     ),
-    "pow_signed pow_signed_wrap": "`**` of ints, unless the exponent is a literal up to 8",
 }
 
 
@@ -52,7 +51,7 @@ def _call(slots: Slots) -> None:
 
 def _return(slots: Slots) -> None:
     call = slots.program.instructions[slots.step.calls[-1]]
-    slots.write(call.fields[2], slots.read(slots.step.fields[0]))
+    slots.write(call.fields[2], slots.peek(slots.step.fields[0]))
 
 
 def _launch_field(name: str) -> Callable[[Slots], None]:
@@ -123,7 +122,7 @@ def _is_range_empty(slots: Slots) -> Test:
 OPERATIONS: dict[str, Callable[[Slots], None]] = {
     **numbers.OPERATIONS,
     **containers.OPERATIONS,
-    "move": lambda slots: slots.write(slots.step.fields[0], slots.read(slots.step.fields[1])),
+    "move": lambda slots: slots.write(slots.step.fields[0], slots.peek(slots.step.fields[1])),
     **dict.fromkeys(["jump", "top"], lambda slots: None),
     "clear": _clear,
     "check_tag": _check_tag,

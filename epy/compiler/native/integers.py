@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 
-from epy.compiler.native.builder import SMALL, Builder, Progression, Test
+from epy.compiler.native.builder import Builder, Progression, Test
 from epy.compiler.native.graph import Unsupported
 from epy.compiler.native.ssa import Condition, Linear, Value, number
 from epy.machine.values import INT_MAX, INT_MIN
 
 _MOST_TERMS = 4  # of a sum that is kept apart
+_LARGEST_FACTOR = 1 << 16  # likewise
 _LARGEST_ROOT = 46340  # of an int
 _INDEX_FACTOR = 1 << 15
 _ZERO, _ONE = number(0), number(1)
 
 
 def _kept_short(builder: Builder, total: Linear) -> Linear:
-    if len(total.terms) <= _MOST_TERMS and all(abs(factor) < SMALL for _, factor in total.terms):
+    if len(total.terms) <= _MOST_TERMS and all(abs(factor) <= _LARGEST_FACTOR for _, factor in total.terms):
         return total
     return builder.within(builder.word(total), *builder.bounds(total))
 
@@ -28,31 +29,14 @@ def add(builder: Builder, a: Linear, b: Linear, sign: int, wraps: bool, is_index
         builder.require_between(word, INT_MIN - min(amount, 0), INT_MAX - max(amount, 0))
         return total
     if is_index and builder.can_hoist(total):
-        builder.keep_small(total, builder.depth)
+        builder.make_fit(total, builder.hoisted(total))
         if builder.fits(total):
             return _kept_short(builder, total)
     result = builder.word(total)
     if not wraps:
-        _check_sum(
-            builder, builder.word(a), builder.word(b), sign, result, (builder.bounds(a), builder.bounds(b))
-        )
+        builder.check_sum(a, b, sign, builder.level_for(a, b))
         builder.within(result, *builder.bounds(total))
     return result
-
-
-def _check_sum(
-    builder: Builder, a: Linear, b: Linear, sign: int, result: Linear, bounds: tuple[tuple[int, int], ...]
-) -> None:
-    """The chip cannot branch on overflow. But adding a positive number gives less only if it wrapped."""
-    for start, (low, high), direction in [(a, bounds[1], sign), *[(b, bounds[0], 1)] * (sign > 0)]:
-        if low >= 0 or high <= 0:
-            rises = (low >= 0) == (direction > 0)
-            builder.leave_if(Test(Condition.LT if rises else Condition.GT, result, start))
-            return
-    unlike = builder.compute("eor", result if sign > 0 else a, b)
-    builder.leave_if(
-        Test(Condition.LT, builder.compute("and", builder.compute("eor", result, a), unlike), _ZERO)
-    )
 
 
 def product(builder: Builder, a: Linear, b: Linear) -> Linear:
@@ -149,8 +133,15 @@ def _steady_product(builder: Builder, a: Linear, b: Linear) -> Linear | None:
 
 
 def power(builder: Builder, a: Linear, b: Linear, wraps: bool) -> Linear:
+    if b.terms and a == number(-1):
+        builder.require(b)
+        return _ONE.plus(bitwise("and", builder, b, _ONE), -2)
+    if b.terms and a == number(2):
+        return shift_left(builder, _ONE, b, wraps)
     if b.terms or not 0 <= b.constant <= 8:
-        raise Unsupported("`**` of ints, unless the exponent is a literal up to 8")
+        raise Unsupported(
+            "`**` of ints, other than a power of 2 or -1, or an exponent that is a literal up to 8"
+        )
     result = _ONE
     for _ in range(b.constant):
         result = multiply(builder, result, a, wraps)
@@ -280,6 +271,8 @@ OPERATIONS: dict[str, Operation] = {
     "mul_wrap": lambda builder, a, b, _: multiply(builder, a, b, True),
     "pow_int": lambda builder, a, b, _: power(builder, a, b, False),
     "pow_wrap": lambda builder, a, b, _: power(builder, a, b, True),
+    "pow_signed": lambda builder, a, b, _: power(builder, a, b, False),
+    "pow_signed_wrap": lambda builder, a, b, _: power(builder, a, b, True),
     "and_bits": lambda builder, a, b, _: bitwise("and", builder, a, b),
     "or_bits": lambda builder, a, b, _: bitwise("orr", builder, a, b),
     "xor_bits": lambda builder, a, b, _: bitwise("eor", builder, a, b),

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from epy.compiler.liveness import members
-from epy.compiler.native import integers, memory, paths
+from epy.compiler.native import double_words, integers, memory, paths
 from epy.compiler.native.builder import Level, Progression, Test
 from epy.compiler.native.counters import Counter, counter_of, direction_of, starting_value
 from epy.compiler.native.graph import Loop, Unsupported
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _COPIES = {4: 12, 2: 26}  # for a body of at most so many steps
 _FREE = frozenset("top jump move clear call return".split())
 _LONG = frozenset(
-    "math1 math2 apply1 apply2 pow_float div_float floordiv_float mod_float random_bits random_float append "
+    "math1 math2 apply1 apply2 pow_float div_float floordiv_float mod_float random_bits random_float append truncate "
     "floordiv_int floordiv_wrap mod_int floordiv_uint mod_uint c_divide c_remainder".split()
 )
 _SOON_OVER = 1 << 16  # passes of an innermost loop, which need not look for a stop
@@ -61,6 +61,7 @@ class _Translation:
         self._builder = walk.slots.builder
         self._live = walk.slots.live_at(loop.header)
         self._repeats = False
+        self._expected: dict[Value, int] = {}
 
     def run(self) -> None:
         slots, loop = self._slots, self._loop
@@ -93,6 +94,7 @@ class _Translation:
             if start is not None and held.type <= INT_ATOMS:
                 more, less = (held.bits, number(start))[::direction]
                 self._builder.require(more, less)
+                self._expected |= {value: start for value, _ in held.bits.terms}
 
     def _open_level(self) -> Level:
         slots = self._slots
@@ -126,8 +128,9 @@ class _Translation:
         (gap,) = builder.implied_by(test)
         builder.facts.assume(gap, builder.block)
         last = first.plus(gap, direction)
+        builder.make_fit(last, builder.hoisted(last))
         if not builder.fits(last):
-            builder.keep_small(last, builder.depth)
+            raise Unsupported("a limit that may not fit an int")
         # The pass after the last is never made, but its counter is worked out and compared.
         is_left = (test.condition in (Condition.LT, Condition.LTE)) == (direction > 0)
         for end in dict.fromkeys([last, (test.left if is_left else test.right).plus(gap, direction)]):
@@ -198,10 +201,13 @@ class _Translation:
         passes = count.left(count.first)
         is_even = not passes.terms and (passes.constant // abs(count.stride.constant) + 1) % copies == 0
         is_worthwhile = count.goes_on(count.first, count.last.plus(count.stride, 1 - copies))
-        if meetings := memory.meetings(slots, builder.blocks[entry.index :]):
+        obstacles = memory.meetings(slots, builder.blocks[entry.index :])
+        if not self._walk.graph.flow.names & double_words.MAKING_VIEWS:
+            obstacles += double_words.misalignment(builder, builder.blocks[entry.index :], self._expected)
+        if obstacles:
             verdict = builder.select(is_worthwhile, number(1), ZERO)
-            for meeting in meetings:
-                verdict = builder.select(meeting, ZERO, verdict)
+            for obstacle in obstacles:
+                verdict = builder.select(obstacle, ZERO, verdict)
             is_worthwhile = Test(Condition.NE, verdict, ZERO)
         rest, done = list[paths.Edge](), list[paths.Edge]()
         if builder.outcome(is_worthwhile) is not True:

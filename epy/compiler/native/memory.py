@@ -21,6 +21,15 @@ def may_overlap(a: Type, b: Type, own: frozenset[object]) -> bool:
     return any(_may_share(x, y, own) for x in a for y in b)
 
 
+def may_meet(earlier: Value, later: Value, own_arrays: frozenset[object]) -> bool:
+    a, b, (base, offset), (other, own) = earlier.detail, later.detail, earlier.args[:2], later.args[:2]
+    if a.container is None or b.container is None or (earlier.op == "store" and base in b.apart_from):
+        return False
+    if base is other and isinstance(offset, int) and isinstance(own, int):
+        return bool(offset < own + b.width and own < offset + a.width)
+    return may_overlap(a.container, b.container, own_arrays)
+
+
 def _displaced(builder: Builder, base: Operand, offset: int, width: int) -> list[Operand]:
     if offset % width == 0 and abs(offset) <= width * LONGEST_DISPLACEMENT:
         return [base, offset]

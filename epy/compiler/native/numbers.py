@@ -85,8 +85,6 @@ def as_uint(slots: Slots, held: Held, wraps: bool = False) -> Linear:
 
 
 def _of_integers(slots: Slots, name: str, a: Held, b: Held) -> Held:
-    if name not in integers.OPERATIONS:
-        raise Unsupported("`**` of ints, unless the exponent is a literal up to 8")
     bits = integers.OPERATIONS[name](slots.builder, a.bits, b.bits, slots.step.makes_index)
     if name.endswith("_uint"):
         return typed(bits, UINT)

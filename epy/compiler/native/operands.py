@@ -61,18 +61,30 @@ def _carrier(step: Value, block: Block, uses: int) -> Value | None:
         return carrier if is_ready and carrier is users[-1] else None
     later = users[users.index(carrier) + 1 :]
     offsets = [int(value.args[1]) - stride for value in later]  # type: ignore[arg-type]
-    if not all(_fits_displacement(offset, carrier.detail.width) for offset in [stride, *offsets]):
+    if not all(
+        map(_fits_displacement, [stride, *offsets], [value.detail.width for value in (carrier, *later)])
+    ):
         return None
     for value, offset in zip(later, offsets, strict=True):
         value.args[1] = offset
     return carrier
 
 
+def _steps_round(phi: Value) -> list[Value]:
+    """Those by which a pass moves the phi on, if it is a loop's follower."""
+    steps, step = [], phi.args[-1]
+    while isinstance(step, Value) and step.detail is MOVES_ON:
+        steps.append(step)
+        step = step.args[0]
+    return steps if step is phi else []
+
+
 def move_bases_for_free(blocks: list[Block]) -> None:
     """A load or store can move its base on as it goes. After this, a base is no longer assigned just once."""
     uses, replacements = count_uses(blocks), dict[Value, Operand]()
+    steps = {step for block in blocks for phi in block.phis for step in _steps_round(phi)}
     for block in blocks:
-        for step in [value for value in block.values if value.detail is MOVES_ON]:
+        for step in [value for value in block.values if value in steps]:
             base = step.args[0]
             assert isinstance(base, Value)
             is_last = all(

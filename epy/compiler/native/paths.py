@@ -1,9 +1,10 @@
 """Splits and joins the paths through a region, and with them what is known of the slots."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from epy.compiler.native.builder import Test
+from epy.compiler.native.graph import Unsupported
 from epy.compiler.native.slots import Held, Slots, State
 from epy.compiler.native.ssa import Block, Linear, Operand, Value
 from epy.compiler.types import union
@@ -86,13 +87,19 @@ def join(slots: Slots, edges: list[Edge], live: int) -> None:
         block.phis.append(phi)
         return phi.linear
 
-    values = {}
-    for slot in sorted({slot for edge in edges for slot in edge.state.values if live >> slot & 1}):
-        helds = [edge.state.values.get(slot) or slots.as_found(slot) for edge in edges]
-        values[slot] = helds[0]
-        if any(held is not helds[0] for held in helds):
-            bits, tags, types = zip(*helds, strict=True)
-            values[slot] = Held(merged(list(bits)), merged(list(tags)), union(types))
+    def common(helds: Sequence[Held]) -> Held:
+        if all(held is helds[0] for held in helds):
+            return helds[0]
+        bits, tags, types, items = zip(*helds, strict=True)
+        if len({own and len(own) for own in items}) > 1:
+            raise Unsupported("a tuple that is kept or passed on")
+        parts = items[0] and tuple(map(common, zip(*items, strict=True)))
+        return Held(merged(list(bits)), merged(list(tags)), union(types), parts)
+
+    values = {
+        slot: common([edge.state.values.get(slot) or slots.as_found(slot) for edge in edges])
+        for slot in sorted({slot for edge in edges for slot in edge.state.values if live >> slot & 1})
+    }
     for source, edge in zip(sources, edges, strict=True):
         source.is_edge = edge.side is not None
         connect(slots, source, block)

@@ -6,6 +6,7 @@ from epy.compiler.native.ssa import GUARDS, Block, Value
 # The firmware is built to leave these alone, or to restore them.
 KEPT_BY_CALLS = (*range(8, 12), 15, *range(28, 32), *range(44, 64))
 LOST_IN_CALLS = (*range(8), 12, *range(16, 28))
+_PAIRS = (*range(0, 8, 2), *range(16, 32, 2))
 _MOMENTS = 3  # of an operation: it reads, a call loses registers, it writes
 _WITHOUT_RESULT = GUARDS | {"store"}
 _PREFERRED = {"select": (3, 2), "fmadd": (0,), "fmsub": (0,)}  # the arguments whose register spares a move
@@ -49,7 +50,8 @@ def _lives(blocks: list[Block]) -> tuple[dict[Value, int], int]:
         for place, value in reversed(list(enumerate(values, 1))):
             moment = start + _MOMENTS * place
             if value is not block.end and value.op not in _WITHOUT_RESULT:
-                lives[value] = lives.get(value, 0) | (1 << until.pop(value, moment + 3)) - (1 << moment + 2)
+                born = moment + 2 - _MOMENTS * (value.op == "upper")
+                lives[value] = lives.get(value, 0) | (1 << until.pop(value, moment + 3)) - (1 << born)
             calls |= (value.op == "call") << moment + 1
             is_pairing = value.op == "load" and value.detail.moves_base
             for used in value.inputs():
@@ -62,9 +64,17 @@ def _lives(blocks: list[Block]) -> tuple[dict[Value, int], int]:
     return lives, calls
 
 
+def _found(register: int | None) -> int:
+    if register is None:
+        raise OutOfRegisters("more values at once than there are registers")
+    return register
+
+
 def allocate(blocks: list[Block]) -> dict[Value, int]:
     lives, calls = _lives(blocks)
     leaders: dict[Value, Value] = {}
+    uppers = {value.inputs()[0]: value for block in blocks for value in block.values if value.op == "upper"}
+    paired = {*uppers, *uppers.values()}
 
     def leader(value: Value) -> Value:
         while value in leaders:
@@ -84,19 +94,26 @@ def allocate(blocks: list[Block]) -> dict[Value, int]:
         for place in _PREFERRED.get(v.op, ())
     ]
     for _, value, arg in sorted(wishes, key=lambda wish: wish[0]):
-        if isinstance(arg, Value) and not lives[a := leader(value)] & lives[b := leader(arg)]:
+        if (
+            isinstance(arg, Value)
+            and arg not in paired
+            and not lives[a := leader(value)] & lives[b := leader(arg)]
+        ):
             leaders[b] = a
             lives[a] |= lives[b]
     busy = dict.fromkeys(LOST_IN_CALLS, calls) | dict.fromkeys(KEPT_BY_CALLS, 0)
     order, registers = list(busy), {}
+    for low, high in uppers.items():
+        even = next((r for r in _PAIRS if not (busy[r] & lives[low] or busy[r + 1] & lives[high])), None)
+        for value, own in ((low, _found(even)), (high, _found(even) + 1)):
+            registers[value] = own
+            busy[own] |= lives[value]
     for value in sorted(
-        (value for value in lives if value not in leaders),
+        (value for value in lives if value not in leaders and value not in paired),
         key=lambda value: (not lives[value] & calls, lives[value] & -lives[value], value.rank),
     ):
         life = lives[value]
-        register = next((register for register in order if not busy[register] & life), None)
-        if register is None:
-            raise OutOfRegisters("more values at once than there are registers")
+        register = _found(next((register for register in order if not busy[register] & life), None))
         busy[register] |= life
         registers[value] = register
         # The register that was written longest ago is least likely to have a result on its way.

@@ -2,32 +2,27 @@
 
 import itertools
 
-from epy.compiler.native.memory import may_overlap
+from epy.compiler.native.memory import may_meet
 from epy.compiler.native.ssa import FLOAT_OPS, GUARDS, MOVES_ON, Block, Value
 
 _ON_FPU = FLOAT_OPS | {"mul"}
 # Cycles from an instruction to one that uses its result. The FPU waits one more for the others' results.
 _FPU_LATENCY, _LOAD_LATENCY = 5, 2
-_LENGTHS = {"select": 2, "guard": 2, "poll": 2, "guard_product": 5}
+_LENGTHS = {"upper": 0, "select": 2, "guard": 2, "poll": 2, "guard_product": 5}
+_COMPARING = ("select", "guard", "branch")
+_SETTING_FLAGS = ("and", "orr", "eor", "lsl", "lsr", "asr")
 
 _Needs = dict[Value, dict[Value, int]]  # what each must follow, and by how many cycles
 
 
 def _latency(producer: Value, consumer: Value) -> int:
+    if consumer.op == "upper":
+        return 0
     if producer.op in _ON_FPU:
         return _FPU_LATENCY - (consumer.op == "store" and consumer.args[0] is not producer)
-    return (_LOAD_LATENCY if producer.op == "load" else _LENGTHS.get(producer.op, 1)) + (
+    return (_LOAD_LATENCY if producer.op in ("load", "upper") else _LENGTHS.get(producer.op, 1)) + (
         consumer.op in _ON_FPU
     )
-
-
-def _may_meet(earlier: Value, later: Value, own_arrays: frozenset[object]) -> bool:
-    a, b, (base, offset), (other, own) = earlier.detail, later.detail, earlier.args[:2], later.args[:2]
-    if a.container is None or b.container is None or (earlier.op == "store" and base in b.apart_from):
-        return False
-    if base is other and isinstance(offset, int) and isinstance(own, int):
-        return abs(offset - own) < int(max(a.width, b.width))
-    return may_overlap(a.container, b.container, own_arrays)
 
 
 def _needs(values: list[Value], replaced: dict[Value, Value], own_arrays: frozenset[object]) -> _Needs:
@@ -39,9 +34,9 @@ def _needs(values: list[Value], replaced: dict[Value, Value], own_arrays: frozen
         if value.op in GUARDS:
             before = [guard, *stores]
         elif value.op == "store":
-            before = [guard, *(other for other in [*stores, *loads] if _may_meet(other, value, own_arrays))]
+            before = [guard, *(other for other in [*stores, *loads] if may_meet(other, value, own_arrays))]
         elif value.op == "load":
-            before = [store for store in stores if _may_meet(store, value, own_arrays)]
+            before = [store for store in stores if may_meet(store, value, own_arrays)]
             before.append(None if value.detail.is_safe else guard)
         # A new value that comes after the last use of the old one can have its register.
         old = value.args[0] if value.detail is MOVES_ON else replaced.get(value)
@@ -77,7 +72,7 @@ def _ordered(values: list[Value], needs: _Needs) -> list[Value]:
             (max(earliest[v], free[v.op in _ON_FPU], now), -heights[v], places[v], v) for v in ready
         )
         ready.remove(value)
-        ordered.append(value)
+        ordered.insert(ordered.index(value.args[0]) + 1 if value.op == "upper" else len(ordered), value)  # type: ignore[arg-type]
         free[value.op in _ON_FPU] = now + _LENGTHS.get(value.op, 1)
         for follower, cycles in followers[value]:
             earliest[follower] = max(earliest[follower], now + cycles)
@@ -85,6 +80,18 @@ def _ordered(values: list[Value], needs: _Needs) -> list[Value]:
             if not unmet[follower]:
                 ready.append(follower)
     return ordered
+
+
+def _keep_flags(block: Block) -> None:
+    """A comparison with 0 is free just after the operation that makes its operand."""
+    values = [*block.values, *filter(None, [block.end])]
+    for test in [value for value in values if value.op in _COMPARING and value.args[1] == 0]:
+        made = test.args[0]
+        if isinstance(made, Value) and made.op in _SETTING_FLAGS and made in values:
+            start, end = values.index(made), values.index(test)
+            if not any(made in value.inputs() for value in values[start:end]):
+                values.insert(end - 1, values.pop(start))
+    block.values = values[:-1]
 
 
 def schedule(blocks: list[Block], own_arrays: frozenset[object]) -> None:
@@ -103,3 +110,4 @@ def schedule(blocks: list[Block], own_arrays: frozenset[object]) -> None:
                     else _ordered(run, _needs(run, replaced, own_arrays))
                 )
             ]
+            _keep_flags(block)

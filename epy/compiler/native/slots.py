@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from epy.compiler.liveness import members
 from epy.compiler.native.builder import Builder, Test
-from epy.compiler.native.graph import Graph, Step, Unsupported
+from epy.compiler.native.graph import RESIZING, Graph, Step, Unsupported
 from epy.compiler.native.ssa import Condition, Exit, Linear, number
 from epy.compiler.program import Layout, Literal, Slot
 from epy.compiler.types import NOTHING, ZERO, Type, may_be_reference, only, tags_of, with_tags
@@ -25,6 +25,13 @@ class Held(NamedTuple):
     bits: Linear
     tag: Linear
     type: Type
+    items: tuple[Held, ...] | None = None  # of a tuple that has not been made, and so has no bits
+
+
+def _real(held: Held) -> Held:
+    if held.items is not None:
+        raise Unsupported("a tuple that is kept or passed on")
+    return held
 
 
 def typed(bits: Linear, type_: Type, tag: Linear | None = None) -> Held:
@@ -64,8 +71,9 @@ class Slots:
         self.program = graph.flow.program
         self.step = graph.entry
         self.builder = Builder(self.exit)
+        self.builder.origin = graph.entry.position
         self.changes = [step.instruction.changes for step in graph.steps if step.instruction.changes]
-        self.lengthened = [step.instruction.changes for step in graph.steps if step.name == "append"]
+        self.resized = [step.instruction.changes for step in graph.steps if step.name in RESIZING]
         self.may_come_back = False  # some guard is expected to fail, after which the loop goes on
         self._known = self.program.shared_types | self.program.known.get(graph.entry.position, {})
         self._initial: dict[int, Held] = {}
@@ -93,6 +101,10 @@ class Slots:
         return self._initial[slot]
 
     def read(self, operand: Slot | Literal) -> Held:
+        return _real(self.peek(operand))
+
+    def peek(self, operand: Slot | Literal) -> Held:
+        """It may be a tuple that has not been made."""
         if isinstance(operand, Slot):
             return self.state.values.get(operand.index) or self.as_found(operand.index)
         is_zero = operand.tag is Tag.INT and not operand.bits
@@ -125,9 +137,8 @@ class Slots:
             live, stores = self.live_at(checkpoint.step), []
             for slot, held in checkpoint.values.items():
                 found = self._initial.get(slot)
-                if live >> slot & 1 and held.tag != (found and found.tag):
+                if live >> slot & 1 and _real(held).tag != (found and found.tag):
                     stores.append((VALUE.size * slot + TAG_OFFSET, held.tag))
-
                 if live >> slot & 1 and held.bits != (found and found.bits):
                     stores.append((VALUE.size * slot, held.bits))
             checkpoint.exit = Exit(checkpoint.step.position, stores, checkpoint.block)

@@ -46,6 +46,7 @@ class Value:
         slot                  the word at the offset `detail` among the slots
         constant              the number `detail`
         load, store           at the address a + b, or at a, which then moves on by b; c is what is stored
+        upper                 the second word of the double word that a, just before it, loads
         select                c if a ? b, else d
         guard                 take the `exit` if a ? b
         guard_product         take it if a * b may not fit an int

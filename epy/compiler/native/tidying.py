@@ -119,6 +119,10 @@ def _without_branch(block: Block, gone: set[Block]) -> bool:
     ):
         return False
     block.values += work
+    repeats = {(value.op, value.detail, *value.args): value for value in arms[0].values if not value.exit}
+    for value in arms[1].values:
+        if same := repeats.get((value.op, value.detail, *value.args)):
+            value.op, value.args, value.detail = "add", [same, 0], None
     for phi in meeting.phis:
         if phi in differing:
             choice = Value(

@@ -14,6 +14,7 @@ class Walk:
         self.unrolls = unrolls
         self.slots = Slots(graph, layout)
         self.left: list[Unsupported] = []  # what it hands to bytecode on some paths
+        self.covered: set[int] = set()  # the positions that it has translated, in the region's own function
         self._waiting: dict[Step, list[paths.Edge]] = {}
 
     def blocks(self) -> list[Block]:
@@ -55,16 +56,20 @@ class Walk:
 
     def operate(self, step: Step) -> Test | None:
         self.slots.begin(step)
+        test = None
         try:
             if step.name in instructions.TESTS:
-                return instructions.TESTS[step.name](self.slots)
-            if step.name not in instructions.OPERATIONS:
+                test = instructions.TESTS[step.name](self.slots)
+            elif step.name in instructions.OPERATIONS:
+                instructions.OPERATIONS[step.name](self.slots)
+            else:
                 raise instructions.refusal(step.name)
-            instructions.OPERATIONS[step.name](self.slots)
         except Unsupported as reason:
             reason.step = reason.step or step
             raise
-        return None
+        if not step.calls:
+            self.covered.add(step.position)
+        return test
 
     def _translate(self, step: Step) -> None:
         slots = self.slots

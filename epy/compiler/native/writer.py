@@ -37,6 +37,7 @@ class Writer:
             self._flags_from = None
         elif operands and isinstance(operands[0], Register):
             self._changed.update(operands[:2] if op.startswith(("ldr", "str")) else operands[:1])
+            self._changed.add(operands[0] + (op == "ldrd"))
 
     def place(self, label: Label) -> None:
         self.items.append(label)

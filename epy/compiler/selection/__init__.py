@@ -93,6 +93,7 @@ _OPS: dict[str, Callable[[Output, ir.Op], None]] = {
     "set": containers.set_,
     "set_cell": lambda out, op: out.emit("set_cell", *op.args, changes=out.fact.types[1]),
     "append": lambda out, op: out.emit("append", *op.args, subject="append", changes=out.fact.types[0]),
+    "truncate": lambda out, op: out.emit("truncate", *op.args, changes=out.fact.types[0]),
     "build": lambda out, op: out.emit("build", op.dest, int(op.detail), op.args),
     "range": lambda out, op: _direct(out, op, name="make_range"),
     "new_array": lambda out, op: out.emit("new_array", op.dest, *op.args[:2], op.args[2:]),
