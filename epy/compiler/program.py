@@ -84,6 +84,7 @@ class Layout:
     """Where the linker has put a program, which its machine code needs to know."""
 
     slots: int
+    spare: int  # the words below this offset from them are the machine code's own
     instructions: Sequence[int]  # and their end
     routines: Mapping[str, int]
     words: Mapping[str, int]  # what core_id, core_count and physical_core_id read

@@ -9,6 +9,7 @@ from epy.compiler.program import Layout
 from epy.firmware import Firmware
 from epy.firmware.linker import Linked
 from epy.machine.protocol import COMMAND, LAUNCH
+from epy.machine.record import round_up
 
 _ROOM_FOR_RECURSION = 2048  # between it and the slots; deeper recursion makes it give way
 _LINK = Register(14)
@@ -18,6 +19,7 @@ def _layout(linked: Linked, firmware: Firmware) -> Layout:
     launch, command = firmware.addresses["launch"], firmware.addresses["command"]
     return Layout(
         linked.slots,
+        -_ROOM_FOR_RECURSION * any(step.saved for step in linked.program.instructions),
         linked.addresses,
         {
             name: linked.places[routine]
@@ -72,12 +74,13 @@ def _listing(
 
 def add_machine_code(linked: Linked, firmware: Firmware, fastmath: bool) -> None:
     program, layout = linked.program, _layout(linked, firmware)
-    end = linked.slots - _ROOM_FOR_RECURSION * any(step.saved for step in program.instructions)
+    end = linked.slots + layout.spare
     plan = native.plan(
         program, layout, 0 if linked.pages else (end - firmware.addresses["heap_start"]) // 2, fastmath
     )
     starts = {region.entry: 0 for region in plan.regions}
-    address = end - sum(region.size for region in plan.regions)
+    spilled = round_up(4 * max((region.spilled for region in plan.regions), default=0))
+    address = end - spilled - sum(region.size for region in plan.regions)
     start = address - 4 * len(_switch(starts, linked, layout))
     lines, labels = dict[int, Line](), dict[Label, int]()
     for region in plan.regions:

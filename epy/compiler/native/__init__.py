@@ -8,7 +8,7 @@ the bytecode is the same with and without it, and the machine code can be droppe
 import contextlib
 from dataclasses import dataclass, field
 
-from epy.compiler.native import double_words, fastmath, operands, registers, scheduling, tidying
+from epy.compiler.native import double_words, fastmath, operands, registers, scheduling, spilling, tidying
 from epy.compiler.native.assembly import Label, Line
 from epy.compiler.native.emission import Emission
 from epy.compiler.native.flow import Flow
@@ -28,6 +28,7 @@ class Region:
     shown_at: int  # in listings
     hands_back: list[str]  # why, on some of its paths
     comes_back: bool  # it hands over amid its loops, so those inside need regions of their own
+    spilled: int  # words of memory that it needs for values
 
     @property
     def size(self) -> int:
@@ -68,7 +69,8 @@ def _region(graph: Graph, layout: Layout, is_loose: bool, is_frugal: bool) -> Re
     operands.move_bases_for_free(blocks)
     operands.load_constants(blocks, at_entry=not is_frugal)
     entry = graph.entry
-    emission = Emission(blocks, registers.allocate(blocks), layout)
+    chosen, spilled = spilling.allocate_or_spill(blocks, layout.spare)
+    emission = Emission(blocks, chosen, layout)
     return Region(
         entry.position,
         emission.region(entry.position, entry.instruction.opcode.handler, walk.slots.cleared),
@@ -76,6 +78,7 @@ def _region(graph: Graph, layout: Layout, is_loose: bool, is_frugal: bool) -> Re
         min(step.position for step in graph.steps if not step.calls),
         list(dict.fromkeys(_reason(refusal, graph.flow.program) for refusal in walk.left)),
         walk.slots.may_come_back,
+        spilled,
     )
 
 

@@ -204,6 +204,8 @@ class Emission:
             return
         elif op == "slot":
             hot("ldr", result, SLOTS, value.detail, False)
+        elif op == "spill":
+            hot("str", args[0], SLOTS, value.detail, False)
         elif op == "constant":
             hot.move(result, value.detail)
         elif op in ("load", "store"):
@@ -274,21 +276,26 @@ class Emission:
 
     # Exits
 
-    def _word(self, out: Writer, word: Linear) -> Register:
-        if value := word.value:
+    def _term(self, out: Writer, value: Value, spare: Register) -> Register:
+        if value.op != "spilled":
             return self._registers[value]
+        out("ldr", spare, SLOTS, value.detail, False)
+        return spare
+
+    def _word(self, out: Writer, word: Linear) -> Register:
         constant = as_int32(word.constant)
         if len(word.terms) == 1 and word.terms[0][1] == 1 and constant in IMMEDIATES:
-            out("add", SCRATCH, self._registers[word.terms[0][0]], constant)
-            return SCRATCH
+            own = self._term(out, word.terms[0][0], SCRATCH)
+            if constant:
+                out("add", SCRATCH, own, constant)
+            return SCRATCH if constant else own
         out.move(SCRATCH, constant)
         for value, factor in word.terms:
             for bit in (bit for bit in range(32) if abs(factor) >> bit & 1):
+                own = self._term(out, value, SPARE)
                 if bit:
-                    out("lsl", SPARE, self._registers[value], bit)
-                out(
-                    "add" if factor > 0 else "sub", SCRATCH, SCRATCH, SPARE if bit else self._registers[value]
-                )
+                    out("lsl", SPARE, own, bit)
+                out("add" if factor > 0 else "sub", SCRATCH, SCRATCH, SPARE if bit else own)
         return SCRATCH
 
     def _leave(self, out: Writer, exit: Exit, is_hot: bool = False) -> None:

@@ -8,12 +8,14 @@ KEPT_BY_CALLS = (*range(8, 12), 15, *range(28, 32), *range(44, 64))
 LOST_IN_CALLS = (*range(8), 12, *range(16, 28))
 _PAIRS = (*range(0, 8, 2), *range(16, 32, 2))
 _MOMENTS = 3  # of an operation: it reads, a call loses registers, it writes
-_WITHOUT_RESULT = GUARDS | {"store"}
+_WITHOUT_RESULT = GUARDS | {"store", "spill"}
 _PREFERRED = {"select": (3, 2), "fmadd": (0,), "fmsub": (0,)}  # the arguments whose register spares a move
 
 
 class OutOfRegisters(Unsupported):
-    pass
+    def __init__(self, rivals: dict[Value, int]) -> None:
+        super().__init__("more values at once than there are registers")
+        self.rivals = rivals  # those that could go to memory to make room, with the lengths of their lives
 
 
 def _live_out(blocks: list[Block]) -> dict[Block, set[Value]]:
@@ -64,17 +66,19 @@ def _lives(blocks: list[Block]) -> tuple[dict[Value, int], int]:
     return lives, calls
 
 
-def _found(register: int | None) -> int:
-    if register is None:
-        raise OutOfRegisters("more values at once than there are registers")
-    return register
-
-
 def allocate(blocks: list[Block]) -> dict[Value, int]:
     lives, calls = _lives(blocks)
     leaders: dict[Value, Value] = {}
     uppers = {value.inputs()[0]: value for block in blocks for value in block.values if value.op == "upper"}
     paired = {*uppers, *uppers.values()}
+
+    own_lives = dict(lives)
+
+    def found(register: int | None, life: int) -> int:
+        if register is None:
+            movable = (value for value in own_lives if value.op != "phi" and value not in paired)
+            raise OutOfRegisters({v: own_lives[v].bit_count() for v in movable if own_lives[v] & life})
+        return register
 
     def leader(value: Value) -> Value:
         while value in leaders:
@@ -105,7 +109,7 @@ def allocate(blocks: list[Block]) -> dict[Value, int]:
     order, registers = list(busy), {}
     for low, high in uppers.items():
         even = next((r for r in _PAIRS if not (busy[r] & lives[low] or busy[r + 1] & lives[high])), None)
-        for value, own in ((low, _found(even)), (high, _found(even) + 1)):
+        for value, own in ((low, found(even, 0)), (high, found(even, 0) + 1)):
             registers[value] = own
             busy[own] |= lives[value]
     for value in sorted(
@@ -113,7 +117,7 @@ def allocate(blocks: list[Block]) -> dict[Value, int]:
         key=lambda value: (not lives[value] & calls, lives[value] & -lives[value], value.rank),
     ):
         life = lives[value]
-        register = _found(next((register for register in order if not busy[register] & life), None))
+        register = found(next((register for register in order if not busy[register] & life), None), life)
         busy[register] |= life
         registers[value] = register
         # The register that was written longest ago is least likely to have a result on its way.

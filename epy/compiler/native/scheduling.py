@@ -64,7 +64,7 @@ def _ordered(values: list[Value], needs: _Needs) -> list[Value]:
             followers[other].append((value, cycles))
     places = {value: place for place, value in enumerate(values)}
     unmet, earliest = {value: len(own) for value, own in needs.items()}, dict.fromkeys(values, 0)
-    ready, ordered = [value for value in values if not unmet[value]], []
+    ready, ordered = [value for value in values if not unmet[value]], list[Value]()
     free = [0, 0]  # the next cycle of the integer unit, and of the FPU
     now = 0
     while ready:
@@ -72,7 +72,7 @@ def _ordered(values: list[Value], needs: _Needs) -> list[Value]:
             (max(earliest[v], free[v.op in _ON_FPU], now), -heights[v], places[v], v) for v in ready
         )
         ready.remove(value)
-        ordered.insert(ordered.index(value.args[0]) + 1 if value.op == "upper" else len(ordered), value)  # type: ignore[arg-type]
+        ordered.insert(ordered.index(value.inputs()[0]) + 1 if value.op == "upper" else len(ordered), value)
         free[value.op in _ON_FPU] = now + _LENGTHS.get(value.op, 1)
         for follower, cycles in followers[value]:
             earliest[follower] = max(earliest[follower], now + cycles)

@@ -44,6 +44,8 @@ class Value:
     Besides the chip's arithmetic there are these, where `?` is the Condition in `detail`:
 
         slot                  the word at the offset `detail` among the slots
+        spill                 stores a there
+        spilled               that word, as a term of an exit, which loads it only when it is taken
         constant              the number `detail`
         load, store           at the address a + b, or at a, which then moves on by b; c is what is stored
         upper                 the second word of the double word that a, just before it, loads
@@ -133,7 +135,7 @@ class Exit:
     block: int  # the index of the one from which it may be taken
 
     def values(self) -> Iterator[Value]:
-        return (value for _, word in self.stores for value, _ in word.terms)
+        return (value for _, word in self.stores for value, _ in word.terms if value.op != "spilled")
 
 
 @dataclass(eq=False)
