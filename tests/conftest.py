@@ -16,6 +16,16 @@ settings.register_profile("soak", settings.get_profile("quick"), derandomize=Fal
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--bytecode", action="store_true", help="give no kernel in this process any machine code")
+
+
+@pytest.fixture(autouse=True)
+def _bytecode_if_asked(request, monkeypatch):
+    if request.config.getoption("bytecode"):
+        monkeypatch.setattr("epy.firmware.machine_code.add_machine_code", lambda *_: None)
+
+
 @pytest.fixture(scope="session")
 def _kept_open():
     """Holds the shared device, while there is one."""

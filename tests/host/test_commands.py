@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -103,3 +104,25 @@ def test_dis_takes_a_whole_program_too(epy):
 def test_run_says_how_to_run_a_host_script(epy):
     done = epy("import epy\nwith epy.Device():\n    epy.offload(lambda: 1)()\n", "run", "program.py")
     assert done.returncode == 1 and "run it as: python program.py" in done.stderr
+
+
+LOOPS = """
+import epy
+
+@epy.offload
+def f(a):
+    total = 0.0
+    for x in a:
+        total += x
+    for x in a:
+        epy.sync()
+    return total
+
+f([1.0])
+"""
+
+
+def test_dis_shows_machine_code_and_why_a_loop_has_none(epy):
+    shown = epy(LOOPS, "dis", "program.py").stdout
+    assert re.search(r"0x7\w+  fadd r\d+, r\d+, r\d+ +; line 8", shown)
+    assert "This loop stays in bytecode: line 10 has a message." in shown

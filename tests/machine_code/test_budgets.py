@@ -58,3 +58,10 @@ def test_a_literal_table_does_not_keep_the_loops_around_it_in_bytecode():
     values = list(range(1002))
     with cycle_budget(120 * 1000):
         assert epy.offload(neighbours, target=0)(values) == [neighbours(values)]
+
+
+def test_sixteen_cores_are_fourteen_times_one():
+    scaling = load("scaling.py")
+    for case in scaling["COMPUTE_BOUND"]:
+        one, sixteen = scaling["cycles"](*case)
+        assert one >= 14 * sixteen

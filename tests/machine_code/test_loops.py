@@ -1,0 +1,293 @@
+"""Loops that should have machine code get it, and nothing but their speed shows that."""
+
+import math
+import random
+
+import numpy as np
+import pytest
+from oracle import assert_same, observe
+
+import epy
+from epy import coreid, copy_from_device, define_on_device, offload, sync
+from epy.profiling import count_cycles
+from epy.runtime.preparation import compile_watchers
+from machine_code.test_generated_loops import plain
+
+INTS = [(7 * i * i + 3) % 101 - 50 for i in range(300)]
+FLOATS = [i / 8 for i in INTS]
+EDGES = [0, 1, -1, 2, 3, 46340, 46341, -46341, 65535, 65536, 2**30, 2**31 - 1, -(2**31), -(2**31) + 1]
+ODD = [0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 1.5e-38, 1.6e-38, -1.5e-38, 3e38, 2.0**31, math.inf, -math.inf, math.nan]
+
+
+def timed(function, *args, **options):
+    kernel = offload(function, target=0, **options)
+    with count_cycles() as counted:
+        results, error, output = observe(lambda: kernel(*args))
+    return (plain(results), repr(error), output), counted.cycles[0]
+
+
+def faster(times, *args, **options):
+    """Makes a test that machine code gives the same as bytecode, in at most that share of the cycles."""
+
+    def make_test(function):
+        def test(device):
+            ours, quick = timed(function, *args, **options)
+            theirs, slow = timed(function, *args, native=False, **options)
+            assert ours == theirs and ours[1] == "None"
+            assert quick * times <= slow
+
+        return test
+
+    return make_test
+
+
+@faster(8, FLOATS, FLOATS[::-1])
+def test_a_sum_over_zip_that_starts_as_an_int(a, b):
+    return sum(x * y for x, y in zip(a, b))  # noqa: B905
+
+
+@faster(6, INTS)
+def test_built_ins_that_loop(a):
+    return max(a), min(a), sum(a), a.count(3), 1000 in a, any(x > 99 for x in a)
+
+
+@faster(5, FLOATS)
+def test_a_list_of_zeros_that_takes_floats(a):
+    out = [0] * len(a)
+    for i in range(len(a)):
+        out[i] = a[i] * 2 + out[i - 1]
+    return out
+
+
+@faster(4, [FLOATS[i : i + 16] for i in range(16)])
+def test_lists_of_lists(a):
+    n = len(a)
+    c = [[0] * n for _ in range(n)]
+    for i in range(n):
+        for j in range(n):
+            for k in range(n):
+                c[i][j] += a[i][k] * a[k][j]
+    return c
+
+
+@faster(6, np.reshape(INTS[:216], (6, 6, 6)))
+def test_three_dimensions_that_wrap_round(a):
+    total = 0
+    for i in range(6):
+        for j in range(6):
+            for k in range(6):
+                total += a[i - 1, j, k - 1] * a[i, -j, (k + 1) % 6]
+    return total
+
+
+@faster(2, INTS)
+def test_a_comprehension(a):
+    return [x * x + 1 for x in a if x != 3]
+
+
+@faster(2, INTS)
+def test_a_stack(a):
+    stack, total = [99], 0
+    for x in a:
+        while stack[-1] < x:
+            total += stack.pop()
+        stack.append(x)
+    return total, stack
+
+
+def turn(x, y):
+    return (y, x + y) if x < 1000 else (1, x % 7)
+
+
+@faster(8)
+def test_results_that_are_unpacked_at_once():
+    x = y = 1
+    for _ in range(500):
+        x, y = turn(x, y)
+    return x, y
+
+
+@faster(8, 10**9)
+def test_large_positions_with_small_indexes(low):
+    segment = np.ones(2000, np.uint8)
+    for p in (3, 5, 7, 11):
+        for multiple in range(low + -low % p, low + 2000, p):
+            segment[multiple - low] = 0
+    return segment
+
+
+@faster(8, bytes(range(256)), overflow="wrap")
+def test_a_hash_that_wraps(data):
+    h = 5381
+    for byte in data:
+        h = (h * 33 ^ byte) * 16777619
+    return h
+
+
+@faster(2)
+def test_random_numbers_and_maths():
+    random.seed(1)
+    hits = 0
+    for _ in range(300):
+        hits += random.random() ** 2 + random.random() ** 2 < math.cos(coreid())
+    return hits
+
+
+@faster(5, FLOATS, spill=True)
+def test_data_that_might_have_spilled(a):
+    for i in range(1, len(a)):
+        a[i] += a[i - 1]
+    return a
+
+
+@faster(5, INTS)
+def test_a_print_that_seldom_happens(a):
+    total = 0
+    for x in a:
+        total += x
+        if total == -47:
+            print(x)
+    return total
+
+
+def long_formula(x, y):
+    u = x * x - y * y + 0.5
+    v = 2.0 * x * y - 0.25
+    w = u * v + x - y
+    return u * u + v * v - w * 0.125 if w < u else w * w - u - v
+
+
+@faster(1.5)
+def test_a_function_that_bytecode_calls():
+    total = 0.0
+    for i in range(50):
+        total += long_formula(i * 0.5, 1.5)
+        sync()
+    return total
+
+
+def test_more_values_than_registers(device):
+    names = [f"v{n}" for n in range(40)]
+    source = f"def f(a, {', '.join(names)}):\n    for i in range(len(a)):\n"
+    source += "".join(f"        a[i] = a[i] / {name} + {n}.5\n" for n, name in enumerate(names))
+    arguments = [FLOATS[:30], *(1 + n / 8 for n in range(40))]
+    (ours, quick), (theirs, slow) = (timed(source + "    return a", *arguments, native=n) for n in (True, False))
+    assert ours == theirs and 2 * quick < slow
+
+
+def test_resident_data(device):
+    define_on_device("row", np.array(FLOATS, np.float32))
+    define_on_device("total", 0.0)
+
+    def add_up():
+        global total
+        for x in row:  # noqa: F821
+            total += x
+
+    quick, slow = (timed(add_up, native=native)[1] for native in (True, False))
+    assert copy_from_device("total", target=0) == [2 * sum(FLOATS)] and 5 * quick < slow
+
+
+@pytest.mark.parametrize("shift", range(-5, 6))
+def test_arrays_that_overlap(shared_device, shift):
+    def f(a, low, high):
+        source, target = a[low:], a[high:]
+        for i in range(20):
+            target[i] = source[i] + 1
+        return a
+
+    arguments = max(-shift, 0), max(shift, 0)
+    (result,) = offload(f, target=0, device=shared_device)(np.arange(30), *arguments)
+    assert result.tolist() == f(np.arange(30), *arguments).tolist()
+
+
+def on_every_pair(device, expression, values, **options):
+    """One launch for each first value, since a fault ends it."""
+    source = (
+        "def f(a, values, start):\n    global out\n    out = []\n"
+        f"    for i in range(start, len(values)):\n        b = values[i]\n        out.append({expression})"
+    )
+    define_on_device("out", None)
+    seen = []
+    for native in (True, False):
+        kernel, outcomes = offload(source, target=0, native=native, **options), []
+        for a in values:
+            start = 0
+            while start < len(values):
+                _, error, _ = observe(lambda: kernel(a, values, start))  # noqa: B023
+                (out,) = copy_from_device("out", target=0)
+                outcomes += [plain(out), repr(error)]
+                start += len(out) + 1
+        seen.append(outcomes)
+    assert seen[0] == seen[1]
+
+
+@pytest.mark.parametrize(
+    "expression",
+    ["a + b", "a - b", "a * b", "b * b", "b * -3", "a // b", "a % b", "abs(b) - a", "b << (a & 31)"]
+    + [f"b // {d} ^ b % {d}" for d in (3, 10, 641, 65537, 2**29 - 1, 2**31 - 1)],
+)
+def test_ints_at_their_limits(device, expression):
+    on_every_pair(device, expression, EDGES)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "(a < b) + 2 * (a <= b) + 4 * (a == b) + 8 * (b < a) + 16 * (b != b)",
+        "(b > 0.0) + 2 * (b >= 0.5) + 4 * (b < 1) + 8 * (b == 0) + 16 * (b > -1.0) + 32 * (not b)",
+        "int(b) ^ math.floor(b) << 1 ^ math.ceil(b) << 2 ^ round(b) << 3",
+        "a / b + b ** 2",
+    ],
+)
+def test_floats_at_their_limits(device, expression):
+    on_every_pair(device, expression, ODD)
+
+
+def test_fastmath_is_close_and_quicker(device):
+    def norm(a):
+        total = 0.0
+        for x in a:
+            total += x * x
+        return total
+
+    for length in range(1, 12):
+        assert_same(offload(norm, target=0, fastmath=True)(FLOATS[:length])[0], norm(FLOATS[:length]))
+    assert timed(norm, FLOATS, fastmath=True)[1] < 0.6 * timed(norm, FLOATS)[1]
+
+
+@pytest.mark.parametrize(
+    "loop",
+    ["while True:", "for i in range(2**31 - 1):", "while spins != -1:", "for i in range(0, 2**31 - 9, 2):"],
+)
+def test_a_timeout_stops_it_with_its_work_kept(device, loop):
+    define_on_device("spins", 0)
+    source = f"def f(a):\n    global spins\n    {loop}\n        spins = (spins * 5 + a[0]) & 1023 | 1024"
+    with pytest.raises(TimeoutError, match="line [34]"):
+        offload(source, target=0, timeout=0.1)([1])
+    assert copy_from_device("spins", target=0)[0] >= 1024
+
+
+def test_launching_again_compiles_nothing(device):
+    compiled, kernel = [], offload("def f(a):\n    return sum(a)")
+    compile_watchers.append(compiled.append)
+    try:
+        assert [kernel(FLOATS[:n])[0] for n in (5, 50, 200)] == [sum(FLOATS[:n]) for n in (5, 50, 200)]
+    finally:
+        compile_watchers.remove(compiled.append)
+    assert len(compiled) == 1 and compiled[0][1].machine_code
+
+
+def test_a_fault_in_a_function_that_was_written_in_names_both_lines(device):
+    def item(a, i):
+        return a[i]
+
+    def total(a):
+        s = 0
+        for i in range(400):
+            s += item(a, i)
+        return s
+
+    with pytest.raises(IndexError, match=r"(?s)index 300 .*s \+= item\(a, i\).*return a\[i\]") as caught:
+        offload(total, target=0)(INTS)
+    assert isinstance(caught.value, epy.DeviceError) and caught.value.lineno == item.__code__.co_firstlineno + 1
