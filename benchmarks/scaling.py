@@ -69,14 +69,15 @@ def jacobi(points, sweeps):
 COMPUTE_BOUND = [
     (mandelbrot, (128, 100)),
     (darts, (100_000,)),
-    (potential, (np.random.default_rng(0).uniform(-1, 1, (128, 2)).astype(np.float32),)),
+    (potential, (np.random.default_rng(0).uniform(-1, 1, (256, 2)).astype(np.float32),)),
 ]
 
 
 def cycles(kernel, arguments):
-    """On one core, and on the slowest of sixteen."""
+    """On one core, and on the slowest of sixteen, once the cores have the kernel."""
     results, spent = [], []
     for cores in (1, 16):
+        kernel.on(range(cores))(*arguments)
         with count_cycles() as counted:
             results.append(kernel.on(range(cores))(*arguments)[0])
         spent.append(max(counted.cycles))

@@ -17,7 +17,9 @@ settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--bytecode", action="store_true", help="give no kernel in this process any machine code")
+    parser.addoption(
+        "--bytecode", action="store_true", help="give no kernel in this process any machine code"
+    )
 
 
 @pytest.fixture(autouse=True)

@@ -43,12 +43,31 @@ static void move_to_new_storage(const Value *slot, uint32_t bytes, bool may_spil
     list->far = storage->far;
 }
 
+static void keep_only(Block *list, uint32_t bytes)
+{
+    Block *owner = owner_of(list);
+    uint32_t spare = capacity(list) - bytes;
+    if (owner != list) owner->length = bytes;
+    if (owner->far || !spare) return;
+    owner->size -= spare;
+    *(uint64_t *)next_block(owner) = spare; /* filler, with no tag */
+}
+
+static void take_back_spare_room(void)
+{
+    collect();
+    FOR_EACH_BLOCK(block)
+        if (block->tag == TAG_LIST && !block->far) keep_only(block, round_up(items_bytes(block)));
+    collect();
+}
+
 /* When old and new storage do not fit together, the old one is lengthened where it is. */
 static NEVER_INLINE void grow(const Value *slot, uint32_t bytes, bool may_be_far)
 {
     Block *list = block_of(slot);
     bool may_spill = may_be_far && (launch.spill || list->far);
     int32_t ample = round_up(bytes + (bytes >> 1)), room = room_now().near, margin = may_spill ? launch.spill : 0;
+    last_resort = take_back_spare_room;
     if (list->far) return move_to_new_storage(slot, ample, may_be_far);
     int32_t had = capacity(list), lacking = round_up(bytes) - had;
     if ((uint32_t)next_block(owner_of(list)) == heap.top && lacking + GROWTH_IN_PLACE + margin <= room) {
@@ -63,8 +82,12 @@ static NEVER_INLINE void grow(const Value *slot, uint32_t bytes, bool may_be_far
     }
     if (ample + (int32_t)sizeof(Block) <= room || (may_spill && lacking + margin > room))
         return move_to_new_storage(slot, ample, may_spill);
+    if (lacking > room) {
+        take_back_spare_room();
+        had = capacity(block_of(slot)), lacking = round_up(bytes) - had, room = room_now().near;
+    }
     if (lacking > room) fault(FAULT_MEMORY, had + lacking, had + room);
-    /* An eighth of the room at most, or what one list keeps spare would starve another that grows beside it. */
+    /* An eighth of the room at most, or two lists that grow side by side would keep taking it from each other. */
     widen_block(owner_of(block_of(slot)), larger(lacking, smaller(ample - had, room >> 6 << 3)));
 }
 
@@ -80,19 +103,15 @@ ALWAYS_INLINE void make_room(const Value *slot, uint32_t length, uint32_t kind)
 static void shorten(Block *list, uint32_t length)
 {
     list->length = length;
-    uint32_t bytes = length << item_shift(list->item), had = capacity(list), kept = round_up(bytes + (bytes >> 1));
-    if (had < 2 * bytes + WORTH_GIVING_BACK) return;
-    Block *owner = owner_of(list);
-    if (owner != list) owner->length = kept;
-    if (owner->far) return;
-    owner->size -= had - kept;
-    *(uint32_t *)next_block(owner) = had - kept; /* filler */
+    uint32_t bytes = length << item_shift(list->item);
+    if (capacity(list) >= 2 * bytes + WORTH_GIVING_BACK) keep_only(list, round_up(bytes + (bytes >> 1)));
 }
 
 static bool is_all_zeros(const Block *list)
 {
-    for (uint32_t i = 0; i < list->length; i++)
-        if (load_item(list, i).bits) return false;
+    if (list->far) settle_far_writes();
+    for (const uint32_t *word = (uint32_t *)list->data, *end = word + list->length; word < end; word++)
+        if (*word) return false;
     return true;
 }
 
@@ -115,6 +134,11 @@ static NEVER_INLINE void change_kind(Block *list, uint32_t kind)
     before.item = list->item, before.far = list->far, before.data = list->data;
     list->item = kind;
     if (before.item == TAG_FLOAT && kind == ITEM_FLOAT_OR_ZERO) return;
+    if (kind == ITEM_FLOAT_OR_ZERO) { /* from ints that are all 0, as in `[0] * n` */
+        for (uint32_t *word = (uint32_t *)list->data, *end = word + list->length; word < end; word++) *word = ZERO_MARK;
+        far_writes_pending |= list->far;
+        return;
+    }
     for (uint32_t i = list->length; i--;) store_item(list, i, load_item(&before, i));
 }
 

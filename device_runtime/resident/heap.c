@@ -5,6 +5,7 @@
 
 HeapRecord heap = {.top = (uint32_t)heap_start, .stack = CORE_BYTES, .roots_end = CORE_BYTES, .end = HEAP_END};
 Value heap_roots[2];
+void (*last_resort)(void);
 Block trace_head;
 static Block *trace_tail;
 
@@ -106,6 +107,10 @@ void require_room(uint32_t near, uint32_t far, Value *cell, Value instead)
 {
     if (fits_now(near, far)) return;
     Room room = room_without(cell, instead);
+    if ((int32_t)near > room.near && last_resort) {
+        last_resort();
+        room = room_without(cell, instead);
+    }
     if ((int32_t)near > room.near) fault(FAULT_MEMORY, near, room.near);
     if ((int32_t)far > room.far) fault(FAULT_FAR_MEMORY, far, room.far);
 }

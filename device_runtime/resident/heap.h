@@ -40,6 +40,8 @@ typedef struct {
 Room room_now(void);
 /* What a collection would leave free if `*cell` held `instead`. Changes nothing. */
 Room room_without(Value *cell, Value instead);
+/* Set once a launch has given a list room to grow. It takes all such room back, and collects. */
+extern void (*last_resort)(void);
 /* Faults unless there would be that much room. */
 void require_room(uint32_t near, uint32_t far, Value *cell, Value instead);
 /* Makes that much room at the top, or faults with nothing changed. `replaced` may be unbound for it. */

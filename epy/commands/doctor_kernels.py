@@ -81,7 +81,12 @@ _TOO_BIG_FOR_A_CORE = np.arange(10_000, dtype=np.int32)
 # A name, a kernel, its arguments, and the right answer by core.
 SELF_TESTS: list[tuple[str, Kernel[..., Any], tuple[Any, ...], list[Any]]] = [
     ("identity", identity, (), list(range(CORES))),
-    ("bytecode", offload(dot.py_func, native=False), (_HALVES, _HALVES), [dot.py_func(_HALVES, _HALVES)] * CORES),
+    (
+        "bytecode",
+        offload(dot.py_func, native=False),
+        (_HALVES, _HALVES),
+        [dot.py_func(_HALVES, _HALVES)] * CORES,
+    ),
     ("integers", integer_loop, (500,), [integer_loop.py_func(500)] * CORES),
     ("floats", dot, (_HALVES, _HALVES), [dot.py_func(_HALVES, _HALVES)] * CORES),
     ("core memory", bad_words, (5000,), [0] * CORES),

@@ -33,7 +33,8 @@ def sample_lines(generator):
         ("ldr", "str"), (("b", 1), ("h", 2), ("", 4), ("d", 8)), (False, True)
     ):
         for offset in (width * generator.randrange(-2047, 2048), any_()):
-            yield op + suffix, (high(), any_(), offset, moves)
+            item = high()
+            yield op + suffix, (item, Register((item + generator.randrange(2, 64)) % 64), offset, moves)
 
 
 def assembled(source, tmp_path):
@@ -65,4 +66,6 @@ def test_branches_both_ways(tmp_path):
 
 
 def test_short_instructions_are_padded_with_a_nop(tmp_path):
-    assert [encode(Line(op, (), 0), 0, None) for op in ("gid", "gie")] == assembled("gid\nnop\ngie\nnop\n", tmp_path)
+    assert [encode(Line(op, (), 0), 0, None) for op in ("gid", "gie")] == assembled(
+        "gid\nnop\ngie\nnop\n", tmp_path
+    )

@@ -41,7 +41,15 @@ def many_lists(n):
 
 
 def deep(n):
-    return work([1.0, 2.0]) + deep(n - 8) if n > 0 else 0.0
+    return work([1.0, 2.0]) + deep(n - 6) if n > 0 else 0.0
+
+
+def two_growing_lists(n):
+    a, b = [2.0], [2.0]
+    for i in range(n // 2):
+        a.append(2.0)
+        b.append(work([1.0, 2.0, 0.0][: 2 + i % 2]) * 0.0)
+    return work(a) + work(b) - n
 
 
 def given(a):
@@ -53,11 +61,14 @@ def fits(kernel, argument):
         (result,) = kernel(argument)
     except (MemoryError, RecursionError):
         return False
-    assert result == pytest.approx(kernel.py_func(argument))
+    is_deep = kernel.py_func is deep  # too deep for CPython
+    assert result == pytest.approx(
+        work([1.0, 2.0]) * -(-argument // 6) if is_deep else kernel.py_func(argument)
+    )
     return True
 
 
-@pytest.mark.parametrize("function", [one_list, growing_list, many_lists, deep, given])
+@pytest.mark.parametrize("function", [one_list, growing_list, two_growing_lists, many_lists, deep, given])
 def test_the_largest_size_is_the_same(device, function):
     def argument(n):
         return [2.0] * n if function is given else n

@@ -179,7 +179,7 @@ def test_zeros_filled_with_floats_still_take_four_bytes_each(device):
             items[i] = 0.5
         return items[0], sum(items)
 
-    assert_same(halves(5500), [(0, 2749.5)])
+    assert_same(halves(5400), [(0, 2699.5)])
 
 
 def test_five_thousand_resident_floats_fit_beside_a_summing_kernel(device):

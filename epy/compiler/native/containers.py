@@ -11,9 +11,9 @@ from epy.compiler.native.slots import TAG_OFFSET, Held, Slots, typed
 from epy.compiler.native.ssa import Condition, Linear, number
 from epy.compiler.program import Literal
 from epy.compiler.types import (
-    NOTHING,
     FLOAT,
     INT,
+    NOTHING,
     ZERO,
     Site,
     Type,
