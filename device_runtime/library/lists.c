@@ -53,17 +53,30 @@ static void keep_only(Block *list, uint32_t bytes)
     *(uint64_t *)next_block(owner) = spare; /* filler, with no tag */
 }
 
+/* Afterwards a list's size does not depend on how it grew. */
 static void take_back_spare_room(void)
 {
     collect();
-    FOR_EACH_BLOCK(block)
-        if (block->tag == TAG_LIST && !block->far) keep_only(block, round_up(items_bytes(block)));
+    FOR_EACH_BLOCK(block) block->link = LAST_LINK, block->forward = (uint32_t)block;
+    FOR_EACH_BLOCK(list) {
+        if (list->tag != TAG_LIST || list->far) continue;
+        keep_only(list, round_up(items_bytes(list)));
+        /* Storage that it has moved to becomes the list itself. */
+        Block *storage = owner_of(list);
+        *form_of(storage) = *form_of(list);
+        storage->length = list->length;
+        storage->variable = list->variable;
+        list->forward = (uint32_t)storage;
+    }
+    follow_forwarding();
+    FOR_EACH_BLOCK(block) block->link = 0;
     collect();
 }
 
 /* When old and new storage do not fit together, the old one is lengthened where it is. */
 static NEVER_INLINE void grow(const Value *slot, uint32_t bytes, bool may_be_far)
 {
+    if (!block_of(slot)->far) keep_clear_of_machine_code(round_up(bytes) - capacity(block_of(slot)) + GROWTH_IN_PLACE);
     Block *list = block_of(slot);
     bool may_spill = may_be_far && (launch.spill || list->far);
     int32_t ample = round_up(bytes + (bytes >> 1)), room = room_now().near, margin = may_spill ? launch.spill : 0;
@@ -71,7 +84,6 @@ static NEVER_INLINE void grow(const Value *slot, uint32_t bytes, bool may_be_far
     if (list->far) return move_to_new_storage(slot, ample, may_be_far);
     int32_t had = capacity(list), lacking = round_up(bytes) - had;
     if ((uint32_t)next_block(owner_of(list)) == heap.top && lacking + GROWTH_IN_PLACE + margin <= room) {
-        if (reaches_machine_code(lacking + GROWTH_IN_PLACE)) drop_machine_code();
         owner_of(list)->size += lacking + GROWTH_IN_PLACE;
         heap.top += lacking + GROWTH_IN_PLACE;
         return;

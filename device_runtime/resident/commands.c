@@ -90,6 +90,7 @@ static void end_launch(void)
     heap.stack = heap.roots_end = CORE_BYTES;
     heap.end = HEAP_END;
     heap_scratch.tag = TAG_UNBOUND;
+    if (last_resort && is_reference(resident_variables.tag)) last_resort();
     last_resort = 0;
     waiting.pc = 0;
     /* Nothing of this launch may still be crossing the mesh when a peer begins its next one. */

@@ -121,13 +121,20 @@ void drop_machine_code(void)
     heap.machine_code = heap.machine_code_end = 0;
 }
 
+void keep_clear_of_machine_code(uint32_t bytes)
+{
+    if (!reaches_machine_code(bytes)) return;
+    collect();
+    if (reaches_machine_code(bytes + ROOM_FOR_GARBAGE)) drop_machine_code();
+}
+
 void reserve(uint32_t near, uint32_t far, Value *replaced)
 {
     if (fits_now(near, far) && !reaches_machine_code(near)) return;
     require_room(near, far, replaced, value(0, TAG_UNBOUND));
     if (replaced) replaced->tag = TAG_UNBOUND;
     collect();
-    if (reaches_machine_code(near + ROOM_FOR_GARBAGE)) drop_machine_code();
+    keep_clear_of_machine_code(near + ROOM_FOR_GARBAGE);
 }
 
 static void forward(uint32_t *address) { *address = ((Block *)*address)->forward; }

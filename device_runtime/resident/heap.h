@@ -40,7 +40,8 @@ typedef struct {
 Room room_now(void);
 /* What a collection would leave free if `*cell` held `instead`. Changes nothing. */
 Room room_without(Value *cell, Value instead);
-/* Set once a launch has given a list room to grow. It takes all such room back, and collects. */
+/* Set once a launch has given a list room to grow. It takes all such room back, when memory runs out
+   and when the launch ends. */
 extern void (*last_resort)(void);
 /* Faults unless there would be that much room. */
 void require_room(uint32_t near, uint32_t far, Value *cell, Value instead);
@@ -53,6 +54,8 @@ void collect(void);
 ALWAYS_INLINE bool reaches_machine_code(uint32_t bytes) { return heap.top + bytes > heap.machine_code - 1; }
 ALWAYS_INLINE void switch_machine_code(void) { ((void (*)(void))heap.machine_code)(); }
 void drop_machine_code(void);
+/* Collects, and then drops it, unless the heap can grow that much without. */
+void keep_clear_of_machine_code(uint32_t bytes);
 
 typedef void Visitor(uint32_t *address);
 void visit_items(Block *block, Visitor *visit);

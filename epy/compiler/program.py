@@ -87,4 +87,4 @@ class Layout:
     spare: int  # the words below this offset from them are the machine code's own
     instructions: Sequence[int]  # and their end
     routines: Mapping[str, int]
-    words: Mapping[str, int]  # what core_id, core_count and physical_core_id read
+    words: Mapping[str, int]  # the heap's record, and what core_id, core_count and physical_core_id read

@@ -27,6 +27,7 @@ def _layout(linked: Linked, firmware: Firmware) -> Layout:
             if routine in linked.places
         },
         {
+            "heap": firmware.addresses["heap"],
             "core_id": launch + LAUNCH.offsets["rank"],
             "core_count": launch + LAUNCH.offsets["count"],
             "physical_core_id": command + COMMAND.offsets["core"],
@@ -58,12 +59,13 @@ def _listing(
     plan: native.Plan, starts: dict[int, int], linked: Linked, resolve: Resolve
 ) -> dict[int, list[str]]:
     shown = {
-        position: [f"This loop stays in bytecode: {reason}."] for position, reason in plan.reasons.items()
+        position: [f"This loop stays in bytecode because of {reason}."]
+        for position, reason in plan.reasons.items()
     }
     for region in plan.regions:
         own = shown.setdefault(region.shown_at, [])
         own.append(f"Machine code takes over at @{region.entry} ({region.size:,} bytes):")
-        own += [f"It hands back to bytecode where {reason}." for reason in region.hands_back]
+        own += [f"It hands back to bytecode for {reason}." for reason in region.hands_back]
         for number, line in enumerate(item for item in region.code if isinstance(item, Line)):
             lineno = linked.program.instructions[line.origin].place.lineno
             own.append(

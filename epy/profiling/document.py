@@ -71,6 +71,10 @@ def document(tally: Tally) -> Document:
         is_simulated = tally.is_simulated
         sources = tally.lines.by_source()
         notes = [note for device, note in _NOTES.items() if device in tally.devices]
+        notes += [
+            f"Data left no room for the machine code of {name}, so it ran as bytecode."
+            for name in sorted(tally.crowded)
+        ]
         return {
             "format": FORMAT,
             "version": VERSION,

@@ -57,6 +57,7 @@ class Tally:
         self.lock = threading.RLock()
         self.is_detailed = is_detailed  # or else only `cycles` is kept
         self.cycles = [0] * CORES
+        self.crowded: set[str] = set()  # the kernels whose machine code gave way to data
         self.devices: set[str] = set()  # "sim", "chaos", "board" or "python"
         self.cores = [CoreTally() for _ in range(CORES)]
         self.lines = LineCounts()

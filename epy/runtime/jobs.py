@@ -92,6 +92,11 @@ class Job(Work[T], ABC):
                 for core, spent in zip(messages, cycles, strict=True):
                     tally.cycles[core] += spent
         if recording:
+            if any(
+                sent.group and sent.group.linked.machine_code and not done[core].pc
+                for core, sent in messages.items()
+            ):
+                recording.note_crowding()
             recording.end(cycles)
 
     def _to_all(self, message: Message) -> Conversation[dict[int, Received]]:

@@ -34,6 +34,11 @@ class Recording:
         times = self._start + offset, now + offset
         return Activity(*times, self._kind, self._name, self._bytes[core], cycles, count=self._count)
 
+    def note_crowding(self) -> None:
+        for tally, _ in self._tallies:
+            with tally.lock:
+                tally.crowded.add(self._name)
+
     def end(self, cycles: Sequence[int] = ()) -> None:
         """`cycles` are those of each core's kernel, if it counted any."""
         _, now = self._clock()

@@ -7,7 +7,7 @@ from epy.firmware.sharing import SUFFIX
 from epy.machine.opcodes import OPCODES
 from epy.machine.protocol import CORE_BYTES, PROGRAM_RESERVE
 
-RESIDENT_BUDGET = 5888  # vectors, C stack, code and variables
+RESIDENT_BUDGET = 6016  # vectors, C stack, code and variables
 
 
 def test_the_firmware_was_built_from_todays_sources():

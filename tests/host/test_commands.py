@@ -125,4 +125,4 @@ f([1.0])
 def test_dis_shows_machine_code_and_why_a_loop_has_none(epy):
     shown = epy(LOOPS, "dis", "program.py").stdout
     assert re.search(r"0x7\w+  fadd r\d+, r\d+, r\d+ +; line 8", shown)
-    assert "This loop stays in bytecode: line 10 has a message." in shown
+    assert "This loop stays in bytecode because of a message (line 10)." in shown

@@ -69,7 +69,7 @@ class Maker:
         return f"{name}[{self.index()}]" + (f"[{self.index()}]" if name == "rows" else "")
 
     def float_place(self):
-        name = self.pick("reals", "singles", "zeros", "grid")
+        name = self.pick("reals", "singles", "zeros", "grid", "view")
         return f"{name}[{self.index()}{f', {self.index()}' if name == 'grid' else ''}]"
 
     def int(self, depth=2):
@@ -151,14 +151,14 @@ class Maker:
                 [f"grown.append({self.int(0)})", "p = grown.pop()"],
                 ["q = grown.pop() if len(grown) > 1 else 2"],
                 ["grown = grown[:3]", f"y = blend(x, y, {self.int(0)})"],
-                [
-                    f"hashed = (hashed {self.pick(*'+-*^|')} {self.pick('31', 'hashed', 'np.uint32(p & 255)')}) ^ hashed >> 3"
-                ],
+                [f"hashed {self.pick(*'+-*^|')}= {self.pick('31', 'hashed >> 3', 'np.uint32(p & 255)')}"],
                 [
                     f"hashed = hashed {self.pick('//', '%', '<<')} {self.pick('3', '10', 'np.uint32(m & 7 | 1)')} + BIG"
                 ],
                 ["if hashed > BIG:", "    q += 1"],
                 ["x, y = y, x"],
+                [f"view = grid[{self.index()}]"],
+                [f"view = grid[{self.index()}]", "x += total(view, m)"],
             ),
             lambda: self.branch(depth),
             lambda: self.loop(depth - 1) if depth else ["q += 1"],
@@ -198,6 +198,7 @@ class Maker:
                 f"for {i}, {self.pick('y', 'x')} in enumerate({self.pick('reals', 'zeros', 'singles')}):",
                 [],
             ),
+            ([f"{i} = 0"], "for view in grid:", []),
             ([f"{i} = 1"], f"for q in {self.pick('ints', 'words', 'octets')}:", []),
             ([f"{i} = 2"], self.pick("for p, x in pairs:", "for q, y in zip(ints, reals):"), []),
         )
@@ -212,9 +213,9 @@ class Maker:
             f"zeros, grown, mixed, i, j, k = [0] * {SIZE}, [1], {self.pick(0, 0, 1)}, 0, 0, 0",
             f"alias = {self.pick('ints', 'rows[1]', 'words[1:]', 'words', 'ints')}",
             f"seen, tally = [{', '.join(CONTAINERS)}], 0",
-            f"hashed, far = BIG, m + {self.pick(0, 10**9, 2**31 - 9, -(2**31) + 1)}",
+            f"view, hashed, far = singles, BIG, m + {self.pick(0, 10**9, 2**31 - 9, -(2**31) + 1)}",
             *self.loop(2),
-            "return p, q, x, y, mixed, i, j, k, hashed",
+            "return p, q, x, y, mixed, i, j, k, hashed, view",
         ]
         return "\n".join([f"def kernel({PARAMETERS}):", *(f"    {line}" for line in lines)])
 

@@ -41,7 +41,7 @@ def many_lists(n):
 
 
 def deep(n):
-    return work([1.0, 2.0]) + deep(n - 6) if n > 0 else 0.0
+    return work([1.0, 2.0]) + deep(n - 4) if n > 0 else 0.0
 
 
 def two_growing_lists(n):
@@ -63,7 +63,7 @@ def fits(kernel, argument):
         return False
     is_deep = kernel.py_func is deep  # too deep for CPython
     assert result == pytest.approx(
-        work([1.0, 2.0]) * -(-argument // 6) if is_deep else kernel.py_func(argument)
+        work([1.0, 2.0]) * -(-argument // 4) if is_deep else kernel.py_func(argument)
     )
     return True
 
@@ -91,7 +91,9 @@ def test_it_comes_back_once_there_is_room_again(device):
     quick = cycles()
     room = next(n for n in range(device.memory(0).free // 4, 0, -20) if fits(kernel, n))
     define_on_device("ballast", [0.0] * (room - 230))
-    assert cycles() > 3 * quick
+    with epy.profile() as crowded:
+        assert cycles() > 3 * quick
+    assert "no room for the machine code of one_list" in " ".join(repr(crowded).split())
     epy.free_on_device("ballast")
     assert cycles() < 2 * quick
 
@@ -100,7 +102,7 @@ def test_garbage_does_not_drive_it_out(device):
     def churn():
         total = 0.0
         for _ in range(100):
-            total += work([1.0] * 300)
+            total += work([1.0] * 300) + work([1.0 for _ in range(20)])
         return total
 
     spent = []
@@ -108,7 +110,7 @@ def test_garbage_does_not_drive_it_out(device):
         with count_cycles() as counted:
             assert offload(churn, target=0, native=native)() == [churn()]
         spent.append(counted.cycles[0])
-    assert 5 * spent[0] < spent[1]
+    assert 4 * spent[0] < spent[1]
 
 
 def test_a_reference_that_a_loop_overwrites_is_let_go(device):

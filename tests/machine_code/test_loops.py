@@ -95,6 +95,24 @@ def test_three_dimensions_that_wrap_round(a):
     return total
 
 
+def distance(p, q):
+    return sum((p[d] - q[d]) ** 2 for d in range(len(p)))
+
+
+@faster(5, np.reshape(FLOATS, (75, 4)).astype(np.float32))
+def test_rows_of_arrays(points):
+    nearest = np.zeros(len(points), np.int32)
+    for i, point in enumerate(points):
+        best = 1e30
+        for j in range(len(points)):
+            row = points[j]
+            own = distance(point, row)
+            if j != i and own < best:
+                best, nearest[i] = own, j
+            row[0] += 0.25
+    return nearest, point, row
+
+
 @faster(2, INTS)
 def test_a_comprehension(a):
     return [x * x + 1 for x in a if x != 3]
@@ -280,7 +298,7 @@ def test_fastmath_is_close_and_quicker(device):
 def test_a_timeout_stops_it_with_its_work_kept(device, loop):
     define_on_device("spins", 0)
     source = f"def f(a):\n    global spins\n    {loop}\n        spins = (spins * 5 + a[0]) & 1023 | 1024"
-    with pytest.raises(TimeoutError, match="line [34]"):
+    with pytest.raises(TimeoutError, match=r"line [34]"):
         offload(source, target=0, timeout=0.1)([1])
     assert copy_from_device("spins", target=0)[0] >= 1024
 

@@ -1,7 +1,7 @@
 """Machine code for a program's loops, made from its typed bytecode.
 
-A region is a loop, or a function that bytecode calls often, with the loops inside it and the functions that it calls. The firmware points the handler of
-the region's first instruction at its machine code, which hands back to bytecode for whatever it cannot do. So
+A region is a loop with all that is inside it, or a function that bytecode calls often. The firmware points the
+handler of its first instruction at its machine code, which hands back to bytecode for whatever it cannot do. So
 the bytecode is the same with and without it, and the machine code can be dropped at any time.
 """
 
@@ -77,7 +77,7 @@ def _region(graph: Graph, layout: Layout, is_loose: bool, is_frugal: bool) -> Re
         walk.covered,
         min(step.position for step in graph.steps if not step.calls),
         list(dict.fromkeys(_reason(refusal, graph.flow.program) for refusal in walk.left)),
-        walk.slots.may_come_back,
+        walk.slots.may_come_back or any(value.op == "view" for block in blocks for value in block.values),
         spilled,
     )
 
@@ -85,11 +85,11 @@ def _region(graph: Graph, layout: Layout, is_loose: bool, is_frugal: bool) -> Re
 def _reason(refusal: Unsupported, program: Program) -> str:
     step: Step | None = refusal.step
     if step is None:
-        return f"it has {refusal}"
+        return str(refusal)
     # For epy's own functions, the line that calls them.
     chain = [program.instructions[position] for position in (*step.calls, step.position)]
     shown = next((instruction for instruction in reversed(chain) if not instruction.frame.hidden), chain[0])
-    return f"line {shown.place.lineno} has {refusal}"
+    return f"{refusal} (line {shown.place.lineno})"
 
 
 class _Planner:
@@ -123,7 +123,7 @@ class _Planner:
                     ):
                         repeated[callee] = None
         for function in repeated:
-            if not any(entry in function for entry, _ in loops):
+            if len(function) >= _FEWEST_IN_FUNCTION and not any(entry in function for entry, _ in loops):
                 self._add_function(function)
         return self.plan
 

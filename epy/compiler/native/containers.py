@@ -19,11 +19,13 @@ from epy.compiler.types import (
     Type,
     arrays_of,
     element_type,
+    indexed,
     item_type,
     sites_of,
     tags_of,
+    union,
 )
-from epy.machine.protocol import CORE_BYTES
+from epy.machine.protocol import CORE_BYTES, HEAP
 from epy.machine.values import BLOCK, INT_MAX, WORTH_GIVING_BACK, ZERO_MARK, Item, Tag
 
 SEQUENCES = frozenset(tag for tag in Tag if Tag.RANGE <= tag <= Tag.ARRAY)
@@ -45,6 +47,9 @@ class _Opened(NamedTuple):
 
 
 def _header(slots: Slots, block: Linear, level: int, field: str, width: int = 4) -> Linear:
+    if block.value and block.value.op == "view":
+        known: Linear = block.value.detail[field]
+        return known
     return memory.load_fixed(slots.builder, block.offset(BLOCK.offsets[field]), level, width)
 
 
@@ -54,8 +59,9 @@ def length_of(slots: Slots, held: Held, level: int = 0) -> Linear:
     if any(memory.may_overlap(held.type, other, frozenset()) for other in slots.resized):
         length = memory.load(slots, address, held.type, level)
     else:
-        length = memory.load_fixed(slots.builder, address, level)
-    is_short = all(
+        length = _header(slots, held.bits, level, "length")
+    is_view = held.bits.value and held.bits.value.op == "view"  # with its array's width, whatever that is
+    is_short = not is_view and all(
         atom.near if isinstance(atom, Site) else isinstance(atom, Array) and atom.near and atom.ndim == 1
         for atom in held.type
     )
@@ -140,7 +146,7 @@ def _offset(slots: Slots, indexes: list[Held], extents: list[Linear], level: int
 
 def _located(slots: Slots, opened: _Opened, indexes: list[Held]) -> tuple[Linear, int]:
     if len(indexes) != opened.dimensions:
-        raise Unsupported("a row of an array, which is a new view each time; index it as a[i, j]")
+        raise Unsupported("a part of an array that has several dimensions, or a store into a whole row")
     extents = [_extent(slots, opened, axis) for axis in range(opened.dimensions)]
     return _offset(slots, indexes, extents, opened.level)
 
@@ -182,6 +188,31 @@ def _item(slots: Slots, opened: _Opened, offset: Linear, level: int) -> Held:
     return typed(builder.select(is_zero, _ZERO, raw), type_, builder.select(is_zero, number(Tag.INT), tag))
 
 
+def _row(slots: Slots, opened: _Opened, indexes: list[Held]) -> Held:
+    """A new view. It is made only if something needs more than its length and items."""
+    builder, axes = slots.builder, range(opened.dimensions)
+    *extents, length = [_extent(slots, opened, axis) for axis in axes]
+    first = integers.product(builder, _offset(slots, indexes, extents, opened.level)[0], length)
+    fields = {"length": length, "data": _address(slots, opened, first)}
+    fields["owner"] = _header(slots, opened.block, opened.level, "owner", 2)
+    fields["item"] = number(Tag.ARRAY << 24 | opened.storage.constant)
+    end, machine_code = (
+        memory.load_fixed(builder, number(slots.layout.words["heap"] + HEAP.offsets[name]), 0)
+        for name in ("end", "machine_code")
+    )
+    limit = builder.select(Test(Condition.LT, end, machine_code), end, machine_code).offset(-BLOCK.size)
+    exit = slots.exit()
+    view = builder.append("view", [builder.operand(word) for word in (limit, *fields.values())], fields)
+    view.exit = exit
+    return typed(view.linear, union(indexed(array, len(indexes)) for array in arrays_of(opened.type)))
+
+
+def _selected(slots: Slots, opened: _Opened, indexes: list[Held]) -> Held:
+    if len(indexes) == opened.dimensions - 1:
+        return _row(slots, opened, indexes)
+    return _item(slots, opened, *_located(slots, opened, indexes))
+
+
 def _descend(
     slots: Slots, container: Any, operands: list[Any], is_nested: bool
 ) -> tuple[_Opened, list[Held]]:
@@ -208,11 +239,10 @@ def _build(slots: Slots) -> None:
 
 def _get(slots: Slots) -> None:
     dest, container, index = slots.step.fields[:3]
-    if (items := slots.peek(container).items) and isinstance(index, Literal) and index.tag is Tag.INT:
-        if index.bits < len(items):
-            return slots.write(dest, items[index.bits])
-    opened, indexes = _operands(slots)
-    slots.write(slots.step.fields[0], _item(slots, opened, *_located(slots, opened, indexes)))
+    items = slots.peek(container).items
+    if items and isinstance(index, Literal) and index.tag is Tag.INT and index.bits < len(items):
+        return slots.write(dest, items[index.bits])
+    slots.write(dest, _selected(slots, *_operands(slots)))
 
 
 def _as_element(slots: Slots, held: Held, item: int) -> Linear:
@@ -312,7 +342,7 @@ def _fetch(slots: Slots) -> None:
     _, dest, sequence, position = slots.step.fields
     opened, index = _open(slots, slots.read(sequence)), slots.bits(position)
     slots.builder.within(index, 0, INT_MAX)
-    item = _item(slots, opened, *_located(slots, opened, [typed(index, INT)]))
+    item = _selected(slots, opened, [typed(index, INT)])
     slots.write(position, typed(index.offset(1), INT))
     slots.write(dest, item)
 

@@ -16,7 +16,8 @@ from epy.compiler.native.writer import (
     same,
 )
 from epy.compiler.program import Layout
-from epy.machine.values import as_int32, float_bits
+from epy.machine.protocol import HEAP
+from epy.machine.values import BLOCK, as_int32, float_bits
 
 _SUFFIXES = {1: "b", 2: "h", 4: "", 8: "d"}
 _FEWEST_IN_HARDWARE_LOOP = 8
@@ -244,12 +245,27 @@ class Emission:
             self._cold.origin = guard.origin
             self._cold.place(self._exits.setdefault(guard.exit, Label()))
             self._leave(self._cold, guard.exit)
+        if guard.op == "view":
+            return self._view(guard, args, self._exits[guard.exit])
         if guard.op == "guard_product":
             return self._guard_product(args, self._exits[guard.exit])
         condition = Condition.EQ if guard.op == "poll" else guard.detail
         a, b = args or (HANDLER_MASK, 0)
         hot.compare(condition, Register(a), b)
         hot.branch(condition, self._exits[guard.exit])
+
+    def _view(self, view: Value, args: list[Source], exit: Label) -> None:
+        hot, block = self._hot, self._registers[view]
+        hot.move(SPARE, self._layout.words["heap"] + HEAP.offsets["top"])
+        hot("ldr", block, SPARE, 0, False)
+        hot.compare(Condition.GTEU, block, args[0])
+        hot.branch(Condition.GTEU, exit)
+        hot("add", SCRATCH, block, BLOCK.size)
+        hot("str", SCRATCH, SPARE, 0, False)
+        for field, word in [*zip(view.detail, args[1:], strict=True), ("size", BLOCK.size), ("variable", 0)]:
+            if not isinstance(word, Register):
+                hot.move(SCRATCH, word)
+            hot("str", word if isinstance(word, Register) else SCRATCH, block, BLOCK.offsets[field], False)
 
     def _guard_product(self, args: list[Source], exit: Label) -> None:
         """Factors of 16 bits are safe. For larger ones the FPU makes an estimate."""

@@ -12,6 +12,8 @@ PRODUCT_BIAS = 1 << 15
 def _is_immediate(value: Value, place: int, constant: int) -> bool:
     if value.op in ("load", "store"):
         return place == 1
+    if value.op == "view":
+        return place > 0
     if value.op == "select" and place == 3:
         return 0 <= constant <= 0xFFFF
     return value.op in ("call", "jump") or (

@@ -51,13 +51,11 @@ def allocate_or_spill(blocks: list[Block], spare: int) -> tuple[dict[Value, int]
         try:
             return allocate(blocks), len(spilled)
         except OutOfRegisters as shortage:
-            costs = Counter[Operand]()
+            rivals, costs = shortage.rivals, Counter[Operand]()
             for block in blocks:
                 for value in block.everything():
                     costs.update(dict.fromkeys([value, *value.args], _PASSES**block.depth))
-            chosen = sorted(
-                shortage.rivals.keys() - spilled, key=lambda v: (costs[v] / shortage.rivals[v], v.rank)
-            )
+            chosen = sorted(rivals.keys() - spilled, key=lambda v: (costs[v] / rivals[v], v.rank))
             if not chosen or len(spilled) + _AT_A_TIME > MOST_SPILLED:
                 raise
             _spill(blocks, {v: spare - 4 * n for n, v in enumerate(chosen[:_AT_A_TIME], len(spilled) + 1)})

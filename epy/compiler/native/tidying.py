@@ -5,6 +5,7 @@ from collections import Counter
 from epy.compiler.native.ssa import GUARDS, Block, Operand, Value, number
 
 _CHEAP = frozenset("add sub and orr eor lsl lsr asr select".split())
+_WITH_EFFECTS = GUARDS - {"view"} | {"store"}
 _MOST_FOR_NO_BRANCH = 7  # operations in both arms, with a conditional move for each value that differs
 _UNLIKELY_LIMIT = (
     1 << 28
@@ -39,7 +40,7 @@ def count_uses(blocks: list[Block]) -> Counter[Value]:
 
 
 def _has_effect(value: Value) -> bool:
-    return value.op in GUARDS or value.op == "store" or (value.op == "call" and not value.args)
+    return value.op in _WITH_EFFECTS or (value.op == "call" and not value.args)
 
 
 def remove_unused(blocks: list[Block]) -> None:
