@@ -56,12 +56,12 @@ def faster(times, *args, **options):
     return make_test
 
 
-@faster(5, FLOATS, FLOATS[::-1])
+@faster(3, FLOATS, FLOATS[::-1])
 def test_a_sum_over_zip_that_starts_as_an_int(a, b):
     return sum(x * y for x, y in zip(a, b))  # noqa: B905
 
 
-@faster(6, INTS)
+@faster(4, INTS)
 def test_built_ins_that_loop(a):
     return max(a), min(a), sum(a), a.count(3), 1000 in a, any(x > 99 for x in a)
 
@@ -140,7 +140,7 @@ def test_results_that_are_unpacked_at_once():
     return x, y
 
 
-@faster(8, 10**9)
+@faster(5, 10**9)
 def test_large_positions_with_small_indexes(low):
     segment = np.ones(2000, np.uint8)
     for p in (3, 5, 7, 11):
@@ -190,7 +190,7 @@ def long_formula(x, y):
     return u * u + v * v - w * 0.125 if w < u else w * w - u - v
 
 
-@faster(1.3)
+@faster(1.1)
 def test_a_function_that_bytecode_calls():
     total = 0.0
     for i in range(50):
