@@ -16,6 +16,9 @@ _LOOK_AT_THE_OUTSIDE = {
     "dimension",
     "array_size",
     "array_ndim",
+    "tag",
+    "truth",
+    "is",
 }
 CHANGE_THE_FIRST = {"append", "truncate", "move_item", "assign_array"}
 # These functions of the prelude read their first argument only to change it.
@@ -63,11 +66,7 @@ def lost_writes(inference: Inference) -> list[tuple[ir.Variable, ir.Place]]:
                     changed, used = fact.types[1], reachable(NOTHING.union(*fact.types[2:]))
                 case ir.Op("move", ir.Variable(shared=True)):
                     used = reachable(fact.types[0])
-                case ir.Op(name) | ir.Branch(name) if name not in _LOOK_AT_THE_OUTSIDE | {
-                    "tag",
-                    "truth",
-                    "is",
-                }:
+                case ir.Op(name) | ir.Branch(name) if name not in _LOOK_AT_THE_OUTSIDE:
                     used = reachable(NOTHING.union(*fact.types))
             read |= used
             if changed and not isinstance(instruction, ir.Label):

@@ -75,6 +75,13 @@ def text_source(text: str) -> Source:
     return Source(filename, text)
 
 
+def top_level_defs(source: Source) -> list[str]:
+    """Their names, in a text that CPython has already compiled, and shown its warnings about."""
+    with _warnings_lock, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return [node.name for node in _cpython_tree(source.text).body if isinstance(node, ast.FunctionDef)]
+
+
 _given: weakref.WeakKeyDictionary[FunctionType, Source] = weakref.WeakKeyDictionary()
 
 

@@ -40,6 +40,7 @@ def only(*atoms: Atom) -> Type:
 NONE, BOOL, INT, UINT, FLOAT, STR, RANGE, UNBOUND = (
     only(Tag[name]) for name in "NONE BOOL INT UINT FLOAT STR RANGE UNBOUND".split()
 )
+_CONSTANT_TYPES: dict[type, Type] = {type(None): NONE, bool: BOOL, float: FLOAT, np.uint32: UINT}
 
 
 def union(types: Iterable[Type]) -> Type:
@@ -76,6 +77,8 @@ def arrays_of(type_: Type) -> Iterator[Array]:
 
 def reachable(type_: Type) -> Type:
     """The type, and all that its containers hold at any depth."""
+    if type_ <= NUMBER_ATOMS:
+        return type_
     found, pending = set(type_), list(sites_of(type_))
     while pending:
         fresh = pending.pop().items - found
@@ -90,7 +93,7 @@ def constant_type(constant: Constant) -> Type:
         return only(value)
     if type(value) is int:
         return INT if value else only(ZERO)
-    return {type(None): NONE, bool: BOOL, float: FLOAT, np.uint32: UINT}[type(value)]
+    return _CONSTANT_TYPES[type(value)]
 
 
 def element_type(array: Array) -> Type:

@@ -1,12 +1,12 @@
 """Kernels given as text, for places where Python keeps no source."""
 
-import ast
 from collections.abc import Callable
+from types import CodeType
 from typing import Any
 
 from epy import parallel
 from epy.compiler.errors import CompileError
-from epy.compiler.source import text_source
+from epy.compiler.source import Source, text_source, top_level_defs
 
 
 class _Globals(dict[str, Any]):
@@ -22,21 +22,35 @@ class _Globals(dict[str, Any]):
         return getattr(parallel, name)
 
 
-def function_from_text(text: str, outer: dict[str, Any]) -> Callable[..., Any]:
-    """Runs the text, which may have imports, constants and helpers too, and returns its last function."""
+def _refuse_if_faulty(source: Source) -> None:
+    """Our parser explains faults better than CPython's, but a sound text need not pay for a second parse."""
     from epy.compiler.syntax import parse_module  # so that importing epy does not load the parser
 
-    source = text_source(text)
-    names = [node.name for node in parse_module(source).body if isinstance(node, ast.FunctionDef)]
-    if not names:
-        raise CompileError("the text has no def", source.filename, 1, 0, source.line(1))
+    parse_module(source)
+
+
+def _compiled(source: Source) -> CodeType:
+    from epy.compiler.syntax.limits import MAX_CHARACTERS
+
+    if len(source.text) > MAX_CHARACTERS:
+        _refuse_if_faulty(source)
     try:
-        code = compile(source.text, source.filename, "exec", dont_inherit=True)
+        return compile(source.text, source.filename, "exec", dont_inherit=True)
     except SyntaxError as error:
-        lineno = error.lineno or 1
-        raise CompileError(
-            error.msg, source.filename, lineno, (error.offset or 1) - 1, source.line(lineno)
-        ) from None
+        message, lineno, column = error.msg, error.lineno or 1, (error.offset or 1) - 1
+    except (ValueError, MemoryError, RecursionError):
+        message, lineno, column = "Python cannot compile this text; split it into shorter statements", 1, 0
+    _refuse_if_faulty(source)
+    raise CompileError(message, source.filename, lineno, column, source.line(lineno))
+
+
+def function_from_text(text: str, outer: dict[str, Any]) -> Callable[..., Any]:
+    """Runs the text, which may have imports, constants and helpers too, and returns its last function."""
+    source = text_source(text)
+    code, names = _compiled(source), top_level_defs(source)
+    if not names:
+        _refuse_if_faulty(source)
+        raise CompileError("the text has no def", source.filename, 1, 0, source.line(1))
     namespace = _Globals(outer)
     exec(code, namespace)
     function: Callable[..., Any] = namespace[names[-1]]

@@ -256,3 +256,22 @@ def test_a_compile_error_is_not_buried_under_the_compilers_frames(device):
     with pytest.raises(epy.CompileError) as caught:
         offload(lambda: [{}])()
     assert not any("compiler" in entry.path.parts for entry in caught.traceback)
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("def f():\n return (1", "never closed"),
+        ("def f(): return '\0'", "invalid character"),
+        ("def f(): return '\ud800'", "invalid character"),
+        ("def f(): return " + "-" * 50_000 + "1", "nested"),
+        ("def f(): return 1" + " + 1" * 40_000, "nested"),
+        ("def f(): pass\n" * 20_000, "the limit is"),
+        ("def f(): break", "outside loop"),
+        ("x = 1", "no def"),
+    ],
+    ids=range(8),
+)
+def test_a_text_that_python_cannot_take_is_refused_at_once(text, message):
+    with pytest.raises(epy.CompileError, match=message):
+        offload(text)

@@ -64,9 +64,11 @@ def declare_parameters(
 def mangle_private_names(function: ast.AST, qualified_name: str) -> None:
     """Inside a class, at any depth, Python reads `__name` as `_Class__name`."""
     *_, owner = ["", *re.findall(r"(\w+)\.(?!<locals>)", qualified_name)]
+    if not owner.strip("_"):
+        return
 
     def mangled(name: str) -> str:
-        is_private = name.startswith("__") and not name.endswith("__") and owner.strip("_")
+        is_private = name.startswith("__") and not name.endswith("__")
         return f"_{owner.lstrip('_')}{name}" if is_private else name
 
     for node in ast.walk(function):
