@@ -142,9 +142,10 @@ class Kernel(Compilable, Generic[P, R]):
         arguments, device = self._bind(args, kwargs), choose_device(self._device)
         with issuing():
             work = self._launch(arguments, device)
-            if device.name != "python":  # where the terminal may be a debugger's
-                watch_launch(self._code.name, work)
-            return work.result()
+            with work.stopped_by_ctrl_c():
+                if device.name != "python":  # where the terminal may be a debugger's
+                    watch_launch(self._code.name, work)
+                return work.result()
 
     def map(
         self,
