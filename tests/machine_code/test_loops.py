@@ -303,6 +303,15 @@ def test_a_timeout_stops_it_with_its_work_kept(device, loop):
     assert copy_from_device("spins", target=0)[0] >= 1024
 
 
+def test_so_it_does_if_an_index_stands_still(device):
+    def f(a, step):
+        for i in range(2**31 - 9):
+            a[i * step] = 1
+
+    with pytest.raises(TimeoutError):
+        offload(f, target=0, timeout=0.1, overflow="wrap")([0], 0)
+
+
 def test_launching_again_compiles_nothing(device):
     compiled, kernel = [], offload("def f(a):\n    return sum(a)")
     compile_watchers.append(compiled.append)

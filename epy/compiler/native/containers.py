@@ -118,8 +118,8 @@ def _checked(slots: Slots, index: Linear, length: Linear) -> tuple[Linear, int]:
     builder = slots.builder
     low, high = builder.bounds(index)
     walks = builder.can_hoist(index) and builder.level_of(index) == builder.depth
-    if walks and builder.levels[-1].stride_of(index) != _ZERO:
-        builder.levels[-1].is_bounded = True
+    if walks and (stride := builder.levels[-1].stride_of(index)):
+        builder.levels[-1].is_bounded |= builder.outcome(Test(Condition.EQ, stride, _ZERO)) is False
     if high < 0:
         return index.plus(length), max(
             builder.require(index.plus(length)), builder.require(_ZERO, index, True)
@@ -192,7 +192,10 @@ def _row(slots: Slots, opened: _Opened, indexes: list[Held]) -> Held:
     """A new view. It is made only if something needs more than its length and items."""
     builder, axes = slots.builder, range(opened.dimensions)
     *extents, length = [_extent(slots, opened, axis) for axis in axes]
+    were_bounded = [level.is_bounded for level in builder.levels]
     first = integers.product(builder, _offset(slots, indexes, extents, opened.level)[0], length)
+    for level, was_bounded in zip(builder.levels, were_bounded, strict=True):
+        level.is_bounded = was_bounded  # rows of no items take no memory, so there may be any number
     fields = {"length": length, "data": _address(slots, opened, first)}
     fields["owner"] = _header(slots, opened.block, opened.level, "owner", 2)
     fields["item"] = number(Tag.ARRAY << 24 | opened.storage.constant)
