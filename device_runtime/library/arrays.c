@@ -57,7 +57,10 @@ void assign_array(const Value *array, const Value *source)
     uint32_t count = item_count(to);
     if (!is_reference(source->tag) || source->tag == TAG_STR) {
         Value element = as_element(*source, to->item);
-        for (uint32_t i = 0; i < count; i++) store_item(to, i, element);
+        uint32_t data = to->data;
+        if (to->far) for (uint32_t i = 0; i < count; i++) store_item(to, i, element);
+        else if (to->item == ITEM_BYTE) while (count--) ((uint8_t *)data)[count] = element.bits;
+        else while (count--) ((uint32_t *)data)[count] = element.bits;
         return;
     }
     if (from->extra_dimensions != to->extra_dimensions) fault(FAULT_SHAPE, item_count(from), count);
@@ -65,6 +68,7 @@ void assign_array(const Value *array, const Value *source)
         if (dimension(from, axis) != dimension(to, axis))
             fault(FAULT_SHAPE, dimension(from, axis), dimension(to, axis));
     /* Two views may overlap. */
+    if (to->item == from->item && !to->far && !from->far) return move_bytes(to->data, from->data, items_bytes(to));
     bool backwards = to->data - from->data < items_bytes(from);
     for (uint32_t done = 0; done < count; done++) {
         uint32_t i = backwards ? count - 1 - done : done;

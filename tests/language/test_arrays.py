@@ -140,3 +140,13 @@ def test_dot_products(a, b):
 def test_reductions_refuse_where_they_would_differ_from_numpy(shared_device, call, value, error):
     with pytest.raises(error):
         epy.offload(f"def kernel(a): return {call}", target=0, device=shared_device)(value)
+
+
+@as_in_cpython(
+    *itertools.product([np.arange(45, dtype=a.dtype) for a in MATRICES], [0, 1, 8], [0, 3, 8], [0, 37])
+)
+def test_assigning_to_a_slice_touches_nothing_beside_it(a, to, start, count):
+    a[to : to + count] = a[start : start + count]
+    copied = a.copy()
+    a[to : to + count] = 7
+    return copied, a
