@@ -73,7 +73,7 @@ def _close(engine: Engine, process: int, patient: bool = True) -> None:
 
 
 class Device:
-    """Sixteen cores: "sim" for the simulator, or "python" to run the functions themselves under CPython.
+    """Sixteen cores: "sim" for the simulator, "ssh://user@host" or "board" for a Parallella, "python" for CPython.
 
     Without a name, EPY_DEVICE chooses. In a `with` block the device is current, and it closes at the end.
     """

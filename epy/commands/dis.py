@@ -5,18 +5,18 @@ import contextlib
 import inspect
 import io
 import os
-import re
 import sys
 
+from epy.commands.scripts import print_failure, print_report, uses_offload
 from epy.compiler.descriptions import ANYTHING
+from epy.compiler.errors import CompileError
 from epy.compiler.listing import listing
 from epy.compiler.source import Source, file_source
+from epy.errors import DeviceError
 from epy.firmware.linker import Linked
 from epy.kernel import Kernel
 from epy.resident import DeviceVariable
 from epy.runtime.preparation import Code, compile_watchers
-
-USES_OFFLOAD = re.compile(r"^[^#\n]*(@(\w+\.)?offload\b|\boffload\()", re.MULTILINE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +41,11 @@ def _compiled_by_script(source: Source) -> list[tuple[Code, Linked]]:
     except SystemExit as end:
         if end.code:
             raise
+    except (CompileError, DeviceError):
+        raise
+    except Exception as error:
+        print_failure(error, source.filename)
+        sys.exit(1)
     finally:
         compile_watchers.remove(compiled.append)
     residents = {value.name: ANYTHING for value in names.values() if isinstance(value, DeviceVariable)}
@@ -53,7 +58,7 @@ def _compiled_by_script(source: Source) -> list[tuple[Code, Linked]]:
 
 def main(args: argparse.Namespace) -> int:
     source = file_source(args.file)
-    if USES_OFFLOAD.search(source.text):
+    if uses_offload(source):
         compiled = _compiled_by_script(source)
     else:
         whole = Code(source)
@@ -66,5 +71,5 @@ def main(args: argparse.Namespace) -> int:
         f"bytecode\n{listing(linked.program, linked.machine_listing())}"
         for code, linked in shown
     ]
-    print("\n\n".join(sections))
+    print_report("\n\n".join(sections))
     return 0

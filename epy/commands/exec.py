@@ -1,15 +1,18 @@
-"""Run any Epiphany ELF on the simulator."""
+"""`epy exec`: any Epiphany ELF on the simulator."""
 
 import argparse
-import re
 
-from epy.machine.protocol import CORES
+from epy.commands.arguments import core_list
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE.elf", help="an executable for the Epiphany-III")
     parser.add_argument(
-        "--target", type=_cores, default=[0], metavar="CORES", help="such as 3, 0,5, 4-7 or all (default: 0)"
+        "--target",
+        type=core_list,
+        default=[0],
+        metavar="CORES",
+        help="such as 3, 0,5, 4-7 or all (default: 0)",
     )
     parser.add_argument("--max-cycles", type=_cycles, metavar="N", help="give up after N simulated cycles")
     parser.add_argument("--stats", action="store_true", help="print cycles and event counts on stderr")
@@ -20,18 +23,6 @@ def main(args: argparse.Namespace) -> int:
     from epy.backends.bare_metal import execute  # a board has no simulator
 
     return execute(args.file, args.target, args.max_cycles, args.stats, args.trace)
-
-
-def _cores(text: str) -> list[int]:
-    cores: set[int] = set()
-    for part in (f"0-{CORES - 1}" if text == "all" else text).split(","):
-        found = re.fullmatch(r"(\d{1,2})(?:-(\d{1,2}))?", part.strip())
-        if not found or not int(found[1]) <= int(found[2] or found[1]) < CORES:
-            raise argparse.ArgumentTypeError(
-                f"{part!r} is not a core or a range of cores within 0-{CORES - 1}"
-            )
-        cores.update(range(int(found[1]), int(found[2] or found[1]) + 1))
-    return sorted(cores)
 
 
 def _cycles(text: str) -> int:

@@ -6,10 +6,9 @@ import importlib.metadata
 import os
 import runpy
 import sys
-import traceback
 from pathlib import Path
 
-from epy.commands.dis import USES_OFFLOAD
+from epy.commands.scripts import print_failure, print_report, uses_offload
 from epy.compiler.errors import CompileError
 from epy.compiler.source import Source, file_source
 from epy.device import choose_device, placement
@@ -64,7 +63,7 @@ def _check_outputs(args: argparse.Namespace) -> None:
 
 
 def _as_whole_program(source: Source) -> Code | None:
-    if not USES_OFFLOAD.search(source.text):
+    if not uses_offload(source):
         with contextlib.suppress(CompileError):
             code = Code(source)
             code.lowered({}, {})
@@ -93,10 +92,7 @@ def _status(args: argparse.Namespace, source: Source) -> int:
         print(end.code, file=sys.stderr)
         return 1
     except (Exception, KeyboardInterrupt) as error:
-        frames = error.__traceback__
-        while frames and frames.tb_frame.f_code.co_filename != args.file:
-            frames = frames.tb_next
-        traceback.print_exception(type(error), error, frames)
+        print_failure(error, args.file)
         if getattr(error, "name", None) == "parallel" or type(error) is SyntaxError:
             print("epy profile: if this is for ePython, add --epython", file=sys.stderr)
         return _INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
@@ -116,7 +112,7 @@ def main(args: argparse.Namespace) -> int:
         os.environ["EPY_DEVICE"] = args.device
     with profile() as recorded:
         status = _status(args, source)
-    if not (recorded._tally.totals or args.epython or USES_OFFLOAD.search(source.text)):
+    if not (recorded._tally.totals or args.epython or uses_offload(source)):
         print(
             "epy profile: it ran on the host; if it is for the cores, `epy run` says why it cannot",
             file=sys.stderr,
@@ -126,5 +122,5 @@ def main(args: argparse.Namespace) -> int:
     if sys.stdout.isatty():
         Console().print(recorded)
     else:
-        print(repr(recorded).encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
+        print_report(repr(recorded))
     return status

@@ -3,7 +3,8 @@
 import argparse
 import sys
 
-from epy.commands.dis import USES_OFFLOAD
+from epy.commands.arguments import core_list
+from epy.commands.scripts import uses_offload
 from epy.compiler.errors import CompileError
 from epy.compiler.source import file_source
 from epy.device import Device, placement
@@ -12,16 +13,11 @@ from epy.profiling import count_cycles
 from epy.runtime.preparation import Code
 
 
-def _cores(text: str) -> list[int]:
-    try:
-        return [int(part) for part in text.split(",")]
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected core numbers such as 0,1,5, not {text!r}") from None
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a program in the kernel language")
-    parser.add_argument("--target", type=_cores, metavar="CORES", help="such as 0,1,5 (default: all 16)")
+    parser.add_argument(
+        "--target", type=core_list, metavar="CORES", help="such as 3, 0,5 or 4-7 (default: all)"
+    )
     parser.add_argument("--device", metavar="NAME", help="(default: EPY_DEVICE, or the simulator)")
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help="stop the program after this long")
     parser.add_argument("--cycles", action="store_true", help="say on stderr how long the busiest core took")
@@ -33,7 +29,7 @@ def main(args: argparse.Namespace) -> int:
         try:
             device._engine.launch(Code(source), {}, cores, timeout).result()
         except CompileError as error:
-            if USES_OFFLOAD.search(source.text):
+            if uses_offload(source):
                 error.message += f"\n  If this is a host script, run it as: python {args.file}"
             raise
     if args.cycles:

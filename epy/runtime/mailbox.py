@@ -104,9 +104,6 @@ class Mailbox:
     def read_core(self, core: int, address: int, size: int) -> bytes:
         return self.backend.read(_ADDRESSES[core] + address, size) if size else b""
 
-    def read_symbol(self, core: int, name: str, size: int) -> bytes:
-        return self.read_core(core, self.firmware.addresses[name], size)
-
     def read_symbols(self, cores: Sequence[int], name: str, size: int) -> list[bytes]:
         """From each of the cores, in one round trip."""
         address = self.firmware.addresses[name]

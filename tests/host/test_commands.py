@@ -43,7 +43,7 @@ def test_run_runs_a_whole_program_on_every_core(epy):
 
 def test_run_reads_a_file_as_cpython_does(epy):
     saved = ("# coding: latin-1\n" + PROGRAM).replace("    ", "\t").replace("\n", "\r\n").encode("latin-1")
-    assert epy(saved, "run", "program.py", "--target", "3,5,7").stdout == "é 6 1 4.0\n"
+    assert epy(saved, "run", "program.py", "--target", "3,6-7").stdout == "é 6 1 4.0\n"
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_run_reads_a_file_as_cpython_does(epy):
         ("def f(): return y\nf()\ny = 1", [], 1, "NameError: name 'y' is not defined"),
         ("x = {}", [], 1, "CompileError: dicts are not supported"),
         ("while True: pass", ["--timeout", "0.05"], 1, "TimeoutError"),
-        ("", ["--target", "16"], 2, "no core 16"),
+        ("", ["--target", "16"], 2, "'16' is not a core"),
     ],
 )
 def test_run_fails_with_a_message_and_no_traceback_of_its_own(epy, source, arguments, status, words):
@@ -95,6 +95,18 @@ def test_dis_shows_typed_bytecode_beside_the_source(epy):
     assert [line.split()[1] for line in loop[:4]] == ["get_word", "get_word", "mul_float", "add_float"]
     assert "dot(a: list[float], b: list[float])" in shown and "never_called(x: any)" in shown
     assert "output" not in shown
+
+
+@pytest.mark.parametrize("mistake, name", [("int('x')", "ValueError"), ("1 +", "SyntaxError")])
+def test_dis_shows_a_host_scripts_own_error_as_python_does(epy, mistake, name):
+    done = epy(f"{SCRIPT}{mistake}\n", "dis", "program.py")
+    assert done.returncode == 1 and 'program.py", line 15' in done.stderr and f"{name}: " in done.stderr
+    assert "dis.py" not in done.stderr
+
+
+def test_dis_quotes_any_source_on_an_ascii_terminal(epy, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert 'print(f"? {total}' in epy(PROGRAM, "dis", "program.py").stdout
 
 
 def test_dis_takes_a_whole_program_too(epy):

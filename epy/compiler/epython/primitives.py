@@ -1,4 +1,4 @@
-"""What ePython's library needs beyond the kernel language. `natives` lowers each."""
+"""What ePython's library needs beyond the kernel language. `inline` lowers each."""
 
 from epy.compiler.primitives import primitive
 

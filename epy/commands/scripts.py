@@ -1,0 +1,27 @@
+"""Host scripts, for the verbs that run one and report on it."""
+
+import re
+import sys
+import traceback
+
+from epy.compiler.source import Source
+
+_OFFLOAD = re.compile(r"^[^#\n]*(@(\w+\.)?offload\b|\boffload\()", re.MULTILINE)
+
+
+def uses_offload(source: Source) -> bool:
+    """What tells a host script from a program for the cores."""
+    return bool(_OFFLOAD.search(source.text))
+
+
+def print_failure(error: BaseException, filename: str) -> None:
+    """As Python would, had it run the script itself."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename != filename:
+        frames = frames.tb_next
+    traceback.print_exception(type(error), error, frames)
+
+
+def print_report(text: str) -> None:
+    """It quotes the script, whose characters the terminal may lack."""
+    print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
