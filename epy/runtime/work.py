@@ -162,10 +162,11 @@ def issuing() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        for work in issued:
-            if not work.cancel():
-                work.stop(KeyboardInterrupt, "interrupted")
-        raise
+        stopping = [work for work in issued if not (work.done() or work.cancel() or work.stop_request)]
+        for work in stopping:
+            work.stop(KeyboardInterrupt, "interrupted")
+        with stopping[0].stopped_by_ctrl_c() if stopping else contextlib.nullcontext():  # for its report
+            raise
     finally:
         _issued.reset(token)
 

@@ -493,7 +493,7 @@ def test_ctrl_c_just_as_the_work_is_queued_stops_it(device, monkeypatch, issue):
             time.sleep(0.001)
         raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="interrupted"):
         patch.setattr(WorkQueue, "put", interrupted)
         issue(1)
     assert isinstance(issued[0].exception(30), KeyboardInterrupt)
