@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
-from epy.commands import dis, doctor, exec, profile, run
+from epy.commands import INTERRUPTED, dis, doctor, exec, profile, run
 from epy.compiler.errors import CompileError
 from epy.errors import DeviceError
 
@@ -17,7 +17,6 @@ _VERBS = {
     "exec": (exec, "run any Epiphany ELF on the simulator"),
     "doctor": (doctor, "check a board step by step, and print a report"),
 }
-_INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -39,7 +38,7 @@ def run_reporting_errors(command: str, run: Callable[[], int]) -> int:
         return 1
     except (CompileError, DeviceError, TimeoutError, KeyboardInterrupt) as error:
         print(f"{type(error).__name__}: {error}".removesuffix(": "), file=sys.stderr)
-        return _INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
+        return INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
     except (OSError, ValueError, TypeError, OverflowError) as error:
         print(f"{command}: {error}", file=sys.stderr)
         return 2

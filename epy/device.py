@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, overload
 from epy.errors import DeviceError
 from epy.machine.protocol import CORES
 from epy.memory import ChipMemory, Memory
-from epy.runtime.work import Placement
+from epy.runtime.work import EVERY_CORE, Placement
 
 if TYPE_CHECKING:
     from epy.runtime.engine import Engine
@@ -173,7 +173,7 @@ def placement(target: int | Iterable[int] | None, auto: int | None = None) -> Pl
             raise ValueError(f"auto must be from 1 to {CORES} cores, not {auto}")
         return Placement(operator.index(auto), None)
     if target is None:
-        return Placement.on(range(CORES))
+        return EVERY_CORE
     cores: list[int] = []
     for given in target if isinstance(target, Iterable) and getattr(target, "ndim", None) != 0 else [target]:
         if core_number(given) in cores:

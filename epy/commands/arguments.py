@@ -6,7 +6,7 @@ import re
 from epy.machine.protocol import CORES
 
 
-def core_list(text: str) -> list[int]:
+def core_numbers(text: str) -> list[int]:
     cores: set[int] = set()
     for part in (f"0-{CORES - 1}" if text == "all" else text).split(","):
         found = re.fullmatch(r"(\d{1,2})(?:-(\d{1,2}))?", part.strip())

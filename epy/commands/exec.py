@@ -2,14 +2,14 @@
 
 import argparse
 
-from epy.commands.arguments import core_list
+from epy.commands.arguments import core_numbers
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE.elf", help="an executable for the Epiphany-III")
     parser.add_argument(
         "--target",
-        type=core_list,
+        type=core_numbers,
         default=[0],
         metavar="CORES",
         help="such as 3, 0,5, 4-7 or all (default: 0)",

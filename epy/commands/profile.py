@@ -8,14 +8,13 @@ import runpy
 import sys
 from pathlib import Path
 
+from epy.commands import INTERRUPTED
 from epy.commands.scripts import print_failure, print_report, uses_offload
 from epy.compiler.errors import CompileError
 from epy.compiler.source import Source, file_source
 from epy.device import choose_device, placement
 from epy.profiling import profile
 from epy.runtime.preparation import Code
-
-_INTERRUPTED = 130
 
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
@@ -95,7 +94,7 @@ def _status(args: argparse.Namespace, source: Source) -> int:
         print_failure(error, args.file)
         if getattr(error, "name", None) == "parallel" or type(error) is SyntaxError:
             print("epy profile: if this is for ePython, add --epython", file=sys.stderr)
-        return _INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
+        return INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
     return 0
 
 

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from epy.commands.arguments import core_list
+from epy.commands.arguments import core_numbers
 from epy.commands.scripts import uses_offload
 from epy.compiler.errors import CompileError
 from epy.compiler.source import file_source
@@ -16,7 +16,7 @@ from epy.runtime.preparation import Code
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a program in the kernel language")
     parser.add_argument(
-        "--target", type=core_list, metavar="CORES", help="such as 3, 0,5 or 4-7 (default: all)"
+        "--target", type=core_numbers, metavar="CORES", help="such as 3, 0,5 or 4-7 (default: all)"
     )
     parser.add_argument("--device", metavar="NAME", help="(default: EPY_DEVICE, or the simulator)")
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help="stop the program after this long")

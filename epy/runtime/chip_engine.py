@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epy.backends import Backend
-from epy.machine.protocol import CORES
 from epy.machine.values import stored_dtype
 from epy.memory import Memory
 from epy.runtime.chip_thread import ChipThread
@@ -19,10 +18,9 @@ from epy.runtime.preparation import Code, Prepared
 from epy.runtime.residents import Record
 from epy.runtime.window import Allocation, Bytes, Window
 from epy.runtime.window_jobs import ReadShared, WriteShared
-from epy.runtime.work import Placement, Work
+from epy.runtime.work import EVERY_CORE, Placement, Work
 
 T = TypeVar("T")
-_EVERY_CORE = Placement.on(range(CORES))
 
 
 class ChipEngine:
@@ -76,7 +74,7 @@ class ChipEngine:
         with self._issuing:
             is_new = name not in self._records
             record = self._records.get(name) or Record(shared)
-            job = self._store(name, value, _EVERY_CORE, record, shared)
+            job = self._store(name, value, EVERY_CORE, record, shared)
             self._records[name] = record
         try:
             job.result()
@@ -96,7 +94,7 @@ class ChipEngine:
 
     def free(self, name: str) -> None:
         with self._issuing:
-            job = self._issue(Free(_EVERY_CORE, self._record(name).id, self._names()))
+            job = self._issue(Free(EVERY_CORE, self._record(name).id, self._names()))
             del self._records[name]
         job.result()
 

@@ -13,7 +13,7 @@ from epy.runtime.blocks import damaged
 from epy.runtime.mailbox import Received
 from epy.runtime.snapshot import Snapshot
 
-_MOST_FRAMES_SHOWN = 8
+MOST_FRAMES_SHOWN = 8
 _MOST_VARIABLES_SHOWN = 5
 _REPLACING = ("fill", "repeat", "new_array")
 _ABOUT_NUMBERS = (Fault.OPERANDS, Fault.UNORDERED)
@@ -57,9 +57,9 @@ def on_core(
     """The error with the core's own traceback. `otherwise` is the place to blame if no kernel code ran."""
     frames = users_frames(stack)
     lines = [f"  {file_and_line(frame)}\n    {frame.place.text.strip()}" for frame in frames]
-    if len(lines) > _MOST_FRAMES_SHOWN:
-        half = _MOST_FRAMES_SHOWN // 2
-        lines[half:-half] = [f"  [{len(lines) - _MOST_FRAMES_SHOWN} more calls]"]
+    if len(lines) > MOST_FRAMES_SHOWN:
+        half = MOST_FRAMES_SHOWN // 2
+        lines[half:-half] = [f"  [{len(lines) - MOST_FRAMES_SHOWN} more calls]"]
     place = frames[-1].place if frames else otherwise
     if place and not frames:
         lines = [f'  File "{place.source.filename}", line {place.lineno}\n    {place.text.strip()}']

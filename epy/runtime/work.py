@@ -40,6 +40,9 @@ class Placement:
         return cls(len(cores), tuple(sorted(cores)))
 
 
+EVERY_CORE = Placement.on(range(CORES))
+
+
 @dataclass(frozen=True)
 class StopRequest:
     exception: type[BaseException]

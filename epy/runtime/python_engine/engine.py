@@ -28,11 +28,10 @@ from epy.runtime.python_engine.turns import CoreThread
 from epy.runtime.recording import COPY_IN, COPY_OUT, FREE, LAUNCH, Recording
 from epy.runtime.residents import Record
 from epy.runtime.window import Allocation, Bytes, Window
-from epy.runtime.work import CLOSING_PATIENCE, Placement, Work, WorkQueue, is_in_a_device
+from epy.runtime.work import CLOSING_PATIENCE, EVERY_CORE, Placement, Work, WorkQueue, is_in_a_device
 from epy.splitting import piece_of
 
 T = TypeVar("T")
-_EVERY_CORE = Placement.on(range(CORES))
 
 
 class _Errand(Work[T]):
@@ -147,7 +146,7 @@ class PythonEngine:
     def define(self, name: str, value: Any, shared: bool) -> None:
         with self._issuing:
             record = self._records.get(name) or Record(shared)
-            work = self._store(name, value, _EVERY_CORE, record)
+            work = self._store(name, value, EVERY_CORE, record)
             self._records[name] = record
         work.result()
 
@@ -170,7 +169,7 @@ class PythonEngine:
 
         with self._issuing:
             id_ = record_of(self._records, name).id
-            work = self._issue(_Errand(_EVERY_CORE, free), FREE, name)
+            work = self._issue(_Errand(EVERY_CORE, free), FREE, name)
             del self._records[name]
         work.result()
 
@@ -201,7 +200,7 @@ class PythonEngine:
         )
 
     def read_shared(self, allocation: Allocation, address: int, size: int) -> Bytes:
-        return self._issue(_Errand(_EVERY_CORE, lambda _: self._bytes(address, size).copy())).result()
+        return self._issue(_Errand(EVERY_CORE, lambda _: self._bytes(address, size).copy())).result()
 
     def write_shared(
         self, allocation: Allocation, address: int, data: Bytes, chosen: NDArray[np.bool_] | None
@@ -210,7 +209,7 @@ class PythonEngine:
             np.copyto(self._bytes(address, len(data)), data, where=True if chosen is None else chosen)
 
         with self._issuing:
-            work = self._issue(_Errand(_EVERY_CORE, write))
+            work = self._issue(_Errand(EVERY_CORE, write))
         work.result()
 
     def close(self, patient: bool) -> None:

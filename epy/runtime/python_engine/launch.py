@@ -22,12 +22,12 @@ from epy.runtime.python_engine.messages import Mesh, Messenger
 from epy.runtime.python_engine.recompiling import CHECK_IN, TICK
 from epy.runtime.python_engine.turns import CoreThread
 from epy.runtime.python_engine.wrapping import HOOKS
+from epy.runtime.reports import MOST_FRAMES_SHOWN
 from epy.runtime.work import Placement, Work
 
 # Turns are counted and not timed, so that a program prints in the same order each time.
 _PASSES_PER_CHECK = 100
 _CHECKS_PER_TURN = 500
-_MOST_FRAMES_SHOWN = 8
 
 
 @dataclass
@@ -54,7 +54,7 @@ def _positions(error: BaseException) -> list[Position]:
 
 
 def _on_core(error: Exception, core: int) -> DeviceError:
-    positions = _positions(error)[-_MOST_FRAMES_SHOWN:]
+    positions = _positions(error)[-MOST_FRAMES_SHOWN:]
     if not positions:
         return raised_on_core(error, "", core, None, None)
     where = "\n  ".join([f"\nOn core {core}:", *map(str, positions)])
