@@ -156,7 +156,6 @@ def test_ctrl_c_ends_a_program_that_has_virtual_cores():
         command,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     ) as process:
         process.stdout.read(1)
         time.sleep(0.5)  # for the other chip to start
