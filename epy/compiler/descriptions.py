@@ -52,5 +52,5 @@ class Inputs:
 
     values: tuple[Description, ...]  # the arguments, then the captures
     residents: tuple[Description, ...]
-    aliased: bool  # some list is reached by more than one way
+    aliased: bool  # some list or array is reached by more than one way
     spill: bool

@@ -160,7 +160,7 @@ class _Encoder:
                 )
             return bits, Tag.FLOAT
         if id(value) in self._by_id:
-            self.aliased |= isinstance(value, list | tuple)
+            self.aliased |= isinstance(value, list | tuple | np.ndarray)
             return self._by_id[id(value)], self._by_id[id(value)].tag
         kinds = {
             list: Tag.LIST,

@@ -41,7 +41,14 @@ def blend(a, b, c):
     return e * a + d * b - (c & 3)
 
 
-HELPERS = (clamp, total, turned, blend)
+def fan(items, depth):
+    t = 1
+    for at in range(depth):
+        t ^= items[at] if at & 1 else fan(items, at)
+    return t
+
+
+HELPERS = (clamp, total, turned, blend, fan)
 
 
 class Maker:

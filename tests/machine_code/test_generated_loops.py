@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from machine_code.loop_maker import BIG, Maker, blend, clamp, total, turned, under_cpython  # noqa: F401
+from machine_code.loop_maker import BIG, Maker, blend, clamp, fan, total, turned, under_cpython  # noqa: F401
+from machine_code.varied_loops import Changeable, Plain
 from oracle import observe
 
 import epy
@@ -27,14 +28,14 @@ def plain(value, nan_bits=True):
 
 
 def on_core(source, arguments, **options):
-    kernel = epy.offload(source, target=0, timeout=60, **options)
+    kernel = epy.offload(source, target=0, timeout=20, **options)
     results, error, output = observe(lambda: kernel(*arguments))
     left = [epy.copy_from_device(name, target=0)[0] for name in ("seen", "tally")]
     return [results and results[0], left], error, output
 
 
-def compare(seed):
-    maker = Maker(random.Random(seed))
+def compare(kind, seed):
+    maker = kind(random.Random(seed))
     source, arguments = maker.source(), maker.arguments()
     options = maker.pick({}, {}, {}, {"overflow": "wrap"}, {"spill": True})
     values, error, output = on_core(source, arguments, **options)
@@ -61,11 +62,11 @@ def residents(epy_device):
     epy.define_on_device("tally", 0)
 
 
-@pytest.mark.parametrize("part", range(2))
-def test_all_three_agree(residents, part):
+@pytest.mark.parametrize("kind", [Maker, Plain, Changeable])
+def test_all_three_agree(residents, kind):
     @settings(max_examples=50)
     @given(st.integers(0, 2**31))
     def agree(seed):
-        compare(2 * seed + part)
+        compare(kind, seed)
 
     agree()

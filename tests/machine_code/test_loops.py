@@ -236,6 +236,39 @@ def test_arrays_that_overlap(shared_device, shift):
     assert result.tolist() == f(np.arange(30), *arguments).tolist()
 
 
+@pytest.mark.parametrize("second", ["b", "b[0]"])
+def test_one_array_that_is_passed_twice(shared_device, second):
+    source = f"def f(a, b):\n    for i in range(1, len(a)):\n        a[i] = {second}[i - 1] + 1\n    return a"
+    a = np.zeros(20, np.int32)
+    (result,) = offload(source, target=0, device=shared_device)(a, a if second == "b" else [a])
+    assert result.tolist() == list(range(20))
+
+
+def test_loops_back_to_back_that_need_the_fpu_in_different_modes(shared_device):
+    def f(x, p, n):
+        while True:
+            x *= 1.5
+            if x > 100:
+                return x, p
+            while True:
+                p = (p * n & 255) + 1
+                if p & 3 == 0:
+                    break
+
+    assert offload(f, target=0, device=shared_device, overflow="wrap", timeout=5)(1.0, 5, 7) == [f(1.0, 5, 7)]
+
+
+@pytest.mark.parametrize("expression, k", [("a[k]", 3000), ("a[k]", -2), ("t >> k", 40), ("a[i] << k", -3)])
+def test_a_variable_that_turns_out_to_be_a_constant_too_large_for_an_instruction(device, expression, k):
+    source = (
+        f"def f(a):\n    t = 1\n    for _ in range(2):\n        k = {k}\n        for i in range(a[5]):\n"
+        f"            if a[i]:\n                t += {expression}\n            k = {k}\n    return t"
+    )
+    octets = (np.arange(4000) % 251).astype(np.uint8)
+    ours, theirs = (timed(source, octets, native=native)[0] for native in (True, False))
+    assert ours == theirs
+
+
 def on_every_pair(device, expression, values, **options):
     """One launch for each first value, since a fault ends it."""
     source = (

@@ -46,6 +46,11 @@ class Emission:
         self._multiplies = any(value.op == "mul" for block in blocks for value in block.values)
         self._to_bytecode, self._to_entry = Label(), Label()
         self._entry = 0
+        self._switching: set[Block] = set()  # they may hold nothing but a change of the FPU's mode
+        for block in blocks:
+            # A branch may lead straight to two loops, and can set the mode for only one of them.
+            if {self._loop_mode(self._target(way)) for way in block.successors} == {FLOAT_MODE, INTEGER_MODE}:
+                self._switching.update(way for way in block.successors if self._target(way) is not block)
 
     def region(self, entry: int, handler: str, cleared: list[int]) -> list[Line | Label]:
         """It stands in for the `handler` of the instruction at `entry`, and first unbinds the tags at `cleared`."""
@@ -84,7 +89,8 @@ class Emission:
         is_plain = (
             len(block.successors) == 1 and block.end is not None and not block.end.args and not block.phis
         )
-        return is_plain and len(block.predecessors) == 1 and not block.values and not self._moves(block)
+        has_work = block.values or block in self._switching or (is_plain and self._moves(block))
+        return is_plain and len(block.predecessors) == 1 and not has_work
 
     def _target(self, block: Block) -> Block:
         while self._is_empty(block):
@@ -128,7 +134,6 @@ class Emission:
         targets = [self._target(successor) for successor in block.successors]
         if end.exit:
             return self._leave(hot, end.exit, is_hot=True)
-        # A branch may lead straight to two headers, of which only the inner is its own loop's.
         for target in targets:
             hot.set_mode(self._loop_mode(target))
         self._modes[block] = hot.mode

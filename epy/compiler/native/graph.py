@@ -98,7 +98,7 @@ class Graph:
             name = part or name
             if name == "return" and calls:
                 writes = flow.writes[calls[-1]]
-            elif name in NEXT or name == "top":
+            elif name in (*NEXT, "top", "pop"):  # machine code has left by the time of a pop
                 writes = 0
             self._made[key] = Step(
                 position,

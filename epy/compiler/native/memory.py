@@ -6,7 +6,7 @@ from epy.compiler.native.slots import Slots
 from epy.compiler.native.ssa import Access, Block, Condition, Linear, Operand, Value, number
 from epy.compiler.types import Atom, Site, Type
 
-LONGEST_DISPLACEMENT = 2047  # in items
+_LONGEST_DISPLACEMENT = 2047  # in items
 
 
 def _may_share(a: Atom, b: Atom, own: frozenset[object]) -> bool:
@@ -30,8 +30,12 @@ def may_meet(earlier: Value, later: Value, own_arrays: frozenset[object]) -> boo
     return may_overlap(a.container, b.container, own_arrays)
 
 
+def fits_displacement(offset: int, width: int) -> bool:
+    return offset % width == 0 and abs(offset) <= width * _LONGEST_DISPLACEMENT
+
+
 def _displaced(builder: Builder, base: Operand, offset: int, width: int) -> list[Operand]:
-    if offset % width == 0 and abs(offset) <= width * LONGEST_DISPLACEMENT:
+    if fits_displacement(offset, width):
         return [base, offset]
     return [builder.pure("add", [base, offset]), 0]
 

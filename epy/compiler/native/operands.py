@@ -1,24 +1,25 @@
 """Fits operands to what the chip's instructions can take."""
 
-from epy.compiler.native.memory import LONGEST_DISPLACEMENT
+from epy.compiler.native.memory import fits_displacement
 from epy.compiler.native.ssa import MOVES_ON, Block, Operand, Value
 from epy.compiler.native.tidying import count_uses, replace
 
 IMMEDIATES = range(-1024, 1024)
-_SECOND_MAY_BE_SMALL = frozenset("add sub lsl lsr asr select guard branch".split())
+_SECOND_MAY_BE = {
+    **dict.fromkeys("add sub select guard branch".split(), IMMEDIATES),
+    **dict.fromkeys("lsl lsr asr".split(), range(32)),
+}
 PRODUCT_BIAS = 1 << 15
 
 
 def _is_immediate(value: Value, place: int, constant: int) -> bool:
     if value.op in ("load", "store"):
-        return place == 1
+        return place == 1 and fits_displacement(constant, value.detail.width)
     if value.op == "view":
         return place > 0
     if value.op == "select" and place == 3:
         return 0 <= constant <= 0xFFFF
-    return value.op in ("call", "jump") or (
-        place == 1 and value.op in _SECOND_MAY_BE_SMALL and constant in IMMEDIATES
-    )
+    return value.op in ("call", "jump") or (place == 1 and constant in _SECOND_MAY_BE.get(value.op, ()))
 
 
 def load_constants(blocks: list[Block], at_entry: bool) -> None:
@@ -42,10 +43,6 @@ def load_constants(blocks: list[Block], at_entry: bool) -> None:
     entry.values += kept.values()
 
 
-def _fits_displacement(offset: int, width: int) -> bool:
-    return offset % width == 0 and abs(offset) <= width * LONGEST_DISPLACEMENT
-
-
 def _carrier(step: Value, block: Block, uses: int) -> Value | None:
     """The load or store that can move the base on. Those after it then count from the new base."""
     base, stride = step.args
@@ -64,7 +61,7 @@ def _carrier(step: Value, block: Block, uses: int) -> Value | None:
     later = users[users.index(carrier) + 1 :]
     offsets = [int(value.args[1]) - stride for value in later]  # type: ignore[arg-type]
     if not all(
-        map(_fits_displacement, [stride, *offsets], [value.detail.width for value in (carrier, *later)])
+        map(fits_displacement, [stride, *offsets], [value.detail.width for value in (carrier, *later)])
     ):
         return None
     for value, offset in zip(later, offsets, strict=True):

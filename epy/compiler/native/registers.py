@@ -66,17 +66,22 @@ def _lives(blocks: list[Block]) -> tuple[dict[Value, int], int]:
     return lives, calls
 
 
+def _all(blocks: list[Block], *ops: str) -> list[Value]:
+    return [value for block in blocks for value in block.values if value.op in ops]
+
+
 def allocate(blocks: list[Block]) -> dict[Value, int]:
     lives, calls = _lives(blocks)
     leaders: dict[Value, Value] = {}
-    uppers = {value.inputs()[0]: value for block in blocks for value in block.values if value.op == "upper"}
+    uppers = {value.inputs()[0]: value for value in _all(blocks, "upper")}
     paired = {*uppers, *uppers.values()}
 
     own_lives = dict(lives)
 
     def found(register: int | None, life: int) -> int:
         if register is None:
-            movable = (value for value in own_lives if value.op != "phi" and value not in paired)
+            bases = {v.args[0] for v in _all(blocks, "load", "store") if v.detail.moves_base}
+            movable = (v for v in own_lives if v.op != "phi" and v not in paired and v not in bases)
             raise OutOfRegisters({v: own_lives[v].bit_count() for v in movable if own_lives[v] & life})
         return register
 
