@@ -15,6 +15,7 @@ from typing import Any, Generic, TypeVar
 
 from epy.errors import DeviceError
 from epy.machine.protocol import CORES
+from epy.runtime.locking import Condition, SafeFuture
 
 MAX_QUEUED = 64
 CLOSING_PATIENCE = 2.0  # seconds without any work ending, after which a closing device stops the rest
@@ -81,7 +82,7 @@ class _Callbacks:
             self._thread.join(CLOSING_PATIENCE)
 
 
-class Work(Future[T], Generic[T]):
+class Work(SafeFuture[T], Generic[T]):
     """A future whose work needs some cores to itself. Ctrl-C while waiting for its outcome stops it."""
 
     def __init__(self, placement: Placement) -> None:
@@ -183,7 +184,7 @@ class WorkQueue:
         self.now = 0.0  # when that thread last looked for work
         self._clock = clock
         self.has_news = False
-        self._changed = threading.Condition()
+        self._changed = Condition()
         self._waiting: list[Work[Any]] = []
         self._running: dict[Work[Any], tuple[int, ...]] = {}
         self._closed = False

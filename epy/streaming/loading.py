@@ -2,12 +2,14 @@
 
 import collections
 import concurrent.futures
+import contextlib
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from typing import Any
 
+from epy.runtime.locking import Condition, SafeFuture
 from epy.streaming.tasks import Call
 from epy.streaming.values import Intake
 
@@ -33,22 +35,23 @@ class _Threads(Executor):
 
     def __init__(self, most: int) -> None:
         self._most = most
-        self._changed = threading.Condition()
+        self._changed = Condition()
         self._due: collections.deque[tuple[Future[Any], Callable[[], Any]]] = collections.deque()
         self._threads: list[threading.Thread] = []
         self._serving = 0
         self._is_shut = False
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        future: Future[Any] = Future()
+        future: Future[Any] = SafeFuture()
         with self._changed:
             self._due.append((future, lambda: fn(*args, **kwargs)))
             self._changed.notify()
             if self._serving < self._most:
                 self._serving += 1
                 thread = threading.Thread(target=self._serve, name="epy loader", daemon=True)
-                thread.start()
+                # Noted first, since Ctrl-C may come while it starts.
                 self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+                thread.start()
         return future
 
     def _serve(self) -> None:
@@ -71,7 +74,12 @@ class _Threads(Executor):
             self._changed.notify_all()
         deadline = time.monotonic() + _PATIENCE
         for thread in self._threads:
-            if thread is not threading.current_thread():  # the garbage collector may end a map anywhere
+            if thread is threading.current_thread():  # the garbage collector may end a map anywhere
+                continue
+            starting_until = time.monotonic() + _IDLE_SECONDS
+            while thread.ident is None and time.monotonic() < starting_until:
+                time.sleep(0.001)
+            with contextlib.suppress(RuntimeError):  # it never started
                 thread.join(max(deadline - time.monotonic(), 0))
 
 
