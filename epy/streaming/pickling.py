@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import FunctionType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,9 @@ from epy.compiler.lowering.unit import is_users
 from epy.compiler.source import Source, give_source
 from epy.device import Device
 from epy.runtime.python_engine.capturing import following, is_library, source_of
+from epy.runtime.python_engine.copying import copied
 from epy.runtime.python_engine.recompiling import Path, bare_definition, code_of, recompile_function
+from epy.streaming.values import measured
 
 if TYPE_CHECKING:
     from epy.kernel import Kernel
@@ -22,7 +24,22 @@ if TYPE_CHECKING:
 FORMAT = 1
 
 # A kind and its details. Functions are numbered, since they may refer to each other in circles.
-Reference = tuple[Any, ...]
+Reference = Sequence[Any]
+
+
+def _is_taken_by_cores(value: Any) -> bool:
+    try:
+        measured([value], ["a value"])
+    except (TypeError, ValueError, OverflowError):  # for the launch to report
+        return False
+    return True
+
+
+def _without_subclass(value: Any) -> Any:
+    """A core sees none, such as an enum, and the other side may not have the file that defines it."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    return bytes(value) if isinstance(value, bytes) else value
 
 
 class _Packer:
@@ -30,8 +47,13 @@ class _Packer:
         self._kind = type(kernel)
         self._numbers: dict[FunctionType, int] = {}
         self._found: list[tuple[FunctionType, Source]] = []
+        self._data: list[list[Any]] = []
         self.root = self._refer(kernel)
         self.functions = [self._pack(*pair) for pair in self._found]  # which grows meanwhile
+        # All at once, so that they still share what they did.
+        plain = copied([value for _, value in self._data], _without_subclass)
+        for reference, value in zip(self._data, plain, strict=True):
+            reference[1] = value
 
     def _number(self, function: FunctionType, source: Source | None = None) -> int:
         if function not in self._numbers:
@@ -60,6 +82,9 @@ class _Packer:
 
     def _refer(self, value: Any, paths: Iterable[Path] = ()) -> Reference:
         """`paths` are the attributes that follow it. Of an object or a module, only those travel."""
+        if isinstance(value, DATA_TYPES) and _is_taken_by_cores(value):
+            self._data.append(["value", value])
+            return self._data[-1]
         if isinstance(value, (*DATA_TYPES, ResidentName)):
             return "value", value
         if is_library(value):

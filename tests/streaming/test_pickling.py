@@ -1,4 +1,6 @@
+import collections
 import copy
+import enum
 import math
 import pickle
 import random
@@ -120,3 +122,25 @@ def test_a_later_format_is_refused():
 def test_importing_epy_loads_no_extras():
     code = "import sys, epy; print(sorted({'dask', 'distributed', 'mpi4py', 'rich'} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_data_of_the_users_own_classes_travels_without_them(device):
+    # No pickle can name a local class.
+    class Level(enum.IntEnum):
+        HIGH = 7
+
+    class Base(str, enum.Enum):
+        ADENINE = "a"
+
+    class Row(list):
+        pass
+
+    point = collections.namedtuple("Point", "x y")(1.5, Level.HIGH)
+    row = Row([Base.ADENINE, point])
+    table = [row]
+
+    def kernel(level=Level.HIGH):
+        row.append(level)
+        return table, Level.HIGH
+
+    assert round_trip(offload(kernel, target=0))() == [([["a", (1.5, 7), 7]], 7)]
