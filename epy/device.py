@@ -9,7 +9,7 @@ import operator
 import os
 import threading
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, overload
@@ -136,8 +136,18 @@ class Device:
             _close(self._opened, self._process, patient=kind is None)
 
 
+choice_watchers: list[Callable[[Device], None]] = []
+
+
 def choose_device(device: Device | str | None) -> Device:
     """The one asked for, or else the current one. A thread outside any `with` block follows the latest."""
+    chosen = _chosen(device)
+    for watcher in tuple(choice_watchers):
+        watcher(chosen)
+    return chosen
+
+
+def _chosen(device: Device | str | None) -> Device:
     if isinstance(device, Device):
         return device
     if not isinstance(device, str | None):

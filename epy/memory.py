@@ -1,7 +1,7 @@
 """Reports on the cores' memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -35,6 +35,9 @@ class Memory(_Drawn):
     free: int  # one list or array whose items take this much will fit
     used: int  # by resident variables
     variables: dict[str, int]  # what two of them share counts towards both
+    _in_dram: dict[str, int] = field(
+        default_factory=dict, compare=False
+    )  # the variables' items that lie there
 
     def _cores(self) -> Sequence["Memory"]:
         return [self]

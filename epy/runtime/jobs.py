@@ -184,5 +184,9 @@ class Measure(Job[Memory]):
         snapshot = Snapshot(self._mailbox, self._cores[0])
         free = max(HEAP_END - snapshot.top - _OVERHEAD, 0)
         return Memory(
-            snapshot.core, free, snapshot.top - snapshot.start, snapshot.variable_sizes(self._names)
+            snapshot.core,
+            free,
+            snapshot.top - snapshot.start,
+            snapshot.variable_sizes(self._names),
+            snapshot.sizes_in_dram(self._names),
         )

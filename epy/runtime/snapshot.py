@@ -87,3 +87,14 @@ class Snapshot:
         return {
             names[id_]: block.size + self.size_of(value) for id_, (block, value) in variables if id_ in names
         }
+
+    def sizes_in_dram(self, names: dict[int, str]) -> dict[str, int]:
+        """What two variables share counts towards the first, and a view towards its owner."""
+        seen: set[int] = set()
+        return {
+            names[id_]: sum(
+                b.items_size for b in self.reached([value], seen) if b.far and b.owner == b.address
+            )
+            for id_, (_, value) in sorted(self.variables().items())
+            if id_ in names
+        }
