@@ -73,3 +73,13 @@ def add_to_message(error: BaseException, line: str) -> None:
         error.args = ("\n".join([*error.args, line]),)
     else:
         vars(error).setdefault("__notes__", []).append(line)
+
+
+def remove_from_message(error: BaseException, line: str) -> None:
+    """Undoes the latest `add_to_message`."""
+    if isinstance(error, _OnCore):
+        error._where = error._where.removesuffix(f"\n{line}")
+    elif line in (notes := vars(error).get("__notes__", [])):
+        notes.remove(line)
+    elif [type(arg) for arg in error.args] == [str]:
+        error.args = () if error.args == (line,) else (error.args[0].removesuffix(f"\n{line}"),)

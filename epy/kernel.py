@@ -167,8 +167,9 @@ class Kernel(Compilable, Generic[P, R]):
         ahead. `load` prepares each item first, on `workers` threads or on `executor`. `on_error` may be "skip", or
         a function of an item's index and its error.
         """
-        from epy.streaming.starting import policy_of, start_map
+        from epy.streaming.starting import policy_of, refuse_shadowed, start_map
 
+        refuse_shadowed(self, Kernel.map, 1 + len(more), locals())
         policy = policy_of(self, ordered, prefetch, on_error)
         return start_map(self, (items, *more), kwargs, policy, load, workers, executor, progress)
 
@@ -191,8 +192,9 @@ class Kernel(Compilable, Generic[P, R]):
         A piece has `chunk` elements at most, and starts with the last `overlap` of the one before. With `positions`,
         each result comes as (record, offset, result). `args` and `kwargs` go to every call. The rest is as for `map`.
         """
-        from epy.streaming.starting import policy_of, start_stream
+        from epy.streaming.starting import policy_of, refuse_shadowed, start_stream
 
+        refuse_shadowed(self, Kernel.stream, 1 + len(args), locals())
         policy = policy_of(self, ordered, prefetch, on_error)
         return start_stream(self, data, args, kwargs, policy, chunk, overlap, positions, progress)
 

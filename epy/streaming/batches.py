@@ -7,6 +7,7 @@ every error comes from a launch of the kernel itself.
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -73,28 +74,30 @@ def batch_code(kernel: Kernel[..., Any], arity: int) -> BatchCode:
 
 
 class BatchSize:
-    def __init__(self, largest: int, cores: int) -> None:
+    def __init__(self, cores: int) -> None:
         self.count = 1
-        self._largest = max(largest, 1)
-        self._ceiling: float = self._largest  # lowered by failures, and recovers slowly
+        self._ceiling = math.inf  # lowered by failures, and recovers slowly
+        self._has_given_up = False
         self._cores = cores
         self._seconds = 0.0
 
-    def note_success(self, count: int, size: int, seconds: float) -> None:
-        """`count` calls, whose items took `size` bytes, ran for that long."""
+    def note_success(self, count: int, size: int, seconds: float, largest: int) -> None:
+        """`count` calls, whose items took `size` bytes, ran for that long. The next may be `largest` at most."""
+        if self._has_given_up:
+            return
         self._seconds += seconds
         wanted = min(
             max(self._seconds / self._cores * _SHARE_OF_THE_MAP, _SHORTEST_SECONDS), _LONGEST_SECONDS
         )
-        by_time = count * wanted / seconds if seconds else self._largest
+        by_time = count * wanted / seconds if seconds else largest
         self.count = max(
-            int(min(by_time, count * BATCH_BYTES / size, self.count * _GROWTH, self._ceiling)), 1
+            int(min(by_time, count * BATCH_BYTES / size, self.count * _GROWTH, self._ceiling, largest)), 1
         )
-        self._ceiling = min(self._ceiling + 1 / self._cores, self._largest)
+        self._ceiling += 1 / self._cores
 
     def note_failure(self, count: int) -> None:
         self._ceiling = max(min(self._ceiling, count / 2), 1)
         self.count = min(self.count, int(self._ceiling))
 
     def give_up(self) -> None:
-        self.count = self._largest = self._ceiling = 1
+        self.count, self._has_given_up = 1, True

@@ -45,6 +45,14 @@ def _kind(value: Any) -> str:
     return "an array of no dimensions" if isinstance(value, np.ndarray) else type(value).__name__
 
 
+def _length_of(record: Any) -> int:
+    if not is_record(record):
+        raise TypeError(
+            f"a record is an array or a sequence, not {_kind(record)}; kernel.map() takes single values"
+        )
+    return record.shape[0] if hasattr(record, "shape") else len(record)
+
+
 def _slice(record: Any, start: int, length: int) -> Any:
     piece = record[start : start + length]
     if isinstance(piece, bytearray) or (
@@ -56,6 +64,12 @@ def _slice(record: Any, start: int, length: int) -> Any:
         if isinstance(piece, list | tuple | range | str | bytes | np.ndarray | SharedData)
         else np.asarray(piece)
     )
+
+
+def _stand_in(record: Any, start: int, length: int) -> Any:
+    """As large as that piece. An array's holds no number that could be refused, which is for the piece to report."""
+    piece = _slice(record, start, length)
+    return np.zeros_like(piece) if isinstance(piece, np.ndarray) else piece
 
 
 class _Plan(NamedTuple):
@@ -81,27 +95,32 @@ class Cutter:
         for row in rows([records], skips):
             if isinstance(row, Task):
                 yield row
-            elif is_record(record := row[1][0]):
-                yield from self._pieces(row[0], record)
+                continue
+            index, (record,) = row
+            try:
+                total = _length_of(record)
+            except Exception as error:
+                yield failed(index, error)
             else:
-                message = f"a record is an array or a sequence, not {_kind(record)}; kernel.map() takes single values"
-                yield failed(row[0], TypeError(message))
+                yield from self._pieces(index, record, total)
 
-    def _pieces(self, index: int, record: Any) -> Iterator[Task]:
-        start, total, length, count = 0, len(record), self._chunk or 0, 0
+    def _pieces(self, index: int, record: Any, total: int) -> Iterator[Task]:
+        start, length, count = 0, self._chunk or 0, 0
         is_uneven = not self._chunk and isinstance(record, list | tuple | str)  # its elements differ in size
         while start < total:
             is_planning = False
+            if is_uneven:
+                length = self._overlap + 1  # all that is lost if its first element is bad
             try:
                 if not self._chunk and not self._plan:
-                    sample = self._intake([_slice(record, start, 1)])
+                    sample = self._intake([_stand_in(record, start, 1)])
                     is_planning = True  # what goes wrong there would for every record
                     self._plan, is_planning = self._make_plan(sample), False
                 if is_uneven or not length:
                     length = self._fitting_length(record, start)
                 task = Task(index, [self._intake([_slice(record, start, length)], start)])
             except Exception as error:
-                task = failed(index, error, start, is_planning)
+                task = failed(index, error, start if length else None, is_planning)
             if not length:
                 yield task
                 return
@@ -119,7 +138,14 @@ class Cutter:
         besides = (self._plan.words_made + is_weightless) * _WORD * numbers
         length = min(len(record) - start, room // numbers)
         while length > shortest:
-            need = measured([_slice(record, start, length)], self._intake.labels).size + length * besides
+            try:
+                need = measured([_stand_in(record, start, length)], self._intake.labels).size
+            except (TypeError, OverflowError):
+                if not isinstance(record, list | tuple):
+                    raise
+                length //= 2  # the element that no core takes belongs to a later piece
+                continue
+            need += length * besides
             if need <= room:
                 break
             length = length * room // need

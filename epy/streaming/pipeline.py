@@ -15,8 +15,9 @@ from epy.streaming.batches import BATCH_BYTES, BatchSize
 from epy.streaming.calls import Calls
 from epy.streaming.loading import Loader
 from epy.streaming.progress import REDRAW_SECONDS, Bar
+from epy.streaming.read_ahead import ReadAhead
 from epy.streaming.report import Meter
-from epy.streaming.tasks import Call, Outcome, Task, with_position
+from epy.streaming.tasks import Call, Outcome, Task, add_position, raisable
 from epy.streaming.values import own_copy
 
 _MOMENT = (
@@ -27,8 +28,9 @@ _MOMENT = (
 @dataclass(frozen=True)
 class Policy:
     ordered: bool
-    prefetch: int
-    is_eager: bool  # reads as far ahead as it may, and not just as far as keeps the cores busy
+    prefetch: (
+        int | None
+    )  # if it is given, reading goes that far ahead, and not just as far as keeps the cores busy
     on_error: Callable[[int, Exception], object] | None
     noun: str  # what a task's index counts
     advice: str  # after a MemoryError
@@ -49,7 +51,8 @@ class Pipeline:
         self._calls, self._loader, self._policy, self._meter, self._bar = calls, loader, policy, meter, bar
         self._source: Iterator[Task] | None = tasks
         self._ordered = policy.ordered
-        self._batch = BatchSize(policy.prefetch // calls.most_in_flight, calls.cores)
+        self._batch = BatchSize(calls.cores)
+        self._ahead = ReadAhead(policy.prefetch, loader is not None)
         self._window: OrderedDict[Task, None] = OrderedDict()  # read, and not yet delivered
         self._loads: dict[Future[Call], Task] = {}
         self._ready: deque[Task] = deque()  # for a core. If the order counts, some may still be loading
@@ -74,7 +77,7 @@ class Pipeline:
                     self._issue(whole_batches=False)
                     if not self._deliverable():
                         self._await_news(REDRAW_SECONDS)
-                self._bar.update(meter.results + meter.skipped, len(self._window))
+                self._bar.update(meter.results + meter.skipped, len(self._window), self._ahead.limit)
         finally:
             compile_watchers.remove(meter.note_compiling)
             self._close()
@@ -118,10 +121,10 @@ class Pipeline:
     # Reading and loading
 
     def _may_read(self) -> bool:
-        if not self._source or len(self._window) >= self._policy.prefetch:
+        if not self._source or len(self._window) >= self._ahead.limit:
             return False
         enough = (self._calls.most_in_flight + self._calls.cores) * self._batch.count
-        return self._policy.is_eager or self._unfinished < enough + (
+        return self._policy.prefetch is not None or self._unfinished < enough + (
             2 * self._loader.workers if self._loader else 0
         )
 
@@ -138,6 +141,8 @@ class Pipeline:
         if task.is_finished:
             self._finish(task)
             return
+        if task.calls:
+            self._ahead.note_item(task.calls[-1].size)
         if task.to_load is None or self._ordered:
             self._ready.append(task)
         if task.to_load is not None:
@@ -169,6 +174,8 @@ class Pipeline:
     def _issue(self, whole_batches: bool) -> None:
         """A part of a batch goes only to a core that would be idle otherwise."""
         while self._ready and len(self._launches) < self._calls.most_in_flight:
+            if self._is_too_far_ahead(self._ready[0]):
+                return
             count = 1 if self._ready[0].runs_alone else self._batch.count
             is_whole = len(self._ready) >= count and self._ready[count - 1].to_load is None
             if not is_whole and (whole_batches or len(self._launches) >= self._calls.cores):
@@ -180,6 +187,11 @@ class Pipeline:
                 self._launch(tasks)
             self._charge("transfer")
             self._last_issue = self._meter.now
+
+    def _is_too_far_ahead(self, task: Task) -> bool:
+        """It was read before large results lowered the limit, and its own should not pile up."""
+        delivered = self._read - len(self._window)
+        return task.number - delivered >= self._ahead.limit and bool(self._launches or self._deliverable())
 
     def _next_batch(self) -> list[Task]:
         tasks: list[Task] = []
@@ -214,9 +226,12 @@ class Pipeline:
         error = work.exception()
         if error is None:
             size = sum(task.calls[-1].size for task in tasks)
-            self._batch.note_success(len(tasks), size, self._meter.note_launch(work))
             (result,) = work.result()
-            for task, value in zip(tasks, map(own_copy, result) if tasks[1:] else [result], strict=True):
+            values = list(map(own_copy, result)) if tasks[1:] else [result]
+            self._ahead.note_results(values)
+            largest = self._ahead.limit // self._calls.most_in_flight
+            self._batch.note_success(len(tasks), size, self._meter.note_launch(work), largest)
+            for task, value in zip(tasks, values, strict=True):
                 task.outcomes.append(Outcome(task.calls.pop().start, value))
                 self._go_on(task)
         elif isinstance(error, ChipFailure) or type(error) is DeviceError:
@@ -281,8 +296,10 @@ class Pipeline:
                 self._meter.results += 1
                 yield (task.index, outcome.start, outcome.value) if policy.positions else outcome.value
             else:
-                error = with_position(outcome.error, policy.noun, task.index, outcome.start)
-                if self._ends_the_map(outcome):
+                ends_the_map = self._ends_the_map(outcome)
+                error = raisable(outcome.error) if ends_the_map else outcome.error
+                add_position(error, policy.noun, task.index, outcome.start, id(self))
+                if ends_the_map:
                     raise error
                 assert policy.on_error and isinstance(error, Exception)
                 self._meter.skipped += 1

@@ -41,17 +41,16 @@ class Bar:
         self,
         name: str,
         unit: str,
-        queue_size: int,
         is_wanted: bool,
         total: Callable[[], int | None] = lambda: None,
     ) -> None:
-        self._name, self._unit, self._queue_size, self._total = name, unit, queue_size, total
+        self._name, self._unit, self._total = name, unit, total
         self._is_wanted = is_wanted and _is_watched()
         self._began: float | None = None
         self._next_drawing = 0.0
         self._is_drawn = False
 
-    def update(self, done: int, queued: int) -> None:
+    def update(self, done: int, queued: int, queue_size: int) -> None:
         if not self._is_wanted:
             return
         now = time.monotonic()
@@ -65,7 +64,7 @@ class Bar:
         seconds, total = now - self._began, self._total()
         rate = done / seconds
         count = f"{_short(done)}{'' if total is None else f'/{_short(total)}'} {self._unit}"
-        details = f"{count}  {_short(rate)}/s  queue {queued}/{self._queue_size}  {_clock(seconds)}"
+        details = f"{count}  {_short(rate)}/s  queue {queued}/{queue_size}  {_clock(seconds)}"
         screen.show(self, Line(self._name, done, total, details))
 
     def close(self) -> None:
@@ -86,9 +85,9 @@ def watch_launch(name: str, work: Work[Any]) -> None:
     queue = work._queue
     if not queue or not _is_watched():
         return
-    bar = Bar(name, "cycles", MAX_QUEUED, True)
+    bar = Bar(name, "cycles", True)
     with work.stopped_by_ctrl_c(), contextlib.closing(bar):
         while not work.done():
             seconds = max(queue.now - work.started, 0) if work.running() else 0
-            bar.update(round(seconds * CLOCK_HZ), queue.backlog)
+            bar.update(round(seconds * CLOCK_HZ), queue.backlog, MAX_QUEUED)
             concurrent.futures.wait([work], REDRAW_SECONDS)

@@ -25,7 +25,6 @@ from epy.streaming.values import USE_STREAM
 if TYPE_CHECKING:
     from epy.kernel import Kernel, OnError
 
-DEFAULT_PREFETCH = 1024
 DEFAULT_WORKERS = 4
 _WORKERS_OF_AN_EXECUTOR = 32  # a guess, which only sets how far to read ahead
 
@@ -34,6 +33,24 @@ def _at_least(value: Any, least: int, name: str) -> int:
     if whole_number(value, name) < least:
         raise ValueError(f"{name} must be at least {least}, not {value}")
     return operator.index(value)
+
+
+def refuse_shadowed(
+    kernel: Kernel[..., Any], method: Callable[..., Any], filled: int, given: Mapping[str, Any]
+) -> None:
+    """A keyword that is one of `method`'s options cannot also reach a parameter of the kernel.
+
+    The first `filled` parameters get their values by position.
+    """
+    options = method.__kwdefaults__ or {}
+    for parameter in list(kernel._signature.parameters.values())[filled:]:
+        name = parameter.name
+        if name in options and (parameter.default is parameter.empty or given[name] is not options[name]):
+            by_position = ", or pass its value by position as well" if method.__name__ == "stream" else ""
+            raise TypeError(
+                f"{name}= is an option of {method.__name__}(), so it does not reach the parameter '{name}' of "
+                f"{kernel._code.name}(). Rename the parameter{by_position}."
+            )
 
 
 def policy_of(kernel: Kernel[..., Any], ordered: bool, prefetch: int | None, on_error: OnError) -> Policy:
@@ -52,8 +69,7 @@ def policy_of(kernel: Kernel[..., Any], ordered: bool, prefetch: int | None, on_
         )
     return Policy(
         ordered,
-        DEFAULT_PREFETCH if prefetch is None else _at_least(prefetch, 1, "prefetch"),
-        prefetch is not None,
+        None if prefetch is None else _at_least(prefetch, 1, "prefetch"),
         on_error if callable(on_error) else warn if on_error == "skip" else None,
         "item",
         USE_STREAM,
@@ -106,7 +122,7 @@ def start_map(
     iterators = [iter(iterable) for iterable in iterables]
     tasks = item_tasks(iterators, bool(policy.on_error), None if loader else calls.intake)
     total = _length(iterables)
-    bar = Bar(calls.name, "items", policy.prefetch, progress, lambda: total)
+    bar = Bar(calls.name, "items", progress, lambda: total)
     return _start(calls, tasks, loader, policy, bar)
 
 
@@ -130,5 +146,5 @@ def start_stream(
     tasks = cutter.tasks(records_of(data), bool(policy.on_error))
     policy = replace(policy, noun="record", advice=cutter.advice, halves=cutter.halves, positions=positions)
     has_total = is_one_record(data)
-    bar = Bar(calls.name, "pieces", policy.prefetch, progress, lambda: cutter.expected if has_total else None)
+    bar = Bar(calls.name, "pieces", progress, lambda: cutter.expected if has_total else None)
     return _start(calls, tasks, None, policy, bar)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from epy.errors import add_to_message
+from epy.errors import add_to_message, remove_from_message
 
 
 class Call(NamedTuple):
@@ -39,10 +39,20 @@ def failed(index: int, error: BaseException, start: int | None = None, is_fatal:
     return Task(index, outcomes=[Outcome(start, error=error, is_fatal=is_fatal)])
 
 
-def with_position(error: BaseException, noun: str, index: int, start: int | None) -> BaseException:
-    """The same exception, which now says where in the data it arose."""
-    vars(error)["index"] = index
-    add_to_message(
-        error, f"At {noun} {index}{'' if start is None else f', in the piece from offset {start}'}."
-    )
-    return error
+def raisable(error: BaseException) -> BaseException:
+    """A StopIteration would look like the end of the results."""
+    if not isinstance(error, StopIteration):
+        return error
+    replacement = RuntimeError("StopIteration was raised before the end of the data.")
+    replacement.__cause__ = error
+    return replacement
+
+
+def add_position(error: BaseException, noun: str, index: int, start: int | None, owner: int) -> None:
+    """Makes it say where in the data it arose. `owner` tells one map from another that it reads from."""
+    line = f"At {noun} {index}{'' if start is None else f', in the piece from offset {start}'}."
+    earlier_owner, earlier_line = vars(error).get("_position", (None, ""))
+    if earlier_owner == owner:  # a loader may raise one exception again and again
+        remove_from_message(error, earlier_line)
+    vars(error).update(index=index, _position=(owner, line))
+    add_to_message(error, line)

@@ -1,13 +1,17 @@
 import concurrent.futures
+import contextlib
 import gc
 import itertools
 import math
 import multiprocessing
 import os
 import random
+import re
 import signal
+import sys
 import threading
 import time
+import traceback
 
 import numpy as np
 import pytest
@@ -110,6 +114,24 @@ def test_no_more_than_prefetch_items_are_read_ahead(device, prefetch, options):
     assert read == []
     ahead = [len(read) - delivered for delivered, _ in enumerate(itertools.islice(results, 150))]
     assert prefetch // 2 < max(ahead) <= prefetch
+
+
+def furthest_ahead(kernel, items, **options):
+    read = []
+    results = kernel.map(counted(items, read), **options)
+    return max(len(read) - delivered for delivered, _ in enumerate(results))
+
+
+def test_without_prefetch_only_small_items_with_small_results_are_read_far_ahead(simulator):
+    assert 4096 < furthest_ahead(double, range(30_000)) <= 16_384
+    assert furthest_ahead(double, range(5000), load=abs) <= 1024
+    assert furthest_ahead(offload(lambda text: len(text)), ["x" * 1000] * 1200) <= 1024
+    assert furthest_ahead(offload(lambda n: "x" * n), [1100] * 2500) <= 1024
+
+
+def test_results_may_turn_large_after_many_items_have_been_read(simulator):
+    sizes = [0] * 12_000 + [1100] * 1500
+    assert list(map(len, offload(lambda n: "x" * n).map(sizes))) == sizes
 
 
 def test_a_source_may_reuse_its_buffer(device):
@@ -275,6 +297,37 @@ def test_an_error_in_the_loader(device):
     delivered, error = until_it_fails(double.map([*"123", "x", "5"], load=int), ValueError)
     assert (delivered, error.index) == ([2, 4, 6], 3)
     assert "item 3" in str(error)
+
+
+def test_a_loader_that_raises_stop_iteration_does_not_seem_to_end_the_data(device):
+    delivered, error = until_it_fails(double.map([[1], [], [3]], load=lambda x: next(iter(x))), RuntimeError)
+    assert (delivered, error.index, type(error.__cause__)) == ([2], 1, StopIteration)
+
+
+def test_an_error_that_is_raised_again_names_only_its_latest_item(device):
+    messages = []
+    for again in ValueError("no model"), OSError(2, "no model"):
+
+        def load(n, again=again):
+            raise again
+
+        def note(index, error):
+            messages.append("".join(traceback.format_exception_only(error)))
+
+        assert list(double.map(range(3), load=load, on_error=note)) == []
+    assert [re.findall(r"item \d", message) for message in messages] == [[f"item {n}"] for n in range(3)] * 2
+
+
+def test_an_option_that_a_parameter_of_the_kernel_was_meant_to_get_is_refused(device):
+    scaled = offload(lambda x, progress=1: x * progress)
+    assert list(scaled.map([3])) == [3]
+    assert list(scaled.map([3], [2], progress=False)) == [6]
+    with pytest.raises(TypeError, match=r"progress= is an option of map\(\).*Rename"):
+        scaled.map([3], progress=2)
+    windows = offload(lambda piece, overlap=0: len(piece) - overlap)
+    assert list(windows.stream(range(10), 1, chunk=4, overlap=1)) == [3, 3, 3]
+    with pytest.raises(TypeError, match=r"overlap= is an option of stream\(\).*by position"):
+        windows.stream(range(10), overlap=1)
 
 
 @pytest.mark.parametrize("item, kind", [({}, TypeError), (2**40, OverflowError), ([1e300], OverflowError)])
@@ -480,6 +533,25 @@ def test_ctrl_c_leaves_nothing(device_name, start_script):
     assert process.stdout.readline() == "running\n"
     process.send_signal(signal.SIGINT)
     assert process.communicate(timeout=60) == ("True 16\n", "")
+
+
+def test_ctrl_c_as_a_lock_is_taken_does_not_leave_it_locked(leaves_nothing):
+    """A signal's handler may run after any call of a built-in, so this interrupts those that take a lock."""
+
+    def interrupt(frame, event, function):
+        if event == "c_return" and function.__name__ == "__enter__":
+            user = frame.f_back.f_globals["__name__"]
+            if user != "threading":  # which starts threads by a lock that nothing else needs
+                raise KeyboardInterrupt
+
+    for options in {}, {"load": abs}:
+        sys.setprofile(interrupt)
+        try:
+            with contextlib.suppress(KeyboardInterrupt):
+                list(double.map(range(50), **options))
+        finally:
+            sys.setprofile(None)
+        assert double.submit(1).result(30) == [2] * 16
 
 
 @pytest.mark.parametrize("issue", [forever, forever.submit, lambda x: next(forever.map([x]))])

@@ -215,3 +215,27 @@ def test_shared_arrays_go_by_reference(device):
     assert len(list(offload(square).stream(table))) > 1
     assert len(list(offload(mark).map(range(200), out=table))) == 200
     assert np.array_equal(table, np.arange(12_000) ** 2 + (np.arange(12_000) < 200))
+
+
+@pytest.mark.parametrize("bad", [0, 1, 7000, 11_999])
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_a_bad_element_costs_only_its_own_piece(device, kind, bad):
+    data, errors = kind([2**40 if n == bad else n for n in range(12_000)]), []
+    pieces = list(same.stream(data, on_error=lambda index, error: errors.append(error)))
+    (error,) = errors
+    missing = sorted(set(range(12_000)).difference(*pieces))
+    assert bad in missing and missing == list(range(missing[0], missing[-1] + 1)) and len(missing) < 6000
+    assert isinstance(error, OverflowError) and f"from offset {missing[0]}." in str(error)
+
+
+def test_a_record_that_cannot_be_read_is_an_error_like_any_other(device):
+    closed = mmap.mmap(-1, 10)
+    closed.close()
+    results = length.stream([b"ab", closed, b"c"])
+    assert next(results) == 2
+    with pytest.raises(ValueError, match=r"closed.*\nAt record 1\.$"):
+        next(results)
+    skipped = []
+    records = [b"ab", closed, np.zeros(9000, complex), b"c"]
+    assert list(length.stream(records, on_error=lambda index, error: skipped.append(index))) == [2, 1]
+    assert skipped == [1, 2]

@@ -77,7 +77,7 @@ def left_on_the_screen(shown):
 def test_bars_on_a_terminal_make_way_for_output_and_leave_nothing(tmp_path):
     shown, _ = run(tmp_path, EVERYTHING, ["stdout", "stderr"])
     assert re.search(r"work .* \d/5 items  [\d.]+/s  queue [1-4]/8", shown)
-    assert re.search(r"work .* \d/4 pieces  [\d.]+/s  queue \d/1024", shown)
+    assert re.search(r"work .* \d/4 pieces  [\d.]+/s  queue \d/16384", shown)
     assert re.search(r"endless .* [\d.,]+M cycles  [\d.,]+M/s  queue 0/64", shown)
     assert left_on_the_screen(shown) == [*PRINTED, "True 2 True"]
 
