@@ -67,10 +67,8 @@ def _listing(
         own.append(f"Machine code takes over at @{region.entry} ({region.size:,} bytes):")
         own += [f"It hands back to bytecode for {reason}." for reason in region.hands_back]
         for number, line in enumerate(item for item in region.code if isinstance(item, Line)):
-            lineno = linked.program.instructions[line.origin].place.lineno
-            own.append(
-                f"  {starts[region.entry] + 4 * number:#06x}  {text(line, resolve):<30} ; line {lineno}"
-            )
+            where = native.whereabouts(linked.program.instructions[line.origin])
+            own.append(f"  {starts[region.entry] + 4 * number:#06x}  {text(line, resolve):<30} ; {where}")
     return shown
 
 

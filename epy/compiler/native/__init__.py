@@ -13,8 +13,9 @@ from epy.compiler.native.assembly import Label, Line
 from epy.compiler.native.emission import Emission
 from epy.compiler.native.flow import Flow
 from epy.compiler.native.graph import Graph, Step, Unsupported
+from epy.compiler.native.slots import KeptTuple
 from epy.compiler.native.walk import Walk
-from epy.compiler.program import Frame, Layout, Program
+from epy.compiler.program import Frame, Instruction, Layout, Program
 
 MOST_BYTES = 6144  # for one program
 _FEWEST_IN_FUNCTION = 8  # instructions
@@ -56,9 +57,16 @@ def _loops(flow: Flow) -> list[tuple[int, range]]:
     return loops
 
 
+def _translated(graph: Graph, layout: Layout, unrolls: bool) -> Walk:
+    try:
+        return Walk(graph, layout, unrolls, keeps_tuples=False).whole()
+    except KeptTuple:
+        return Walk(graph, layout, unrolls, keeps_tuples=True).whole()
+
+
 def _region(graph: Graph, layout: Layout, is_loose: bool, is_frugal: bool) -> Region:
-    walk = Walk(graph, layout, unrolls=not is_frugal)
-    blocks = tidying.tidy(walk.blocks())
+    walk = _translated(graph, layout, unrolls=not is_frugal)
+    blocks = tidying.tidy(walk.slots.builder.blocks)
     for routine in {value.detail[0] for block in blocks for value in block.values if value.op == "call"}:
         if routine not in layout.routines:
             raise Unsupported(f"need of the routine {routine}, which its bytecode does not bring")
@@ -82,6 +90,11 @@ def _region(graph: Graph, layout: Layout, is_loose: bool, is_frugal: bool) -> Re
     )
 
 
+def whereabouts(instruction: Instruction) -> str:
+    frame = instruction.frame
+    return f"in epy's own {frame.name}()" if frame.hidden else f"line {instruction.place.lineno}"
+
+
 def _reason(refusal: Unsupported, program: Program) -> str:
     step: Step | None = refusal.step
     if step is None:
@@ -89,7 +102,7 @@ def _reason(refusal: Unsupported, program: Program) -> str:
     # For epy's own functions, the line that calls them.
     chain = [program.instructions[position] for position in (*step.calls, step.position)]
     shown = next((instruction for instruction in reversed(chain) if not instruction.frame.hidden), chain[0])
-    return f"{refusal} (line {shown.place.lineno})"
+    return f"{refusal} ({whereabouts(shown)})"
 
 
 class _Planner:

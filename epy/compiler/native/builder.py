@@ -48,7 +48,7 @@ class Progression:
 
     start: Linear  # where this copy of the loop takes it up
     stride: Linear
-    ends: tuple[Linear, Linear] | None = None  # the lowest and the highest over the whole loop, if known
+    ends: tuple[Linear | None, ...] = (None, None)  # the lowest and the highest over the whole loop, if known
     unreached_end: int | None = None  # it may stop short of that one
 
 
@@ -64,7 +64,6 @@ class Level:
     followers: dict[Any, tuple[Value, Linear, Linear]] = field(default_factory=dict)  # phi, start and stride
     progressions: dict[Value, Progression] = field(default_factory=dict)
     copy: int = 0  # of the body, in an unrolled pass
-    may_end_early: bool = False  # by a test of a progression, which then says nothing of its last value
     is_bounded: bool = False  # it walks along something in core memory, and so is soon over
 
     def is_outside(self, value: Value) -> bool:
@@ -331,10 +330,7 @@ class Builder:
     def can_hoist(self, total: Linear) -> bool:
         if self.reach == self.depth:
             return False
-        level = self.levels[-1]
-        return self.level_of(total) < self.depth or (
-            not level.may_end_early and level.stride_of(total) is not None
-        )
+        return self.level_of(total) < self.depth or self.levels[-1].stride_of(total) is not None
 
     def extreme(self, total: Linear, sign: int = -1, roughly: bool = False) -> Linear | None:
         """The lowest, or highest, that the sum comes to in all the passes of the innermost loop."""
@@ -342,9 +338,9 @@ class Builder:
         for value, factor in total.terms:
             if progression := level.progressions.get(value):
                 side = int(factor * sign > 0)
-                if not progression.ends or (side == progression.unreached_end and not roughly):
-                    return None
                 end = progression.ends[side]
+                if not end or (side == progression.unreached_end and not roughly):
+                    return None
                 total = total.plus(end.minus(value.linear).plus(progression.stride, -level.copy), factor)
         return total
 

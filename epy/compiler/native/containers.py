@@ -1,5 +1,6 @@
 """Translates the instructions on lists, tuples, bytes and arrays in core memory."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from epy.compiler.types import (
     FLOAT,
     INT,
     NOTHING,
+    RANGE,
     ZERO,
     Site,
     Type,
@@ -96,7 +98,7 @@ def _open(slots: Slots, held: Held) -> _Opened:
         elif atom is Tag.BYTES:
             kinds.add((Item.BYTE, 1))
         else:
-            raise Unsupported("an item of a str, of a range object, or of something whose type is not known")
+            raise Unsupported("an item of a str, or of something whose type is not known")
         is_near &= getattr(atom, "near", True)
     items, dimensions = {kind for kind, _ in kinds}, {count for _, count in kinds}
     count, item = dimensions.pop() if len(dimensions) == 1 else None, items.pop() if len(items) == 1 else None
@@ -113,12 +115,15 @@ def _open(slots: Slots, held: Held) -> _Opened:
     return _Opened(held.bits, held.type, level, count, number(item))
 
 
-def _checked(slots: Slots, index: Linear, length: Linear) -> tuple[Linear, int]:
-    """The index as counted from the start, and the level from which it is known to be in range."""
+def _checked(slots: Slots, index: Linear, length: Linear, is_short: bool) -> tuple[Linear, int]:
+    """The index as counted from the start, and the level from which it is known to be in range.
+
+    With `is_short`, each index has an item of its own in core memory.
+    """
     builder = slots.builder
     low, high = builder.bounds(index)
     walks = builder.can_hoist(index) and builder.level_of(index) == builder.depth
-    if walks and (stride := builder.levels[-1].stride_of(index)):
+    if walks and is_short and (stride := builder.levels[-1].stride_of(index)):
         builder.levels[-1].is_bounded |= builder.outcome(Test(Condition.EQ, stride, _ZERO)) is False
     if high < 0:
         return index.plus(length), max(
@@ -136,10 +141,12 @@ def _checked(slots: Slots, index: Linear, length: Linear) -> tuple[Linear, int]:
     return wrapped, level
 
 
-def _offset(slots: Slots, indexes: list[Held], extents: list[Linear], level: int) -> tuple[Linear, int]:
+def _offset(
+    slots: Slots, indexes: list[Held], extents: list[Linear], level: int, is_short: bool = True
+) -> tuple[Linear, int]:
     offset, builder = _ZERO, slots.builder
     for held, extent in zip(indexes, extents, strict=True):
-        index, own = _checked(slots, numbers.as_index(slots, held), extent)
+        index, own = _checked(slots, numbers.as_index(slots, held), extent, is_short)
         offset, level = integers.product(builder, offset, extent).plus(index), max(level, own)
     return offset, level
 
@@ -153,6 +160,11 @@ def _located(slots: Slots, opened: _Opened, indexes: list[Held]) -> tuple[Linear
 
 def _address(slots: Slots, opened: _Opened, offset: Linear) -> Linear:
     return _header(slots, opened.block, opened.level, "data").plus(offset, opened.width)
+
+
+def _address_in_mixed(slots: Slots, opened: _Opened, offset: Linear, is_whole: Test) -> Linear:
+    scaled = slots.builder.compute("lsl", offset, slots.builder.select(is_whole, number(3), number(2)))
+    return _header(slots, opened.block, opened.level, "data").plus(scaled)
 
 
 def _item(slots: Slots, opened: _Opened, offset: Linear, level: int) -> Held:
@@ -177,8 +189,7 @@ def _item(slots: Slots, opened: _Opened, offset: Linear, level: int) -> Held:
         )
     level = max(level, builder.leave_if(Test(Condition.GTU, storage, number(max(Item)))))
     is_whole = Test(Condition.GTEU, storage, number(Item.MIXED))
-    scaled = builder.compute("lsl", offset, builder.select(is_whole, number(3), number(2)))
-    address = _header(slots, opened.block, opened.level, "data").plus(scaled)
+    address = _address_in_mixed(slots, opened, offset, is_whole)
     raw, own_tag = (memory.load(slots, address.offset(part), opened.type, level) for part in (0, TAG_OFFSET))
     has_marks = Test(Condition.EQ, storage, number(Item.FLOAT_OR_ZERO))
     tag = builder.select(is_whole, own_tag, builder.select(has_marks, number(Tag.FLOAT), storage))
@@ -192,10 +203,9 @@ def _row(slots: Slots, opened: _Opened, indexes: list[Held]) -> Held:
     """A new view. It is made only if something needs more than its length and items."""
     builder, axes = slots.builder, range(opened.dimensions)
     *extents, length = [_extent(slots, opened, axis) for axis in axes]
-    were_bounded = [level.is_bounded for level in builder.levels]
-    first = integers.product(builder, _offset(slots, indexes, extents, opened.level)[0], length)
-    for level, was_bounded in zip(builder.levels, were_bounded, strict=True):
-        level.is_bounded = was_bounded  # rows of no items take no memory, so there may be any number
+    # Rows of no items take no memory, so there may be any number.
+    row, _ = _offset(slots, indexes, extents, opened.level, is_short=False)
+    first = integers.product(builder, row, length)
     fields = {"length": length, "data": _address(slots, opened, first)}
     fields["owner"] = _header(slots, opened.block, opened.level, "owner", 2)
     fields["item"] = number(Tag.ARRAY << 24 | opened.storage.constant)
@@ -214,6 +224,14 @@ def _selected(slots: Slots, opened: _Opened, indexes: list[Held]) -> Held:
     if len(indexes) == opened.dimensions - 1:
         return _row(slots, opened, indexes)
     return _item(slots, opened, *_located(slots, opened, indexes))
+
+
+def _item_of_range(slots: Slots, held: Held, index: Held) -> Held:
+    builder, level = slots.builder, slots.builder.level_of(held.bits)
+    position, _ = _offset(slots, [index], [length_of(slots, held)], level, is_short=False)
+    data = _header(slots, held.bits, level, "data")
+    start, step = (memory.load_fixed(builder, data.offset(offset), level) for offset in (0, 4))
+    return typed(builder.word(start.plus(integers.product(builder, position, step))), INT)
 
 
 def _descend(
@@ -235,8 +253,8 @@ def _operands(slots: Slots) -> tuple[_Opened, list[Held]]:
 
 def _build(slots: Slots) -> None:
     dest, tag, _, *items = slots.step.fields
-    if tag != Tag.TUPLE:
-        raise Unsupported("making a list")
+    if tag != Tag.TUPLE or slots.keeps_tuples:
+        raise Unsupported("making a tuple that is kept or passed on" if tag == Tag.TUPLE else "making a list")
     slots.write(dest, Held(_ZERO, number(Tag.TUPLE), NOTHING, tuple(map(slots.peek, items))))
 
 
@@ -245,6 +263,8 @@ def _get(slots: Slots) -> None:
     items = slots.peek(container).items
     if items and isinstance(index, Literal) and index.tag is Tag.INT and index.bits < len(items):
         return slots.write(dest, items[index.bits])
+    if slots.peek(container).type == RANGE and slots.step.name != "get_at":
+        return slots.write(dest, _item_of_range(slots, slots.read(container), slots.read(index)))
     slots.write(dest, _selected(slots, *_operands(slots)))
 
 
@@ -274,20 +294,29 @@ def _as_list_item(slots: Slots, held: Held, storage: Linear) -> Linear:
         else:
             storage = builder.select(has_marks, number(Tag.FLOAT), storage)
     elif storage.terms and len(tags_of(held.type)) > 1 and slots.step.name != "set_cell":
-        raise Unsupported("storing values of several types in a list")
+        raise Unsupported("appending values of several types to a list")
     slots.may_come_back |= storage != held.tag
     builder.leave_if(Test(Condition.NE, storage, held.tag))
     return bits
 
 
-def _refuse_mixed(slots: Slots, opened: _Opened) -> None:
-    """In ePython's dialect a list that may have several types has mostly one at a time."""
-    if (
-        opened.storage.terms
-        and slots.step.name != "set_cell"
-        and not item_type(opened.type) <= _FLOAT_OR_ZERO
-    ):
-        raise Unsupported("storing into a list that has items of several types")
+def _may_be_mixed(opened: _Opened) -> bool:
+    return bool(opened.storage.terms) and not item_type(opened.type) <= _FLOAT_OR_ZERO
+
+
+def _set_in_mixed(slots: Slots, opened: _Opened, offset: Linear, held: Held) -> None:
+    """The list holds whole values, or else words of just this tag. There the bits overwrite the tag."""
+    builder, storage = slots.builder, opened.storage
+    is_whole = Test(Condition.EQ, storage, number(Item.MIXED))
+    words = builder.select(
+        Test(Condition.EQ, storage, number(Item.FLOAT_OR_ZERO)), number(Tag.FLOAT), storage
+    )
+    builder.leave_if(Test(Condition.NE, builder.select(is_whole, held.tag, words), held.tag))
+    slots.may_come_back = True
+    address = _address_in_mixed(slots, opened, offset, is_whole)
+    to_tag = builder.select(is_whole, number(TAG_OFFSET), _ZERO)
+    memory.store(slots, address.plus(to_tag), opened.type, held.tag)
+    memory.store(slots, address, opened.type, held.bits)
 
 
 def _set(slots: Slots) -> None:
@@ -295,8 +324,11 @@ def _set(slots: Slots) -> None:
     tags = tags_of(opened.type)
     if tags != {Tag.LIST} and (tags != {Tag.ARRAY} or slots.step.name == "set_cell"):
         raise Unsupported("storing into what may be a list, or an array, or neither")
-    _refuse_mixed(slots, opened)
-    address = _address(slots, opened, _located(slots, opened, indexes)[0])
+    offset, _ = _located(slots, opened, indexes)
+    # In ePython's dialect a list that may have several types has mostly one at a time.
+    if _may_be_mixed(opened) and slots.step.name != "set_cell":
+        return _set_in_mixed(slots, opened, offset, held)
+    address = _address(slots, opened, offset)
     if tags == {Tag.ARRAY}:
         bits = _as_element(slots, held, opened.storage.constant)
     else:
@@ -312,7 +344,8 @@ def _storage_end(slots: Slots, opened: _Opened) -> Linear:
 def _append(slots: Slots) -> None:
     builder, (container, held) = slots.builder, map(slots.read, slots.step.fields)
     opened = _open(slots, slots.narrowed(container, frozenset([Tag.LIST])))
-    _refuse_mixed(slots, opened)
+    if _may_be_mixed(opened):
+        raise Unsupported("appending to a list that has items of several types")
     bits = _as_list_item(slots, held, _storage_found(slots, opened.block, opened.level))
     length = _extent(slots, opened, 0)
     end, limit = _address(slots, opened, length), _storage_end(slots, opened)
@@ -343,9 +376,11 @@ def has_next(slots: Slots) -> Test:
 
 def _fetch(slots: Slots) -> None:
     _, dest, sequence, position = slots.step.fields
-    opened, index = _open(slots, slots.read(sequence)), slots.bits(position)
-    slots.builder.within(index, 0, INT_MAX)
-    item = _selected(slots, opened, [typed(index, INT)])
+    held, index = slots.read(sequence), slots.builder.within(slots.bits(position), 0, INT_MAX)
+    if held.type == RANGE:
+        item = _item_of_range(slots, held, typed(index, INT))
+    else:
+        item = _selected(slots, _open(slots, held), [typed(index, INT)])
     slots.write(position, typed(index.offset(1), INT))
     slots.write(dest, item)
 
@@ -365,15 +400,27 @@ def _check_length(slots: Slots) -> None:
         slots.builder.within(length, count, count)
 
 
-def _dimension(slots: Slots) -> None:
-    dest, array, axis = slots.step.fields
-    held, wanted = slots.read(array), slots.bits(axis)
+def _shape(slots: Slots) -> list[Linear]:
+    held = slots.read(slots.step.fields[1])
     counts = {atom.ndim or 0 for atom in arrays_of(held.type)}
-    if wanted.terms or len(counts) != 1 or not -min(counts) <= wanted.constant < min(counts):
-        raise Unsupported("a dimension that is not known beforehand")
+    if len(counts) != 1 or not min(counts):
+        raise Unsupported("an array whose number of dimensions is not known")
     held = slots.narrowed(held, frozenset([Tag.ARRAY]))
     opened = _Opened(held.bits, held.type, slots.builder.level_of(held.bits), min(counts), _ZERO)
-    slots.write(dest, typed(_extent(slots, opened, wanted.constant % min(counts)), INT))
+    return [_extent(slots, opened, axis) for axis in range(opened.dimensions)]
+
+
+def _dimension(slots: Slots) -> None:
+    dest, _, axis = slots.step.fields
+    shape, wanted = _shape(slots), slots.bits(axis)
+    if wanted.terms or not -len(shape) <= wanted.constant < len(shape):
+        raise Unsupported("a dimension that is not known beforehand")
+    slots.write(dest, typed(shape[wanted.constant], INT))
+
+
+def _size(slots: Slots) -> None:
+    size = functools.reduce(functools.partial(slots.builder.compute, "mul"), _shape(slots))
+    slots.write(slots.step.fields[0], typed(size, INT))
 
 
 def _cell_offset(slots: Slots) -> None:
@@ -399,5 +446,7 @@ OPERATIONS: dict[str, Callable[[Slots], None]] = {
     "length": _length,
     "check_length": _check_length,
     "dimension": _dimension,
+    "array_size": _size,
+    "array_ndim": lambda slots: slots.write(slots.step.fields[0], typed(number(len(_shape(slots))), INT)),
     "cell_offset": _cell_offset,
 }

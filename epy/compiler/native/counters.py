@@ -71,9 +71,14 @@ class _Pass:
             return _added(self.of(fields[3]), {None: 1}, 1)
         if step.name in _SIGNS:
             return _added(self.of(fields[1]), self.of(fields[2]), _SIGNS[step.name])
-        if step.name in ("length", "dimension", "mul_int", "rshift_int", "floordiv_int") and self.is_fixed(
-            *fields[1:]
-        ):
+        if step.name in (
+            "length",
+            "dimension",
+            "array_size",
+            "mul_int",
+            "rshift_int",
+            "floordiv_int",
+        ) and self.is_fixed(*fields[1:]):
             return None if step.name == "length" and _resizes(self._loop) else {step: 1}
         return None
 

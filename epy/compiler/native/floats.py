@@ -119,6 +119,7 @@ OPERATIONS: dict[str, Callable[[Builder, Linear, Linear], Linear]] = {
     "mul_float": lambda builder, a, b: arithmetic("fmul", builder, a, b),
     "square_float": lambda builder, a, _: finite(builder, arithmetic("fmul", builder, a, a)),
     "pow_float": lambda builder, a, b: finite(builder, builder.call("float_power", a, b)),
+    "round_digits": lambda builder, a, b: finite(builder, builder.call("float_round_digits", a, b)),
     "div_float": _dividing("float_divide"),
     "floordiv_float": _dividing("float_floor_divide"),
     "mod_float": _dividing("float_modulo"),

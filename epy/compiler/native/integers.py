@@ -117,7 +117,7 @@ def _steady_product(builder: Builder, a: Linear, b: Linear) -> Linear | None:
         return None
     assert isinstance(follower, Value)
     progression = level.progressions[follower]
-    if progression.ends is None:
+    if not any(progression.ends):
         ends = [builder.word(product(builder, end, b)) for end in (lowest, highest)]
         progression.ends = ends[0], ends[1]
         progression.unreached_end = next((end for end in (0, 1) if not builder.extreme(a, 2 * end - 1)), None)
@@ -127,8 +127,9 @@ def _steady_product(builder: Builder, a: Linear, b: Linear) -> Linear | None:
         )
         builder.facts.assume(ends[0].offset(-min(low, 0) * _INDEX_FACTOR), level.preheader)
         builder.facts.assume(number(max(high, 0) * _INDEX_FACTOR).minus(ends[1]), level.preheader)
-    builder.facts.assume(result.minus(progression.ends[0]), builder.block)
-    builder.facts.assume(progression.ends[1].minus(result), builder.block)
+    for end, sign in zip(progression.ends, (1, -1), strict=True):
+        assert end
+        builder.facts.assume(result.minus(end).times(sign), builder.block)
     return result
 
 

@@ -28,7 +28,7 @@ _COPIES = {4: 12, 2: 26}  # for a body of at most so many steps
 _FREE = frozenset("top jump move clear call return".split())
 _LONG = frozenset(
     "math1 math2 apply1 apply2 pow_float div_float floordiv_float mod_float random_bits random_float append truncate "
-    "floordiv_int floordiv_wrap mod_int floordiv_uint mod_uint c_divide c_remainder".split()
+    "round_digits floordiv_int floordiv_wrap mod_int floordiv_uint mod_uint c_divide c_remainder".split()
 )
 _SOON_OVER = 1 << 16  # passes of an innermost loop, which need not look for a stop
 
@@ -144,6 +144,10 @@ class _Translation:
             number(INT_MAX).minus(beyond) if direction > 0 else beyond.offset(-INT_MIN), builder.block
         )
 
+    def _may_end_early(self, counter: Counter) -> bool:
+        ways = (way for step in self._loop.steps if step is not counter.test for way in step.successors)
+        return not all(map(self._loop.holds, ways))
+
     def _copies(self, count: _Count) -> int:
         loop, counter = self._loop, count.counter
         steps = [step for step in loop.steps if step.name not in _FREE and step is not counter.test]
@@ -154,7 +158,7 @@ class _Translation:
             or abs(count.stride.constant) > INT_MAX // 8
             or any(step.name in _LONG for step in steps)
             or (forks and any(step.instruction.changes for step in steps))
-            or not all(loop.holds(successor) for step in forks for successor in step.successors)
+            or self._may_end_early(counter)
         ):
             return 1
         most = (
@@ -236,7 +240,7 @@ class _Translation:
         slots, builder, loop = self._slots, self._builder, self._loop
         level = builder.levels[-1]
         level.entry = paths.fresh_block(slots)
-        level.progressions, level.followers, level.may_end_early = {}, {}, False
+        level.progressions, level.followers = {}, {}
         starts = slots.state.values
         phis = self._begin_pass(count)
         header_checkpoint = slots.state.checkpoint
@@ -308,7 +312,8 @@ class _Translation:
         level, slot = builder.levels[-1], Slot(counter.slot)
         phi = slots.bits(slot).terms[0][0]
         is_exact = not count.stride.terms and abs(count.stride.constant) == 1
-        ends = (count.first, count.last) if count.direction > 0 else (count.last, count.first)
+        # A search may count on ending long before an index or a sum would go out of range.
+        ends = (count.first, None if self._may_end_early(counter) else count.last)[:: count.direction]
         level.progressions[phi] = Progression(
             start, count.stride, ends, None if is_exact else int(count.direction > 0)
         )

@@ -15,6 +15,7 @@ NUMBERS = frozenset([Tag.BOOL, Tag.INT, Tag.UINT, Tag.FLOAT])
 INTEGERS = NUMBERS - {Tag.FLOAT}
 _FLOAT_BITS = FLOAT | {ZERO}
 _EXACT_AS_FLOAT = 1 << 24
+_NO_FLOAT = number(2)  # a denormal
 _ZERO = number(0)
 _RELATIONS = {
     Order.LESS: ("lt", False),
@@ -192,14 +193,23 @@ def _random(slots: Slots) -> None:
     )
 
 
-def _exactly_as_float(slots: Slots, held: Held) -> Linear:
-    if not held.type <= _FLOAT_BITS | BOOL:
-        builder = slots.builder
-        whole = (
-            builder.select(_is(held, Tag.FLOAT), _ZERO, held.bits) if Tag.FLOAT in held.type else held.bits
-        )
-        builder.require_between(whole, 0 if Tag.UINT in held.type else -_EXACT_AS_FLOAT, _EXACT_AS_FLOAT)
-    return as_float(slots, held)
+def _comparable_floats(slots: Slots, a: Held, b: Held) -> list[Linear]:
+    """Rounding a large int keeps the order, unless it makes the two equal. That is left to bytecode."""
+    builder, both = slots.builder, (a, b)
+    for held in both:
+        _refuse_negative(builder, held, Tag.UINT)
+    rounded = [as_float(slots, held) for held in both]
+    for held, own, other in zip(both, rounded, rounded[::-1], strict=True):
+        low, high = builder.bounds(held.bits)
+        if not held.type <= _FLOAT_BITS | BOOL and max(-low, high) > _EXACT_AS_FLOAT:
+            shifted = builder.word(held.bits.offset(_EXACT_AS_FLOAT))
+            doubted = builder.select(
+                Test(Condition.LTEU, shifted, number(2 * _EXACT_AS_FLOAT)), _NO_FLOAT, own
+            )
+            if Tag.FLOAT in held.type:
+                doubted = builder.select(_is(held, Tag.FLOAT), _NO_FLOAT, doubted)
+            builder.leave_if(Test(Condition.EQ, doubted, other))
+    return rounded
 
 
 def _order(slots: Slots) -> Test:
@@ -211,9 +221,7 @@ def _order(slots: Slots) -> Test:
     a, b = (_number(slots, operand) for operand in ((right, left) if swaps else (left, right)))
     both = a.type | b.type
     if Tag.FLOAT in both:
-        test = floats.compare(
-            slots.builder, relation, _exactly_as_float(slots, a), _exactly_as_float(slots, b)
-        )
+        test = floats.compare(slots.builder, relation, *_comparable_floats(slots, a, b))
     elif both <= INT_ATOMS:
         test = Test(_SIGNED[relation], a.bits, b.bits)
     else:

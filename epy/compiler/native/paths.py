@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from epy.compiler.native.builder import Test
-from epy.compiler.native.graph import Unsupported
-from epy.compiler.native.slots import Held, Slots, State
+from epy.compiler.native.slots import Held, KeptTuple, Slots, State
 from epy.compiler.native.ssa import Block, Linear, Operand, Value
 from epy.compiler.types import union
 
@@ -92,7 +91,7 @@ def join(slots: Slots, edges: list[Edge], live: int) -> None:
             return helds[0]
         bits, tags, types, items = zip(*helds, strict=True)
         if len({own and len(own) for own in items}) > 1:
-            raise Unsupported("a tuple that is kept or passed on")
+            raise KeptTuple
         parts = items[0] and tuple(map(common, zip(*items, strict=True)))
         return Held(merged(list(bits)), merged(list(tags)), union(types), parts)
 

@@ -28,9 +28,16 @@ class Held(NamedTuple):
     items: tuple[Held, ...] | None = None  # of a tuple that has not been made, and so has no bits
 
 
+class KeptTuple(Unsupported):
+    """It turns out that a tuple must really be made."""
+
+    def __init__(self) -> None:
+        super().__init__("a tuple that is kept or passed on")
+
+
 def _real(held: Held) -> Held:
     if held.items is not None:
-        raise Unsupported("a tuple that is kept or passed on")
+        raise KeptTuple
     return held
 
 
@@ -66,8 +73,9 @@ class State:
 class Slots:
     """What the translation of each instruction works with."""
 
-    def __init__(self, graph: Graph, layout: Layout) -> None:
+    def __init__(self, graph: Graph, layout: Layout, keeps_tuples: bool) -> None:
         self.layout = layout
+        self.keeps_tuples = keeps_tuples  # so bytecode has to make them
         self.program = graph.flow.program
         self.step = graph.entry
         self.builder = Builder(self.exit)

@@ -4,23 +4,22 @@ from epy.compiler.native import instructions, loops, paths
 from epy.compiler.native.builder import Test
 from epy.compiler.native.graph import Graph, Loop, Step, Unsupported
 from epy.compiler.native.slots import Checkpoint, Slots
-from epy.compiler.native.ssa import Block
 from epy.compiler.program import Layout
 
 
 class Walk:
-    def __init__(self, graph: Graph, layout: Layout, unrolls: bool) -> None:
+    def __init__(self, graph: Graph, layout: Layout, unrolls: bool, keeps_tuples: bool) -> None:
         self.graph = graph
         self.unrolls = unrolls
-        self.slots = Slots(graph, layout)
+        self.slots = Slots(graph, layout, keeps_tuples)
         self.left: list[Unsupported] = []  # what it hands to bytecode on some paths
         self.covered: set[int] = set()  # the positions that it has translated, in the region's own function
         self._waiting: dict[Step, list[paths.Edge]] = {}
 
-    def blocks(self) -> list[Block]:
+    def whole(self) -> "Walk":
         self.send([paths.onward(self.slots)], self.graph.entry)
         self.run(None)
-        return self.slots.builder.blocks
+        return self
 
     def take(self, step: Step) -> list[paths.Edge]:
         return self._waiting.pop(step, [])
@@ -88,11 +87,6 @@ class Walk:
 
     def _branch(self, step: Step, test: Test) -> None:
         slots, builder = self.slots, self.slots.builder
-        if step.loop and not all(map(step.loop.holds, step.successors)):
-            level = builder.levels[-1]
-            level.may_end_early |= any(
-                value in level.progressions for value, _ in test.left.terms + test.right.terms
-            )
         outside = [side for side, successor in enumerate(step.successors) if successor.number < 0]
         if len(outside) == 1 and builder.outcome(test) is None:
             # As a guard it does not end the block, so the scheduler has more to work with.
