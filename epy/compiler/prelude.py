@@ -68,6 +68,8 @@ def contains(items: Any, item: Any) -> bool:
         raise TypeError("'in <string>' requires a string as its left operand")
     if isinstance(items, bytes) and not isinstance(item, bytes | int | np.uint32):
         raise TypeError("'in <bytes>' requires bytes or an int as its left operand")
+    if isinstance(items, str) and len(item) == 1:
+        return any(candidate == item for candidate in items)
     if isinstance(items, str | bytes) and isinstance(item, str | bytes):
         return any(items[i : i + len(item)] == item for i in range(len(items) - len(item) + 1))
     if isinstance(items, range) and isinstance(item, int) and len(items) > 2:

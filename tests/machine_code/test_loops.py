@@ -183,6 +183,59 @@ def test_a_print_that_seldom_happens(a):
     return total
 
 
+@faster(4, INTS, [*INTS[:200], 99])
+def test_a_search_that_ends_before_the_shorter_list_does(a, b):
+    i = 0
+    while i < len(a) and a[i] == b[i]:
+        i += 1
+    return i
+
+
+@faster(4, [n * 10**6 for n in INTS], 2.5e7 + 4)
+def test_large_ints_beside_a_float(a, limit):
+    return sum(1 for n in a if n > limit)
+
+
+@faster(2, INTS)
+def test_a_tuple_that_is_seldom_kept(a):
+    found = []
+    for i, x in enumerate(a):
+        if x == 3:
+            found.append((i, x))
+    return found
+
+
+@faster(2, INTS)
+def test_a_loop_of_prints_that_is_seldom_reached(a):
+    for x in a:
+        if x == 999:
+            for y in a:
+                print(y)
+
+
+@faster(2, INTS)
+def test_a_list_of_nones_that_takes_ints(a):
+    latest = [None] * 101
+    for i, x in enumerate(a):
+        latest[x] = i if latest[x] is None else None
+    return latest
+
+
+@faster(4, range(5, 1000, 3), np.ones((3, 4), np.int32))
+def test_a_range_object_and_the_size_of_an_array(numbers, a):
+    return sum(n + a.size * a.ndim for n in numbers)
+
+
+@faster(10, "the rain in Spain stays mainly in the plain, caf\xe9" * 5, "ain")
+def test_characters(text, pattern):
+    found = vowels = 0
+    for i in range(len(text) - len(pattern) + 1):
+        found += all(text[i + j] == pattern[j] for j in range(len(pattern)))
+    for letter in text:
+        vowels += ord(letter) if letter in "aeiou" or letter > "z" else 0
+    return found, vowels, letter
+
+
 def long_formula(x, y):
     u = x * x - y * y + 0.5
     v = 2.0 * x * y - 0.25
@@ -306,10 +359,16 @@ def test_ints_at_their_limits(device, expression):
         "(b > 0.0) + 2 * (b >= 0.5) + 4 * (b < 1) + 8 * (b == 0) + 16 * (b > -1.0) + 32 * (not b)",
         "int(b) ^ math.floor(b) << 1 ^ math.ceil(b) << 2 ^ round(b) << 3",
         "a / b + b ** 2",
+        "round(b, 1)",
     ],
 )
 def test_floats_at_their_limits(device, expression):
     on_every_pair(device, expression, ODD)
+
+
+def test_ints_and_floats_are_compared_exactly(device):
+    values = [2**24 + 1, 2.0**24, -(2**24) - 1, -(2.0**24), 2**31 - 1, 2.0**31, 2**24, 3, 2.5, math.nan]
+    on_every_pair(device, "(a < b) + 2 * (a <= b) + 4 * (a == b)", values)
 
 
 def test_fastmath_is_close_and_quicker(device):
@@ -340,9 +399,17 @@ def test_so_it_does_if_an_index_stands_still(device):
     def f(a, step):
         for i in range(2**31 - 9):
             a[i * step] = 1
+        return a
 
     with pytest.raises(TimeoutError):
         offload(f, target=0, timeout=0.1, overflow="wrap")([0], 0)
+
+
+@pytest.mark.parametrize("items", ["range(2**31 - 1)", "np.zeros((2**31 - 1, 0), np.int32)"])
+def test_and_if_its_items_take_no_memory(device, items):
+    source = f"def f():\n    items, n = {items}, 0\n    for _ in items:\n        n ^= 1\n    return n"
+    with pytest.raises(TimeoutError):
+        offload(source, target=0, timeout=0.1)()
 
 
 def test_launching_again_compiles_nothing(device):

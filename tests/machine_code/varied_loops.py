@@ -101,6 +101,7 @@ class Changeable(Maker):
     START = """\
     maybe, either, any_number, pair, act, count = None, ints, 1, (1, 2.5), clamp, 0
     mixture = [1, 2.5, True, 0, -3, 0.5, 7, False, 2]
+    letter, word, steps, holes = "b", WORD, range(40, 3, -4), [None] * 10
     def bump(by):
         nonlocal count
         for _ in range(m):
@@ -140,9 +141,29 @@ class Changeable(Maker):
             lambda: self.pick([f"p = bump({self.int(0)} & 7)"], ["count += 1"], ["q ^= count"]),
             lambda: [f"found = find(ints, {self.int(0)})", "p = -1 if found is None else found"],
             lambda: self.pick(["act = blend if p & 1 else clamp"], ["any_number = act(m, 1, 2)"]),
+            self.with_text,
+            self.with_text,
+            lambda: self.pick([f"q = steps[{self.index()}]"], ["for p in steps:", "    q ^= p"]),
+            lambda: [f"q = {self.pick('grid', 'view')}.{self.pick('size', 'ndim')}"],
+            lambda: [f"holes[{self.index()}] = {self.pick('None', 'p', 'x', 'ints', 'letter', 'pair')}"],
+            lambda: [f"if holes[{self.index()}] is None:", *self.block(0)],
+            lambda: [f"if p + 2**24 {self.pick('<', '==', '>=')} float(q + 2**24):", "    count += 1"],
             lambda: [f"q = fan(words, {self.pick('m', '2', '0')})"],
             lambda: [f"if {self.test(0)}:", f"    {self.pick('grown', 'maybe')} = ([q] * 900)[:{SIZE}]"],
             lambda: [f"if {self.test(0)}:", "    view = np.ones(700, np.float32)[3:]"],
+        )
+
+    def with_text(self):
+        a, b = (
+            self.pick("letter", f"word[{self.index()}]", f"word[{self.index()}]", f"chr({self.int(0)} & 511)")
+            for _ in range(2)
+        )
+        other, symbol = self.pick(b, b, "'b'", "''", "word"), self.pick("==", "!=", "<", ">=", "in")
+        return self.pick(
+            [f"letter = {a}"],
+            [f"q = ord({a}) + len({b})"],
+            [f"if {a} {symbol} {other}:", *self.block(0)],
+            ["for letter in word:", f"    count += letter {symbol} {other}"],
         )
 
     def loop(self, depth):
@@ -153,5 +174,6 @@ class Changeable(Maker):
 
     def source(self):
         lines = super().source().splitlines()
-        lines[-1] += ", maybe, either, any_number, pair, count, mixture"
-        return "\n".join([*lines[:6], self.START, *lines[6:]])
+        lines[-1] += ", maybe, either, any_number, pair, count, mixture, letter, holes"
+        word = self.pick("abcabbacc", "abcabbacc", "\xffb\0abcabc", "ab\u20acabbacc")
+        return "\n".join([*lines[:6], self.START.replace("WORD", ascii(word)), *lines[6:]])

@@ -85,7 +85,7 @@ def _region(graph: Graph, layout: Layout, is_loose: bool, is_frugal: bool) -> Re
         walk.covered,
         min(step.position for step in graph.steps if not step.calls),
         list(dict.fromkeys(_reason(refusal, graph.flow.program) for refusal in walk.left)),
-        walk.slots.may_come_back or any(value.op == "view" for block in blocks for value in block.values),
+        walk.slots.may_come_back or any(value.op == "block" for block in blocks for value in block.values),
         spilled,
     )
 

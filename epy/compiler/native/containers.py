@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from epy.compiler.descriptions import Array
-from epy.compiler.native import floats, integers, memory, numbers
+from epy.compiler.native import blocks, characters, floats, integers, memory, numbers
 from epy.compiler.native.builder import Test
 from epy.compiler.native.graph import Unsupported
 from epy.compiler.native.slots import TAG_OFFSET, Held, Slots, typed
@@ -16,6 +16,7 @@ from epy.compiler.types import (
     INT,
     NOTHING,
     RANGE,
+    STR,
     ZERO,
     Site,
     Type,
@@ -27,7 +28,7 @@ from epy.compiler.types import (
     tags_of,
     union,
 )
-from epy.machine.protocol import CORE_BYTES, HEAP
+from epy.machine.protocol import CORE_BYTES
 from epy.machine.values import BLOCK, INT_MAX, WORTH_GIVING_BACK, ZERO_MARK, Item, Tag
 
 SEQUENCES = frozenset(tag for tag in Tag if Tag.RANGE <= tag <= Tag.ARRAY)
@@ -48,21 +49,14 @@ class _Opened(NamedTuple):
         return 1 if self.storage == number(Item.BYTE) else 4
 
 
-def _header(slots: Slots, block: Linear, level: int, field: str, width: int = 4) -> Linear:
-    if block.value and block.value.op == "view":
-        known: Linear = block.value.detail[field]
-        return known
-    return memory.load_fixed(slots.builder, block.offset(BLOCK.offsets[field]), level, width)
-
-
 def length_of(slots: Slots, held: Held, level: int = 0) -> Linear:
     held = slots.narrowed(held, SEQUENCES)
     address, level = held.bits.offset(BLOCK.offsets["length"]), max(level, slots.builder.level_of(held.bits))
     if any(memory.may_overlap(held.type, other, frozenset()) for other in slots.resized):
         length = memory.load(slots, address, held.type, level)
     else:
-        length = _header(slots, held.bits, level, "length")
-    is_view = held.bits.value and held.bits.value.op == "view"  # with its array's width, whatever that is
+        length = blocks.header(slots, held.bits, level, "length")
+    is_view = blocks.fields_of(held.bits)  # with its array's width, whatever that is
     is_short = not is_view and all(
         atom.near if isinstance(atom, Site) else isinstance(atom, Array) and atom.near and atom.ndim == 1
         for atom in held.type
@@ -75,11 +69,6 @@ def _extent(slots: Slots, opened: _Opened, axis: int) -> Linear:
         return length_of(slots, Held(opened.block, _ZERO, opened.type), opened.level)
     extent = memory.load_fixed(slots.builder, opened.block.offset(BLOCK.size + 4 * axis), opened.level)
     return slots.builder.always_within(extent, 0, INT_MAX)
-
-
-def _storage_found(slots: Slots, block: Linear, level: int) -> Linear:
-    form = _header(slots, block, level, "item")
-    return slots.builder.always_within(slots.builder.compute("and", form, number(0xFFFFFF)), 0, 0xFFFFFF)
 
 
 def _open(slots: Slots, held: Held) -> _Opened:
@@ -98,19 +87,19 @@ def _open(slots: Slots, held: Held) -> _Opened:
         elif atom is Tag.BYTES:
             kinds.add((Item.BYTE, 1))
         else:
-            raise Unsupported("an item of a str, or of something whose type is not known")
+            raise Unsupported("an item of something whose type is not known")
         is_near &= getattr(atom, "near", True)
     items, dimensions = {kind for kind, _ in kinds}, {count for _, count in kinds}
     count, item = dimensions.pop() if len(dimensions) == 1 else None, items.pop() if len(items) == 1 else None
     if count is None or (item is None and not all(isinstance(atom, Site) for atom in held.type)):
         raise Unsupported("an item of something that may be stored in several ways")
     if item is None:
-        return _Opened(held.bits, held.type, level, 1, _storage_found(slots, held.bits, level))
+        return _Opened(held.bits, held.type, level, 1, blocks.storage_of(slots, held.bits, level))
     if not is_near:
         expected = number(item | count - 1 << 8)
         level = max(
             level,
-            slots.builder.leave_if(Test(Condition.NE, _storage_found(slots, held.bits, level), expected)),
+            slots.builder.leave_if(Test(Condition.NE, blocks.storage_of(slots, held.bits, level), expected)),
         )
     return _Opened(held.bits, held.type, level, count, number(item))
 
@@ -159,12 +148,12 @@ def _located(slots: Slots, opened: _Opened, indexes: list[Held]) -> tuple[Linear
 
 
 def _address(slots: Slots, opened: _Opened, offset: Linear) -> Linear:
-    return _header(slots, opened.block, opened.level, "data").plus(offset, opened.width)
+    return blocks.header(slots, opened.block, opened.level, "data").plus(offset, opened.width)
 
 
 def _address_in_mixed(slots: Slots, opened: _Opened, offset: Linear, is_whole: Test) -> Linear:
     scaled = slots.builder.compute("lsl", offset, slots.builder.select(is_whole, number(3), number(2)))
-    return _header(slots, opened.block, opened.level, "data").plus(scaled)
+    return blocks.header(slots, opened.block, opened.level, "data").plus(scaled)
 
 
 def _item(slots: Slots, opened: _Opened, offset: Linear, level: int) -> Held:
@@ -207,17 +196,10 @@ def _row(slots: Slots, opened: _Opened, indexes: list[Held]) -> Held:
     row, _ = _offset(slots, indexes, extents, opened.level, is_short=False)
     first = integers.product(builder, row, length)
     fields = {"length": length, "data": _address(slots, opened, first)}
-    fields["owner"] = _header(slots, opened.block, opened.level, "owner", 2)
+    fields["owner"] = blocks.header(slots, opened.block, opened.level, "owner", 2)
     fields["item"] = number(Tag.ARRAY << 24 | opened.storage.constant)
-    end, machine_code = (
-        memory.load_fixed(builder, number(slots.layout.words["heap"] + HEAP.offsets[name]), 0)
-        for name in ("end", "machine_code")
-    )
-    limit = builder.select(Test(Condition.LT, end, machine_code), end, machine_code).offset(-BLOCK.size)
-    exit = slots.exit()
-    view = builder.append("view", [builder.operand(word) for word in (limit, *fields.values())], fields)
-    view.exit = exit
-    return typed(view.linear, union(indexed(array, len(indexes)) for array in arrays_of(opened.type)))
+    view = blocks.new_block(slots, fields)
+    return typed(view, union(indexed(array, len(indexes)) for array in arrays_of(opened.type)))
 
 
 def _selected(slots: Slots, opened: _Opened, indexes: list[Held]) -> Held:
@@ -229,9 +211,17 @@ def _selected(slots: Slots, opened: _Opened, indexes: list[Held]) -> Held:
 def _item_of_range(slots: Slots, held: Held, index: Held) -> Held:
     builder, level = slots.builder, slots.builder.level_of(held.bits)
     position, _ = _offset(slots, [index], [length_of(slots, held)], level, is_short=False)
-    data = _header(slots, held.bits, level, "data")
+    data = blocks.header(slots, held.bits, level, "data")
     start, step = (memory.load_fixed(builder, data.offset(offset), level) for offset in (0, 4))
     return typed(builder.word(start.plus(integers.product(builder, position, step))), INT)
+
+
+def _item_of_str(slots: Slots, held: Held, index: Held) -> Held:
+    position, level = _offset(slots, [index], [length_of(slots, held)], 0)
+    return characters.from_code(slots, characters.code_at(slots, held, position, level))
+
+
+_ITEM_OF = {RANGE: _item_of_range, STR: _item_of_str}
 
 
 def _descend(
@@ -263,8 +253,8 @@ def _get(slots: Slots) -> None:
     items = slots.peek(container).items
     if items and isinstance(index, Literal) and index.tag is Tag.INT and index.bits < len(items):
         return slots.write(dest, items[index.bits])
-    if slots.peek(container).type == RANGE and slots.step.name != "get_at":
-        return slots.write(dest, _item_of_range(slots, slots.read(container), slots.read(index)))
+    if (item_of := _ITEM_OF.get(slots.peek(container).type)) and slots.step.name != "get_at":
+        return slots.write(dest, item_of(slots, slots.read(container), slots.read(index)))
     slots.write(dest, _selected(slots, *_operands(slots)))
 
 
@@ -337,8 +327,8 @@ def _set(slots: Slots) -> None:
 
 
 def _storage_end(slots: Slots, opened: _Opened) -> Linear:
-    owner = _header(slots, opened.block, opened.level, "owner", 2)
-    return owner.plus(_header(slots, owner, opened.level, "size", 2))
+    owner = blocks.header(slots, opened.block, opened.level, "owner", 2)
+    return owner.plus(blocks.header(slots, owner, opened.level, "size", 2))
 
 
 def _append(slots: Slots) -> None:
@@ -346,7 +336,7 @@ def _append(slots: Slots) -> None:
     opened = _open(slots, slots.narrowed(container, frozenset([Tag.LIST])))
     if _may_be_mixed(opened):
         raise Unsupported("appending to a list that has items of several types")
-    bits = _as_list_item(slots, held, _storage_found(slots, opened.block, opened.level))
+    bits = _as_list_item(slots, held, blocks.storage_of(slots, opened.block, opened.level))
     length = _extent(slots, opened, 0)
     end, limit = _address(slots, opened, length), _storage_end(slots, opened)
     builder.leave_if(Test(Condition.GTEU, builder.word(end), builder.word(limit)))
@@ -377,8 +367,8 @@ def has_next(slots: Slots) -> Test:
 def _fetch(slots: Slots) -> None:
     _, dest, sequence, position = slots.step.fields
     held, index = slots.read(sequence), slots.builder.within(slots.bits(position), 0, INT_MAX)
-    if held.type == RANGE:
-        item = _item_of_range(slots, held, typed(index, INT))
+    if held.type in _ITEM_OF:
+        item = _ITEM_OF[held.type](slots, held, typed(index, INT))
     else:
         item = _selected(slots, _open(slots, held), [typed(index, INT)])
     slots.write(position, typed(index.offset(1), INT))

@@ -1,6 +1,7 @@
 """Writes out a region whose values have registers."""
 
 from epy.compiler.native.assembly import Label, Line, Register
+from epy.compiler.native.blocks import size_with
 from epy.compiler.native.operands import IMMEDIATES
 from epy.compiler.native.ssa import FLOAT_OPS, GUARDS, Block, Condition, Exit, Linear, Operand, Value
 from epy.compiler.native.writer import (
@@ -20,6 +21,7 @@ from epy.machine.protocol import HEAP
 from epy.machine.values import BLOCK, as_int32, float_bits
 
 _SUFFIXES = {1: "b", 2: "h", 4: "", 8: "d"}
+_OFFSETS = {**BLOCK.offsets, "code": BLOCK.size}
 _FEWEST_IN_HARDWARE_LOOP = 8
 _SURELY_AN_INT = float_bits(2.0**31 * (1 - 2.0**-16)) >> 15  # the upper bits of a product's estimate
 
@@ -250,8 +252,8 @@ class Emission:
             self._cold.origin = guard.origin
             self._cold.place(self._exits.setdefault(guard.exit, Label()))
             self._leave(self._cold, guard.exit)
-        if guard.op == "view":
-            return self._view(guard, args, self._exits[guard.exit])
+        if guard.op == "block":
+            return self._allocate(guard, args, self._exits[guard.exit])
         if guard.op == "guard_product":
             return self._guard_product(args, self._exits[guard.exit])
         condition = Condition.EQ if guard.op == "poll" else guard.detail
@@ -259,18 +261,22 @@ class Emission:
         hot.compare(condition, Register(a), b)
         hot.branch(condition, self._exits[guard.exit])
 
-    def _view(self, view: Value, args: list[Source], exit: Label) -> None:
-        hot, block = self._hot, self._registers[view]
+    def _allocate(self, value: Value, args: list[Source], exit: Label) -> None:
+        hot, block, size = self._hot, self._registers[value], size_with(value.detail)
         hot.move(SPARE, self._layout.words["heap"] + HEAP.offsets["top"])
         hot("ldr", block, SPARE, 0, False)
         hot.compare(Condition.GTEU, block, args[0])
         hot.branch(Condition.GTEU, exit)
-        hot("add", SCRATCH, block, BLOCK.size)
+        hot("add", SCRATCH, block, size)
         hot("str", SCRATCH, SPARE, 0, False)
-        for field, word in [*zip(view.detail, args[1:], strict=True), ("size", BLOCK.size), ("variable", 0)]:
+        words = dict(zip(value.detail, args[1:], strict=True), size=size, variable=0)
+        if "code" in words:
+            hot("add", SPARE, block, BLOCK.size)
+            words |= {"data": SPARE, "owner": block}
+        for field, word in words.items():
             if not isinstance(word, Register):
                 hot.move(SCRATCH, word)
-            hot("str", word if isinstance(word, Register) else SCRATCH, block, BLOCK.offsets[field], False)
+            hot("str", word if isinstance(word, Register) else SCRATCH, block, _OFFSETS[field], False)
 
     def _guard_product(self, args: list[Source], exit: Label) -> None:
         """Factors of 16 bits are safe. For larger ones the FPU makes an estimate."""

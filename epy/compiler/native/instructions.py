@@ -17,7 +17,6 @@ _IN_WORDS = {
     "ask_host": "text, print or raise, which the host does",
     "push": "recursion",
     "move_item": "inserting or removing an item amid a list",
-    "ordinal character": "ord() or chr()",
     "send receive exchange probe broadcast sync reduce post take_post has_post is_taken await_taken post_reduce": (
         "a message"
     ),

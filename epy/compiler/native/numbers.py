@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from epy.compiler.native import floats, integers
+from epy.compiler.native import characters, floats, integers
 from epy.compiler.native.builder import Builder, Test
 from epy.compiler.native.graph import Unsupported
 from epy.compiler.native.slots import Held, Slots, typed
 from epy.compiler.native.ssa import Condition, Linear, number
-from epy.compiler.types import BOOL, FLOAT, INT, INT_ATOMS, UINT, ZERO, only, tags_of
+from epy.compiler.types import BOOL, FLOAT, INT, INT_ATOMS, STR, UINT, ZERO, only, tags_of
 from epy.machine.values import Order, Tag, float_bits
 
 NUMBERS = frozenset([Tag.BOOL, Tag.INT, Tag.UINT, Tag.FLOAT])
@@ -173,6 +173,18 @@ def _conversion(convert: Callable[..., Linear], gives: frozenset[Tag]) -> Callab
     return translate
 
 
+def _ordinal(slots: Slots) -> None:
+    dest, text = slots.step.fields
+    slots.write(dest, typed(characters.code_of(slots, slots.read(text)), INT))
+
+
+def _character(slots: Slots) -> None:
+    dest, operand = slots.step.fields
+    code = as_index(slots, slots.read(operand))
+    slots.builder.require_between(code, 0, 255)
+    slots.write(dest, characters.from_code(slots, code))
+
+
 def _routine(slots: Slots) -> None:
     dest, *operands = slots.step.fields
     count = int(slots.step.name[-1])
@@ -212,22 +224,28 @@ def _comparable_floats(slots: Slots, a: Held, b: Held) -> list[Linear]:
     return rounded
 
 
+def _related(slots: Slots, relation: str, a: Held, b: Held) -> Test:
+    either = (a.type | b.type) - {Tag.UNBOUND}
+    slots.may_come_back |= not (either <= NUMBERS | {ZERO} or either == STR)
+    if characters.own_code(a) or characters.own_code(b):
+        return Test(
+            _SIGNED[relation], *(characters.code_of(slots, held, relation == "eq") for held in (a, b))
+        )
+    a, b = (slots.narrowed(held, NUMBERS) for held in (a, b))
+    if Tag.FLOAT in a.type | b.type:
+        return floats.compare(slots.builder, relation, *_comparable_floats(slots, a, b))
+    if a.type | b.type <= INT_ATOMS:
+        return Test(_SIGNED[relation], a.bits, b.bits)
+    for held in (a, b):
+        _refuse_negative(slots.builder, held, Tag.INT)
+    return Test(_UNSIGNED[relation], a.bits, b.bits)
+
+
 def _order(slots: Slots) -> Test:
     _, left, right, accepted, _ = slots.step.fields
     is_negated = bool(accepted & Order.UNORDERED)
     relation, swaps = _RELATIONS[accepted ^ sum(Order) if is_negated else accepted]
-    if not (slots.read(left).type | slots.read(right).type) - {Tag.UNBOUND} <= NUMBERS | {ZERO}:
-        slots.may_come_back = True
-    a, b = (_number(slots, operand) for operand in ((right, left) if swaps else (left, right)))
-    both = a.type | b.type
-    if Tag.FLOAT in both:
-        test = floats.compare(slots.builder, relation, *_comparable_floats(slots, a, b))
-    elif both <= INT_ATOMS:
-        test = Test(_SIGNED[relation], a.bits, b.bits)
-    else:
-        for held in (a, b):
-            _refuse_negative(slots.builder, held, Tag.INT)
-        test = Test(_UNSIGNED[relation], a.bits, b.bits)
+    test = _related(slots, relation, *map(slots.read, (right, left) if swaps else (left, right)))
     return test.negated if is_negated else test
 
 
@@ -249,6 +267,8 @@ OPERATIONS: dict[str, Callable[[Slots], None]] = {
     **dict.fromkeys(["math1", "math2", "apply1", "apply2"], _routine),
     **dict.fromkeys(["random_bits", "random_float"], _random),
     **dict.fromkeys(["int_to_float", "to_float"], _conversion(as_float, frozenset([Tag.FLOAT]))),
+    "ordinal": _ordinal,
+    "character": _character,
     "to_index": _conversion(as_index, frozenset([Tag.INT])),
     "to_int": _conversion(as_int, frozenset([Tag.INT])),
     "to_uint": _conversion(as_uint, frozenset([Tag.UINT])),

@@ -15,7 +15,7 @@ PRODUCT_BIAS = 1 << 15
 def _is_immediate(value: Value, place: int, constant: int) -> bool:
     if value.op in ("load", "store"):
         return place == 1 and fits_displacement(constant, value.detail.width)
-    if value.op == "view":
+    if value.op == "block":
         return place > 0
     if value.op == "select" and place == 3:
         return 0 <= constant <= 0xFFFF

@@ -8,7 +8,7 @@ KEPT_BY_CALLS = (*range(8, 12), 15, *range(28, 32), *range(44, 64))
 LOST_IN_CALLS = (*range(8), 12, *range(16, 28))
 _PAIRS = (*range(0, 8, 2), *range(16, 32, 2))
 _MOMENTS = 3  # of an operation: it reads, a call loses registers, it writes
-_WITHOUT_RESULT = GUARDS - {"view"} | {"store", "spill"}
+_WITHOUT_RESULT = GUARDS - {"block"} | {"store", "spill"}
 _PREFERRED = {"select": (3, 2), "fmadd": (0,), "fmsub": (0,)}  # the arguments whose register spares a move
 
 
@@ -55,7 +55,7 @@ def _lives(blocks: list[Block]) -> tuple[dict[Value, int], int]:
                 born = moment + 2 - _MOMENTS * (value.op == "upper")
                 lives[value] = lives.get(value, 0) | (1 << until.pop(value, moment + 3)) - (1 << born)
             calls |= (value.op == "call") << moment + 1
-            writes_early = value.op == "view" or (value.op == "load" and value.detail.moves_base)
+            writes_early = value.op == "block" or (value.op == "load" and value.detail.moves_base)
             for used in value.inputs():
                 until.setdefault(used, moment + (3 if writes_early else 1))
         for phi in block.phis:

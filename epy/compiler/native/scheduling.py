@@ -8,7 +8,7 @@ from epy.compiler.native.ssa import FLOAT_OPS, GUARDS, MOVES_ON, Block, Value
 _ON_FPU = FLOAT_OPS | {"mul"}
 # Cycles from an instruction to one that uses its result. The FPU waits one more for the others' results.
 _FPU_LATENCY, _LOAD_LATENCY = 5, 2
-_LENGTHS = {"upper": 0, "view": 14, "select": 2, "guard": 2, "poll": 2, "guard_product": 5}
+_LENGTHS = {"upper": 0, "block": 14, "select": 2, "guard": 2, "poll": 2, "guard_product": 5}
 _COMPARING = ("select", "guard", "branch")
 _SETTING_FLAGS = ("and", "orr", "eor", "lsl", "lsr", "asr")
 

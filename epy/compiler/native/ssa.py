@@ -11,7 +11,7 @@ from epy.compiler.types import Type
 from epy.machine.values import INT_MAX, INT_MIN
 
 FLOAT_OPS = frozenset("fadd fsub fmul fmadd fmsub float fix".split())
-GUARDS = frozenset(["guard", "guard_product", "poll", "view"])
+GUARDS = frozenset(["guard", "guard_product", "poll", "block"])
 MOVES_ON = "moves on"  # the detail of an add whose first argument is not needed again
 
 
@@ -52,7 +52,7 @@ class Value:
         select                c if a ? b, else d
         guard                 take the `exit` if a ? b
         guard_product         take it if a * b may not fit an int
-        view                  a new array's header, with the fields in `detail`; take it if that would lie at a or above
+        block                 a new one, with the fields in `detail`; take it if that would lie at a or above
         poll                  take it if the host has stopped the launch
         call                  of the routine detail[0], whose result is in the register detail[1]
         phi                   one argument for each of the block's predecessors

@@ -5,7 +5,7 @@ from collections import Counter
 from epy.compiler.native.ssa import GUARDS, Block, Operand, Value, number
 
 _CHEAP = frozenset("add sub and orr eor lsl lsr asr select".split())
-_WITH_EFFECTS = GUARDS - {"view"} | {"store"}
+_WITH_EFFECTS = GUARDS - {"block"} | {"store"}
 _MOST_FOR_NO_BRANCH = 7  # operations in both arms, with a conditional move for each value that differs
 _UNLIKELY_LIMIT = (
     1 << 28

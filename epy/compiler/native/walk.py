@@ -75,7 +75,7 @@ class Walk:
         try:
             test = self.operate(step)
         except Unsupported as reason:
-            if step.loop and step.loop.always_runs(step):
+            if step.loop and not step.reach:
                 raise
             self.left.append(reason)
             slots.may_come_back = True

@@ -1,0 +1,41 @@
+"""Strs of one character, up to U+00FF. Such a str is made only if something needs more than its code."""
+
+from epy.compiler.native import blocks, memory
+from epy.compiler.native.builder import Test
+from epy.compiler.native.slots import Held, Slots, typed
+from epy.compiler.native.ssa import Condition, Linear, number
+from epy.compiler.types import STR
+from epy.machine.values import Item, Tag
+
+_ONE = number(1)
+
+
+def from_code(slots: Slots, code: Linear) -> Held:
+    fields = {"length": _ONE, "item": number(Tag.STR << 24 | Item.BYTE), "code": code}
+    return typed(blocks.new_block(slots, fields), STR)
+
+
+def own_code(held: Held) -> Linear | None:
+    """If it comes straight from `from_code`."""
+    return blocks.fields_of(held.bits).get("code")
+
+
+def code_at(slots: Slots, text: Held, position: Linear, level: int) -> Linear:
+    """From `level` on, the position is known to be in range."""
+    builder, own = slots.builder, slots.builder.level_of(text.bits)
+    is_wide = Test(Condition.NE, blocks.storage_of(slots, text.bits, own), number(Item.BYTE))
+    level = max(level, own, builder.leave_if(is_wide))
+    address = blocks.header(slots, text.bits, own, "data").plus(position)
+    return builder.always_within(memory.load_fixed(builder, address, level, 1), 0, 255)
+
+
+def code_of(slots: Slots, held: Held, may_be_other: bool = False) -> Linear:
+    """A str of any other length is left to bytecode, or with `may_be_other` gives -1."""
+    if code := own_code(held):
+        return code
+    builder, held = slots.builder, slots.narrowed(held, frozenset([Tag.STR]))
+    is_one = Test(Condition.EQ, blocks.header(slots, held.bits, builder.level_of(held.bits), "length"), _ONE)
+    if not may_be_other:
+        builder.leave_if(is_one.negated)
+    first = code_at(slots, held, number(0), 0)
+    return builder.select(is_one, first, number(-1)) if may_be_other else first
