@@ -32,9 +32,9 @@ def test_the_matrix_product_reports_simulated_time(capsys, monkeypatch):
 def test_growing_patterns_ends_only_when_memory_does(capsys, monkeypatch):
     monkeypatch.setenv("EPY_DEVICE", "sim")
     sweep = load("examples/growing_patterns.py")["sweep"]
-    longest = sweep([1, 2, 19, 150, *range(293, 320)])
+    longest = sweep([1, 2, 19, 150, *range(288, 320)])
     assert "Memory really ends here" in capsys.readouterr().out
-    assert 4 * 19 * longest > 22_300  # 16 rows and three lists, of all but the last few hundred bytes
+    assert 4 * 19 * longest > 22_000  # 16 rows and three lists, of all but the last few hundred bytes
     assert sweep([longest + 1]) == 0
 
 

@@ -74,7 +74,7 @@ def test_data_that_grows_by_small_steps_is_seen_to_within_a_sixteenth(sim):
     @offload
     def gather(n, keep):
         global rows
-        rows = [None] * n
+        rows = [[0] * 10] * n
         for i in range(n):
             rows[i] = [0] * 10
         if not keep:

@@ -120,7 +120,7 @@ def test_each_mpi_rank_takes_a_device():
         }
         return subprocess.run(command, env=os.environ | as_root, capture_output=True, text=True, timeout=100)
 
-    done = mpirun("--start", "294", "sim", "sim")
+    done = mpirun("--start", "288", "sim", "sim")
     assert done.returncode == 0, done.stderr
     even, odd = map(int, re.findall(r"rank \d reached (\d+)", done.stdout))
     assert (even % 2, odd % 2, abs(even - odd)) == (0, 1, 1)
