@@ -133,7 +133,7 @@ def main():
         )
 
     print("\n| Items | Mean cycles an item | `prefetch=` | Launches | Cores busy |")
-    for items, count, prefetch in (2000, 50, None), (100_000, 1, None), (100_000, 1, 16_384):
+    for items, count, prefetch in (2000, 50, None), (100_000, 1, None), (100_000, 1, 1024):
         items = round(items * scale)
         share, cycles, launches = apart(busy_share, items, count, prefetch)
         print(f"| {items:,} | {cycles:,.0f} | {prefetch} | {launches:,} | {share:.1%} |", flush=True)

@@ -92,7 +92,14 @@ def _on_this_worker(pickled: bytes) -> Kernel[..., Any]:
 
 
 def _map_partition(items: Iterable[Any], pickled: bytes, kwargs: dict[str, Any]) -> list[Any]:
-    return list(_on_this_worker(pickled).map(items, progress=False, **kwargs))
+    return list(_on_this_worker(pickled).map(items, **{"progress": False, **kwargs}))
+
+
+def _is_kept(result: Any, stored: Any) -> bool:
+    """Floats may be rounded, but not to infinity."""
+    if stored.dtype.kind == "f":
+        return np.array_equal(np.isinf(stored), np.isinf(result))
+    return np.array_equal(stored, result)
 
 
 class _MapBlock:
@@ -120,8 +127,9 @@ class _MapBlock:
                 )
             if result.dtype.kind not in "biuf":
                 raise TypeError(f"item {first + row} gave {results[row]!r}, which is not made of numbers")
-            mapped[row] = result.astype(self._dtype)
-            if self._dtype.kind != "f" and not np.array_equal(mapped[row], result):
+            with np.errstate(over="ignore", invalid="ignore"):
+                mapped[row] = result.astype(self._dtype)
+            if not _is_kept(result, mapped[row]):
                 raise ValueError(
                     f"item {first + row} gave {results[row]!r}, which does not fit {self._dtype}"
                 )
@@ -134,7 +142,7 @@ def map(
     /,
     *,
     dtype: Any = None,
-    shape: tuple[int, ...] = (),
+    shape: int | tuple[int, ...] = (),
     **kwargs: Any,
 ) -> Any:
     """One call for each element of a bag, or for each row of an array. Gives a lazy collection of the same kind.
@@ -156,7 +164,8 @@ def map(
             "an array needs every result in its place, so use a bag with on_error= or ordered=False"
         )
     # float64 holds every number that a core has.
-    dtype, shape = np.dtype(np.float64 if dtype is None else dtype), tuple(shape)
+    dtype = np.dtype(np.float64 if dtype is None else dtype)
+    shape = tuple(shape) if isinstance(shape, Iterable) else (shape,)
     rows = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
     return rows.map_blocks(
         _MapBlock(pickled, kwargs, dtype, shape),

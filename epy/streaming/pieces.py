@@ -102,7 +102,8 @@ class Cutter:
             except Exception as error:
                 yield failed(index, error)
             else:
-                yield from self._pieces(index, record, total)
+                # An empty one is a task too, or a long run of them would hold back the results before it.
+                yield from self._pieces(index, record, total) if total else [Task(index)]
 
     def _pieces(self, index: int, record: Any, total: int) -> Iterator[Task]:
         start, length, count = 0, self._chunk or 0, 0

@@ -275,7 +275,7 @@ class Pipeline:
 
     def _finish(self, task: Task) -> None:
         self._unfinished -= 1
-        if self._ends_the_map(task.outcomes[-1]):
+        if task.outcomes and self._ends_the_map(task.outcomes[-1]):
             # From here on in order, so that the error comes after every result before it.
             self._source, self._ordered = None, True
             self._last_needed = min(self._last_needed, task.number)

@@ -90,4 +90,5 @@ def watch_launch(name: str, work: Work[Any]) -> None:
         while not work.done():
             seconds = max(queue.now - work.started, 0) if work.running() else 0
             bar.update(round(seconds * CLOCK_HZ), queue.backlog, MAX_QUEUED)
-            concurrent.futures.wait([work], REDRAW_SECONDS)
+            with contextlib.suppress(concurrent.futures.TimeoutError):
+                work.exception(REDRAW_SECONDS)

@@ -239,3 +239,13 @@ def test_a_record_that_cannot_be_read_is_an_error_like_any_other(device):
     records = [b"ab", closed, np.zeros(9000, complex), b"c"]
     assert list(length.stream(records, on_error=lambda index, error: skipped.append(index))) == [2, 1]
     assert skipped == [1, 2]
+
+
+@pytest.mark.parametrize("ordered", [True, False])
+def test_endless_empty_records_do_not_hold_back_the_results_before_them(device, ordered):
+    def records():
+        yield b"ab"
+        yield from itertools.repeat(b"", 1_000_000)
+        pytest.fail("the first result is still to come")
+
+    assert next(length.stream(records(), ordered=ordered, prefetch=8)) == 2

@@ -128,3 +128,11 @@ def test_each_mpi_rank_takes_a_device():
 
     failed = mpirun("--start", "400", "sim", "none")
     assert failed.returncode and "there is no device 'none'" in failed.stderr
+
+
+def test_results_are_never_stored_as_infinity_and_a_shape_may_be_an_int(device):
+    pair = epy.offload(lambda n: [n, 40_000 * n])
+    mapped = epy.dask.map(pair, dask.array.arange(3, chunks=1), dtype=np.float16, shape=2, progress=False)
+    assert mapped[:2].compute(scheduler="sync").tolist() == [[0, 0], [1, 40_000]]
+    with pytest.raises(ValueError, match=r"item 2 gave \[2, 80000\], which does not fit float16"):
+        mapped.compute(scheduler="sync")
