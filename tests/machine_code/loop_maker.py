@@ -54,9 +54,12 @@ HELPERS = (clamp, total, turned, blend, fan)
 class Maker:
     """The kernel keeps its state in the resident variable `seen`, so that a fault leaves it to be looked at."""
 
+    OPTIONS = ({}, {}, {}, {"overflow": "wrap"}, {"spill": True})
+
     def __init__(self, random):
         self.random = random
         self.counters = []
+        self.options = random.choice(self.OPTIONS)
         self.is_wild = random.random() < 0.35  # with numbers and indexes that are likely to fault
 
     def pick(self, *choices):

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from machine_code.loop_maker import BIG, Maker, blend, clamp, fan, total, turned, under_cpython  # noqa: F401
-from machine_code.varied_loops import Changeable, Plain
+from machine_code.varied_loops import Changeable, Extreme, Loose, Overlapping, Plain
 from oracle import observe
 
 import epy
@@ -36,8 +36,7 @@ def on_core(source, arguments, **options):
 
 def compare(kind, seed):
     maker = kind(random.Random(seed))
-    source, arguments = maker.source(), maker.arguments()
-    options = maker.pick({}, {}, {}, {"overflow": "wrap"}, {"spill": True})
+    source, arguments, options = maker.source(), maker.arguments(), maker.options
     values, error, output = on_core(source, arguments, **options)
     if isinstance(error, MemoryError):
         return
@@ -62,9 +61,9 @@ def residents(epy_device):
     epy.define_on_device("tally", 0)
 
 
-@pytest.mark.parametrize("kind", [Maker, Plain, Changeable])
+@pytest.mark.parametrize("kind", [Maker, Plain, Changeable, Extreme, Loose, Overlapping])
 def test_all_three_agree(residents, kind):
-    @settings(max_examples=50)
+    @settings(max_examples=40)
     @given(st.integers(0, 2**31))
     def agree(seed):
         compare(kind, seed)

@@ -7,6 +7,9 @@ from machine_code.loop_maker import SIZE, Maker
 class Plain(Maker):
     """Short bodies with few checks, which get unrolled, become hardware loops and lie back to back."""
 
+    EXTRA = "twin, flat, flat_twin, long, cube, flags, unsigned, text"
+    OPTIONS = ({}, {"overflow": "wrap"})
+
     def index(self):
         near, other = self.pick(*self.counters[-1:] * 3, *self.counters, "0"), self.pick(*self.counters, "m")
         return self.pick(*[near] * 6, f"{near} + 1", f"{near} - 1", f"n - 1 - {near}", other, "3")
@@ -74,8 +77,6 @@ class Plain(Maker):
         lines.insert(5, start)
         source = "\n".join([head.replace("):", f", {self.EXTRA}):"), *lines])
         return source.replace("FIXED", str(self.fixed))
-
-    EXTRA = "twin, flat, flat_twin, long, cube, flags, unsigned, text"
 
     def arguments(self):
         _, *common = super().arguments()
@@ -177,3 +178,136 @@ class Changeable(Maker):
         lines[-1] += ", maybe, either, any_number, pair, count, mixture, letter, holes"
         word = self.pick("abcabbacc", "abcabbacc", "\xffb\0abcabc", "ab\u20acabbacc")
         return "\n".join([*lines[:6], self.START.replace("WORD", ascii(word)), *lines[6:]])
+
+
+class Extreme(Maker):
+    """Counters and sums at the limits of an int, and tests from which the compiler learns their bounds."""
+
+    OPTIONS = ({}, {"overflow": "wrap"})
+
+    def term(self):
+        literal = self.pick(1, 2, 3, -1, -2, 7, 255, 2**15, 2**16, 2**30, 2**31 - 1, -(2**31), 2**31 - 4)
+        return self.pick(*self.counters * 2, "p", "q", "m", "n", "far", "edge", f"({literal})")
+
+    def int(self, depth=2):
+        a, b = self.pick(*self.counters * 2, "p", "q", "far"), self.term()
+        if depth > 0 and self.random.random() < 0.4:
+            a = f"({self.int(depth - 1)})"
+        small = self.pick("2", "3", "10", "m", "-1", "-3", "n")
+        return self.pick(
+            *(
+                a,
+                a,
+                f"{a} - {b}",
+                f"{a} - far",
+                f"{a} + {small}",
+                f"{a} - {small}",
+                f"{b} - {a}",
+                f"{a} + {b}",
+            ),
+            *(f"{a} * {small}", f"{a} // {small}", f"{a} % {small}", f"{a} % {b}", f"{a} // {b}"),
+            *(f"{a} & {b}", f"{a} | {b}", f"{a} ^ {b}", f"{a} >> {self.pick('1', '16', '31', 'm')}"),
+            *(f"-{a}", f"~{a}", f"abs({a})", f"min({a}, {b})", f"max({a}, {b})", f"({a} & 7) << m"),
+        )
+
+    def index(self):
+        near = self.pick(*self.counters, "p")
+        return self.pick(*[f"{near} - far"] * 3, f"far - {near}", f"{near} & 7", f"{near} % {SIZE}", "m")
+
+    def test(self, depth=1):
+        symbol, other = (self.pick("<", "<=", ">", ">=", "==", "!=") for _ in range(2))
+        return self.pick(
+            *[f"{self.int(depth)} {symbol} {self.term()}"] * 2, f"{self.term()} {symbol} p {other} q"
+        )
+
+    def statement(self, depth):
+        return self.pick(
+            *[lambda: [f"{self.pick('p', 'q')} {self.pick('=', '=', '^=')} {self.int()}"]] * 2,
+            lambda: [f"{self.pick('p', 'q')} {self.pick('+=', '-=')} {self.pick('1', '2', 'm')}"],
+            lambda: [f"grown.append({self.int()})"],
+            lambda: [f"words[{self.index()}] {self.pick('=', '^=')} {self.int(0)}"],
+            *[lambda: self.branch(depth)] * 2,
+            lambda: self.loop(depth - 1) if depth else ["tally += 1"],
+        )
+
+    def loop(self, depth):
+        i, rises = "ijk"[len(self.counters)], self.pick(True, False)
+        sign, symbol = ("+", self.pick("<", "<=")) if rises else ("-", self.pick(">", ">="))
+        start = self.pick("far", "far", "edge", *self.counters)
+        step, span = self.pick(*[(1, "n")] * 3, (2, "n"), (3, 8), ("m", "n"), (2**27, 2**30), (2**30, 2**30))
+        limit = self.pick(f"{start} {sign} {span}", f"{start} {sign} {span}", f"stop{i}")
+        self.counters.append(i)
+        body = self.block(depth)
+        self.counters.pop()
+        # The room that is left before the limit of an int, but no more than the span.
+        room = f"2147483647 - max({start}, 0)" if rises else f"min({start}, -1) + 2147483647 + 1"
+        before = [f"stop{i} = {start} {sign} min({span}, {room})", f"{i} = {start}"]
+        test = self.pick(
+            f"{i} {symbol} {limit}", f"{i} {sign} 1 {symbol} {limit}", f"{i} - {start} {symbol} {sign}{span}"
+        )
+        if self.random.random() < 0.5:
+            return [*before, f"for {i} in range({start}, stop{i}, {sign}{step}):", *body]
+        # A counter that wraps round may never reach its limit.
+        brake = ["    tally += 1", "    if tally > 60:", "        break"] if self.options else []
+        return [*before, f"while {test}:", f"    {i} {sign}= {step}", *brake, *body]
+
+    def source(self):
+        lines = super().source().splitlines()
+        far = self.pick("m", "-m", "2147483640 + m", "-2147483640 - m", "1073741820 + m", "32765 + m")
+        lines.insert(
+            6, f"    far, edge = {far}, {self.pick('far', 'm - 4', '2147483644 + m', '-m - 2147483645')}"
+        )
+        return "\n".join(lines)
+
+
+class Loose(Plain):
+    """Sums under `fastmath`. Its floats are small whole numbers, so the order of adding cannot matter."""
+
+    OPTIONS = ({"fastmath": True},)
+
+    def float(self, depth=2):
+        a, b = (self.pick("3.0", f"long[{self.flat_index()}]", f"long[{self.index()}]") for _ in range(2))
+        return self.pick(a, f"{a} * {b}", f"{a} * {b}", f"({a} - {b})")
+
+    def statement(self, depth):
+        name = self.pick("x", "x", "y", "mixed")
+        return self.pick(
+            *[lambda: [f"{name} {self.pick('+=', '+=', '-=')} {self.float()}"]] * 4,
+            lambda: [f"{name} = {self.float()} {self.pick('+', '-')} {name}"],
+            lambda: [f"{name} = {name} + {self.float()} - {self.float()}"],
+            lambda: self.pick(["y = x"], ["x, y = y, x"], [f"singles[{self.index()}] = x"], ["q += 1"]),
+            lambda: [f"if {self.pick('x < y', 'q & 1')}:", f"    {name} += {self.float()}"],
+            *[lambda: self.loop(depth - 1)] * (3 if depth else 0),
+        )
+
+    def arguments(self):
+        given = list(super().arguments())
+        given[4:6] = 1.0, -2.0
+        given[7], given[9] = [2.0] * SIZE, np.ones(SIZE, np.float32)
+        given[13] = [(n, 1.0) for n, _ in given[13]]
+        return tuple(given)
+
+
+class Overlapping(Plain):
+    """One short loop over arrays that may be views of each other."""
+
+    def int_place(self):
+        shift = self.pick("", "", " + 1", " + 2", " + m", " + 5")
+        return f"{self.pick('flat', 'left', 'right')}[{self.pick('i', 'i', 'i', '2 * i', '30 - i')}{shift}]"
+
+    def loop(self, depth):
+        self.counters = ["i"]
+        views = [
+            f"{name} = {self.pick('flat', 'flat_twin')}[{self.random.randrange(7)}:]"
+            for name in ("left", "right")
+        ]
+        values = (
+            self.pick(self.int_place, f"{self.int_place()} ^ {self.int_place()} ^ i")
+            for _ in range(self.pick(1, 2))
+        )
+        head = f"for i in range({self.pick('0', '1', 'm')}, {self.pick('n', '3 * n', '16')}):"
+        if self.pick(True, False):
+            views = [
+                f"left, right = {self.pick('flat', 'flat_twin')}, flat_twin"
+            ]  # these are loaded two at a time
+        return [*views, head, *(f"    {self.int_place()} = {value}" for value in values)]
