@@ -48,7 +48,13 @@ def fan(items, depth):
     return t
 
 
-HELPERS = (clamp, total, turned, blend, fan)
+def checked(v):
+    if v == 7:
+        raise ValueError("seven")
+    return v
+
+
+HELPERS = (checked, clamp, total, turned, blend, fan)
 
 
 class Maker:
@@ -100,7 +106,7 @@ class Maker:
             f"({a} << {count if self.is_wild else 2})",
             *(f"{name}({a})" for name in ("-", "~", "abs")),
             f"{self.pick('min', 'max')}({a}, {b})",
-            f"clamp({a}, -9, 99)",
+            self.pick(f"clamp({a}, -9, 99)", f"checked({a})"),
             self.pick(f"({a}) ** 2", f"({a}) ** 3", f"2 ** ({a} & 31)", f"(-1) ** ({a} & 7)"),
             lambda: f"({a} if {self.test(depth - 1)} else {b})",
             lambda: f"{self.pick('int', 'math.floor', 'math.ceil', 'round')}({self.float(depth - 1)})",

@@ -3,13 +3,14 @@
 import copy
 import math  # noqa: F401 (the kernels use it)
 import random
+import re
 import traceback
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from machine_code.loop_maker import BIG, Maker, blend, clamp, fan, total, turned, under_cpython  # noqa: F401
+from machine_code.loop_maker import BIG, Maker, blend, checked, clamp, fan, total, turned, under_cpython  # noqa: F401
 from machine_code.varied_loops import Changeable, Extreme, Loose, Overlapping, Plain
 from oracle import observe
 
@@ -27,6 +28,11 @@ def plain(value, nan_bits=True):
     return repr(value)
 
 
+def report(error):
+    """With its traceback, but not the number that each kernel's text is given."""
+    return error and type(error).__name__ + re.sub(r"text \d+", "", str(error))
+
+
 def on_core(source, arguments, **options):
     kernel = epy.offload(source, target=0, timeout=20, **options)
     results, error, output = observe(lambda: kernel(*arguments))
@@ -41,7 +47,7 @@ def compare(kind, seed):
     if isinstance(error, MemoryError):
         return
     slow_values, slow_error, slow_output = on_core(source, arguments, native=False, **options)
-    assert (repr(error), output) == (repr(slow_error), slow_output), source
+    assert (report(error), output) == (report(slow_error), slow_output), source
     assert plain(values) == plain(slow_values), source
     if "overflow" in options:
         return

@@ -437,3 +437,19 @@ def test_a_fault_in_a_function_that_was_written_in_names_both_lines(device):
     assert (
         isinstance(caught.value, epy.DeviceError) and caught.value.lineno == item.__code__.co_firstlineno + 1
     )
+
+
+def test_so_does_an_error_that_it_raises(device):
+    def positive(x):
+        if x <= 0:
+            raise ValueError(x)
+        return x
+
+    def total(a):
+        s = positive(1)
+        for x in a:
+            s += positive(x)
+        return s
+
+    with pytest.raises(ValueError, match=r"(?s)s \+= positive\(x\).*raise ValueError"):
+        offload(total, target=0)([1, 2, -3])

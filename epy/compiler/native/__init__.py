@@ -39,9 +39,8 @@ class Region:
 @dataclass
 class Plan:
     regions: list[Region] = field(default_factory=list)
-    reasons: dict[int, str] = field(
-        default_factory=dict
-    )  # why the loop that starts at a position stays in bytecode
+    # Why the loop that starts at a position stays in bytecode.
+    reasons: dict[int, str] = field(default_factory=dict)
 
 
 def _loops(flow: Flow) -> list[tuple[int, range]]:

@@ -265,7 +265,7 @@ class Builder:
     def always_within(self, word: Linear, low: int, high: int) -> Linear:
         """Notes the bounds that an operation's result has whatever its inputs."""
         if value := word.value:
-            value.low, value.high = max(value.low, low), min(value.high, high)
+            self.facts.narrow(value, low, high)
         return word
 
     def implied_by(self, test: Test) -> list[Linear]:

@@ -237,9 +237,8 @@ class Emission:
             hot.move(result, total)
         elif op == "call":
             hot.move_together([(Register(place), arg) for place, arg in enumerate(args)])
-            hot.move(
-                PC, self._layout.instructions[value.origin + 1]
-            )  # so that a profile knows whose time it is
+            # So that a profile knows whose time it is.
+            hot.move(PC, self._layout.instructions[value.origin + 1])
             hot("bl", value.detail[0])
             hot.move(result, Register(value.detail[1]))
         else:

@@ -6,13 +6,16 @@ from epy.machine.values import INT_MAX, INT_MIN
 _MOST_FACTS_USED = 4  # in one proof
 _FAR_FROM_LIMITS = 1 << 20
 
+_Terms = tuple[tuple[Value, int], ...]
+
 
 class Facts:
     """A fact is a Linear that is at least 0, as a true sum and not just in its low 32 bits."""
 
     def __init__(self) -> None:
-        # By their last term and whether its factor is positive.
-        self._facts: dict[tuple[Value, bool], list[tuple[Linear, int]]] = {}
+        # By their last term and whether its factor is positive, then by their terms. Each has a constant and a block.
+        self._facts: dict[tuple[Value, bool], dict[_Terms, list[tuple[int, int]]]] = {}
+        self._found: dict[tuple[_Terms, Block, int], int] = {}  # since the latest fact
 
     def assume(self, fact: Linear, block: Block) -> None:
         if not fact.terms:
@@ -27,20 +30,35 @@ class Facts:
 
     def _file(self, fact: Linear, block: Block) -> None:
         value, factor = fact.terms[-1]
-        self._facts.setdefault((value, factor > 0), []).append((fact, block.index))
+        alike = self._facts.setdefault((value, factor > 0), {}).setdefault(fact.terms, [])
+        if not any(block.dominators >> index & 1 and own <= fact.constant for own, index in alike):
+            alike.append((fact.constant, block.index))
+            self._found.clear()
 
-    def lowest(self, total: Linear, block: Block, budget: int = _MOST_FACTS_USED) -> int:
-        terms, constant = total
+    def lowest(self, total: Linear, block: Block) -> int:
+        return self._lowest(total.terms, block, _MOST_FACTS_USED) + total.constant
+
+    def _lowest(self, terms: _Terms, block: Block, budget: int) -> int:
         if not terms:
-            return constant
+            return 0
+        if (best := self._found.get((terms, block, budget))) is not None:
+            return best
         value, factor = terms[-1]
-        best = factor * (value.low if factor > 0 else value.high)
-        best += self.lowest(Linear(terms[:-1], constant), block, budget) if len(terms) > 1 else constant
-        for fact, index in self._facts.get((value, factor > 0), ()) if budget else ():
-            times, remainder = divmod(factor, fact.terms[-1][1])
-            if block.dominators >> index & 1 and not remainder:
-                best = max(best, self.lowest(total.plus(fact, -times), block, budget - 1))
+        best = factor * (value.low if factor > 0 else value.high) + self._lowest(terms[:-1], block, budget)
+        for own, alike in self._facts.get((value, factor > 0), {}).items() if budget else ():
+            times, remainder = divmod(factor, own[-1][1])
+            constants = [constant for constant, index in alike if block.dominators >> index & 1]
+            if constants and not remainder:
+                rest = Linear(terms, 0).plus(Linear(own, min(constants)), -times)
+                best = max(best, self._lowest(rest.terms, block, budget - 1) + rest.constant)
+        self._found[terms, block, budget] = best
         return best
+
+    def narrow(self, value: Value, low: int, high: int) -> None:
+        """For bounds that hold everywhere."""
+        if low > value.low or high < value.high:
+            value.low, value.high = max(value.low, low), min(value.high, high)
+            self._found.clear()
 
     def highest(self, total: Linear, block: Block) -> int:
         return -self.lowest(total.times(-1), block)

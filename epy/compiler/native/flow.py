@@ -60,6 +60,10 @@ class Flow:
     def kept_across(self, call: int) -> int:
         return self.live[call + 1] & ~self.writes[call]
 
+    def link_of(self, call: int) -> int:
+        """A traceback reads it, even where the function will never return."""
+        return _slots([self.program.instructions[call].fields[1]])
+
     def makes_index(self, position: int) -> bool:
         return bool(self.indexing[position + 1] & self.writes[position])
 
@@ -74,7 +78,7 @@ class Flow:
                 untouched = kept if target is None or name == "call" else -1
                 needed, indexes = live[position + 1] & untouched, indexing[position + 1] & untouched
             if target is not None:
-                passed = ~_slots([step.fields[1]]) if name == "call" else kept
+                passed = ~self.link_of(position) if name == "call" else kept
                 needed, indexes = needed | live[target] & passed, indexes | indexing[target] & passed
             if name in _FIRST_INDEX:
                 indexes |= _slots([*step.fields[_FIRST_INDEX[name] :]])

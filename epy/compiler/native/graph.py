@@ -36,13 +36,16 @@ class Step:
     number: int = -1  # in an order that has each step after all that lead to it; -1 if it is left to bytecode
     dominators: int = 0  # a bit for each step that every way here passes
     loop: Loop | None = None
-    reach: int = (
-        0  # how many of the loops around it must go on for it to run; it runs in each pass of the others
-    )
+    # How many of the loops around it must go on for it to run. It runs in each pass of the others.
+    reach: int = 0
 
     @property
     def fields(self) -> list[Any]:
         return self.instruction.fields
+
+    @property
+    def is_in_every_pass(self) -> bool:
+        return self.loop is not None and not self.reach
 
 
 @dataclass(eq=False)
@@ -94,7 +97,7 @@ class Graph:
                 flow.writes[position],
             )
             for call in calls:
-                live |= flow.kept_across(call)
+                live |= flow.kept_across(call) | flow.link_of(call)
             name = part or name
             if name == "return" and calls:
                 writes = flow.writes[calls[-1]]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from epy.compiler.native import containers, floats, memory, numbers
 from epy.compiler.native.builder import Test
-from epy.compiler.native.graph import NEXT, Unsupported
+from epy.compiler.native.graph import NEXT, Step, Unsupported
 from epy.compiler.native.slots import Held, Slots, typed
 from epy.compiler.native.ssa import Condition, number
 from epy.compiler.program import Slot
@@ -141,6 +141,8 @@ TESTS: dict[str, Callable[[Slots], Test]] = {
 }
 
 
-def refusal(name: str) -> Unsupported:
-    words = next((words for names, words in _IN_WORDS.items() if name in names.split()), None)
-    return Unsupported(words or f"the instruction {name}")
+def refusal(step: Step) -> Unsupported:
+    words = next((words for names, words in _IN_WORDS.items() if step.name in names.split()), None)
+    reason = Unsupported(words or f"the instruction {step.name}")
+    reason.step = step
+    return reason

@@ -256,9 +256,8 @@ def divide(builder: Builder, a: Linear, b: Linear, wants_remainder: bool, floors
     return builder.within(result, 0 if floors or low >= 0 else 1 - most, most - 1)
 
 
-Operation = Callable[
-    [Builder, Linear, Linear, bool], Linear
-]  # the flag says that the result goes into an index
+# The flag says that the result goes into an index.
+Operation = Callable[[Builder, Linear, Linear, bool], Linear]
 
 OPERATIONS: dict[str, Operation] = {
     "add_int": lambda builder, a, b, is_index: add(builder, a, b, 1, False, is_index),

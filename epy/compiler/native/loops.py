@@ -272,7 +272,10 @@ class _Translation:
         is_short = (
             count is not None and builder.facts.highest(count.left(count.first), level.preheader) < _SOON_OVER
         )
-        if not (loop.is_innermost and (level.is_bounded or is_short)):
+        calls = any(
+            value.op == "call" for block in builder.blocks[level.header.index :] for value in block.values
+        )
+        if calls or not (loop.is_innermost and (level.is_bounded or is_short)):
             poll = Value("poll", [], level.header, loop.header.position)
             poll.exit = slots.exit(header_checkpoint)
             level.header.values.insert(0, poll)

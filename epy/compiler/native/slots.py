@@ -61,9 +61,8 @@ class Checkpoint:
 @dataclass
 class State:
     values: dict[int, Held] = field(default_factory=dict)  # of the slots that machine code writes
-    loaded: dict[tuple[Linear, int], tuple[Linear, Type]] = field(
-        default_factory=dict
-    )  # by address and width
+    # By address and width.
+    loaded: dict[tuple[Linear, int], tuple[Linear, Type]] = field(default_factory=dict)
     checkpoint: Checkpoint | None = None
 
     def copy(self) -> State:

@@ -147,9 +147,8 @@ class Access:
     container: Type | None  # None for what nothing in this machine code changes
     is_safe: bool = False  # it depends on no guard in its loop, so it may come before them
     moves_base: bool = False
-    apart_from: set[Operand] = field(
-        default_factory=set
-    )  # bases whose earlier stores in this pass it cannot meet
+    # The bases whose earlier stores in this pass it cannot meet.
+    apart_from: set[Operand] = field(default_factory=set)
 
 
 @dataclass(eq=False)

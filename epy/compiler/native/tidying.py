@@ -2,14 +2,13 @@
 
 from collections import Counter
 
-from epy.compiler.native.ssa import GUARDS, Block, Operand, Value, number
+from epy.compiler.native.ssa import GUARDS, Block, Condition, Operand, Value, number
 
 _CHEAP = frozenset("add sub and orr eor lsl lsr asr select".split())
 _WITH_EFFECTS = GUARDS - {"block"} | {"store"}
 _MOST_FOR_NO_BRANCH = 7  # operations in both arms, with a conditional move for each value that differs
-_UNLIKELY_LIMIT = (
-    1 << 28
-)  # a guard against such a constant is a check for overflow, which may as well be made early
+# A guard against such a constant is a check for overflow, which may as well be made early.
+_UNLIKELY_LIMIT = 1 << 28
 
 
 def replace(blocks: list[Block], replacements: dict[Value, Operand]) -> None:
@@ -99,7 +98,7 @@ def _may_come_early(value: Value, block: Block) -> bool:
         value.exit.block <= block.index
         and isinstance(limit, int)
         and abs(limit) >= _UNLIKELY_LIMIT
-        and value.detail > 1
+        and value.detail not in (Condition.EQ, Condition.NE)
     )
 
 

@@ -2,9 +2,12 @@
 
 from epy.compiler.native import instructions, loops, paths
 from epy.compiler.native.builder import Test
+from epy.compiler.native.flow import RANGE_ENDS
 from epy.compiler.native.graph import Graph, Loop, Step, Unsupported
 from epy.compiler.native.slots import Checkpoint, Slots
 from epy.compiler.program import Layout
+
+_KNOWN = {*instructions.OPERATIONS, *instructions.TESTS, *RANGE_ENDS}
 
 
 class Walk:
@@ -17,6 +20,9 @@ class Walk:
         self._waiting: dict[Step, list[paths.Edge]] = {}
 
     def whole(self) -> "Walk":
+        for step in self.graph.steps:  # before any time is spent on the loops inside
+            if step.is_in_every_pass and step.name not in _KNOWN:
+                raise instructions.refusal(step)
         self.send([paths.onward(self.slots)], self.graph.entry)
         self.run(None)
         return self
@@ -62,7 +68,7 @@ class Walk:
             elif step.name in instructions.OPERATIONS:
                 instructions.OPERATIONS[step.name](self.slots)
             else:
-                raise instructions.refusal(step.name)
+                raise instructions.refusal(step)
         except Unsupported as reason:
             reason.step = reason.step or step
             raise
@@ -75,7 +81,7 @@ class Walk:
         try:
             test = self.operate(step)
         except Unsupported as reason:
-            if step.loop and not step.reach:
+            if step.is_in_every_pass:
                 raise
             self.left.append(reason)
             slots.may_come_back = True
