@@ -309,10 +309,12 @@ def _below(bound: Any) -> Any:
 
 
 def randrange(start: Any, stop: Any = None, step: Any = 1) -> Any:
-    choices = range(start) if stop is None else range(start, stop, step)
-    if not choices:
+    # With one argument it makes no range, so a loop that calls it can be machine code.
+    choices = None if stop is None else range(start, stop, step)
+    count = core.op_to_index(start) if choices is None else len(choices)
+    if count <= 0:
         raise ValueError("empty range for randrange()")
-    return choices[_below(len(choices))]
+    return _below(count) if choices is None else choices[_below(count)]
 
 
 def randint(a: Any, b: Any) -> Any:

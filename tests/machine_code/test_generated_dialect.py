@@ -5,9 +5,11 @@ import io
 import random
 from unittest import mock
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from epy.profiling import count_cycles
 from epython.cli import main
 
 START = """\
@@ -119,6 +121,25 @@ def compare(seed):
     with mock.patch("epy.firmware.machine_code.add_machine_code"):
         assert ours == ran(source), source
     return ours
+
+
+@pytest.mark.parametrize(
+    "start, body",
+    [
+        ("from random import random\ns=0.0", "s+=random()"),
+        ("s=[0.5]*300\ns[299]=10", "s[i%299]=s[i%299+1]*0.5"),
+    ],
+    ids=["random numbers", "an int among floats"],
+)
+def test_it_is_quicker(start, body):
+    def cycles():
+        with count_cycles() as counted:
+            assert ran(f"{start}\ni=0\nwhile i<1495:\n  {body}\n  i+=1\nkept=[s]\n")[0] == 0
+        return counted.cycles[0]
+
+    quick = cycles()
+    with mock.patch("epy.firmware.machine_code.add_machine_code"):
+        assert 3 * quick < cycles()
 
 
 def test_both_agree():

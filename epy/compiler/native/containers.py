@@ -24,6 +24,7 @@ from epy.compiler.types import (
     element_type,
     indexed,
     item_type,
+    may_be_reference,
     sites_of,
     tags_of,
     union,
@@ -283,8 +284,6 @@ def _as_list_item(slots: Slots, held: Held, storage: Linear) -> Linear:
             storage = builder.select(has_marks, held.tag, storage)
         else:
             storage = builder.select(has_marks, number(Tag.FLOAT), storage)
-    elif storage.terms and len(tags_of(held.type)) > 1 and slots.step.name != "set_cell":
-        raise Unsupported("appending values of several types to a list")
     slots.may_come_back |= storage != held.tag
     builder.leave_if(Test(Condition.NE, storage, held.tag))
     return bits
@@ -297,7 +296,8 @@ def _may_be_mixed(opened: _Opened) -> bool:
 def _set_in_mixed(slots: Slots, opened: _Opened, offset: Linear, held: Held) -> None:
     """The list holds whole values, or else words of just this tag. There the bits overwrite the tag."""
     builder, storage = slots.builder, opened.storage
-    is_whole = Test(Condition.EQ, storage, number(Item.MIXED))
+    widest = Item.MIXED if may_be_reference(held.type) else Item.SCALARS
+    is_whole = Test(Condition.LTEU, builder.word(storage.offset(-Item.MIXED)), number(widest - Item.MIXED))
     words = builder.select(
         Test(Condition.EQ, storage, number(Item.FLOAT_OR_ZERO)), number(Tag.FLOAT), storage
     )
@@ -315,8 +315,7 @@ def _set(slots: Slots) -> None:
     if tags != {Tag.LIST} and (tags != {Tag.ARRAY} or slots.step.name == "set_cell"):
         raise Unsupported("storing into what may be a list, or an array, or neither")
     offset, _ = _located(slots, opened, indexes)
-    # In ePython's dialect a list that may have several types has mostly one at a time.
-    if _may_be_mixed(opened) and slots.step.name != "set_cell":
+    if _may_be_mixed(opened):
         return _set_in_mixed(slots, opened, offset, held)
     address = _address(slots, opened, offset)
     if tags == {Tag.ARRAY}:
