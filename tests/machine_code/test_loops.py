@@ -263,6 +263,16 @@ def test_more_values_than_registers(device):
     assert ours == theirs and 1.5 * quick < slow
 
 
+def test_the_last_of_many_loops_is_not_crowded_out(device):
+    source = "def f(a):\n"
+    source += "".join(
+        f"    for i in range(len(a) // 30):\n        a[i] += a[i + 1] + {n}\n" for n in range(18)
+    )
+    source += "    t = 0\n    for _ in range(21):\n        for x in a:\n            t ^= x\n    return t"
+    (ours, quick), (theirs, slow) = (timed(source, INTS, native=n) for n in (True, False))
+    assert ours == theirs and 3 * quick < slow
+
+
 def test_resident_data(device):
     define_on_device("row", np.array(FLOATS, np.float32))
     define_on_device("total", 0.0)

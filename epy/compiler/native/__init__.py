@@ -6,6 +6,7 @@ the bytecode is the same with and without it, and the machine code can be droppe
 """
 
 import contextlib
+import functools
 from dataclasses import dataclass, field
 
 from epy.compiler.native import double_words, fastmath, operands, registers, scheduling, spilling, tidying
@@ -104,60 +105,79 @@ def _reason(refusal: Unsupported, program: Program) -> str:
     return f"{refusal} ({whereabouts(shown)})"
 
 
+class _NoRoom(Unsupported):
+    def __init__(self) -> None:
+        super().__init__("more machine code than the kernel has room for")
+
+
 class _Planner:
-    def __init__(self, program: Program, layout: Layout, room: int, is_loose: bool) -> None:
+    def __init__(self, flow: Flow, layout: Layout, room: int, is_loose: bool, is_frugal: bool) -> None:
         self.plan = Plan()
-        self._flow = Flow(program)
+        self.left_out = 0  # innermost loops that there was no room for
+        self._flow = flow
+        self._loops = _loops(flow)
         self._layout = layout
         self._is_loose = is_loose
-        self._covered: set[int] = set()
-        self._room = min(room, MOST_BYTES)
-
-    def run(self) -> Plan:
-        steps, loops = self._flow.program.instructions, _loops(self._flow)
-        stretches: dict[Frame, range] = {}
-        for position, step in enumerate(steps):
-            stretches[step.frame] = range(stretches.get(step.frame, [position])[0], position + 1)
-        # The functions that bytecode calls, and those that it may call again and again.
-        called, repeated = [stretches[steps[0].frame]], dict[range, None]()
-        for function in called:
-            for entry, stretch in loops:
-                if entry in function and entry not in self._covered:
-                    self._add_loop(entry, stretch)
-            for position in function:
-                if steps[position].opcode.name == "call" and position not in self._covered:
-                    callee = stretches[steps[self._flow.targets[position] or 0].frame]
-                    called += [callee] * (callee not in called)
-                    if (
-                        function in repeated
-                        or steps[position].saved
-                        or any(position in loop for _, loop in loops)
-                    ):
-                        repeated[callee] = None
-        for function in repeated:
-            if len(function) >= _FEWEST_IN_FUNCTION and not any(entry in function for entry, _ in loops):
+        self._is_frugal = is_frugal
+        self._tried: set[int] = set()  # entries
+        self._room = room
+        self._functions: dict[Frame, range] = {}
+        for position, step in enumerate(flow.program.instructions):
+            self._functions[step.frame] = range(self._functions.get(step.frame, [position])[0], position + 1)
+        self._add_loops(are_spare=False)
+        for function in self._add_loops(are_spare=True):
+            if len(function) >= _FEWEST_IN_FUNCTION and not any(
+                entry in function for entry, _ in self._loops
+            ):
                 self._add_function(function)
-        return self.plan
+
+    def _add_loops(self, are_spare: bool) -> list[range]:
+        """Spare ones lie in a region that may hand back. Gives the functions that bytecode may call again and again."""
+        steps = self._flow.program.instructions
+
+        def is_covered(position: int) -> bool:
+            return any(position in r.covers and not (are_spare and r.comes_back) for r in self.plan.regions)
+
+        called, repeated = [self._functions[steps[0].frame]], dict[range, None]()
+        for function in called:
+            for entry, stretch in self._loops:
+                if entry in function and entry not in self._tried and not is_covered(entry):
+                    self._add_loop(entry, stretch, are_spare)
+            for position in function:
+                if steps[position].opcode.name == "call" and not is_covered(position):
+                    callee = self._functions[steps[self._flow.targets[position] or 0].frame]
+                    called += [callee] * (callee not in called)
+                    is_in_loop = any(position in loop for _, loop in self._loops)
+                    if function in repeated or steps[position].saved or is_in_loop:
+                        repeated[callee] = None
+        return list(repeated)
 
     def _made(self, graph: Graph) -> Region:
-        if self._room > 0:
+        if self._room > 0 and not self._is_frugal:
             with contextlib.suppress(registers.OutOfRegisters):
                 if (region := _region(graph, self._layout, self._is_loose, False)).size <= self._room:
                     return region
-            if (region := _region(graph, self._layout, self._is_loose, True)).size <= self._room:
-                return region
-        raise Unsupported("more machine code than the kernel has room for")
+        if (
+            self._room > 0
+            and (region := _region(graph, self._layout, self._is_loose, True)).size <= self._room
+        ):
+            return region
+        raise _NoRoom
 
     def _keep(self, region: Region) -> None:
         self.plan.regions.append(region)
         self._room -= region.size
-        if not region.comes_back:
-            self._covered |= region.covers
 
-    def _add_loop(self, entry: int, stretch: range) -> None:
+    def _add_loop(self, entry: int, stretch: range, is_spare: bool) -> None:
+        self._tried.add(entry)
         try:
-            self._keep(self._made(Graph(self._flow, entry, stretch, is_loop=True)))
+            graph = Graph(self._flow, entry, stretch, is_loop=True)
+            self._keep(self._made(graph))
         except Unsupported as refusal:
+            if isinstance(refusal, _NoRoom):
+                if is_spare:
+                    return
+                self.left_out += len(graph.loops) == 1
             self.plan.reasons[stretch.start] = _reason(refusal, self._flow.program)
 
     def _add_function(self, stretch: range) -> None:
@@ -169,5 +189,9 @@ class _Planner:
 
 
 def plan(program: Program, layout: Layout, room: int, fastmath: bool) -> Plan:
-    """`room` is in bytes."""
-    return _Planner(program, layout, room, fastmath).run()
+    """`room` is in bytes. It is better to unroll no loop than to leave one in bytecode."""
+    planner = functools.partial(_Planner, Flow(program), layout, min(room, MOST_BYTES), fastmath)
+    ample = planner(is_frugal=False)
+    if ample.left_out and (frugal := planner(is_frugal=True)).left_out < ample.left_out:
+        return frugal.plan
+    return ample.plan
