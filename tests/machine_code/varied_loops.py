@@ -234,7 +234,9 @@ class Extreme(Maker):
         i, rises = "ijk"[len(self.counters)], self.pick(True, False)
         sign, symbol = ("+", self.pick("<", "<=")) if rises else ("-", self.pick(">", ">="))
         start = self.pick("far", "far", "edge", *self.counters)
-        step, span = self.pick(*[(1, "n")] * 3, (2, "n"), (3, 8), ("m", "n"), (2**27, 2**30), (2**30, 2**30))
+        step, span = self.pick(
+            *[(1, "n")] * 3, (2, "n"), (3, 8), ("(m & 3 | 1)", "n"), (2**27, 2**30), (2**30, 2**30)
+        )
         limit = self.pick(f"{start} {sign} {span}", f"{start} {sign} {span}", f"stop{i}")
         self.counters.append(i)
         body = self.block(depth)

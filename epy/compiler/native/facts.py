@@ -41,11 +41,13 @@ class Facts:
     def _lowest(self, terms: _Terms, block: Block, budget: int) -> int:
         if not terms:
             return 0
-        if (best := self._found.get((terms, block, budget))) is not None:
-            return best
         value, factor = terms[-1]
         best = factor * (value.low if factor > 0 else value.high) + self._lowest(terms[:-1], block, budget)
-        for own, alike in self._facts.get((value, factor > 0), {}).items() if budget else ():
+        if not budget or not (facts := self._facts.get((value, factor > 0))):
+            return best
+        if (found := self._found.get((terms, block, budget))) is not None:
+            return found
+        for own, alike in facts.items():
             times, remainder = divmod(factor, own[-1][1])
             constants = [constant for constant, index in alike if block.dominators >> index & 1]
             if constants and not remainder:
