@@ -308,13 +308,17 @@ def _below(bound: Any) -> Any:
             return int(result)
 
 
-def randrange(start: Any, stop: Any = None, step: Any = 1) -> Any:
-    # With one argument it makes no range, so a loop that calls it can be machine code.
-    choices = None if stop is None else range(start, stop, step)
-    count = core.op_to_index(start) if choices is None else len(choices)
-    if count <= 0:
-        raise ValueError("empty range for randrange()")
-    return _below(count) if choices is None else choices[_below(count)]
+def randrange(start: Any, stop: Any = None, step: Any = None) -> Any:
+    if stop is None or step is None:  # with no range, so a loop that calls it can be machine code
+        low = 0 if stop is None else core.op_to_index(start)
+        high = core.op_to_index(start if stop is None else stop)
+        if low < high:
+            return low + _below(high - low)
+    else:
+        choices = range(start, stop, step)
+        if choices:
+            return choices[_below(len(choices))]
+    raise ValueError("empty range for randrange()")
 
 
 def randint(a: Any, b: Any) -> Any:

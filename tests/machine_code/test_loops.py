@@ -166,6 +166,12 @@ def test_random_numbers_and_maths():
     return hits
 
 
+@faster(4)
+def test_random_ints():
+    random.seed(1)
+    return sum(random.randrange(6) + random.randrange(-3, 9) + random.randint(1, 6) for _ in range(300))
+
+
 @faster(5, FLOATS, spill=True)
 def test_data_that_might_have_spilled(a):
     for i in range(1, len(a)):
