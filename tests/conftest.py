@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -30,6 +31,13 @@ def pytest_addoption(parser):
 def _bytecode_if_asked(request, monkeypatch):
     if request.config.getoption("bytecode"):
         monkeypatch.setattr("epy.firmware.machine_code.add_machine_code", lambda *_: None)
+
+
+@pytest.fixture(autouse=True)
+def _same_main_afterwards(monkeypatch):
+    """A command that runs a script in this process makes it the main module, which spawned processes import."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    monkeypatch.setattr(sys, "argv", list(sys.argv))
 
 
 @pytest.fixture(scope="session")

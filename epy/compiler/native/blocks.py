@@ -1,7 +1,7 @@
 """The headers of blocks on the heap, and the small blocks that machine code makes itself."""
 
 from epy.compiler.native import memory
-from epy.compiler.native.builder import Test
+from epy.compiler.native.emitter import Test
 from epy.compiler.native.slots import Slots
 from epy.compiler.native.ssa import Condition, Linear, number
 from epy.machine.protocol import HEAP

@@ -1,7 +1,7 @@
 """Strs of one character, up to U+00FF. Such a str is made only if something needs more than its code."""
 
 from epy.compiler.native import blocks, memory
-from epy.compiler.native.builder import Test
+from epy.compiler.native.emitter import Test
 from epy.compiler.native.slots import Held, Slots, typed
 from epy.compiler.native.ssa import Condition, Linear, number
 from epy.compiler.types import STR

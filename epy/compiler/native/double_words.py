@@ -1,6 +1,7 @@
 """Loads two neighbouring items at once, in unrolled loops that start on a double word."""
 
-from epy.compiler.native.builder import Builder, Test
+from epy.compiler.native.builder import Builder
+from epy.compiler.native.emitter import Test
 from epy.compiler.native.memory import may_meet
 from epy.compiler.native.ssa import GUARDS, ZERO, Block, Condition, Linear, Value, number
 

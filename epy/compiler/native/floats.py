@@ -3,7 +3,8 @@
 import struct
 from collections.abc import Callable
 
-from epy.compiler.native.builder import Builder, Test
+from epy.compiler.native.builder import Builder
+from epy.compiler.native.emitter import Test
 from epy.compiler.native.ssa import Condition, Linear, number
 from epy.machine.values import INT_MIN, ZERO_MARK, as_int32, float_bits
 

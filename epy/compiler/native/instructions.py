@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from epy.compiler.native import containers, floats, memory, numbers
-from epy.compiler.native.builder import Test
+from epy.compiler.native.emitter import Test
 from epy.compiler.native.graph import NEXT, Step, Unsupported
+from epy.compiler.native.items import SEQUENCES, length_of
 from epy.compiler.native.slots import Held, Slots, typed
 from epy.compiler.native.ssa import Condition, number
 from epy.compiler.program import Slot
@@ -98,8 +99,8 @@ def _truth(slots: Slots) -> Test:
     _, operand, when = slots.step.fields
     builder, held = slots.builder, slots.read(operand)
     tags = tags_of(held.type)
-    if tags and tags <= containers.SEQUENCES - {Tag.ARRAY}:
-        test = Test(Condition.NE, containers.length_of(slots, held), _ZERO)
+    if tags and tags <= SEQUENCES - {Tag.ARRAY}:
+        test = Test(Condition.NE, length_of(slots, held), _ZERO)
     elif tags and tags <= numbers.NUMBERS | NONE:
         size = floats.is_nonzero(builder, held.bits).left
         test = Test(

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from epy.compiler.native.builder import Builder, Progression, Test
+from epy.compiler.native.builder import Builder
+from epy.compiler.native.emitter import Progression, Test
 from epy.compiler.native.graph import Unsupported
 from epy.compiler.native.ssa import Condition, Linear, Value, number
 from epy.machine.values import INT_MAX, INT_MIN

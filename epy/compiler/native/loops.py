@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 from epy.compiler.liveness import members
 from epy.compiler.native import double_words, integers, memory, paths
-from epy.compiler.native.builder import Level, Progression, Test
 from epy.compiler.native.counters import Counter, counter_of, direction_of, starting_value
+from epy.compiler.native.emitter import Level, Progression, Test
 from epy.compiler.native.graph import Loop, Unsupported
 from epy.compiler.native.slots import Held, State, typed
 from epy.compiler.native.ssa import ZERO, Condition, Linear, Value, number

@@ -1,7 +1,8 @@
 """Loads and stores: their addresses, and which of them can meet."""
 
 from epy.compiler.descriptions import Array
-from epy.compiler.native.builder import Builder, Test
+from epy.compiler.native.builder import Builder
+from epy.compiler.native.emitter import Test
 from epy.compiler.native.slots import Slots
 from epy.compiler.native.ssa import Access, Block, Condition, Linear, Operand, Value, number
 from epy.compiler.types import Atom, Site, Type

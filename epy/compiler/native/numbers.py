@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from epy.compiler.native import characters, floats, integers
-from epy.compiler.native.builder import Builder, Test
+from epy.compiler.native.builder import Builder
+from epy.compiler.native.emitter import Test
 from epy.compiler.native.graph import Unsupported
 from epy.compiler.native.slots import Held, Slots, typed
 from epy.compiler.native.ssa import Condition, Linear, number

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from epy.compiler.native.builder import Test
+from epy.compiler.native.emitter import Test
 from epy.compiler.native.slots import Held, KeptTuple, Slots, State
 from epy.compiler.native.ssa import Block, Linear, Operand, Value
 from epy.compiler.types import union

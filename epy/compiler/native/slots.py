@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from epy.compiler.liveness import members
-from epy.compiler.native.builder import Builder, Test
+from epy.compiler.native.builder import Builder
+from epy.compiler.native.emitter import Test
 from epy.compiler.native.graph import RESIZING, Graph, Step, Unsupported
 from epy.compiler.native.ssa import Condition, Exit, Linear, number
 from epy.compiler.program import Layout, Literal, Slot

@@ -1,7 +1,7 @@
 """Translates a graph's steps in order. It is one pass, which optimises as it goes."""
 
 from epy.compiler.native import instructions, loops, paths
-from epy.compiler.native.builder import Test
+from epy.compiler.native.emitter import Test
 from epy.compiler.native.flow import RANGE_ENDS
 from epy.compiler.native.graph import Graph, Loop, Step, Unsupported
 from epy.compiler.native.slots import Checkpoint, Slots
