@@ -22,17 +22,22 @@ def simulator():
         yield
 
 
+def assert_faster_than_epython(loops, cycles, least):
+    """In the mean, and at least 25 times on each loop."""
+    assert loops["times_faster"](cycles) >= least
+    assert [name for name, own in cycles.items() if not 0 < 25 * own <= loops["EPYTHON"][name]] == []
+
+
 @pytest.mark.parametrize("native, least", [(True, 250), (False, 50)])
 def test_the_baseline_loops_are_that_much_faster_than_epython(native, least):
     loops = load("loops.py")
-    assert (
-        loops["times_faster"]({name: loops["offloaded"](name, native) for name in loops["EPYTHON"]}) >= least
-    )
+    cycles = {name: loops["offloaded"](name, native) for name in loops["EPYTHON"]}
+    assert_faster_than_epython(loops, cycles, least)
 
 
 def test_so_are_they_in_its_own_dialect():
     loops = load("loops.py")
-    assert loops["times_faster"]({name: loops["in_dialect"](name) for name in loops["EPYTHON"]}) >= 250
+    assert_faster_than_epython(loops, {name: loops["in_dialect"](name) for name in loops["EPYTHON"]}, 250)
 
 
 def test_machine_code_keeps_up_with_c_and_gives_the_same_bits():
