@@ -35,9 +35,8 @@ class Memory(_Drawn):
     free: int  # one list or array whose items take this much will fit
     used: int  # by resident variables
     variables: dict[str, int]  # what two of them share counts towards both
-    _in_dram: dict[str, int] = field(
-        default_factory=dict, compare=False
-    )  # the variables' items that lie there
+    # The variables' items that lie there.
+    _in_dram: dict[str, int] = field(default_factory=dict, compare=False)
 
     def _cores(self) -> Sequence["Memory"]:
         return [self]

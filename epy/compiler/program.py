@@ -70,13 +70,28 @@ class Program:
     shared_types: dict[int, Type] = field(default_factory=dict)  # all that each of those slots may hold
     known: dict[int, dict[int, Type]] = field(default_factory=dict)  # what slots hold at a label's position
     reference_slots: int = 0  # a bit for each that may ever hold a reference
-    own_arrays: frozenset[object] = (
-        frozenset()
-    )  # the origins whose arrays share no items with those of another
+    # The origins whose arrays share no items with those of another.
+    own_arrays: frozenset[object] = frozenset()
     residents_after: dict[str, Description] = field(default_factory=dict)  # however the launch ends
     residents_after_success: dict[str, Description] = field(default_factory=dict)
     warnings: list[tuple[str, Place]] = field(default_factory=list)
     footprint: Footprint = Footprint()
+
+    def types_at(self, position: int) -> dict[int, Type]:
+        return self.shared_types | self.known.get(position, {})
+
+    def target_of(self, step: Instruction) -> int | None:
+        """The position that it may jump to, or calls."""
+        return self.labels[first] if isinstance(first := step.fields[0], Label) else None
+
+    def loops(self) -> list[range]:
+        """The positions of each, outermost first."""
+        ends = {}
+        for position, step in enumerate(self.instructions):
+            target = self.target_of(step)
+            if target is not None and target <= position and step.opcode.name != "call":
+                ends[target] = position + 1
+        return [range(start, end) for start, end in sorted(ends.items())]
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ def only(*atoms: Atom) -> Type:
 NONE, BOOL, INT, UINT, FLOAT, STR, RANGE, UNBOUND = (
     only(Tag[name]) for name in "NONE BOOL INT UINT FLOAT STR RANGE UNBOUND".split()
 )
+FLOAT_BITS = FLOAT | {ZERO}
 _CONSTANT_TYPES: dict[type, Type] = {type(None): NONE, bool: BOOL, float: FLOAT, np.uint32: UINT}
 
 

@@ -34,9 +34,8 @@ class Linked:
     places: dict[Routine, int] = field(default_factory=dict)
     machine_code: dict[int, Instruction] = field(default_factory=dict)  # what each address stands for
     machine_code_span: tuple[int, int] = (0, 0)  # its bytes end `data`, though they lie below the slots
-    machine_listing: Callable[[], dict[int, list[str]]] = (
-        dict  # what to show at each position of the bytecode
-    )
+    # What to show at each position of the bytecode.
+    machine_listing: Callable[[], dict[int, list[str]]] = dict
 
     @property
     def beyond_reserve(self) -> int:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-from epy.compiler.ir import Label
 from epy.compiler.program import Frame, Instruction, Program
 from epy.firmware import Firmware
 from epy.machine.opcodes import Role
@@ -28,19 +27,15 @@ def _handler(first: Instruction, second: Instruction) -> str | None:
 def _depths(program: Program) -> list[int]:
     """How many loops lie around each instruction, with those around its calls. Recursion counts as one."""
     steps = program.instructions
-    jumps = {
-        at: program.labels[step.fields[0]]
-        for at, step in enumerate(steps)
-        if isinstance(step.fields[0], Label)
-    }
-    calls = {at: steps[target].frame for at, target in jumps.items() if steps[at].opcode.name == "call"}
-    loop_ends = {target: at for at, target in jumps.items() if target <= at and at not in calls}
     depths = [0] * len(steps)
-    for start, end in loop_ends.items():
-        depths[start : end + 1] = [depth + 1 for depth in depths[start : end + 1]]
+    for loop in program.loops():
+        for at in loop:
+            depths[at] += 1
     around: dict[Frame, int] = defaultdict(int)
-    for at, callee in calls.items():
-        around[callee] = max(around[callee], around[steps[at].frame] + depths[at], bool(steps[at].saved))
+    for depth, step in zip(depths, steps, strict=True):
+        if step.opcode.name == "call" and (target := program.target_of(step)) is not None:
+            callee = steps[target].frame
+            around[callee] = max(around[callee], around[step.frame] + depth, bool(step.saved))
     return [depth + around[step.frame] for depth, step in zip(depths, steps, strict=True)]
 
 

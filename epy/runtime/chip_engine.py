@@ -54,7 +54,7 @@ class ChipEngine:
         make: Callable[[Prepared, Placement, float | None, dict[int, str]], Launch] = Launch,
     ) -> Work[list[Any]]:
         with self._issuing:
-            prepared = prepare_launch(code, arguments, placement, self._records, self.window)
+            prepared = self.prepare(code, arguments, placement)
             job = make(prepared, placement, timeout, self._names())
             for name, description in prepared.linked.program.residents_after_success.items():
                 self._record(name).note_outcome(job, dict.fromkeys(placement.cores or (), description))

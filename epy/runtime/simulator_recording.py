@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Mapping, Sequence
 
 from epy.backends.simulated import Labels, Layout, Picture, SimulatedChip, Span
+from epy.compiler.native.writer import PC
 from epy.compiler.program import Instruction
 from epy.errors import ChipFailure
 from epy.firmware import Firmware
@@ -22,7 +23,6 @@ from epy.runtime.mailbox import Mailbox, Message, Received
 from epy.runtime.occupancy import occupancy
 from epy.runtime.snapshot import Snapshot
 
-_PC_REGISTER = 34
 _EXCHANGES = {
     "send": "send", "receive": "recv", "exchange": "sendrecv", "sync": "sync", "broadcast": "bcast",
     "reduce": "reduce", "post": "send", "take_post": "recv", "await_taken": "send", "post_reduce": "reduce",
@@ -36,9 +36,7 @@ _programs: weakref.WeakKeyDictionary[Linked | Firmware, tuple[Labels, Sites]] = 
 def _layout(firmware: Firmware) -> Layout:
     at = firmware.addresses
     heap, stack = (at["heap"] + HEAP.offsets[field] for field in ("top", "stack"))
-    return Layout(
-        _PC_REGISTER, at["waiting"] + WAIT.offsets["pc"], heap, stack, at["current_page"], PAGE_BYTES
-    )
+    return Layout(PC, at["waiting"] + WAIT.offsets["pc"], heap, stack, at["current_page"], PAGE_BYTES)
 
 
 def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> tuple[Labels, Sites]:

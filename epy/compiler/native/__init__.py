@@ -17,6 +17,7 @@ from epy.compiler.native.graph import Graph, Step, Unsupported
 from epy.compiler.native.slots import KeptTuple
 from epy.compiler.native.walk import Walk
 from epy.compiler.program import Frame, Instruction, Layout, Program
+from epy.machine.record import round_up
 
 MOST_BYTES = 6144  # for one program
 _FEWEST_IN_FUNCTION = 8  # instructions
@@ -34,7 +35,7 @@ class Region:
 
     @property
     def size(self) -> int:
-        return (4 * sum(isinstance(item, Line) for item in self.code) + 7) & ~7
+        return round_up(4 * sum(isinstance(item, Line) for item in self.code))
 
 
 @dataclass
@@ -46,14 +47,11 @@ class Plan:
 
 def _loops(flow: Flow) -> list[tuple[int, range]]:
     """The entry and the stretch of each, outermost first."""
-    steps, ends = flow.program.instructions, {}
-    for position, target in enumerate(flow.targets):
-        if target is not None and target <= position and steps[position].opcode.name != "call":
-            ends[target] = position + 1
-    loops = []
-    for start, end in sorted(ends.items()):
+    steps, loops = flow.program.instructions, []
+    for stretch in flow.program.loops():
+        start = stretch.start
         first = flow.targets[start - 1] if start and steps[start - 1].opcode.name == "jump" else None
-        loops.append((first if first is not None and start <= first < end else start, range(start, end)))
+        loops.append((first if first is not None and first in stretch else start, stretch))
     return loops
 
 

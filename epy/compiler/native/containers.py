@@ -4,11 +4,11 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from epy.compiler import types
 from epy.compiler.native import blocks, floats, memory, numbers
 from epy.compiler.native.emitter import Test
 from epy.compiler.native.graph import Unsupported
 from epy.compiler.native.items import (
-    FLOAT_OR_ZERO,
     ITEM_OF,
     Opened,
     address_in_mixed,
@@ -22,12 +22,12 @@ from epy.compiler.native.items import (
     select_from,
 )
 from epy.compiler.native.slots import TAG_OFFSET, Held, Slots, typed
-from epy.compiler.native.ssa import Condition, Linear, number
+from epy.compiler.native.ssa import ZERO, Condition, Linear, number
 from epy.compiler.program import Literal
 from epy.compiler.types import (
+    FLOAT_BITS,
     INT,
     NOTHING,
-    ZERO,
     Site,
     arrays_of,
     item_type,
@@ -36,8 +36,6 @@ from epy.compiler.types import (
     tags_of,
 )
 from epy.machine.values import BLOCK, INT_MAX, WORTH_GIVING_BACK, ZERO_MARK, Item, Tag
-
-_ZERO = number(0)
 
 
 def _descend(slots: Slots, container: Any, operands: list[Any], is_nested: bool) -> tuple[Opened, list[Held]]:
@@ -62,7 +60,7 @@ def _build(slots: Slots) -> None:
     dest, tag, _, *items = slots.step.fields
     if tag != Tag.TUPLE or slots.keeps_tuples:
         raise Unsupported("making a tuple that is kept or passed on" if tag == Tag.TUPLE else "making a list")
-    slots.write(dest, Held(_ZERO, number(Tag.TUPLE), NOTHING, tuple(map(slots.peek, items))))
+    slots.write(dest, Held(ZERO, number(Tag.TUPLE), NOTHING, tuple(map(slots.peek, items))))
 
 
 def _get(slots: Slots) -> None:
@@ -82,7 +80,7 @@ def _as_element(slots: Slots, held: Held, item: int) -> Linear:
     if item == Tag.FLOAT:
         return numbers.as_float(slots, held)
     if item == Tag.BOOL:
-        return builder.select(floats.is_nonzero(builder, numbers.as_float(slots, held)), number(1), _ZERO)
+        return builder.select(floats.is_nonzero(builder, numbers.as_float(slots, held)), number(1), ZERO)
     bits = (numbers.as_uint if item == Tag.UINT else numbers.as_int)(slots, held)
     if item == Item.BYTE:
         builder.require_between(bits, 0, 255)
@@ -92,10 +90,10 @@ def _as_element(slots: Slots, held: Held, item: int) -> Linear:
 def _as_list_item(slots: Slots, held: Held, storage: Linear) -> Linear:
     """Bytecode is left to change the way that a list stores its items."""
     builder, bits = slots.builder, held.bits
-    if storage.terms and held.type <= FLOAT_OR_ZERO:
+    if storage.terms and held.type <= FLOAT_BITS:
         has_marks = Test(Condition.EQ, storage, number(Item.FLOAT_OR_ZERO))
-        if ZERO in held.type and slots.step.name != "set_cell":
-            mark = builder.select(has_marks, number(ZERO_MARK), _ZERO)
+        if types.ZERO in held.type and slots.step.name != "set_cell":
+            mark = builder.select(has_marks, number(ZERO_MARK), ZERO)
             bits = builder.select(Test(Condition.EQ, held.tag, number(Tag.INT)), mark, bits)
             storage = builder.select(has_marks, held.tag, storage)
         else:
@@ -106,7 +104,7 @@ def _as_list_item(slots: Slots, held: Held, storage: Linear) -> Linear:
 
 
 def _may_be_mixed(opened: Opened) -> bool:
-    return bool(opened.storage.terms) and not item_type(opened.type) <= FLOAT_OR_ZERO
+    return bool(opened.storage.terms) and not item_type(opened.type) <= FLOAT_BITS
 
 
 def _set_in_mixed(slots: Slots, opened: Opened, offset: Linear, held: Held) -> None:
@@ -120,7 +118,7 @@ def _set_in_mixed(slots: Slots, opened: Opened, offset: Linear, held: Held) -> N
     builder.leave_if(Test(Condition.NE, builder.select(is_whole, held.tag, words), held.tag))
     slots.may_come_back = True
     address = address_in_mixed(slots, opened, offset, is_whole)
-    to_tag = builder.select(is_whole, number(TAG_OFFSET), _ZERO)
+    to_tag = builder.select(is_whole, number(TAG_OFFSET), ZERO)
     memory.store(slots, address.plus(to_tag), opened.type, held.tag)
     memory.store(slots, address, opened.type, held.bits)
 
@@ -211,7 +209,7 @@ def _shape(slots: Slots) -> list[Linear]:
     if len(counts) != 1 or not min(counts):
         raise Unsupported("an array whose number of dimensions is not known")
     held = slots.narrowed(held, frozenset([Tag.ARRAY]))
-    opened = Opened(held.bits, held.type, slots.builder.level_of(held.bits), min(counts), _ZERO)
+    opened = Opened(held.bits, held.type, slots.builder.level_of(held.bits), min(counts), ZERO)
     return [extent_of(slots, opened, axis) for axis in range(opened.dimensions)]
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from epy.compiler.liveness import members
 from epy.compiler.native.flow import RANGE_ENDS, Flow
 from epy.compiler.native.graph import NEXT, RESIZING, Loop, Step
 from epy.compiler.program import Literal, Slot
@@ -55,10 +56,7 @@ class _Pass:
     def run(self, step: Step) -> bool:
         """Returns whether the result is known."""
         total = self._result(step) if step.loop is self._loop and self._loop.always_runs(step) else None
-        writes = step.writes
-        while writes:
-            self.sums[writes.bit_length() - 1] = None
-            writes &= ~(1 << writes.bit_length() - 1)
+        self.sums |= dict.fromkeys(members(step.writes))
         if total is not None:
             self.sums[step.fields[3 if step.name == "fetch" else 0].index] = total
         return total is not None

@@ -5,11 +5,10 @@ from collections.abc import Callable
 
 from epy.compiler.native.builder import Builder
 from epy.compiler.native.emitter import Test
-from epy.compiler.native.ssa import Condition, Linear, number
+from epy.compiler.native.ssa import ZERO, Condition, Linear, number
 from epy.machine.values import INT_MIN, ZERO_MARK, as_int32, float_bits
 
 _INFINITY = float_bits(float("inf"))
-_ZERO = number(0)
 
 
 def _constant(word: Linear) -> float | None:
@@ -56,7 +55,7 @@ def _dividing(routine: str) -> Callable[[Builder, Linear, Linear], Linear]:
 
 
 def is_nonzero(builder: Builder, word: Linear) -> Test:
-    return Test(Condition.NE, _doubled(builder, word), _ZERO)
+    return Test(Condition.NE, _doubled(builder, word), ZERO)
 
 
 def negated(builder: Builder, word: Linear) -> Linear:
@@ -70,7 +69,7 @@ def magnitude(builder: Builder, word: Linear) -> Linear:
 def _rank(builder: Builder, word: Linear) -> Linear:
     """From 0 for minus infinity to twice the bits of infinity, unsigned. Both zeros are one, and NaNs lie beyond."""
     above, below = word.offset(_INFINITY), number(INT_MIN + _INFINITY).minus(word)
-    return builder.select(Test(Condition.LT, word, _ZERO), builder.word(below), builder.word(above))
+    return builder.select(Test(Condition.LT, word, ZERO), builder.word(below), builder.word(above))
 
 
 def compare(builder: Builder, relation: str, a: Linear, b: Linear) -> Test:
@@ -89,7 +88,7 @@ def compare(builder: Builder, relation: str, a: Linear, b: Linear) -> Test:
         no_rank = number(as_int32(INT_MIN + _INFINITY))
         return Test(Condition.EQ, left, builder.select(is_nan, no_rank, right))
     bound = builder.word(right.offset(relation == "le"))
-    return Test(Condition.LTU, left, builder.select(is_nan, _ZERO, bound))
+    return Test(Condition.LTU, left, builder.select(is_nan, ZERO, bound))
 
 
 def to_int(builder: Builder, word: Linear, routine: str | None) -> Linear:
@@ -103,14 +102,14 @@ def to_int(builder: Builder, word: Linear, routine: str | None) -> Linear:
     nearest = builder.compute("fix", rounded)
     rest = builder.compute("fsub", rounded, builder.compute("float", nearest))
     if routine == "float_ceil":
-        return builder.select(Test(Condition.GT, rest, _ZERO), builder.word(nearest.offset(1)), nearest)
+        return builder.select(Test(Condition.GT, rest, ZERO), builder.word(nearest.offset(1)), nearest)
     floor = builder.select(
         Test(Condition.GTU, rest, number(INT_MIN)), builder.word(nearest.offset(-1)), nearest
     )
     return (
         floor
         if routine
-        else builder.select(Test(Condition.LT, word, _ZERO), builder.word(floor.times(-1)), floor)
+        else builder.select(Test(Condition.LT, word, ZERO), builder.word(floor.times(-1)), floor)
     )
 
 

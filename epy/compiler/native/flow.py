@@ -1,6 +1,5 @@
 """What each bytecode instruction does to the slots. A set of slots is an int, with a bit for each."""
 
-from epy.compiler.ir import Label
 from epy.compiler.program import Instruction, Program, Slot
 from epy.machine.opcodes import Role
 
@@ -38,10 +37,7 @@ class Flow:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.targets = [
-            program.labels[first] if isinstance(first := step.fields[0], Label) else None
-            for step in program.instructions
-        ]
+        self.targets = [program.target_of(step) for step in program.instructions]
         effects = [_reads_and_writes(step) for step in program.instructions]
         self.reads, self.writes = [reads for reads, _ in effects], [writes for _, writes in effects]
         self.range_tops = {

@@ -7,13 +7,12 @@ from epy.compiler.native.emitter import Test
 from epy.compiler.native.graph import NEXT, Step, Unsupported
 from epy.compiler.native.items import SEQUENCES, length_of
 from epy.compiler.native.slots import Held, Slots, typed
-from epy.compiler.native.ssa import Condition, number
+from epy.compiler.native.ssa import ZERO, Condition, number
 from epy.compiler.program import Slot
 from epy.compiler.types import INT, NONE, UNBOUND, tags_of, with_tags
 from epy.machine.values import Tag
 
-_ZERO = number(0)
-ALWAYS = Test(Condition.EQ, _ZERO, _ZERO)
+ALWAYS = Test(Condition.EQ, ZERO, ZERO)
 _IN_WORDS = {
     "ask_host": "text, print or raise, which the host does",
     "push": "recursion",
@@ -34,7 +33,7 @@ def _tags_in(bits: int) -> frozenset[Tag]:
 def _clear(slots: Slots) -> None:
     first, count = slots.step.fields
     for index in range(first.index, first.index + count):
-        slots.write(Slot(index), typed(_ZERO, UNBOUND))
+        slots.write(Slot(index), typed(ZERO, UNBOUND))
 
 
 def _check_tag(slots: Slots) -> None:
@@ -90,7 +89,7 @@ def _is(slots: Slots) -> Test:
     same = (
         tags
         if NONE in (a.type, b.type)
-        else Test(Condition.EQ, builder.select(tags, a.bits, number(1)), builder.select(tags, b.bits, _ZERO))
+        else Test(Condition.EQ, builder.select(tags, a.bits, number(1)), builder.select(tags, b.bits, ZERO))
     )
     return same if slots.step.name == "jump_is" else same.negated
 
@@ -100,13 +99,13 @@ def _truth(slots: Slots) -> Test:
     builder, held = slots.builder, slots.read(operand)
     tags = tags_of(held.type)
     if tags and tags <= SEQUENCES - {Tag.ARRAY}:
-        test = Test(Condition.NE, length_of(slots, held), _ZERO)
+        test = Test(Condition.NE, length_of(slots, held), ZERO)
     elif tags and tags <= numbers.NUMBERS | NONE:
         size = floats.is_nonzero(builder, held.bits).left
         test = Test(
             Condition.NE,
             builder.select(Test(Condition.EQ, held.tag, number(Tag.FLOAT)), size, held.bits),
-            _ZERO,
+            ZERO,
         )
     else:
         raise Unsupported("the truth of a value that may be of several kinds")

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from epy.compiler.native.builder import Builder
 from epy.compiler.native.emitter import Progression, Test
 from epy.compiler.native.graph import Unsupported
-from epy.compiler.native.ssa import Condition, Linear, Value, number
+from epy.compiler.native.ssa import ZERO, Condition, Linear, Value, number
 from epy.machine.values import INT_MAX, INT_MIN
 
 _MOST_TERMS = 4  # of a sum that is kept apart
 _LARGEST_FACTOR = 1 << 16  # likewise
 _LARGEST_ROOT = 46340  # of an int
 _INDEX_FACTOR = 1 << 15
-_ZERO, _ONE = number(0), number(1)
+_ONE = number(1)
 
 
 def _kept_short(builder: Builder, total: Linear) -> Linear:
@@ -70,7 +70,7 @@ def multiply(builder: Builder, a: Linear, b: Linear, wraps: bool, is_index: bool
         total, factor = a.times(b.constant), b.constant
         if not builder.fits(total) and ((wraps and not is_index) or not a.terms):
             if not wraps:
-                builder.leave_if(Test(Condition.EQ, _ZERO, _ZERO))
+                builder.leave_if(Test(Condition.EQ, ZERO, ZERO))
             return builder.word(builder.word(a).times(factor))
         if not builder.fits(total):
             low, high = (INT_MIN, INT_MAX) if factor > 0 else (-INT_MAX, -INT_MIN)
@@ -227,7 +227,7 @@ def _unsigned_divmod(builder: Builder, a: Linear, b: Linear, wants_remainder: bo
 
 
 def divide_unsigned(builder: Builder, a: Linear, b: Linear, wants_remainder: bool) -> Linear:
-    builder.leave_if(Test(Condition.EQ, b, _ZERO))
+    builder.leave_if(Test(Condition.EQ, b, ZERO))
     result = _unsigned_divmod(builder, a, b, wants_remainder)
     low, high = builder.bounds(b)
     return builder.within(result, 0, high - 1) if wants_remainder and low >= 0 else result
@@ -239,7 +239,7 @@ def divide(builder: Builder, a: Linear, b: Linear, wants_remainder: bool, floors
         raise Unsupported("division by a negative int")
     builder.require(b, _ONE)
     low, high = builder.bounds(a)
-    sign = _ZERO if low >= 0 else builder.compute("asr", a, number(31))
+    sign = ZERO if low >= 0 else builder.compute("asr", a, number(31))
 
     def flipped(word: Linear) -> Linear:
         """For a negative dividend, -1 - word if the quotient is floored, and else -word."""

@@ -7,13 +7,12 @@ from epy.compiler.native import blocks, characters, integers, memory, numbers
 from epy.compiler.native.emitter import Test
 from epy.compiler.native.graph import Unsupported
 from epy.compiler.native.slots import TAG_OFFSET, Held, Slots, typed
-from epy.compiler.native.ssa import Condition, Linear, number
+from epy.compiler.native.ssa import ZERO, Condition, Linear, number
 from epy.compiler.types import (
-    FLOAT,
+    FLOAT_BITS,
     INT,
     RANGE,
     STR,
-    ZERO,
     Site,
     Type,
     arrays_of,
@@ -28,8 +27,6 @@ from epy.machine.values import BLOCK, INT_MAX, ZERO_MARK, Item, Tag
 
 SEQUENCES = frozenset(tag for tag in Tag if Tag.RANGE <= tag <= Tag.ARRAY)
 _MEANT_TO_WRAP = -64  # an index that starts this little below 0 counts from the end on purpose
-FLOAT_OR_ZERO = FLOAT | {ZERO}
-_ZERO = number(0)
 
 
 class Opened(NamedTuple):
@@ -61,7 +58,7 @@ def length_of(slots: Slots, held: Held, level: int = 0) -> Linear:
 
 def extent_of(slots: Slots, opened: Opened, axis: int) -> Linear:
     if not axis:
-        return length_of(slots, Held(opened.block, _ZERO, opened.type), opened.level)
+        return length_of(slots, Held(opened.block, ZERO, opened.type), opened.level)
     extent = memory.load_fixed(slots.builder, opened.block.offset(BLOCK.size + 4 * axis), opened.level)
     return slots.builder.always_within(extent, 0, INT_MAX)
 
@@ -108,17 +105,17 @@ def _checked(slots: Slots, index: Linear, length: Linear, is_short: bool) -> tup
     low, high = builder.bounds(index)
     walks = builder.can_hoist(index) and builder.level_of(index) == builder.depth
     if walks and is_short and (stride := builder.levels[-1].stride_of(index)):
-        builder.levels[-1].is_bounded |= builder.outcome(Test(Condition.EQ, stride, _ZERO)) is False
+        builder.levels[-1].is_bounded |= builder.outcome(Test(Condition.EQ, stride, ZERO)) is False
     if high < 0:
         return index.plus(length), max(
-            builder.require(index.plus(length)), builder.require(_ZERO, index, True)
+            builder.require(index.plus(length)), builder.require(ZERO, index, True)
         )
     if low >= 0 or (walks and low < _MEANT_TO_WRAP):
         return index, max(
             builder.require(index), builder.require(length, index, True, roughly=bool(index.value))
         )
     index = builder.word(index)
-    wrapped = builder.select(Test(Condition.LT, index, _ZERO), builder.word(index.plus(length)), index)
+    wrapped = builder.select(Test(Condition.LT, index, ZERO), builder.word(index.plus(length)), index)
     level = builder.leave_if(Test(Condition.GTEU, wrapped, length))
     builder.facts.assume(length.minus(index).offset(-1), builder.block)
     builder.facts.assume(length.plus(index), builder.block)
@@ -128,7 +125,7 @@ def _checked(slots: Slots, index: Linear, length: Linear, is_short: bool) -> tup
 def offset_of(
     slots: Slots, indexes: list[Held], extents: list[Linear], level: int, is_short: bool = True
 ) -> tuple[Linear, int]:
-    offset, builder = _ZERO, slots.builder
+    offset, builder = ZERO, slots.builder
     for held, extent in zip(indexes, extents, strict=True):
         index, own = _checked(slots, numbers.as_index(slots, held), extent, is_short)
         offset, level = integers.product(builder, offset, extent).plus(index), max(level, own)
@@ -163,14 +160,12 @@ def item_at(slots: Slots, opened: Opened, offset: Linear, level: int) -> Held:
     if not storage.terms:
         bits = memory.load(slots, address_of(slots, opened, offset), opened.type, level, opened.width)
         return typed(builder.always_within(bits, 0, 255) if opened.width == 1 else bits, type_)
-    if item_type(opened.type) <= FLOAT_OR_ZERO:
+    if item_type(opened.type) <= FLOAT_BITS:
         level = max(level, builder.leave_if(Test(Condition.GTU, storage, number(Item.FLOAT_OR_ZERO))))
         raw = memory.load(slots, address_of(slots, opened, offset), opened.type, level)
         is_zero = Test(Condition.EQ, builder.word(raw), number(ZERO_MARK))
         tag = builder.select(Test(Condition.EQ, storage, number(Tag.INT)), storage, number(Tag.FLOAT))
-        return typed(
-            builder.select(is_zero, _ZERO, raw), type_, builder.select(is_zero, number(Tag.INT), tag)
-        )
+        return typed(builder.select(is_zero, ZERO, raw), type_, builder.select(is_zero, number(Tag.INT), tag))
     level = max(level, builder.leave_if(Test(Condition.GTU, storage, number(max(Item)))))
     is_whole = Test(Condition.GTEU, storage, number(Item.MIXED))
     address = address_in_mixed(slots, opened, offset, is_whole)
@@ -179,8 +174,8 @@ def item_at(slots: Slots, opened: Opened, offset: Linear, level: int) -> Held:
     tag = builder.select(is_whole, own_tag, builder.select(has_marks, number(Tag.FLOAT), storage))
     if Tag.FLOAT not in item_type(opened.type):
         return typed(raw, type_, tag)
-    is_zero = Test(Condition.EQ, builder.select(has_marks, raw, _ZERO), number(ZERO_MARK))
-    return typed(builder.select(is_zero, _ZERO, raw), type_, builder.select(is_zero, number(Tag.INT), tag))
+    is_zero = Test(Condition.EQ, builder.select(has_marks, raw, ZERO), number(ZERO_MARK))
+    return typed(builder.select(is_zero, ZERO, raw), type_, builder.select(is_zero, number(Tag.INT), tag))
 
 
 def _row(slots: Slots, opened: Opened, indexes: list[Held]) -> Held:

@@ -289,10 +289,7 @@ class _Translation:
     def _begin_pass(self, count: _Count | None) -> list[tuple[Value, int, int]]:
         """Gives the header's phis, each with its slot and its place in a Held."""
         slots, builder, loop = self._slots, self._builder, self._loop
-        level, known = (
-            builder.levels[-1],
-            slots.program.shared_types | slots.program.known.get(loop.header.position, {}),
-        )
+        level, known = builder.levels[-1], slots.program.types_at(loop.header.position)
         level.header = header = builder.new_block([level.entry])
         values, phis = dict(slots.state.values), []
         for slot in members(loop.writes & self._live):

@@ -3,21 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
+from epy.compiler import types
 from epy.compiler.native import characters, floats, integers
 from epy.compiler.native.builder import Builder
 from epy.compiler.native.emitter import Test
 from epy.compiler.native.graph import Unsupported
 from epy.compiler.native.slots import Held, Slots, typed
-from epy.compiler.native.ssa import Condition, Linear, number
-from epy.compiler.types import BOOL, FLOAT, INT, INT_ATOMS, STR, UINT, ZERO, only, tags_of
+from epy.compiler.native.ssa import ZERO, Condition, Linear, number
+from epy.compiler.types import BOOL, FLOAT, FLOAT_BITS, INT, INT_ATOMS, STR, UINT, only, tags_of
 from epy.machine.values import Order, Tag, float_bits
 
 NUMBERS = frozenset([Tag.BOOL, Tag.INT, Tag.UINT, Tag.FLOAT])
 INTEGERS = NUMBERS - {Tag.FLOAT}
-_FLOAT_BITS = FLOAT | {ZERO}
 _EXACT_AS_FLOAT = 1 << 24
 _NO_FLOAT = number(2)  # a denormal
-_ZERO = number(0)
 _RELATIONS = {
     Order.LESS: ("lt", False),
     Order.LESS | Order.EQUAL: ("le", False),
@@ -49,7 +48,7 @@ def _widest(builder: Builder, a: Held, b: Held, least: Tag) -> tuple[frozenset[T
 
 def as_float(slots: Slots, held: Held) -> Linear:
     builder = slots.builder
-    if held.type <= _FLOAT_BITS:
+    if held.type <= FLOAT_BITS:
         return held.bits
     converted = floats.from_int(builder, held.bits)
     if Tag.UINT in held.type and not builder.proves(held.bits):
@@ -60,7 +59,7 @@ def as_float(slots: Slots, held: Held) -> Linear:
 def _refuse_negative(builder: Builder, held: Held, tag: Tag) -> None:
     """If it has that tag."""
     if tag in held.type:
-        builder.require(builder.select(_is(held, tag), held.bits, _ZERO))
+        builder.require(builder.select(_is(held, tag), held.bits, ZERO))
 
 
 def as_index(slots: Slots, held: Held) -> Linear:
@@ -75,14 +74,14 @@ def as_int(slots: Slots, held: Held, wraps: bool = False, rounding: str | None =
         _refuse_negative(builder, held, Tag.UINT)
     if Tag.FLOAT not in held.type:
         return held.bits
-    whole = floats.to_int(builder, builder.select(_is(held, Tag.FLOAT), held.bits, _ZERO), rounding)
+    whole = floats.to_int(builder, builder.select(_is(held, Tag.FLOAT), held.bits, ZERO), rounding)
     return builder.select(_is(held, Tag.FLOAT), whole, held.bits)
 
 
 def as_uint(slots: Slots, held: Held, wraps: bool = False) -> Linear:
     bits = as_int(slots, held, True)
     if not wraps and held.type != UINT:
-        slots.builder.require(slots.builder.select(_is(held, Tag.UINT), _ZERO, bits))
+        slots.builder.require(slots.builder.select(_is(held, Tag.UINT), ZERO, bits))
     return bits
 
 
@@ -92,7 +91,7 @@ def _of_integers(slots: Slots, name: str, a: Held, b: Held) -> Held:
         return typed(bits, UINT)
     if name.endswith(("_wrap", "_bits")):
         return typed(bits, *_widest(slots.builder, a, b, Tag.BOOL if name.endswith("_bits") else Tag.INT))
-    return typed(bits, only(ZERO) if bits == _ZERO else INT)
+    return typed(bits, only(types.ZERO) if bits == ZERO else INT)
 
 
 def _typed_integers(slots: Slots) -> None:
@@ -130,10 +129,10 @@ def _arithmetic(slots: Slots) -> None:
     bits = floats.OPERATIONS[for_floats](builder, as_float(slots, a), as_float(slots, b))
     if tags == FLOAT or not is_plain:
         return slots.write(dest, typed(bits, FLOAT))
-    if both <= _FLOAT_BITS:
-        return slots.write(dest, typed(bits, _FLOAT_BITS, tag))
+    if both <= FLOAT_BITS:
+        return slots.write(dest, typed(bits, FLOAT_BITS, tag))
     whole = _of_integers(
-        slots, for_ints, *(typed(builder.select(is_float, _ZERO, x.bits), INT) for x in (a, b))
+        slots, for_ints, *(typed(builder.select(is_float, ZERO, x.bits), INT) for x in (a, b))
     )
     slots.write(dest, typed(builder.select(is_float, bits, whole.bits), INT | FLOAT, tag))
 
@@ -151,7 +150,7 @@ def _unary(slots: Slots) -> None:
     tags, tag = _widest(builder, held, held, Tag.INT)
     if Tag.UINT in tags and len(tags) > 1:
         raise Unsupported("a sign on what may be a uint32 or another number")
-    whole = builder.select(_is(held, Tag.FLOAT), _ZERO, held.bits) if Tag.FLOAT in tags else held.bits
+    whole = builder.select(_is(held, Tag.FLOAT), ZERO, held.bits) if Tag.FLOAT in tags else held.bits
     real = held.bits
     if name == "invert":
         whole = number(-1).minus(whole)
@@ -159,11 +158,11 @@ def _unary(slots: Slots) -> None:
         is_wrapping = bool(wraps[0]) or tags == UINT
         opposite = integers.multiply(builder, whole, number(-1), is_wrapping)
         if name == "absolute":
-            size = builder.select(Test(Condition.LT, whole, _ZERO), opposite, whole)
+            size = builder.select(Test(Condition.LT, whole, ZERO), opposite, whole)
             opposite = size if is_wrapping else builder.within(size, 0, max(map(abs, builder.bounds(whole))))
         whole, real = opposite, (floats.negated if name == "negate" else floats.magnitude)(builder, real)
     bits = builder.select(_is(held, Tag.FLOAT), real, whole) if Tag.FLOAT in tags else whole
-    slots.write(dest, typed(bits, held.type if held.type <= _FLOAT_BITS and name != "invert" else tags, tag))
+    slots.write(dest, typed(bits, held.type if held.type <= FLOAT_BITS and name != "invert" else tags, tag))
 
 
 def _conversion(convert: Callable[..., Linear], gives: frozenset[Tag]) -> Callable[[Slots], None]:
@@ -214,7 +213,7 @@ def _comparable_floats(slots: Slots, a: Held, b: Held) -> list[Linear]:
     rounded = [as_float(slots, held) for held in both]
     for held, own, other in zip(both, rounded, rounded[::-1], strict=True):
         low, high = builder.bounds(held.bits)
-        if not held.type <= _FLOAT_BITS | BOOL and max(-low, high) > _EXACT_AS_FLOAT:
+        if not held.type <= FLOAT_BITS | BOOL and max(-low, high) > _EXACT_AS_FLOAT:
             shifted = builder.word(held.bits.offset(_EXACT_AS_FLOAT))
             doubted = builder.select(
                 Test(Condition.LTEU, shifted, number(2 * _EXACT_AS_FLOAT)), _NO_FLOAT, own
@@ -227,7 +226,7 @@ def _comparable_floats(slots: Slots, a: Held, b: Held) -> list[Linear]:
 
 def _related(slots: Slots, relation: str, a: Held, b: Held) -> Test:
     either = (a.type | b.type) - {Tag.UNBOUND}
-    slots.may_come_back |= not (either <= NUMBERS | {ZERO} or either == STR)
+    slots.may_come_back |= not (either <= NUMBERS | {types.ZERO} or either == STR)
     if characters.own_code(a) or characters.own_code(b):
         return Test(
             _SIGNED[relation], *(characters.code_of(slots, held, relation == "eq") for held in (a, b))

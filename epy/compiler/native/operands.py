@@ -27,7 +27,7 @@ def load_constants(blocks: list[Block], at_entry: bool) -> None:
     entry, kept = blocks[0], dict[int, Value]()
     for block in blocks:
         values: list[Value] = []
-        for value in [*block.values, *filter(None, [block.end])]:
+        for value in block.without_phis():
             if value.op == "guard_product":
                 value.args.append(PRODUCT_BIAS)
             for place, arg in enumerate(value.args):

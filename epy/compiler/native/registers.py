@@ -23,9 +23,7 @@ def _live_out(blocks: list[Block]) -> dict[Block, set[Value]]:
     live_out = {block: set[Value]() for block in blocks}
     for block in blocks:
         made[block] = {*block.phis, *block.values}
-        live_in[block] = {
-            used for value in block.everything()[len(block.phis) :] for used in value.inputs()
-        } - made[block]
+        live_in[block] = {used for value in block.without_phis() for used in value.inputs()} - made[block]
         for phi in block.phis:
             for source, arg in zip(block.predecessors, phi.args, strict=True):
                 if isinstance(arg, Value):
@@ -46,7 +44,7 @@ def _lives(blocks: list[Block]) -> tuple[dict[Value, int], int]:
     lives: dict[Value, int] = {}
     live_out, calls, start = _live_out(blocks), 0, 0
     for block in blocks:
-        values = block.everything()[len(block.phis) :]
+        values = block.without_phis()
         end = start + _MOMENTS * (len(values) + 1)
         until = dict.fromkeys(live_out[block], end)
         for place, value in reversed(list(enumerate(values, 1))):

@@ -3,14 +3,13 @@
 import itertools
 
 from epy.compiler.native.memory import may_meet
-from epy.compiler.native.ssa import FLOAT_OPS, GUARDS, MOVES_ON, Block, Value
+from epy.compiler.native.ssa import FLOAT_OPS, GUARDS, LOGIC_OPS, MOVES_ON, Block, Value
 
 _ON_FPU = FLOAT_OPS | {"mul"}
 # Cycles from an instruction to one that uses its result. The FPU waits one more for the others' results.
 _FPU_LATENCY, _LOAD_LATENCY = 5, 2
 _LENGTHS = {"upper": 0, "block": 14, "select": 2, "guard": 2, "poll": 2, "guard_product": 5}
 _COMPARING = ("select", "guard", "branch")
-_SETTING_FLAGS = ("and", "orr", "eor", "lsl", "lsr", "asr")
 
 _Needs = dict[Value, dict[Value, int]]  # what each must follow, and by how many cycles
 
@@ -84,10 +83,10 @@ def _ordered(values: list[Value], needs: _Needs) -> list[Value]:
 
 def _keep_flags(block: Block) -> None:
     """A comparison with 0 is free just after the operation that makes its operand."""
-    values = [*block.values, *filter(None, [block.end])]
+    values = block.without_phis()
     for test in [value for value in values if value.op in _COMPARING and value.args[1] == 0]:
         made = test.args[0]
-        if isinstance(made, Value) and made.op in _SETTING_FLAGS and made in values:
+        if isinstance(made, Value) and made.op in LOGIC_OPS and made in values:
             start, end = values.index(made), values.index(test)
             if not any(made in value.inputs() for value in values[start:end]):
                 values.insert(end - 1, values.pop(start))

@@ -19,6 +19,7 @@ from epy.compiler.types import NOTHING, ZERO, Type, may_be_reference, only, tags
 from epy.machine.values import VALUE, Tag, as_int32, tag_set
 
 _MOST_SLOTS = 1023  # a load or store reaches no further from its base
+_TOO_MANY_SLOTS = f"a kernel of more than {_MOST_SLOTS} variables around it"
 TAG_OFFSET = VALUE.offsets["tag"]
 
 
@@ -83,13 +84,13 @@ class Slots:
         self.changes = [step.instruction.changes for step in graph.steps if step.instruction.changes]
         self.resized = [step.instruction.changes for step in graph.steps if step.name in RESIZING]
         self.may_come_back = False  # some guard is expected to fail, after which the loop goes on
-        self._known = self.program.shared_types | self.program.known.get(graph.entry.position, {})
+        self._known = self.program.types_at(graph.entry.position)
         self._initial: dict[int, Held] = {}
         written = 0
         for step in graph.steps:
             written |= step.writes
         if written.bit_length() > _MOST_SLOTS:
-            raise Unsupported(f"a kernel of more than {_MOST_SLOTS} variables around it")
+            raise Unsupported(_TOO_MANY_SLOTS)
         # A reference that bytecode would have overwritten must not keep its object alive.
         references = written & self.program.reference_slots
         self._always_live = references & graph.entry.live
@@ -99,7 +100,7 @@ class Slots:
     def as_found(self, slot: int) -> Held:
         if slot not in self._initial:
             if slot > _MOST_SLOTS:
-                raise Unsupported(f"a kernel of more than {_MOST_SLOTS} variables around it")
+                raise Unsupported(_TOO_MANY_SLOTS)
             builder = self.builder
             bits, tag = (
                 builder.append("slot", [], VALUE.size * slot + offset, builder.blocks[0]).linear

@@ -21,7 +21,7 @@ def _reloaded(arg: Operand, places: dict[Value, int], values: list[Value]) -> Op
 def _spill(blocks: list[Block], places: dict[Value, int]) -> None:
     for block in blocks:
         values: list[Value] = []
-        for value in [*block.values, *filter(None, [block.end])]:
+        for value in block.without_phis():
             value.args = [_reloaded(arg, places, values) for arg in value.args]
             if value.exit:
                 value.exit.stores = [(offset, _in_memory(word, places)) for offset, word in value.exit.stores]

@@ -11,6 +11,7 @@ from epy.compiler.types import Type
 from epy.machine.values import INT_MAX, INT_MIN
 
 FLOAT_OPS = frozenset("fadd fsub fmul fmadd fmsub float fix".split())
+LOGIC_OPS = frozenset("and orr eor lsl lsr asr".split())
 GUARDS = frozenset(["guard", "guard_product", "poll", "block"])
 MOVES_ON = "moves on"  # the detail of an add whose first argument is not needed again
 
@@ -164,5 +165,8 @@ class Block:
     is_edge: bool = False  # it only holds the moves for the phis of its successor
     made: int = 0
 
+    def without_phis(self) -> list[Value]:
+        return [*self.values, self.end] if self.end else [*self.values]
+
     def everything(self) -> list[Value]:
-        return [*self.phis, *self.values, self.end] if self.end else [*self.phis, *self.values]
+        return self.phis + self.without_phis()

@@ -11,23 +11,24 @@ _MOST_FOR_NO_BRANCH = 7  # operations in both arms, with a conditional move for 
 _UNLIKELY_LIMIT = 1 << 28
 
 
-def replace(blocks: list[Block], replacements: dict[Value, Operand]) -> None:
-    def final(operand: Operand) -> Operand:
-        while isinstance(operand, Value) and operand in replacements:
-            operand = replacements[operand]
-        return operand
+def _final(operand: Operand, replacements: dict[Value, Operand]) -> Operand:
+    while isinstance(operand, Value) and operand in replacements:
+        operand = replacements[operand]
+    return operand
 
+
+def replace(blocks: list[Block], replacements: dict[Value, Operand]) -> None:
     exits = set()
     for block in blocks if replacements else []:
         for value in block.everything():
-            value.args = [final(arg) if arg in replacements else arg for arg in value.args]
+            value.args = [_final(arg, replacements) if arg in replacements else arg for arg in value.args]
             if value.exit:
                 exits.add(value.exit)
     for exit in exits:
         for place, (offset, word) in enumerate(exit.stores):
             for value, factor in word.terms:
                 if value in replacements:
-                    new = final(value)
+                    new = _final(value, replacements)
                     word = word.plus(value.linear, -factor).plus(
                         number(new) if isinstance(new, int) else new.linear, factor
                     )
@@ -58,19 +59,13 @@ def remove_unused(blocks: list[Block]) -> None:
 
 def _remove_idle_phis(blocks: list[Block]) -> None:
     replacements: dict[Value, Operand] = {}
-
-    def final(operand: Operand) -> Operand:
-        return (
-            final(replacements[operand])
-            if isinstance(operand, Value) and operand in replacements
-            else operand
-        )
-
     phis, count = [phi for block in blocks for phi in block.phis], -1
     while count != len(replacements):
         count = len(replacements)
         for phi in phis:
-            if phi not in replacements and len(others := set(map(final, phi.args)) - {phi}) == 1:
+            if phi in replacements:
+                continue
+            if len(others := {_final(arg, replacements) for arg in phi.args} - {phi}) == 1:
                 replacements[phi] = others.pop()
     for block in blocks:
         block.phis = [phi for phi in block.phis if phi not in replacements]

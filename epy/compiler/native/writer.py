@@ -3,13 +3,12 @@
 from typing import Any
 
 from epy.compiler.native.assembly import Label, Line, Register
-from epy.compiler.native.ssa import Condition
+from epy.compiler.native.ssa import LOGIC_OPS, Condition
 
 # As device_runtime/resident/vm.h has them.
 FLOAT_MODE, INTEGER_MODE, PC, HANDLER_MASK = map(Register, range(32, 36))
 SLOTS, SCRATCH, SPARE = map(Register, range(41, 44))
 
-_LOGIC = frozenset("and orr eor lsl lsr asr".split())
 _OF_ANY_RESULT = (Condition.EQ, Condition.NE)
 _OF_LOGIC = (*_OF_ANY_RESULT, Condition.LT, Condition.GTE, Condition.GT, Condition.LTE)
 
@@ -31,7 +30,7 @@ class Writer:
     def __call__(self, op: str, *operands: Any) -> None:
         line = Line(op, operands, self.origin)
         self.items.append(line)
-        if op in _LOGIC or op in ("add", "sub"):
+        if op in LOGIC_OPS or op in ("add", "sub"):
             self._flags_from, self._changed = line, set()
         elif op == "bl":
             self._flags_from = None
@@ -80,7 +79,7 @@ class Writer:
             if (
                 result == a
                 and same(b, 0)
-                and condition in (_OF_LOGIC if line.op in _LOGIC else _OF_ANY_RESULT)
+                and condition in (_OF_LOGIC if line.op in LOGIC_OPS else _OF_ANY_RESULT)
             ):
                 return
             is_same = line.op == "sub" and result == SCRATCH and first == a and same(second, b)

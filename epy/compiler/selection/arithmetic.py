@@ -12,6 +12,7 @@ from epy.compiler.selection.output import Output
 from epy.compiler.types import (
     BOOL,
     FLOAT,
+    FLOAT_BITS,
     INT_ATOMS,
     NUMBER_ATOMS,
     STR,
@@ -48,7 +49,6 @@ _ORDERS = {
     "!=": Order.LESS | Order.GREATER | Order.UNORDERED,
 }
 _EVERY_ORDER = sum(Order)
-_FLOAT_BITS = FLOAT | {ZERO}
 
 
 def refuse_arrays(out: Output, *types: Type) -> None:
@@ -59,7 +59,7 @@ def refuse_arrays(out: Output, *types: Type) -> None:
 
 def as_float(out: Output, operand: Operand, type_: Type) -> Operand:
     """An operand whose bits are the float, whatever its tag."""
-    if type_ <= _FLOAT_BITS:
+    if type_ <= FLOAT_BITS:
         return operand
     if isinstance(operand, Constant) and type_ <= NUMBER_ATOMS:
         return Constant(float(operand.value))
@@ -157,7 +157,7 @@ def unary(out: Output, op: ir.Op) -> None:
 
 def _is_exact_float(operand: Operand, type_: Type) -> bool:
     literal = literal_int(operand)
-    return type_ <= _FLOAT_BITS or (literal is not None and float(np.float32(literal)) == literal)
+    return type_ <= FLOAT_BITS or (literal is not None and float(np.float32(literal)) == literal)
 
 
 def compare(out: Output, branch: ir.Branch) -> None:

@@ -121,8 +121,7 @@ class PythonEngine:
         self, code: Code, arguments: Mapping[str, Any], placement: Placement, timeout: float | None
     ) -> Work[list[Any]]:
         with self._issuing:
-            # For all that it refuses.
-            prepared = prepare_launch(code, arguments, placement, self._records, self.window)
+            prepared = self.prepare(code, arguments, placement)  # for all that it refuses
             ids = {name: record.id for name, record in self._records.items()}
             work = Launch(Captured(code.origin, arguments, ids, self._view), ids, placement, timeout)
             return self._issue(work, LAUNCH, prepared.name)
