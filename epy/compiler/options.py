@@ -1,0 +1,23 @@
+"""The choices that decide how a kernel is compiled."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Overflow = Literal["raise", "wrap"]
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each field is the option of `@offload` that has its name. Pickled kernels store them by these names."""
+
+    overflow: Overflow = "raise"
+    spill: bool = False
+    native: bool = True
+    fastmath: bool = False
+
+    def __post_init__(self) -> None:
+        if self.overflow not in ("raise", "wrap"):
+            raise ValueError(f"overflow must be 'raise' or 'wrap', not {self.overflow!r}")
+        for option in ("spill", "native", "fastmath"):
+            if (value := getattr(self, option)) not in (True, False):
+                raise ValueError(f"{option} must be True or False, not {value!r}")
