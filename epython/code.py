@@ -9,6 +9,7 @@ from epy.compiler.epython.statements import Statements
 from epy.compiler.epython.unit import Program
 from epy.compiler.epython.world import World
 from epy.compiler.ir import Constant, Operand, Place
+from epy.compiler.options import Options
 from epy.compiler.source import Source
 from epy.machine.protocol import CORE_BYTES, SPILL_MARGIN
 from epy.runtime.preparation import Code
@@ -35,7 +36,7 @@ class DialectCode(Code):
         code_shared: bool | None = None,
     ) -> None:
         """The last source is the one to blame for errors that have no line of their own."""
-        super().__init__(sources[-1], spill=True)
+        super().__init__(sources[-1], Options(spill=True))
         self.spill_margin = (
             CORE_BYTES if data_shared else _MARGIN_BETWEEN_KERNELS if world.has_script else SPILL_MARGIN
         )

@@ -50,9 +50,9 @@ def _compiled_by_script(source: Source) -> list[tuple[Code, Linked]]:
         compile_watchers.remove(compiled.append)
     residents = {value.name: ANYTHING for value in names.values() if isinstance(value, DeviceVariable)}
     for kernel in names.values():
-        if isinstance(kernel, Kernel) and all(code is not kernel._code for code, _ in compiled):
+        if isinstance(kernel, Kernel) and all(code is not kernel._spec.code for code, _ in compiled):
             parameters = list(inspect.signature(kernel.py_func).parameters)
-            compiled.append((kernel._code, kernel._code.for_any_values(parameters, residents)))
+            compiled.append((kernel._spec.code, kernel._spec.code.for_any_values(parameters, residents)))
     return compiled
 
 

@@ -8,9 +8,9 @@ from epy.commands.scripts import uses_offload
 from epy.compiler.errors import CompileError
 from epy.compiler.source import file_source
 from epy.device import Device, placement
-from epy.kernel import checked_timeout
 from epy.profiling import count_cycles
 from epy.runtime.preparation import Code
+from epy.spec import checked_timeout
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from epy.compiler.bindings import Definition, ResidentName, signature
 from epy.compiler.descriptions import ANYTHING, Description, Inputs
 from epy.compiler.ir import Place
+from epy.compiler.options import Options
 from epy.compiler.source import Source
 from epy.errors import KernelWarning
 from epy.firmware import Firmware, shipped
@@ -55,16 +56,12 @@ def _kept(cache: dict[Hashable, V], key: Hashable, make: Callable[[], V]) -> V:
 class Code:
     """A kernel, or a whole program."""
 
-    def __init__(
-        self, origin: Definition | Source, spill: bool = False, native: bool = True, fastmath: bool = False
-    ) -> None:
+    def __init__(self, origin: Definition | Source, options: Options | None = None) -> None:
         self.origin = origin
         self.name = origin.filename if isinstance(origin, Source) else origin.function.__name__
-        self.spill = spill
-        self.native = native
-        self.fastmath = fastmath
+        self.options = options or Options()
         self.code_shared: bool | None = False  # as `link` takes it
-        self.spill_margin = SPILL_MARGIN if spill else 0
+        self.spill_margin = SPILL_MARGIN if self.options.spill else 0
         self._lock = threading.Lock()
         self._lowered: dict[Hashable, Lowered] = {}
         self._linked: dict[Hashable, tuple[Linked, bool]] = {}
@@ -113,7 +110,7 @@ class Code:
             tuple(frozenset().union(*column) for column in zip(*distinct, strict=True)),
             tuple(resident.description for resident in residents),
             any(image.aliased for image in images),
-            self.spill,
+            self.options.spill,
         )
         with self._lock:
             linked, communicates = _kept(
@@ -125,7 +122,7 @@ class Code:
             self._warn(message, lowered.unit.launch.place)
         for message, place in linked.program.warnings:
             self._warn(message, place)
-        far_images = encoded(True) if self.spill else []
+        far_images = encoded(True) if self.options.spill else []
         return Prepared(
             linked, communicates, images, far_images, self.spill_margin, os.path.basename(self.name)
         )
@@ -137,15 +134,17 @@ class Code:
             [read() for read in lowered.unit.captures.values()], [v.name for v in lowered.unit.captures]
         )
         values = (ANYTHING,) * len(parameters) + captured.descriptions
-        inputs = Inputs(values, (ANYTHING,) * len(lowered.unit.residents), captured.aliased, self.spill)
+        inputs = Inputs(
+            values, (ANYTHING,) * len(lowered.unit.residents), captured.aliased, self.options.spill
+        )
         return self._link(lowered, inputs, shipped())
 
     def _link(self, lowered: "Lowered", inputs: Inputs, firmware: Firmware) -> Linked:
         from epy.firmware.machine_code import add_machine_code  # so that importing epy stays quick
 
         linked = link(lowered.compile(inputs), firmware, self.code_shared)
-        if self.native:
-            add_machine_code(linked, firmware, self.fastmath)
+        if self.options.native:
+            add_machine_code(linked, firmware, self.options.fastmath)
         return linked
 
     def _build(self, lowered: "Lowered", inputs: Inputs, shares: bool) -> tuple[Linked, bool]:

@@ -9,15 +9,14 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from types import FunctionType
+from typing import Any
 
 from epy.compiler.ir import Place
 from epy.machine.protocol import CLOCK_HZ
 from epy.runtime.preparation import Code, Prepared
 from epy.runtime.text_kernels import function_from_text
-
-if TYPE_CHECKING:
-    from epy.kernel import Kernel
+from epy.spec import KernelSpec, SpecWrapper
 
 BATCH_BYTES = 4096  # of items, which leaves most of a core to the kernel
 # A batch lasts long enough to hide what a launch costs, and is short beside the map so far, so that the cores
@@ -41,8 +40,8 @@ def is_repeatable(prepared: Prepared, fixed: Iterable[str]) -> bool:
 class BatchCode(Code):
     """Calls a kernel in a loop. It takes a list for each of the first `arity` parameters, then the others."""
 
-    def __init__(self, kernel: Kernel[..., Any], arity: int) -> None:
-        own = list(kernel._signature.parameters.values())
+    def __init__(self, spec: KernelSpec, arity: int) -> None:
+        own = list(spec.signature.parameters.values())
         self.parameters = [f"given{position}" for position in range(len(own))]
         self._fixed = self.parameters[arity:]
         arguments = [f"{name}[i]" for name in self.parameters[:arity]] + [
@@ -53,9 +52,10 @@ class BatchCode(Code):
             f"def batch({', '.join(self.parameters)}):\n"
             f"    return [kernel({', '.join(arguments)}) for i in range(len(given0))]"
         )
-        loop = function_from_text(text, {"kernel": kernel})
-        loop.__name__ = kernel._code.name
-        vars(self).update(vars(type(kernel)(loop, **kernel._options)._code))
+        loop = function_from_text(text, {"kernel": SpecWrapper(spec)})
+        loop.__name__ = spec.name
+        assert isinstance(loop, FunctionType)
+        super().__init__(KernelSpec.of(loop, spec.options).definition, spec.options)
 
     def prepare(self, *args: Any, **kwargs: Any) -> Prepared:
         prepared = super().prepare(*args, **kwargs)
@@ -67,10 +67,12 @@ class BatchCode(Code):
         """The first call of a map runs alone, and has said it."""
 
 
-def batch_code(kernel: Kernel[..., Any], arity: int) -> BatchCode:
-    if arity not in kernel._batch_codes:
-        kernel._batch_codes[arity] = BatchCode(kernel, arity)
-    return kernel._batch_codes[arity]
+def batch_code(spec: KernelSpec, arity: int) -> BatchCode:
+    if arity not in spec.batch_codes:
+        spec.batch_codes[arity] = BatchCode(spec, arity)
+    code = spec.batch_codes[arity]
+    assert isinstance(code, BatchCode)
+    return code
 
 
 class BatchSize:

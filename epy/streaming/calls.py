@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from epy.device import choose_device
 from epy.firmware import shipped
@@ -11,23 +11,19 @@ from epy.machine.protocol import CORES, HEAP_END
 from epy.runtime.preparation import Prepared
 from epy.runtime.python_engine.copying import copied
 from epy.runtime.work import Placement, Work
+from epy.spec import KernelSpec
 from epy.splitting import Split
 from epy.streaming.batches import batch_code, is_repeatable
 from epy.streaming.tasks import Call
 from epy.streaming.values import Intake, measured
 
-if TYPE_CHECKING:
-    from epy.kernel import Kernel
-
 
 class Calls:
-    def __init__(
-        self, kernel: Kernel[..., Any], arity: int, args: Sequence[Any], kwargs: Mapping[str, Any]
-    ) -> None:
+    def __init__(self, spec: KernelSpec, arity: int, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
         """An item fills the first `arity` parameters. `args` and `kwargs` go to every call."""
-        self.name = kernel._code.name
-        self._kernel = kernel
-        self._template = kernel._bind([None] * arity + list(args), kwargs)
+        self.name = spec.name
+        self._spec = spec
+        self._template = spec.bind([None] * arity + list(args), kwargs)
         self._varying = list(self._template)[:arity]
         self._fixed = list(self._template)[arity:]
         for name in self._fixed:
@@ -36,35 +32,34 @@ class Calls:
             measured([self._template[name]], [f"argument '{name}'"])
         self._template = dict(zip(self._template, copied(list(self._template.values())), strict=True))
 
-        self.device = choose_device(kernel._device)
+        self.device = choose_device(spec.device)
         _ = self.device._engine
-        where = kernel._placement
+        where = spec.placement
         self.candidates = where.cores or tuple(range(CORES))
         self._placement = Placement(1, None, frozenset(self.candidates))
         self.cores = where.count
         # A second launch for each core waits in the queue, except where that would take more cores than asked.
         self.most_in_flight = self.cores * (2 if self.cores == len(self.candidates) else 1)
         capacity = HEAP_END - shipped().addresses["heap_start"]
-        self.intake = Intake(tuple(f"argument '{n}'" for n in self._varying), capacity, kernel._code.spill)
+        self.intake = Intake(tuple(f"argument '{n}'" for n in self._varying), capacity, spec.options.spill)
 
     def _arguments(self, call: Call) -> dict[str, Any]:
         return self._template | dict(zip(self._varying, call.arguments, strict=True))
 
     def prepare(self, call: Call) -> Prepared:
-        return self.device._engine.prepare(self._kernel._code, self._arguments(call), self._placement)
+        return self.device._engine.prepare(self._spec.code, self._arguments(call), self._placement)
 
     def is_repeatable(self, call: Call) -> bool:
         return is_repeatable(self.prepare(call), self._fixed)
 
     def launch(self, call: Call) -> Work[list[Any]]:
-        kernel = self._kernel
         return self.device._engine.launch(
-            kernel._code, self._arguments(call), self._placement, kernel._timeout
+            self._spec.code, self._arguments(call), self._placement, self._spec.timeout
         )
 
     def launch_batch(self, calls: Sequence[Call]) -> Work[list[Any]]:
         """Its result is a list of theirs. Raises Unbatchable if the caller could tell the difference."""
-        code = batch_code(self._kernel, len(self._varying))
+        code = batch_code(self._spec, len(self._varying))
         columns = map(list, zip(*(call.arguments for call in calls), strict=True))
         arguments = dict(zip(code.parameters, [*columns, *map(self._template.get, self._fixed)], strict=True))
-        return self.device._engine.launch(code, arguments, self._placement, self._kernel._timeout)
+        return self.device._engine.launch(code, arguments, self._placement, self._spec.timeout)

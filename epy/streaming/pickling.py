@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import builtins
+import dataclasses
 import importlib
 from collections.abc import Iterable, Sequence
 from types import FunctionType, SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from epy.compiler.bindings import DATA_TYPES, MISSING, ResidentName, look_up, unwrap
 from epy.compiler.lowering.table import known_name
 from epy.compiler.lowering.unit import is_users
+from epy.compiler.options import Options
 from epy.compiler.source import Source, give_source
 from epy.device import Device
 from epy.runtime.python_engine.capturing import following, is_library, source_of
 from epy.runtime.python_engine.copying import copied
 from epy.runtime.python_engine.recompiling import Path, bare_definition, code_of, recompile_function
+from epy.spec import KernelSpec, SpecWrapper
 from epy.streaming.values import measured
-
-if TYPE_CHECKING:
-    from epy.kernel import Kernel
 
 FORMAT = 1
 
@@ -43,8 +43,7 @@ def _without_subclass(value: Any) -> Any:
 
 
 class _Packer:
-    def __init__(self, kernel: Kernel[..., Any]) -> None:
-        self._kind = type(kernel)
+    def __init__(self, kernel: SpecWrapper) -> None:
         self._numbers: dict[FunctionType, int] = {}
         self._found: list[tuple[FunctionType, Source]] = []
         self._data: list[list[Any]] = []
@@ -98,18 +97,19 @@ class _Packer:
                 name: self._refer(getattr(value, name), following(name, paths)) for name in present
             }
         inner = unwrap(value) if callable(value) and not known else None
-        if isinstance(inner, self._kind):
-            where, device = inner._placement, inner._device
+        if isinstance(inner, SpecWrapper):
+            spec = inner._spec
+            where, device = spec.placement, spec.device
             on = {
                 "target": where.cores,
                 "auto": None if where.cores else where.count,
-                "timeout": inner._timeout,
+                "timeout": spec.timeout,
                 "device": device.name if isinstance(device, Device) else device,
             }
             return (
                 "kernel",
-                self._number(inner._definition.function, inner._definition.source),
-                inner._options,
+                self._number(spec.definition.function, spec.definition.source),
+                dataclasses.asdict(spec.options),
                 on,
             )
         if isinstance(inner, FunctionType) and is_users(inner):
@@ -117,7 +117,7 @@ class _Packer:
         return "value", value
 
 
-def reduce_kernel(kernel: Kernel[..., Any]) -> tuple[Any, ...]:
+def reduce_kernel(kernel: SpecWrapper) -> tuple[Any, ...]:
     packer = _Packer(kernel)
     return load_kernel, (FORMAT, type(kernel), packer.root, packer.functions)
 
@@ -133,7 +133,7 @@ def _function(packed: dict[str, Any]) -> FunctionType:
     return function
 
 
-def load_kernel(format_: int, *parts: Any) -> Kernel[..., Any]:
+def load_kernel(format_: int, *parts: Any) -> SpecWrapper:
     """Pickles name this function, so it must keep its name and its place."""
     if format_ != FORMAT:
         raise ValueError(f"this kernel was pickled in format {format_}, and this epy reads format {FORMAT}")
@@ -151,12 +151,15 @@ def load_kernel(format_: int, *parts: Any) -> Kernel[..., Any]:
             case "object", attributes:
                 return SimpleNamespace(**{name: resolve(part) for name, part in attributes.items()})
             case "kernel", number, options, on:
-                return kind(functions[number], **options).on(**on)
+                stored = Options(
+                    **options | {"overflow": options["overflow"] or "raise"}
+                )  # None is the default
+                return kind(KernelSpec.of(functions[number], stored).on(**on))
             case "function", number:
                 return functions[number]
         return reference[1]
 
-    # Defaults first, since a Kernel notes its function's signature.
+    # Defaults first, since a spec notes its function's signature.
     for function, packed in zip(functions, packed_functions, strict=True):
         function.__defaults__ = tuple(map(resolve, packed["defaults"])) or None
         function.__kwdefaults__ = {
@@ -164,5 +167,5 @@ def load_kernel(format_: int, *parts: Any) -> Kernel[..., Any]:
         } or None
     for function, packed in zip(functions, packed_functions, strict=True):
         function.__globals__.update({name: resolve(part) for name, part in packed["names"].items()})
-    kernel: Kernel[..., Any] = resolve(root)
+    kernel: SpecWrapper = resolve(root)
     return kernel

@@ -7,10 +7,11 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from concurrent.futures import Executor
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from epy.device import whole_number
 from epy.errors import KernelWarning
+from epy.spec import KernelSpec
 from epy.streaming.calls import Calls
 from epy.streaming.loading import Loader
 from epy.streaming.pieces import Cutter, is_one_record, records_of
@@ -19,11 +20,8 @@ from epy.streaming.progress import Bar
 from epy.streaming.report import Meter
 from epy.streaming.results import Results
 from epy.streaming.sources import item_tasks
-from epy.streaming.tasks import Task
+from epy.streaming.tasks import OnError, Task
 from epy.streaming.values import USE_STREAM
-
-if TYPE_CHECKING:
-    from epy.kernel import Kernel, OnError
 
 DEFAULT_WORKERS = 4
 _WORKERS_OF_AN_EXECUTOR = 32  # a guess, which only sets how far to read ahead
@@ -36,27 +34,27 @@ def _at_least(value: Any, least: int, name: str) -> int:
 
 
 def refuse_shadowed(
-    kernel: Kernel[..., Any], method: Callable[..., Any], filled: int, given: Mapping[str, Any]
+    spec: KernelSpec, method: Callable[..., Any], filled: int, given: Mapping[str, Any]
 ) -> None:
     """A keyword that is one of `method`'s options cannot also reach a parameter of the kernel.
 
     The first `filled` parameters get their values by position.
     """
     options = method.__kwdefaults__ or {}
-    for parameter in list(kernel._signature.parameters.values())[filled:]:
+    for parameter in list(spec.signature.parameters.values())[filled:]:
         name = parameter.name
         if name in options and (parameter.default is parameter.empty or given[name] is not options[name]):
             by_position = ", or pass its value by position as well" if method.__name__ == "stream" else ""
             raise TypeError(
                 f"{name}= is an option of {method.__name__}(), so it does not reach the parameter '{name}' of "
-                f"{kernel._code.name}(). Rename the parameter{by_position}."
+                f"{spec.name}(). Rename the parameter{by_position}."
             )
 
 
-def policy_of(kernel: Kernel[..., Any], ordered: bool, prefetch: int | None, on_error: OnError) -> Policy:
+def policy_of(spec: KernelSpec, ordered: bool, prefetch: int | None, on_error: OnError) -> Policy:
     def warn(index: int, error: Exception) -> None:
         # warnings.warn would remember every message, and a map may be endless.
-        code = kernel._definition.function.__code__
+        code = spec.definition.function.__code__
         message = f"skipped after {type(error).__name__}: {error}"
         notes = getattr(error, "__notes__", [])
         warnings.warn_explicit(
@@ -108,7 +106,7 @@ def _start(
 
 
 def start_map(
-    kernel: Kernel[..., Any],
+    spec: KernelSpec,
     iterables: Sequence[Iterable[Any]],
     kwargs: Mapping[str, Any],
     policy: Policy,
@@ -117,7 +115,7 @@ def start_map(
     executor: Executor | None,
     progress: bool,
 ) -> Results[Any]:
-    calls = Calls(kernel, len(iterables), (), kwargs)
+    calls = Calls(spec, len(iterables), (), kwargs)
     loader = _loader(calls, load, workers, executor)
     iterators = [iter(iterable) for iterable in iterables]
     tasks = item_tasks(iterators, bool(policy.on_error), None if loader else calls.intake)
@@ -127,7 +125,7 @@ def start_map(
 
 
 def start_stream(
-    kernel: Kernel[..., Any],
+    spec: KernelSpec,
     data: Any,
     args: Sequence[Any],
     kwargs: Mapping[str, Any],
@@ -141,7 +139,7 @@ def start_stream(
     chunk = None if chunk is None else _at_least(chunk, 1, "chunk")
     if chunk is not None and chunk <= overlap:
         raise ValueError(f"chunk counts the overlap too, so it must be more than {overlap}, not {chunk}")
-    calls = Calls(kernel, 1, args, kwargs)
+    calls = Calls(spec, 1, args, kwargs)
     cutter = Cutter(calls, chunk, overlap)
     tasks = cutter.tasks(records_of(data), bool(policy.on_error))
     policy = replace(policy, noun="record", advice=cutter.advice, halves=cutter.halves, positions=positions)

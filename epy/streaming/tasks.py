@@ -1,10 +1,12 @@
 """One item or piece on its way from the source to the caller."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from epy.errors import add_to_message, remove_from_message
+
+OnError = Literal["raise", "skip"] | Callable[[int, Exception], object]
 
 
 class Call(NamedTuple):

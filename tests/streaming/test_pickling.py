@@ -58,7 +58,7 @@ def test_everything_that_a_kernel_names_travels(name):
 
 def test_its_options_travel():
     kernel = offload(lambda a: a[-1] * a[-1], overflow="wrap", spill=True, auto=2, timeout=60, device="sim")
-    assert round_trip(kernel)._options == kernel._options
+    assert round_trip(kernel)._spec.options == kernel._spec.options
     with epy.Device("sim"), epy.Device("python"):
         assert round_trip(kernel)(np.arange(100_001)) == [10**10 % 2**32] * 2
     with epy.Device("python") as device, pytest.raises(TimeoutError):

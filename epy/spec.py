@@ -1,0 +1,89 @@
+"""A kernel's specification: what to run and where, apart from the public object through which users call it."""
+
+import functools
+import inspect
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from types import FunctionType
+from typing import Any
+
+from epy.compiler.bindings import Compilable, Definition
+from epy.compiler.options import Options
+from epy.compiler.source import function_source
+from epy.device import Device, placement
+from epy.runtime.preparation import Code
+from epy.runtime.work import EVERY_CORE, Placement
+
+Target = int | Iterable[int] | None
+_LAUNCH_OPTIONS = ("target", "auto", "timeout", "device")
+
+
+def checked_timeout(timeout: float | None) -> float | None:
+    if timeout is not None and not (isinstance(timeout, numbers.Real) and timeout > 0):
+        raise ValueError(f"timeout must be more than 0 seconds, not {timeout!r}")
+    return timeout
+
+
+@dataclass(frozen=True)
+class KernelSpec:
+    """Specs that `on` derives from one another have the same `code`, and so compile once between them."""
+
+    definition: Definition
+    signature: inspect.Signature
+    code: Code
+    placement: Placement = EVERY_CORE
+    timeout: float | None = None
+    device: Device | str | None = None  # None for the one that is current at the call
+    batch_codes: dict[int, Code] = field(
+        default_factory=dict
+    )  # the loops of maps, by the arguments in an item
+
+    @classmethod
+    def of(cls, function: FunctionType, options: Options) -> "KernelSpec":
+        definition = Definition(function, function_source(function), options.overflow == "wrap")
+        return cls(definition, inspect.signature(function, follow_wrapped=False), Code(definition, options))
+
+    @property
+    def name(self) -> str:
+        return self.code.name
+
+    @property
+    def options(self) -> Options:
+        return self.code.options
+
+    def on(
+        self, target: Target, auto: int | None, timeout: float | None, device: Device | str | None
+    ) -> "KernelSpec":
+        """A copy with other launch options. Each that is None stays as it was."""
+        return replace(
+            self,
+            placement=self.placement if target is None and auto is None else placement(target, auto),
+            timeout=checked_timeout(timeout) or self.timeout,
+            device=self.device if device is None else device,
+        )
+
+    def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        """Every parameter's value in a call, in the order of the parameters."""
+        try:
+            bound = self.signature.bind(*args, **kwargs)
+        except TypeError as mismatch:
+            options = [
+                key for key in kwargs if key in _LAUNCH_OPTIONS and key not in self.signature.parameters
+            ]
+            hint = f"; write {self.name}.on({options[0]}=...)(...)" if options else ""
+            raise TypeError(f"{self.name}(): {mismatch}{hint}") from None
+        bound.apply_defaults()
+        return bound.arguments
+
+
+class SpecWrapper(Compilable):
+    """Stands for a spec's function in kernels that name it. Subclasses say what a call from the host does."""
+
+    def __init__(self, spec: KernelSpec) -> None:
+        functools.update_wrapper(self, spec.definition.function, updated=())
+        self._spec = spec
+        self._definition = spec.definition
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self._definition.function(*args, **kwargs)
