@@ -4,15 +4,14 @@ import __future__
 
 import ast
 import contextlib
+import importlib.util
 import inspect
-import io
 import itertools
 import linecache
 import os
 import re
 import sys
 import threading
-import tokenize
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
@@ -75,10 +74,17 @@ def text_source(text: str) -> Source:
     return Source(filename, text)
 
 
-def top_level_defs(source: Source) -> list[str]:
-    """Their names, in a text that CPython has already compiled, and shown its warnings about."""
+@contextlib.contextmanager
+def without_warnings() -> Iterator[None]:
+    """For having CPython compile a text. The filters are global, so threads take turns."""
     with _warnings_lock, warnings.catch_warnings():
         warnings.simplefilter("ignore")
+        yield
+
+
+def top_level_defs(source: Source) -> list[str]:
+    """Their names, in a text that CPython has already compiled, and shown its warnings about."""
+    with without_warnings():
         return [node.name for node in _cpython_tree(source.text).body if isinstance(node, ast.FunctionDef)]
 
 
@@ -105,8 +111,7 @@ def function_source(function: Callable[..., Any]) -> Source:
     for source in _places_to_look(function):
         has_text = True
         try:
-            with _warnings_lock, warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # CPython has already shown any about this text.
+            with without_warnings():  # CPython has already shown any about this text.
                 definition = _find_definition(function, source.text)
         except (SyntaxError, ValueError, MemoryError):  # Each is a way for CPython to refuse a text.
             continue
@@ -183,18 +188,12 @@ def _plain_newlines(text: str) -> str:
 
 
 def _decode(filename: str, data: bytes) -> Source:
-    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if b"\0" in data:
-        lineno = data.count(b"\n", 0, data.index(b"\0")) + 1
-        raise CompileError("source cannot hold a NUL byte; save the file as UTF-8", filename, lineno)
     try:
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
-        return Source(filename, _plain_newlines(data.decode(encoding)))
-    except UnicodeDecodeError as error:
-        message = f"this line is not valid {error.encoding}; save the file as UTF-8, or add a coding line"
-        raise CompileError(message, filename, error.object.count(b"\n", 0, error.start) + 1) from None
+        return Source(filename, importlib.util.decode_source(data))
     except (SyntaxError, LookupError, UnicodeError) as error:
-        raise CompileError(f"cannot decode this file: {error}", filename, 1) from None
+        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        message = f"cannot decode this file ({error}); save it as UTF-8, or add a coding line"
+        raise CompileError(message, filename, before.count(b"\n") + 1) from None
 
 
 # Telling whether a text is the source of a function. CPython is the judge: it compiles the text again.

@@ -10,6 +10,8 @@ import epysim
 import pytest
 from epysim.native.loader import PACKAGE, cache_path, cached_object
 
+from epy.cache import cache_folder
+
 
 def must_not_build():
     raise AssertionError("the cache was missed")
@@ -22,7 +24,9 @@ def test_only_the_first_run_compiles_and_it_says_so(tmp_path, capsys):
     assert capsys.readouterr().err == ""
 
 
-@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-1], lambda data: data[:-1] + b"!"])
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"", lambda data: data[:-1], lambda data: data[:12] + b"!" + data[13:]]
+)
 def test_a_damaged_entry_is_replaced(tmp_path, damage):
     path = tmp_path / "entry"
     cached_object(path, lambda: b"old code")
@@ -74,9 +78,9 @@ def test_the_entry_depends_on_the_sources_and_not_on_where_they_are(tmp_path):
 def test_the_cache_lies_in_the_users_folders(tmp_path, monkeypatch):
     monkeypatch.delenv("EPY_CACHE_DIR", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    assert cache_path().parent == tmp_path / "epy" / "simulator"
+    assert cache_path().parent.parent == cache_folder() == tmp_path / "epy"
     monkeypatch.setenv("EPY_CACHE_DIR", str(tmp_path / "own"))
-    assert cache_path().parent == tmp_path / "own" / "simulator"
+    assert cache_path().parent.parent == cache_folder() == tmp_path / "own"
 
 
 def test_a_warm_start_needs_no_numba_and_an_import_needs_no_llvm():

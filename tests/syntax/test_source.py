@@ -42,22 +42,22 @@ def test_a_file_is_decoded_as_cpython_does(tmp_path, data):
 @pytest.mark.parametrize(
     "data, message, lineno",
     [
-        (b"a\nb\n'\xff'\n", "not valid utf-8", 3),
-        (b"\xef\xbb\xbfa\nb\n'\xff'\n", "not valid utf-8", 3),
+        (b"a\nb\n'\xff'\n", "'utf-8' codec", 3),
+        (b"\xef\xbb\xbfa\nb\n'\xff'\n", "'utf-8' codec", 3),
         (b"'\xff'\n", "cannot decode", 1),
-        (b"# coding: ascii\n'\xc3\xa9'\n", "not valid ascii", 2),
+        (b"# coding: ascii\n'\xc3\xa9'\n", "'ascii' codec", 2),
         (b"# coding: klingon\n", "klingon", 1),
         (b"# coding: hex\n", "cannot decode", 1),
         (b"\xef\xbb\xbf# coding: latin-1\n", "cannot decode", 1),
-        (b"a\rb\0\n", "NUL", 2),
-        ("a = 1".encode("utf-16"), "NUL", 1),
+        (b"a\rb\0\n", "U\\+0000", 2),
+        ("a = 1".encode("utf-16"), "save it as UTF-8", 1),
     ],
 )
 def test_a_file_that_cannot_be_decoded(tmp_path, data, message, lineno):
     path = tmp_path / "k.py"
     path.write_bytes(data)
     with pytest.raises(CompileError, match=message) as caught:
-        file_source(path)
+        parse_module(file_source(path))
     assert (caught.value.filename, caught.value.lineno) == (str(path), lineno)
 
 

@@ -1,3 +1,4 @@
+import gzip
 import logging
 from pathlib import Path
 
@@ -25,6 +26,11 @@ def cached_files(grammar):
     return [path for path in (grammar.parent / "cache").rglob("*") if path.is_file()]
 
 
+def with_other_tables(entry):
+    """Still a good pickle, so only the checksum can tell."""
+    return gzip.compress(gzip.decompress(entry).replace(b"start", b"stork"))[:-8] + entry[-8:]
+
+
 def test_the_second_load_builds_nothing(grammar, monkeypatch):
     assert load_parser(grammar, Counter).parse("aa") == 2
     monkeypatch.setattr(lark.Lark, "__init__", None)
@@ -39,8 +45,8 @@ def test_a_changed_grammar_is_a_miss(grammar):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda data: b"", lambda data: data[:-9], lambda data: data.replace(b"start", b"stork")],
-    ids=["empty", "cut short", "changed"],
+    [lambda data: b"", lambda data: data[:-9], lambda data: data + b"more", with_other_tables],
+    ids=["empty", "cut short", "longer", "changed"],
 )
 def test_a_damaged_entry_is_a_miss_and_is_replaced(grammar, damage, monkeypatch):
     load_parser(grammar, Counter)

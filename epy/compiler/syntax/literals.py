@@ -1,63 +1,25 @@
-"""The values of numbers and strings. Each function raises ValueError with a message for the user."""
+"""The values of numbers and strings, as CPython reads them. Each function raises ValueError for a bad one."""
 
-import re
-import sys
-import unicodedata
+import ast
 
+from epy.compiler.source import without_warnings
 from epy.compiler.syntax.limits import MAX_NUMBER_LENGTH
-
-_SIMPLE_ESCAPES = dict(zip("abfnrtv\\'\"", "\a\b\f\n\r\t\v\\'\"", strict=True)) | {"\n": ""}
-_HEX_DIGITS = {"x": 2, "u": 4, "U": 8}
-_BYTES_ESCAPE = r"(?s)\\([0-7]{1,3}|x[0-9a-fA-F]{2}|.)"
-_TEXT_ESCAPE = r"(?s)\\([0-7]{1,3}|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|N\{[^{}]*\}|.)"
 
 
 def number_value(text: str) -> int | float | complex:
     if len(text) > MAX_NUMBER_LENGTH:
         raise ValueError(f"this number has {len(text):,} characters; the limit is {MAX_NUMBER_LENGTH}")
-    text = text.lower()
-    if text.endswith("j"):
-        return complex(0, float(text[:-1]))
-    if not text.startswith("0x") and ("." in text or "e" in text):
-        return float(text)
-    return int(text, 0)
+    value: int | float | complex = ast.literal_eval(text)
+    return value
 
 
-def string_value(prefix: str, body: str) -> str | bytes:
-    """`prefix` is in lower case, and `body` is what stands between the quotes."""
-    if "b" not in prefix:
-        return body if "r" in prefix or "\\" not in body else re.sub(_TEXT_ESCAPE, _unescape_text, body)
-    if not body.isascii():
-        raise ValueError("bytes can hold only ASCII characters; write the others as \\x escapes")
-    return (body if "r" in prefix else re.sub(_BYTES_ESCAPE, _unescape_byte, body)).encode("latin-1")
-
-
-def _unescape_byte(match: re.Match[str]) -> str:
-    if match[1] in "uUN":
-        return match[0]
-    return chr(int(match[1], 8) & 0xFF) if match[1][0] in "01234567" else _unescape_text(match)
-
-
-def _unescape_text(match: re.Match[str]) -> str:
-    letter, rest = match[1][0], match[1][1:]
-    if letter in "01234567":
-        return chr(int(match[1], 8))
-    if letter in _HEX_DIGITS:
-        if not rest:
-            raise ValueError(f"the escape \\{letter} needs {_HEX_DIGITS[letter]} hexadecimal digits")
-        if int(rest, 16) > sys.maxunicode:
-            raise ValueError(f"the escape {match[0]} is beyond the last Unicode character")
-        return chr(int(rest, 16))
-    if letter == "N":
-        return _named_character(rest[1:-1])
-    return _SIMPLE_ESCAPES.get(letter, match[0])
-
-
-def _named_character(name: str) -> str:
+def string_value(prefix: str, quote: str, body: str) -> str | bytes:
+    """`prefix` is in lower case. `body` is all that stands between the quotes, or one run of an f-string's text."""
+    # Such a run may end in a quote or a backslash, so a space keeps it from the closing quote.
+    literal = f"{prefix.replace('f', '')}{quote}{body} {quote}"
     try:
-        character = unicodedata.lookup(name)
-    except KeyError:
-        character = ""
-    if len(character) != 1:
-        raise ValueError("the escape \\N needs the name of a Unicode character, in braces")
-    return character
+        with without_warnings():  # such as for "\d", which keeps its backslash
+            value: str | bytes = ast.literal_eval(literal)
+    except SyntaxError as error:
+        raise ValueError(error.msg) from None
+    return value[:-1]

@@ -236,7 +236,7 @@ class _Scanner:
             body = self.string_body(quote)
             self.close_quote(quote, start)
             token = self.emit("STRING", self.text[start : self.position], start)
-            token.value = literals.string_value(prefix, body)
+            token.value = literals.string_value(prefix, quote, body)
 
     def string_body(self, quote: str, escapes: str = r"\\.", stops: str = "") -> str:
         """Read up to the closing quote, one of `stops`, or a line end that the string cannot hold."""
@@ -271,7 +271,7 @@ class _Scanner:
                 body += ahead[0]
                 self.position += 2
             if body:
-                self.emit("FSTRING_TEXT", body, start).value = literals.string_value(prefix, body)
+                self.emit("FSTRING_TEXT", body, start).value = literals.string_value(prefix, quote, body)
             if doubled:
                 continue
             if ahead.startswith("}") and not spec_depth:
