@@ -42,7 +42,7 @@ def _same_main_afterwards(monkeypatch):
 
 @pytest.fixture(scope="session")
 def _kept_open():
-    """Holds the shared device, while there is one."""
+    """Holds the reused device, while there is one."""
     kept = []
     yield kept
     for opened in kept:
@@ -71,7 +71,7 @@ def device(request, open_device, _kept_open):
 
 
 @pytest.fixture
-def shared_device(open_device, _kept_open):
+def reused_device(open_device, _kept_open):
     """For tests that leave nothing on it."""
     if not _kept_open:
         _kept_open.append(open_device())

@@ -83,8 +83,8 @@ def as_in_cpython(*calls, tolerance=CLOSE, **options):
     """Makes a test of a function. Each of `calls` is a tuple of arguments, or else the only argument."""
 
     def make_test(function):
-        def test(shared_device):
-            kernel = epy.offload(function, device=shared_device, **options)
+        def test(reused_device):
+            kernel = epy.offload(function, device=reused_device, **options)
             for args in calls or [()]:
                 check(kernel, args if isinstance(args, tuple) else (args,), tolerance)
 

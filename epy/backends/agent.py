@@ -103,7 +103,7 @@ def access_failure(what: str, code: int) -> Failure:
     )
 
 
-class Chip:
+class HalChip:
     def __init__(self, platform_file: str) -> None:
         try:
             # The two libraries need each other's symbols, and only this order works in every SDK.
@@ -229,7 +229,7 @@ class Chip:
 
 
 def work(output: int, platform_file: str, silence: "float | None") -> None:
-    chip = Chip(platform_file)
+    chip = HalChip(platform_file)
     try:
         say(output, NOTE, "chip: {}, opened and reset".format(chip.name))
         send(output, OK)

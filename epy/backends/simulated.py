@@ -4,12 +4,12 @@ import struct
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import epysim
-from epysim.probe import Labels, Layout, Picture, Probe, Span
+from epysim.probe import InterpreterLayout, Labels, Picture, Probe, Span
 
 from epy.errors import ChipFailure
 from epy.machine.protocol import CORES, FLAGS, MAX_IMAGE_BYTES, OUTBOX_BYTES, OUTBOXES, REPLY
 
-__all__ = ["Labels", "Layout", "Picture", "SimulatedChip", "Span"]
+__all__ = ["InterpreterLayout", "Labels", "Picture", "SimulatedChip", "Span"]
 
 # The host looks at the flags this often, in simulated time, so its own speed never changes a run.
 POLL_CYCLES = 20_000
@@ -73,7 +73,7 @@ class SimulatedChip:
     def cycle(self) -> int:
         return self.chip.cycle
 
-    def probe(self, core: int, layout: Layout) -> Probe:
+    def probe(self, core: int, layout: InterpreterLayout) -> Probe:
         if core not in self._probes:
             self._probes[core] = self.chip.probe(core, layout)
         return self._probes[core]

@@ -6,7 +6,7 @@ import os
 import weakref
 from collections.abc import Mapping, Sequence
 
-from epy.backends.simulated import Labels, Layout, Picture, SimulatedChip, Span
+from epy.backends.simulated import InterpreterLayout, Labels, Picture, SimulatedChip, Span
 from epy.compiler.native.writer import PC
 from epy.compiler.program import Instruction
 from epy.errors import ChipFailure
@@ -33,10 +33,12 @@ _TAGS = [SEVERAL, *dict.fromkeys(_EXCHANGES.values())]
 _programs: weakref.WeakKeyDictionary[Linked | Firmware, tuple[Labels, Sites]] = weakref.WeakKeyDictionary()
 
 
-def _layout(firmware: Firmware) -> Layout:
+def _layout(firmware: Firmware) -> InterpreterLayout:
     at = firmware.addresses
     heap, stack = (at["heap"] + HEAP.offsets[field] for field in ("top", "stack"))
-    return Layout(PC, at["waiting"] + WAIT.offsets["pc"], heap, stack, at["current_page"], PAGE_BYTES)
+    return InterpreterLayout(
+        PC, at["waiting"] + WAIT.offsets["pc"], heap, stack, at["current_page"], PAGE_BYTES
+    )
 
 
 def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> tuple[Labels, Sites]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from epysim import timing
 from epysim.chaos import LONGEST_STAGGER_BITS, Chaos
 from epysim.disassembly import disassemble
-from epysim.engine.state import NEVER, Core, Count, Fault, Machine, Request
+from epysim.engine.state import NEVER, CoreState, Count, FaultKind, HostRequest, Machine
 from epysim.errors import CoreFault
 from epysim.memory_map import (
     ALL_INTERRUPTS,
@@ -26,15 +26,15 @@ from epysim.memory_map import (
     SRAM_SIZE,
     Config,
     Interrupt,
-    Special,
+    SpecialRegister,
     Status,
     core_address,
     core_id,
     is_register,
     special_address,
 )
-from epysim.probe import Layout, Probe
-from epysim.program import Program, read_program
+from epysim.probe import InterpreterLayout, Probe
+from epysim.program import Executable, read_program
 
 _CORE_AT = {core_id(core): core for core in range(CORES)}
 _REGISTER_OFFSETS = frozenset(
@@ -42,20 +42,28 @@ _REGISTER_OFFSETS = frozenset(
 )
 _LONGEST_RUN = 1 << 48  # Five simulated days. A spinning chip gets there at once, and must have time left.
 # Looking these up in their enum on each call would slow the host by a tenth.
-_RUN, _SRAM_WRITTEN, _WRITE_REGISTER = map(int, (Request.RUN, Request.SRAM_WRITTEN, Request.WRITE_REGISTER))
-_WRITE_ONLY = (Special.ILATST, Special.ILATCL, Special.FSTATUS, Special.DEBUGCMD, Special.RESETCORE)
+_RUN, _SRAM_WRITTEN, _WRITE_REGISTER = map(
+    int, (HostRequest.RUN, HostRequest.SRAM_WRITTEN, HostRequest.WRITE_REGISTER)
+)
+_WRITE_ONLY = (
+    SpecialRegister.ILATST,
+    SpecialRegister.ILATCL,
+    SpecialRegister.FSTATUS,
+    SpecialRegister.DEBUGCMD,
+    SpecialRegister.RESETCORE,
+)
 _FAULT_MESSAGES = {
-    Fault.UNKNOWN_INSTRUCTION: "unknown instruction",
-    Fault.UNKNOWN_REGISTER: "no special register at {:#x}",
-    Fault.UNSUPPORTED_REGISTER: "the register at {:#x} was set, but what it controls is not simulated",
-    Fault.BAD_FETCH: "jump to {:#x}, where no instruction can be",
-    Fault.BAD_LOAD: "load from {:#x}, where there is no memory",
-    Fault.BAD_STORE: "store to {:#x}, where there is no memory",
-    Fault.MISALIGNED: "misaligned access to {:#x}",
-    Fault.BAD_TESTSET: "TESTSET on {:#x}, which is not a global address in a core's memory",
-    Fault.BAD_DMA: "DMA at {:#x}, which is misaligned or not memory",
-    Fault.BAD_DESCRIPTOR: "the DMA descriptor at {:#x} is misplaced, has a zero count or asks for slave mode",
-    Fault.FLOODED: "too many packets are in flight, the last to {:#x}",
+    FaultKind.UNKNOWN_INSTRUCTION: "unknown instruction",
+    FaultKind.UNKNOWN_REGISTER: "no special register at {:#x}",
+    FaultKind.UNSUPPORTED_REGISTER: "the register at {:#x} was set, but what it controls is not simulated",
+    FaultKind.BAD_FETCH: "jump to {:#x}, where no instruction can be",
+    FaultKind.BAD_LOAD: "load from {:#x}, where there is no memory",
+    FaultKind.BAD_STORE: "store to {:#x}, where there is no memory",
+    FaultKind.MISALIGNED: "misaligned access to {:#x}",
+    FaultKind.BAD_TESTSET: "TESTSET on {:#x}, which is not a global address in a core's memory",
+    FaultKind.BAD_DMA: "DMA at {:#x}, which is misaligned or not memory",
+    FaultKind.BAD_DESCRIPTOR: "the DMA descriptor at {:#x} is misplaced, has a zero count or asks for slave mode",
+    FaultKind.FLOODED: "too many packets are in flight, the last to {:#x}",
 }
 
 
@@ -99,11 +107,11 @@ class Chip:
         self._cores = list(machine.cores)
         self._serve = functools.partial(engine(), ctypes.addressof(machine))
         self._dram = memoryview(memory)[Machine.dram.offset :][:DRAM_SIZE]  # type: ignore[attr-defined]
-        first_sram = Machine.cores.offset + Core.sram.offset  # type: ignore[attr-defined]
+        first_sram = Machine.cores.offset + CoreState.sram.offset  # type: ignore[attr-defined]
         self._srams = [
-            memoryview(memory)[first_sram + n * ctypes.sizeof(Core) :][:SRAM_SIZE] for n in range(CORES)
+            memoryview(memory)[first_sram + n * ctypes.sizeof(CoreState) :][:SRAM_SIZE] for n in range(CORES)
         ]
-        self._programs: list[Program | None] = [None] * CORES
+        self._programs: list[Executable | None] = [None] * CORES
         self._timed_host = timed_host
         self._on_trap = on_trap
         self._host_cycles = 0.0
@@ -116,7 +124,7 @@ class Chip:
             machine.chaos = self._chaos.mesh_seed()
             _prefer_huge_pages(memory, Machine.dram.offset)  # type: ignore[attr-defined]
             self._chaos.fill(self._dram)
-        self._serve(Request.SET_UP, 0, 0, 0)
+        self._serve(HostRequest.SET_UP, 0, 0, 0)
         for core in range(CORES):
             self._reset(core)
 
@@ -143,8 +151,8 @@ class Chip:
             self._reset(core)
             if not self._chaos:
                 self._store(core_address(core), bytes(SRAM_SIZE))
-            self._set(core, Special.CONFIG, Config.CLOCK_GATING)
-            self._set(core, Special.IMASK, ALL_INTERRUPTS & ~(1 << Interrupt.SYNC))
+            self._set(core, SpecialRegister.CONFIG, Config.CLOCK_GATING)
+            self._set(core, SpecialRegister.IMASK, ALL_INTERRUPTS & ~(1 << Interrupt.SYNC))
             self._programs[core] = loaded
         for core in group:
             for address, data in loaded.segments + blocks[core]:
@@ -153,7 +161,7 @@ class Chip:
 
     def start(self, core: int) -> None:
         """Raise the interrupt that starts a core at address 0."""
-        address = core_address(core, special_address(Special.ILATST))
+        address = core_address(core, special_address(SpecialRegister.ILATST))
         data = struct.pack("<I", 1 << Interrupt.SYNC)
         if self._chaos:
             self._chaos.post(self.cycle, address, data, LONGEST_STAGGER_BITS)
@@ -168,7 +176,9 @@ class Chip:
             return self._dram[offset : offset + size].tobytes()
         if offset < SRAM_SIZE:
             return self._srams[core][offset : offset + size].tobytes()
-        words = [self._serve(Request.READ_REGISTER, core, at, 0) for at in range(offset, offset + size, 4)]
+        words = [
+            self._serve(HostRequest.READ_REGISTER, core, at, 0) for at in range(offset, offset + size, 4)
+        ]
         return struct.pack(f"<{len(words)}I", *words)
 
     def write(self, address: int, data: bytes) -> None:
@@ -229,15 +239,17 @@ class Chip:
         """One of "running", "idle" (also before it is started) and "halted"."""
         if self._core(core).halted:
             return "halted"
-        return "running" if self._core(core).context.special[Special.STATUS] & Status.ACTIVE else "idle"
+        return (
+            "running" if self._core(core).context.special[SpecialRegister.STATUS] & Status.ACTIVE else "idle"
+        )
 
     def registers(self, core: int) -> dict[str, int]:
         """The values of r0 to r63 and of the special registers, by name in lower case."""
         values = {f"r{n}": value for n, value in enumerate(self._core(core).context.regs[:64])}
-        for special in Special:
+        for special in SpecialRegister:
             if special not in _WRITE_ONLY:
                 values[special.name.lower()] = self._serve(
-                    Request.READ_REGISTER, core, special_address(special), 0
+                    HostRequest.READ_REGISTER, core, special_address(special), 0
                 )
         return values
 
@@ -245,7 +257,7 @@ class Chip:
         """What a core has done since the chip was made. `lowest_sp` counts from its last load."""
         state = self._core(core)
         counts = list(state.context.counts)
-        if not state.context.special[Special.STATUS] & Status.ACTIVE:
+        if not state.context.special[SpecialRegister.STATUS] & Status.ACTIVE:
             counts[Count.IDLE_CYCLES] += self.cycle - state.asleep_since
         return {
             "instructions": sum(
@@ -255,11 +267,11 @@ class Chip:
             "lowest_sp": state.context.lowest_sp % NEVER,
         }
 
-    def probe(self, core: int, layout: Layout) -> Probe:
+    def probe(self, core: int, layout: InterpreterLayout) -> Probe:
         """A profiler for a core that runs an interpreter. It is for epy, and may change."""
         return Probe(self._core(core), layout)
 
-    def _core(self, core: int) -> Core:
+    def _core(self, core: int) -> CoreState:
         core_address(core)
         return self._cores[core]
 
@@ -268,7 +280,7 @@ class Chip:
         return program.describe(address) if program else ""
 
     def _reset(self, core: int) -> None:
-        self._serve(Request.RESET_CORE, core, 0, 0)
+        self._serve(HostRequest.RESET_CORE, core, 0, 0)
         self._cores[core].context.regs[:64] = [
             self._chaos.junk_word() if self._chaos else 0 for _ in range(64)
         ]
@@ -360,9 +372,9 @@ class Chip:
             self._machine.needs_host = True
             raise
 
-    def _take_fault(self, state: Core) -> CoreFault:
-        cause = _FAULT_MESSAGES[Fault(state.fault)].format(state.fault_address)
-        state.fault = Fault.NONE
+    def _take_fault(self, state: CoreState) -> CoreFault:
+        cause = _FAULT_MESSAGES[FaultKind(state.fault)].format(state.fault_address)
+        state.fault = FaultKind.NONE
         symbol = self._describe(state.number, state.fault_pc)
         place = f"{state.fault_pc:#x} <{symbol}>" if symbol else f"{state.fault_pc:#x}"
         message = f"core {state.number} at {place}: {cause}"

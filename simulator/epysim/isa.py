@@ -10,7 +10,7 @@ LR = 14
 ZERO = 64  # Stands for an operand that an instruction lacks. It reads as 0 and is never waited for.
 
 
-class Op(IntEnum):
+class Mnemonic(IntEnum):
     # Integer pipeline
     ADD = auto()
     SUB = auto()
@@ -77,7 +77,7 @@ class Form(IntEnum):
 
 
 @record
-class Instruction(Record):
+class DecodedInstruction(Record):
     constant: I32  # In bytes, for a displacement. For MOVTS and MOVFS, the special register.
     op: U8
     form: U8
@@ -115,64 +115,82 @@ def condition_holds(condition: int, status: int) -> bool:
     return TRUE_CONDITIONS[status >> 4 & 63] >> condition & 1 != 0
 
 
-def _row(op: Op, form: Form, bits: str) -> tuple[int, ...]:
+def _row(op: Mnemonic, form: Form, bits: str) -> tuple[int, ...]:
     """Turn a picture of an encoding, with dots for operand bits, into (mask, match, op, form, size)."""
     bits = bits.replace(" ", "")
     mask = int(bits.replace("0", "1").replace(".", "0"), 2)
     return mask, int(bits.replace(".", "0"), 2), op, form, len(bits) // 8
 
 
-def _both(op: Op, form: Form, low: str, nibble: str, high: str) -> list[tuple[int, ...]]:
+def _both(op: Mnemonic, form: Form, low: str, nibble: str, high: str) -> list[tuple[int, ...]]:
     """A short encoding ends in `nibble`. Its long twin moves that to bits 19:16 and ends in 1111."""
     return [_row(op, form, low + nibble), _row(op, form, high + nibble + low + "1111")]
 
 
-_ALU = (Op.EOR, Op.ADD, Op.LSL, Op.SUB, Op.LSR, Op.AND, Op.ASR, Op.ORR)
-_FPU = (Op.FADD, Op.FSUB, Op.FMUL, Op.FMADD, Op.FMSUB, Op.FLOAT, Op.FIX, Op.FABS)
+_ALU = (
+    Mnemonic.EOR,
+    Mnemonic.ADD,
+    Mnemonic.LSL,
+    Mnemonic.SUB,
+    Mnemonic.LSR,
+    Mnemonic.AND,
+    Mnemonic.ASR,
+    Mnemonic.ORR,
+)
+_FPU = (
+    Mnemonic.FADD,
+    Mnemonic.FSUB,
+    Mnemonic.FMUL,
+    Mnemonic.FMADD,
+    Mnemonic.FMSUB,
+    Mnemonic.FLOAT,
+    Mnemonic.FIX,
+    Mnemonic.FABS,
+)
 _BARE = {
-    0x182: Op.WAND,
-    0x192: Op.GIE,
-    0x392: Op.GID,
-    0x1A2: Op.NOP,
-    0x1B2: Op.IDLE,
-    0x1C2: Op.BKPT,
-    0x3C2: Op.MBKPT,
-    0x1D2: Op.RTI,
-    0x1F2: Op.SYNC,
+    0x182: Mnemonic.WAND,
+    0x192: Mnemonic.GIE,
+    0x392: Mnemonic.GID,
+    0x1A2: Mnemonic.NOP,
+    0x1B2: Mnemonic.IDLE,
+    0x1C2: Mnemonic.BKPT,
+    0x3C2: Mnemonic.MBKPT,
+    0x1D2: Mnemonic.RTI,
+    0x1F2: Mnemonic.SYNC,
 }
 
 
 def _encodings() -> list[tuple[int, ...]]:
     """The first row that matches wins."""
     rows = [
-        _row(Op.BL, Form.BRANCH, "........ 1111 0000"),
-        _row(Op.B, Form.BRANCH, "........ .... 0000"),
-        _row(Op.BL, Form.BRANCH, "................ ........ 1111 1000"),
-        _row(Op.B, Form.BRANCH, "................ ........ .... 1000"),
-        _row(Op.MOV, Form.CONSTANT, "... ........ 0 0011"),
-        _row(Op.MOV, Form.CONSTANT, "... 0 ........ 0010 ... ........ 0 1011"),
-        _row(Op.MOVT, Form.CONSTANT, "... 1 ........ 0010 ... ........ 0 1011"),
-        _row(Op.TESTSET, Form.INDEXED, "... ... ... 01. 0000 ... ... ... 0. 0 1001"),
-        _row(Op.TESTSET, Form.INDEXED, "... ... ... 01. 0000 ... ... ... 10 0 1001"),
-        _row(Op.SWI, Form.NUMBER, "...... 01 1110 0010"),
-        _row(Op.TRAP, Form.NUMBER, "...... 11 1110 0010"),
+        _row(Mnemonic.BL, Form.BRANCH, "........ 1111 0000"),
+        _row(Mnemonic.B, Form.BRANCH, "........ .... 0000"),
+        _row(Mnemonic.BL, Form.BRANCH, "................ ........ 1111 1000"),
+        _row(Mnemonic.B, Form.BRANCH, "................ ........ .... 1000"),
+        _row(Mnemonic.MOV, Form.CONSTANT, "... ........ 0 0011"),
+        _row(Mnemonic.MOV, Form.CONSTANT, "... 0 ........ 0010 ... ........ 0 1011"),
+        _row(Mnemonic.MOVT, Form.CONSTANT, "... 1 ........ 0010 ... ........ 0 1011"),
+        _row(Mnemonic.TESTSET, Form.INDEXED, "... ... ... 01. 0000 ... ... ... 0. 0 1001"),
+        _row(Mnemonic.TESTSET, Form.INDEXED, "... ... ... 01. 0000 ... ... ... 10 0 1001"),
+        _row(Mnemonic.SWI, Form.NUMBER, "...... 01 1110 0010"),
+        _row(Mnemonic.TRAP, Form.NUMBER, "...... 11 1110 0010"),
         *(_row(op, Form.BARE, f"{bits:016b}") for bits, op in _BARE.items()),
-        *_both(Op.UNKNOWN, Form.BARE, "... ... 00 1111", "0010", "... ... 000000"),
-        *_both(Op.MOV, Form.CONDITIONAL, "... ... 00 1110", "0010", "... ... 000000"),
-        *_both(Op.MOV_IF, Form.CONDITIONAL, "... ... 00 ....", "0010", "... ... 000000"),
-        *_both(Op.MOVTS, Form.SPECIAL, "... ... 01 0000", "0010", "... ... 0000 .."),
-        *_both(Op.MOVFS, Form.SPECIAL, "... ... 01 0001", "0010", "... ... 0000 .."),
-        *_both(Op.JR, Form.JUMP, "000 ... 01 0100", "0010", "000 ... 000000"),
-        *_both(Op.JALR, Form.JUMP, "000 ... 01 0101", "0010", "000 ... 000000"),
-        *_both(Op.LSR, Form.SHIFT, "... ... ..... 0", "0110", "... ... 000000"),
-        *_both(Op.LSL, Form.SHIFT, "... ... ..... 1", "0110", "... ... 000000"),
-        *_both(Op.ASR, Form.SHIFT, "... ... ..... 0", "1110", "... ... 000000"),
-        *_both(Op.BITR, Form.TWO_REGISTERS, "... ... 00000 1", "1110", "... ... 000000"),
+        *_both(Mnemonic.UNKNOWN, Form.BARE, "... ... 00 1111", "0010", "... ... 000000"),
+        *_both(Mnemonic.MOV, Form.CONDITIONAL, "... ... 00 1110", "0010", "... ... 000000"),
+        *_both(Mnemonic.MOV_IF, Form.CONDITIONAL, "... ... 00 ....", "0010", "... ... 000000"),
+        *_both(Mnemonic.MOVTS, Form.SPECIAL, "... ... 01 0000", "0010", "... ... 0000 .."),
+        *_both(Mnemonic.MOVFS, Form.SPECIAL, "... ... 01 0001", "0010", "... ... 0000 .."),
+        *_both(Mnemonic.JR, Form.JUMP, "000 ... 01 0100", "0010", "000 ... 000000"),
+        *_both(Mnemonic.JALR, Form.JUMP, "000 ... 01 0101", "0010", "000 ... 000000"),
+        *_both(Mnemonic.LSR, Form.SHIFT, "... ... ..... 0", "0110", "... ... 000000"),
+        *_both(Mnemonic.LSL, Form.SHIFT, "... ... ..... 1", "0110", "... ... 000000"),
+        *_both(Mnemonic.ASR, Form.SHIFT, "... ... ..... 0", "1110", "... ... 000000"),
+        *_both(Mnemonic.BITR, Form.TWO_REGISTERS, "... ... 00000 1", "1110", "... ... 000000"),
     ]
-    for op, code in ((Op.ADD, "001"), (Op.SUB, "011")):
+    for op, code in ((Mnemonic.ADD, "001"), (Mnemonic.SUB, "011")):
         rows.append(_row(op, Form.ADD_CONSTANT, f"... ... ... {code} 0011"))
         rows.append(_row(op, Form.ADD_CONSTANT, f"... ... 00 ........ ... ... ... {code} 1011"))
-    for store, op in enumerate((Op.LDR, Op.STR)):
+    for store, op in enumerate((Mnemonic.LDR, Mnemonic.STR)):
         low = f"... ... ... .. {store}"
         for form, nibble in ((Form.INDEXED, "001"), (Form.INDEXED_POST, "101")):
             rows.append(_row(op, form, f"{low} 0{nibble}"))
@@ -181,7 +199,7 @@ def _encodings() -> list[tuple[int, ...]]:
         rows.append(_row(op, Form.DISPLACED, f"... ... . . ........ {low} 1100"))
     for ops, nibble in ((_ALU, "1010"), (_FPU, "0111")):
         for number, op in enumerate(ops):
-            form = Form.TWO_REGISTERS if op >= Op.FLOAT else Form.THREE_REGISTERS
+            form = Form.TWO_REGISTERS if op >= Mnemonic.FLOAT else Form.THREE_REGISTERS
             rows += _both(op, form, f"... ... ... {number:03b}", nibble, "... ... ... 000")
     return rows
 
@@ -201,12 +219,12 @@ def sign_extend(value: int, bits: int) -> int:
     return ((value & (2 * top - 1)) ^ top) - top
 
 
-def decode(word: int, out: Instruction) -> None:
+def decode(word: int, out: DecodedInstruction) -> None:
     """Decode the instruction that starts in the low half of `word`."""
     out.size = instruction_size(word)
     if out.size == 2:
         word &= 0xFFFF
-    out.op = Op.UNKNOWN
+    out.op = Mnemonic.UNKNOWN
     out.form = Form.BARE
     for row in range(ENCODING_COUNT):
         if word & ENCODINGS[row][0] == ENCODINGS[row][1]:
@@ -216,7 +234,7 @@ def decode(word: int, out: Instruction) -> None:
     _decode_operands(word, out)
 
 
-def _decode_operands(word: int, out: Instruction) -> None:
+def _decode_operands(word: int, out: DecodedInstruction) -> None:
     form = out.form
     rd = (word >> 13 & 7) | (word >> 26 & 0x38)
     rn = (word >> 10 & 7) | (word >> 23 & 0x38)

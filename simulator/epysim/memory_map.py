@@ -22,7 +22,7 @@ DRAM_NODE = CORES
 NOWHERE = -1
 
 
-class Special(IntEnum):
+class SpecialRegister(IntEnum):
     """The special registers. Number n is mapped at SPECIAL_REGISTERS + 4n."""
 
     CONFIG = 0
@@ -73,7 +73,7 @@ class Special(IntEnum):
 
 
 SPECIAL_COUNT = 256
-IS_SPECIAL = tuple(int(number in set(Special)) for number in range(SPECIAL_COUNT))
+IS_SPECIAL = tuple(int(number in set(SpecialRegister)) for number in range(SPECIAL_COUNT))
 
 
 class Config(IntEnum):

@@ -18,27 +18,34 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from epysim.engine.probing import MACHINE_CODE, STALLING, TAG_SHIFT
-from epysim.engine.state import LABEL_CAPACITY, NEVER, SITE_CAPACITY, Account, Core, ProbeState
-from epysim.engine.state import Span as SpanRecord
+from epysim.engine.state import (
+    LABEL_CAPACITY,
+    NEVER,
+    SITE_CAPACITY,
+    Account,
+    CoreState,
+    ProbeState,
+    SpanRecord,
+)
 from epysim.memory_map import SRAM_SIZE
 
 Array = np.ndarray[Any, Any]
 _SPAN = struct.Struct(f"{len(SpanRecord._fields_)}q")
 
 
-class Layout(NamedTuple):
+class InterpreterLayout(NamedTuple):
     """Where the interpreter keeps things. All but the first and the last are addresses."""
 
     pointer_register: int
     waiting: int  # of an aligned 16 bits that are not 0 while it waits for another core
     heap: int  # of the word that holds the end of its heap, which grows upwards
     stack: int  # likewise for its stack, which grows downwards
-    page: int  # of the number of the page of bytecode that is in the window
+    page: int  # of the number of the page of bytecode that is in the page frame
     page_bytes: int
 
 
 class Span(NamedTuple):
-    """As the engine's record of that name."""
+    """As the engine's `SpanRecord`."""
 
     start: int
     end: int
@@ -57,18 +64,18 @@ class Picture(NamedTuple):
 
 
 class Labels:
-    """Those of one program. Its bytecode from the address `window` on is paged."""
+    """Those of one program. Its bytecode from the address `page_frame` on is paged."""
 
-    def __init__(self, layout: Layout, window: int) -> None:
-        self.window = window
+    def __init__(self, layout: InterpreterLayout, page_frame: int) -> None:
+        self.page_frame = page_frame
         self.sites = 1
         self._page_bytes = layout.page_bytes
         self._table = np.zeros(LABEL_CAPACITY, np.uint32)
         self._used = SRAM_SIZE // 2
 
     def bytecode(self, start: int, size: int, site: int, tag: int = 0, page: int = 0) -> None:
-        if start >= self.window:
-            start += SRAM_SIZE - self.window + page * self._page_bytes
+        if start >= self.page_frame:
+            start += SRAM_SIZE - self.page_frame + page * self._page_bytes
         self._set(start, size, site, tag << TAG_SHIFT)
 
     def machine_code(self, address: int, site: int) -> None:
@@ -89,7 +96,7 @@ class Labels:
 class Probe:
     """Use it between runs of the chip."""
 
-    def __init__(self, core: Core, layout: Layout) -> None:
+    def __init__(self, core: CoreState, layout: InterpreterLayout) -> None:
         self._memory = memory = mmap.mmap(-1, ctypes.sizeof(ProbeState), access=mmap.ACCESS_COPY)
         self._state = state = ProbeState.from_buffer(memory)
         self._core = core
@@ -109,7 +116,7 @@ class Probe:
         state, core = self._state, self._core
         if labels is not self._labels:
             self._table[: labels._used] = labels._table[: labels._used]
-            self._labels, state.window = labels, labels.window
+            self._labels, state.page_frame = labels, labels.page_frame
         self._accounts[: labels.sites] = 0
         state.since = state.started = state.stopped = state.last_awake = cycle
         state.heap, state.lowest_stack = core.sram[state.heap_word], NEVER

@@ -33,7 +33,7 @@ class Segment(NamedTuple):
     data: bytes
 
 
-class Program:
+class Executable:
     """The segments to load, the sections that the loader fills in, and the symbols."""
 
     def __init__(self, name: str, image: bytes) -> None:
@@ -127,10 +127,10 @@ class Program:
 
 
 # Parsing takes far longer than making a chip, and test suites load the same file again and again.
-_parse = functools.lru_cache(maxsize=4)(Program)
+_parse = functools.lru_cache(maxsize=4)(Executable)
 
 
-def read_program(source: str | os.PathLike[str] | bytes) -> Program:
+def read_program(source: str | os.PathLike[str] | bytes) -> Executable:
     if isinstance(source, bytes | bytearray | memoryview):
         return _parse("the program", bytes(source))
     with Path(source).open("rb") as file:

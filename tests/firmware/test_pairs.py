@@ -108,7 +108,7 @@ def outcomes(source, has_floats):
 
 
 @pytest.fixture
-def linked(shared_device):
+def linked(reused_device):
     seen = []
     compile_watchers.append(watch := lambda compiled: seen.append(compiled[1]))
     yield seen

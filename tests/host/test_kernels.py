@@ -219,23 +219,23 @@ def test_importing_epy_and_decorating_open_nothing():
     )
 
 
-def test_a_helpers_changed_keyword_default_is_not_stale(shared_device):
+def test_a_helpers_changed_keyword_default_is_not_stale(reused_device):
     def scaled(x, *, by=2):
         return x * by
 
-    kernel = epy.offload(lambda: scaled(5), target=0, device=shared_device)
+    kernel = epy.offload(lambda: scaled(5), target=0, device=reused_device)
     assert kernel() == [10]
     scaled.__kwdefaults__["by"] = 3
     assert kernel() == [15]
 
 
-def test_a_bound_method_is_refused_as_one(shared_device):
+def test_a_bound_method_is_refused_as_one(reused_device):
     class Scale:
         def apply(self, x):
             return x
 
     with pytest.raises(epy.CompileError, match="argument 1 is a method object"):
-        epy.offload(lambda f: f(1), device=shared_device)(Scale().apply)
+        epy.offload(lambda f: f(1), device=reused_device)(Scale().apply)
 
 
 @pytest.mark.parametrize(

@@ -229,8 +229,8 @@ def test_any_bytes_decode_to_a_result_or_our_own_error(changes, length):
 @pytest.mark.parametrize(
     "change", ["a += [1]", "a.extend(b)", "a[:] = b", "del a[1:]", "a.sort()", "a.reverse()"]
 )
-def test_a_lost_change_to_a_whole_list_warns(shared_device, change):
-    kernel = epy.offload(f"def f(a, b):\n b[0] = 5\n {change}\n return b", target=0, device=shared_device)
+def test_a_lost_change_to_a_whole_list_warns(reused_device, change):
+    kernel = epy.offload(f"def f(a, b):\n b[0] = 5\n {change}\n return b", target=0, device=reused_device)
     with pytest.warns(epy.KernelWarning, match="writes into 'a'") as caught:
         kernel([2, 1], [3])
     assert [warning.lineno for warning in caught] == [3]

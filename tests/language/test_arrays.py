@@ -137,9 +137,9 @@ def test_dot_products(a, b):
         ("a.dot(a)", np.ones(2, bool), TypeError),
     ],
 )
-def test_reductions_refuse_where_they_would_differ_from_numpy(shared_device, call, value, error):
+def test_reductions_refuse_where_they_would_differ_from_numpy(reused_device, call, value, error):
     with pytest.raises(error):
-        epy.offload(f"def kernel(a): return {call}", target=0, device=shared_device)(value)
+        epy.offload(f"def kernel(a): return {call}", target=0, device=reused_device)(value)
 
 
 @as_in_cpython(

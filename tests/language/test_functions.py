@@ -187,7 +187,7 @@ def test_min_and_max_as_values_take_one_argument_or_two(rows):
     return sorted(rows, key=max), max(rows, key=min), [choose(2, 1) for choose in (min, max)]
 
 
-def test_private_names_mean_in_a_kernel_what_they_do_in_its_class(shared_device):
+def test_private_names_mean_in_a_kernel_what_they_do_in_its_class(reused_device):
     class Model:
         __size = 3
 
@@ -200,7 +200,7 @@ def test_private_names_mean_in_a_kernel_what_they_do_in_its_class(shared_device)
             return scaled
 
     function = Model().kernel()
-    assert epy.offload(function, target=0, device=shared_device)(5) == [function(5)]
+    assert epy.offload(function, target=0, device=reused_device)(5) == [function(5)]
 
 
 @as_in_cpython(True, False)

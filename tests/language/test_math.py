@@ -15,15 +15,15 @@ ONE_ARGUMENT = (
 
 
 @pytest.mark.parametrize("name", ONE_ARGUMENT)
-def test_functions_of_one_number(shared_device, name):
-    kernel = epy.offload(f"def f(x):\n    return math.{name}(x)", device=shared_device)
+def test_functions_of_one_number(reused_device, name):
+    kernel = epy.offload(f"def f(x):\n    return math.{name}(x)", device=reused_device)
     for x in (0.0, 0.5, 1, -1.0, 3.75, -20, True, math.inf, -math.inf, math.nan, None):
         check(kernel, (x,))
 
 
 @pytest.mark.parametrize("name", ["atan2", "hypot", "pow", "fmod", "copysign", "log", "isclose"])
-def test_functions_of_two_numbers(shared_device, name):
-    kernel = epy.offload(f"def f(x, y):\n    return math.{name}(x, y)", device=shared_device)
+def test_functions_of_two_numbers(reused_device, name):
+    kernel = epy.offload(f"def f(x, y):\n    return math.{name}(x, y)", device=reused_device)
     for x in (0.0, 8, -1.5, math.inf):
         for y in (0, 2, -0.5, 10.0, 1):
             check(kernel, (x, y))

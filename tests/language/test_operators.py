@@ -39,8 +39,8 @@ def in_cpython(kernel, a, b):
 
 
 @pytest.mark.parametrize("symbol", ARITHMETIC + BITWISE + COMPARISONS)
-def test_ints_give_cpythons_answer_or_overflow(shared_device, symbol):
-    kernel = binary(symbol, target=0, device=shared_device)
+def test_ints_give_cpythons_answer_or_overflow(reused_device, symbol):
+    kernel = binary(symbol, target=0, device=reused_device)
     for a, b, got in outcomes(kernel, itertools.product([*INTS, True], [*INTS, False])):
         expected = in_cpython(kernel, a, b) if is_affordable(symbol, a, b) else "OverflowError"
         if isinstance(expected, int) and not INT_MIN <= expected <= INT_MAX:
@@ -51,8 +51,8 @@ def test_ints_give_cpythons_answer_or_overflow(shared_device, symbol):
 
 
 @pytest.mark.parametrize("symbol", ["+", "-", "*", "//", "%", "**", "<<"])
-def test_wrapping_ints_keep_the_low_bits(shared_device, symbol):
-    kernel = binary(symbol, target=0, device=shared_device, overflow="wrap")
+def test_wrapping_ints_keep_the_low_bits(reused_device, symbol):
+    kernel = binary(symbol, target=0, device=reused_device, overflow="wrap")
     pairs = [(a, b) for a in INTS for b in INTS if is_affordable(symbol, a, b) and (symbol != "**" or b >= 0)]
     for a, b, got in outcomes(kernel, pairs):
         expected = in_cpython(kernel, a, b)
@@ -60,8 +60,8 @@ def test_wrapping_ints_keep_the_low_bits(shared_device, symbol):
 
 
 @pytest.mark.parametrize("symbol", ARITHMETIC + BITWISE[:3] + COMPARISONS)
-def test_floats_give_cpythons_answer(shared_device, symbol):
-    kernel = binary(symbol, target=0, device=shared_device)
+def test_floats_give_cpythons_answer(reused_device, symbol):
+    kernel = binary(symbol, target=0, device=reused_device)
     pairs = [*itertools.product(FLOATS, [*FLOATS, 0, -3, True]), *itertools.product([0, 5], FLOATS)]
     for a, b, got in outcomes(kernel, pairs):
         expected = in_cpython(kernel, a, b)
@@ -69,8 +69,8 @@ def test_floats_give_cpythons_answer(shared_device, symbol):
 
 
 @pytest.mark.parametrize("symbol", ["+", "-", "*", "/", "//", "%", "**", *BITWISE, *COMPARISONS])
-def test_uint32_behaves_as_in_numpy(shared_device, symbol):
-    kernel = binary(symbol, target=0, device=shared_device)
+def test_uint32_behaves_as_in_numpy(reused_device, symbol):
+    kernel = binary(symbol, target=0, device=reused_device)
     unsigned = [np.uint32(n) for n in (1, 5, 32, 2**31, 2**32 - 1)]
     pairs = [*itertools.product(unsigned, [*unsigned, 3, -1, True]), *itertools.product([7, -1], unsigned)]
     for a, b, got in outcomes(kernel, pairs):
@@ -79,8 +79,8 @@ def test_uint32_behaves_as_in_numpy(shared_device, symbol):
 
 @pytest.mark.parametrize("symbol", ["*", "//", "%", "**", "/", "<", "=="])
 @pytest.mark.parametrize("literal", ["2", "8", "3", "-4", "0", "0.5", "16777217"])
-def test_a_literal_operand_gives_what_a_variable_does(shared_device, symbol, literal):
-    options = {"target": 0, "device": shared_device}
+def test_a_literal_operand_gives_what_a_variable_does(reused_device, symbol, literal):
+    options = {"target": 0, "device": reused_device}
     special, general = (
         epy.offload(f"def f(a): return a {symbol} {literal}", **options),
         binary(symbol, **options),
@@ -92,8 +92,8 @@ def test_a_literal_operand_gives_what_a_variable_does(shared_device, symbol, lit
 
 
 @pytest.mark.parametrize("symbol", ["+", "*", "-", "<", "==", "!="])
-def test_operators_on_sequences_and_none(shared_device, symbol):
-    kernel = binary(symbol, device=shared_device)
+def test_operators_on_sequences_and_none(reused_device, symbol):
+    kernel = binary(symbol, device=reused_device)
     values = [None, 2, 1.5, [1, 2], [1, 2.5], (1, 2), "ab", "a\u0394", b"ab", []]
     for pair in itertools.product(values, repeat=2):
         check(kernel, pair)
@@ -181,7 +181,7 @@ def test_divmod_and_pow(a, b, m):
 
 
 @pytest.mark.parametrize("expression", ["0x80000000 >> n", "2**32 // n", "2**32 % n", "n % 2**32"])
-def test_a_wide_literal_does_not_wrap_where_that_would_change_the_low_bits(shared_device, expression):
-    kernel = epy.offload(f"def f(n): return {expression}", target=0, device=shared_device, overflow="wrap")
+def test_a_wide_literal_does_not_wrap_where_that_would_change_the_low_bits(reused_device, expression):
+    kernel = epy.offload(f"def f(n): return {expression}", target=0, device=reused_device, overflow="wrap")
     with pytest.raises(OverflowError, match="does not fit"):
         kernel(5)

@@ -68,10 +68,10 @@ REFUSED = [
 
 
 @pytest.mark.parametrize(("marked", "words"), REFUSED)
-def test_what_is_outside_the_subset_is_refused_by_name_with_a_caret(shared_device, marked, words):
+def test_what_is_outside_the_subset_is_refused_by_name_with_a_caret(reused_device, marked, words):
     line = marked.replace("»", "")
     with pytest.raises(epy.CompileError, match=words) as raised:
-        epy.offload(f"def helper(a): pass\ndef f(x):\n    {line}", device=shared_device)(np.zeros((2, 2)))
+        epy.offload(f"def helper(a): pass\ndef f(x):\n    {line}", device=reused_device)(np.zeros((2, 2)))
     error = raised.value
     assert error.lineno == 3 and error.filename in str(error)
     assert str(error).splitlines()[-2:] == [
@@ -80,12 +80,12 @@ def test_what_is_outside_the_subset_is_refused_by_name_with_a_caret(shared_devic
     ]
 
 
-def test_the_error_has_the_users_own_file_and_line(shared_device):
+def test_the_error_has_the_users_own_file_and_line(reused_device):
     def helper():
         return {}
 
     with pytest.raises(epy.CompileError) as raised:
-        epy.offload(lambda: helper(), device=shared_device)()
+        epy.offload(lambda: helper(), device=reused_device)()
     assert (raised.value.filename, raised.value.lineno) == (__file__, helper.__code__.co_firstlineno + 1)
 
 
@@ -97,9 +97,9 @@ def test_the_error_has_the_users_own_file_and_line(shared_device):
         "def f(n=2): return n and min([1], key=lambda x: f(n - 1) + n)",
     ],
 )
-def test_closures_that_would_need_more_than_one_copy_of_a_variable_are_refused(shared_device, text):
+def test_closures_that_would_need_more_than_one_copy_of_a_variable_are_refused(reused_device, text):
     with pytest.raises(epy.CompileError, match="closures"):
-        epy.offload(text, device=shared_device)()
+        epy.offload(text, device=reused_device)()
 
 
 def chain_of_calls(length):
@@ -141,13 +141,13 @@ def long_list(items):
         (long_list, 3000, 15_000, "split it into smaller kernels"),
     ],
 )
-def test_limits_from_both_sides(shared_device, make, fits, too_much, words):
-    assert epy.offload(make(fits), target=0, device=shared_device)() == [fits]
+def test_limits_from_both_sides(reused_device, make, fits, too_much, words):
+    assert epy.offload(make(fits), target=0, device=reused_device)() == [fits]
     with pytest.raises(epy.CompileError, match=words):
-        epy.offload(make(too_much), target=0, device=shared_device)()
+        epy.offload(make(too_much), target=0, device=reused_device)()
 
 
-def test_a_closure_cannot_outlive_the_innermost_function_whose_variables_it_uses(shared_device):
+def test_a_closure_cannot_outlive_the_innermost_function_whose_variables_it_uses(reused_device):
     def outer(z):
         def middle(k):
             def maker():
@@ -159,10 +159,10 @@ def test_a_closure_cannot_outlive_the_innermost_function_whose_variables_it_uses
         return first(), second()
 
     with pytest.raises(epy.CompileError, match=r"uses variables of middle\(\)"):
-        epy.offload(lambda: outer(10), device=shared_device)()
+        epy.offload(lambda: outer(10), device=reused_device)()
 
 
-def test_comparing_arrays_inside_a_built_in_is_blamed_on_the_users_line(shared_device):
+def test_comparing_arrays_inside_a_built_in_is_blamed_on_the_users_line(reused_device):
     with pytest.raises(TypeError, match="no operators on whole arrays") as raised:
-        epy.offload("def f(rows):\n return sorted(rows)", target=0, device=shared_device)(np.eye(2))
+        epy.offload("def f(rows):\n return sorted(rows)", target=0, device=reused_device)(np.eye(2))
     assert raised.value.lineno == 2

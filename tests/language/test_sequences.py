@@ -214,8 +214,8 @@ def test_searching_bytes(x):
     return x in b"abc"
 
 
-def test_an_endless_comparison_can_be_stopped(shared_device):
-    @epy.offload(target=0, device=shared_device, timeout=0.05)
+def test_an_endless_comparison_can_be_stopped(reused_device):
+    @epy.offload(target=0, device=reused_device, timeout=0.05)
     def compare():
         a, b = [0], [0]
         for _ in range(12):

@@ -293,7 +293,7 @@ def test_resident_data(device):
 
 
 @pytest.mark.parametrize("shift", range(-5, 6))
-def test_arrays_that_overlap(shared_device, shift):
+def test_arrays_that_overlap(reused_device, shift):
     def f(a, low, high):
         source, target = a[low:], a[high:]
         for i in range(20):
@@ -301,19 +301,19 @@ def test_arrays_that_overlap(shared_device, shift):
         return a
 
     arguments = max(-shift, 0), max(shift, 0)
-    (result,) = offload(f, target=0, device=shared_device)(np.arange(30), *arguments)
+    (result,) = offload(f, target=0, device=reused_device)(np.arange(30), *arguments)
     assert result.tolist() == f(np.arange(30), *arguments).tolist()
 
 
 @pytest.mark.parametrize("second", ["b", "b[0]"])
-def test_one_array_that_is_passed_twice(shared_device, second):
+def test_one_array_that_is_passed_twice(reused_device, second):
     source = f"def f(a, b):\n    for i in range(1, len(a)):\n        a[i] = {second}[i - 1] + 1\n    return a"
     a = np.zeros(20, np.int32)
-    (result,) = offload(source, target=0, device=shared_device)(a, a if second == "b" else [a])
+    (result,) = offload(source, target=0, device=reused_device)(a, a if second == "b" else [a])
     assert result.tolist() == list(range(20))
 
 
-def test_loops_back_to_back_that_need_the_fpu_in_different_modes(shared_device):
+def test_loops_back_to_back_that_need_the_fpu_in_different_modes(reused_device):
     def f(x, p, n):
         while True:
             x *= 1.5
@@ -324,7 +324,7 @@ def test_loops_back_to_back_that_need_the_fpu_in_different_modes(shared_device):
                 if p & 3 == 0:
                     break
 
-    assert offload(f, target=0, device=shared_device, overflow="wrap", timeout=5)(1.0, 5, 7) == [f(1.0, 5, 7)]
+    assert offload(f, target=0, device=reused_device, overflow="wrap", timeout=5)(1.0, 5, 7) == [f(1.0, 5, 7)]
 
 
 @pytest.mark.parametrize("expression, k", [("a[k]", 3000), ("a[k]", -2), ("t >> k", 40), ("a[i] << k", -3)])

@@ -81,8 +81,8 @@ def test_an_endless_source_of_records(device):
 
 @settings(max_examples=40)
 @given(size=st.integers(0, 40), step=st.integers(1, 9), overlap=st.integers(0, 5))
-def test_every_window_is_in_exactly_one_piece(shared_device, size, step, overlap):
-    pieces = list(same.on(device=shared_device).stream(range(size), chunk=step + overlap, overlap=overlap))
+def test_every_window_is_in_exactly_one_piece(reused_device, size, step, overlap):
+    pieces = list(same.on(device=reused_device).stream(range(size), chunk=step + overlap, overlap=overlap))
     windows = [piece[i : i + overlap + 1] for piece in pieces for i in range(len(piece) - overlap)]
     assert windows == [range(i, i + overlap + 1) for i in range(size - overlap)]
     assert all(len(piece) == step + overlap for piece in pieces[:-1])

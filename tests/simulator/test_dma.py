@@ -6,7 +6,7 @@ import epysim
 import numpy as np
 import pytest
 from epysim import DRAM_BASE, core_address
-from epysim.memory_map import Special, special_address
+from epysim.memory_map import SpecialRegister, special_address
 
 DESCRIPTOR, SOURCE, TARGET = 0x100, 0x2000, 0x4000
 ENABLED, CHAIN, STARTUP, INTERRUPT, MESSAGE = 3, 4, 8, 16, 1024
@@ -21,7 +21,7 @@ def descriptor(source, target, count, width=8, mode=0, rows=1, strides=None, row
 
 def start(chip, descriptors, channel=0, at=DESCRIPTOR):
     chip.write(core_address(0, at), descriptors)
-    register = special_address(Special.DMA1CONFIG if channel else Special.DMA0CONFIG)
+    register = special_address(SpecialRegister.DMA1CONFIG if channel else SpecialRegister.DMA0CONFIG)
     chip.write(core_address(0, register), struct.pack("<I", at << 16 | STARTUP))
 
 
@@ -56,7 +56,7 @@ def test_a_chain_runs_in_order_and_interrupts_at_its_end():
     chip = chip_with_data()
     first = descriptor(SOURCE, TARGET, 32, mode=CHAIN, following=DESCRIPTOR + 24)
     start(chip, first + descriptor(TARGET + 255, TARGET + 256, 256, 1, INTERRUPT, strides=(-1, 1)), channel=1)
-    chip.write(core_address(0, special_address(Special.IMASK)), b"\xff\xff\0\0")
+    chip.write(core_address(0, special_address(SpecialRegister.IMASK)), b"\xff\xff\0\0")
     chip.run(200)
     assert chip.registers(0)["ilat"] == 0
     chip.run(10**6)
@@ -85,7 +85,7 @@ def test_idle_means_arrived_only_in_message_mode(mode, has_arrived):
 
 def test_a_write_in_message_mode_interrupts_its_receiver():
     chip = chip_with_data()
-    chip.write(core_address(9, special_address(Special.IMASK)), b"\xff\xff\0\0")
+    chip.write(core_address(9, special_address(SpecialRegister.IMASK)), b"\xff\xff\0\0")
     start(chip, descriptor(SOURCE, core_address(9, TARGET), 4, mode=MESSAGE))
     chip.run(10**6)
     assert (chip.registers(9)["ilat"], chip.registers(0)["ilat"]) == (1 << 5, 0)
@@ -95,7 +95,7 @@ def test_clearing_the_config_register_abandons_a_transfer():
     chip = chip_with_data()
     start(chip, descriptor(SOURCE, TARGET, 256, 1))
     chip.run(100)
-    chip.write(core_address(0, special_address(Special.DMA0CONFIG)), bytes(4))
+    chip.write(core_address(0, special_address(SpecialRegister.DMA0CONFIG)), bytes(4))
     assert not chip.run(10**6)
     assert 0 < len(chip.read(core_address(0, TARGET), 256).rstrip(b"\0")) < 100
 

@@ -4,7 +4,7 @@ import struct
 
 import epysim
 import pytest
-from epysim.memory_map import Special, special_address
+from epysim.memory_map import SpecialRegister, special_address
 from simulator.baremetal import Run, assemble, compile_c
 
 UNMASK = "mov r0,#0 | movts imask,r0"
@@ -22,7 +22,9 @@ def latch(*numbers):
 
 
 def signal(chip, core, number):
-    chip.write(epysim.core_address(core, special_address(Special.ILATST)), struct.pack("<I", 1 << number))
+    chip.write(
+        epysim.core_address(core, special_address(SpecialRegister.ILATST)), struct.pack("<I", 1 << number)
+    )
 
 
 def test_the_lowest_number_goes_first_and_masked_ones_wait():
@@ -125,7 +127,7 @@ def test_sync_starts_every_core():
 def test_a_breakpoint_halts_until_the_host_resumes():
     run = Run(assemble("bkpt | mov r20,#1")).finish()
     assert (run.chip.state(0), run.register("debugstatus"), run.register("r20")) == ("halted", 1, 0)
-    run.chip.write(epysim.core_address(0, special_address(Special.DEBUGCMD)), bytes(4))
+    run.chip.write(epysim.core_address(0, special_address(SpecialRegister.DEBUGCMD)), bytes(4))
     run.chip.run(10)
     assert run.register("r20") == 1
 

@@ -15,9 +15,9 @@ from epy.compiler.source import Source
 from epy.compiler.syntax.diagnosis import explain
 from epy.compiler.syntax.limits import MAX_TREE_DEPTH
 from epy.compiler.syntax.places import Refusal, at
-from epy.compiler.syntax.statements import TreeBuilder, function_node
+from epy.compiler.syntax.statements import StatementBuilder, function_node
 from epy.compiler.syntax.tables import load_parser
-from epy.compiler.syntax.targets import Group
+from epy.compiler.syntax.targets import Parenthesized
 from epy.compiler.syntax.tokens import tokenize
 
 __all__ = ["parse_function", "parse_module"]
@@ -46,7 +46,7 @@ def parse_function(source: Source) -> ast.FunctionDef:
 
 @functools.cache
 def _parser() -> tuple[lark.Lark, dict[str, str]]:
-    parser = load_parser(_GRAMMAR, TreeBuilder)
+    parser = load_parser(_GRAMMAR, StatementBuilder)
     return parser, {terminal.pattern.value: str(terminal.name) for terminal in parser.terminals}
 
 
@@ -91,9 +91,9 @@ def _ungroup_children(node: ast.AST) -> list[ast.AST]:
     for name in node._fields:
         value = getattr(node, name)
         if isinstance(value, list):
-            value[:] = [item.value if isinstance(item, Group) else item for item in value]
+            value[:] = [item.value if isinstance(item, Parenthesized) else item for item in value]
             children += value
-        elif isinstance(value, Group):
+        elif isinstance(value, Parenthesized):
             setattr(node, name, value.value)
             children.append(value.value)
         else:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from lark import Transformer, v_args
 
-from epy.compiler.syntax.parameters import Parameter, arrange_parameters
+from epy.compiler.syntax.parameters import ParsedParameter, arrange_parameters
 from epy.compiler.syntax.places import Refusal, Token, at
 from epy.compiler.syntax.strings import Piece, join_strings, joined_string, replacement_field
-from epy.compiler.syntax.targets import Group, as_target
+from epy.compiler.syntax.targets import Parenthesized, as_target
 
 BINARY_OPERATORS: dict[str, ast.operator] = {
     "+": ast.Add(),
@@ -105,14 +105,14 @@ class ExpressionBuilder(Transformer[Token, Any]):
     ) -> ast.expr:
         return at(keyword, ast.Lambda(parameters or arrange_parameters(()), body))
 
-    def parameters(self, *parameters: Parameter) -> ast.arguments:
+    def parameters(self, *parameters: ParsedParameter) -> ast.arguments:
         return arrange_parameters(parameters)
 
-    def plain_parameter(self, name: ast.arg, default: ast.expr | None) -> Parameter:
-        return Parameter(name, "", name, default)
+    def plain_parameter(self, name: ast.arg, default: ast.expr | None) -> ParsedParameter:
+        return ParsedParameter(name, "", name, default)
 
-    def marked_parameter(self, mark: Token, name: ast.arg | None = None) -> Parameter:
-        return Parameter(mark, mark.value, name, None)
+    def marked_parameter(self, mark: Token, name: ast.arg | None = None) -> ParsedParameter:
+        return ParsedParameter(mark, mark.value, name, None)
 
     def parameter_name(self, name: Token, annotation: ast.expr | None = None) -> ast.arg:
         return at(name, ast.arg(name.value, annotation))
@@ -185,7 +185,7 @@ class ExpressionBuilder(Transformer[Token, Any]):
     # Brackets
 
     def group(self, bracket: Token, value: ast.expr, _close: Token) -> ast.expr:
-        return at(bracket, Group(value))
+        return at(bracket, Parenthesized(value))
 
     def tuple_display(self, bracket: Token, items: list[ast.expr] | None, _close: Token) -> ast.expr:
         return at(bracket, ast.Tuple(items or [], _LOAD))

@@ -4,20 +4,20 @@ import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from epy.compiler.syntax.places import Place, Refusal
+from epy.compiler.syntax.places import Located, Refusal
 
 
-class Parameter(NamedTuple):
-    place: Place
+class ParsedParameter(NamedTuple):
+    place: Located
     mark: str  # "", "/", "*" or "**"
     name: ast.arg | None
     default: ast.expr | None
 
 
-def arrange_parameters(parameters: Sequence[Parameter]) -> ast.arguments:
+def arrange_parameters(parameters: Sequence[ParsedParameter]) -> ast.arguments:
     _check_distinct(parameters)
     result = ast.arguments(posonlyargs=[], args=[], kwonlyargs=[], kw_defaults=[], defaults=[])
-    star: Place | None = None
+    star: Located | None = None
     for place, mark, name, default in parameters:
         if result.kwarg:
             raise Refusal(f"no parameter can follow **{result.kwarg.arg}", place)
@@ -45,7 +45,7 @@ def arrange_parameters(parameters: Sequence[Parameter]) -> ast.arguments:
     return result
 
 
-def _check_distinct(parameters: Sequence[Parameter]) -> None:
+def _check_distinct(parameters: Sequence[ParsedParameter]) -> None:
     seen = set()
     for name in (parameter.name for parameter in parameters if parameter.name):
         if name.arg in seen:

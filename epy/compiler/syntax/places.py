@@ -8,7 +8,7 @@ import lark
 Node = TypeVar("Node", bound=ast.AST)
 
 
-class Place(Protocol):
+class Located(Protocol):
     """A token or a node. `lineno` is the file's line; `col_offset` counts characters from 0."""
 
     @property
@@ -29,7 +29,7 @@ class Token(lark.Token):
 class Refusal(Exception):
     """A fault in the source, on its way to where the file is known and it becomes a CompileError."""
 
-    def __init__(self, message: str, place: Place) -> None:
+    def __init__(self, message: str, place: Located) -> None:
         super().__init__(message)
         self.message = message
         self.place = place
@@ -42,7 +42,7 @@ def make_token(kind: str, text: str, lineno: int, col_offset: int) -> Token:
     return token
 
 
-def at(place: Place, node: Node) -> Node:
+def at(place: Located, node: Node) -> Node:
     """`node`, starting where `place` does."""
     placed: Any = node
     placed.lineno = place.lineno

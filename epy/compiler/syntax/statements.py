@@ -7,7 +7,7 @@ from lark import v_args
 
 from epy.compiler.syntax.expressions import BINARY_OPERATORS, ExpressionBuilder
 from epy.compiler.syntax.parameters import arrange_parameters
-from epy.compiler.syntax.places import Place, Token, at, make_token
+from epy.compiler.syntax.places import Located, Token, at, make_token
 from epy.compiler.syntax.targets import as_annotated_target, as_single_target, as_target
 
 Block = list[ast.stmt]
@@ -16,13 +16,13 @@ _LONE_KEYWORDS: dict[str, type[ast.stmt]] = {"pass": ast.Pass, "break": ast.Brea
 _NOT_LAZY: dict[str, Any] = {"is_lazy": 0} if "is_lazy" in ast.Import._fields else {}
 
 
-def function_node(place: Place, name: str, parameters: ast.arguments, body: Block) -> ast.FunctionDef:
+def function_node(place: Located, name: str, parameters: ast.arguments, body: Block) -> ast.FunctionDef:
     newer_fields: dict[str, Any] = {"type_params": []} if "type_params" in ast.FunctionDef._fields else {}
     return at(place, ast.FunctionDef(name, parameters, body, decorator_list=[], **newer_fields))
 
 
 @v_args(inline=True)
-class TreeBuilder(ExpressionBuilder):
+class StatementBuilder(ExpressionBuilder):
     def start(self, body: Block | None = None) -> ast.Module:
         return ast.Module(body or [], [])
 

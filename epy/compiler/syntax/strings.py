@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from epy.compiler.syntax.places import Place, Refusal, Token, at
+from epy.compiler.syntax.places import Located, Refusal, Token, at
 
 Piece = Token | ast.JoinedStr
 
@@ -22,7 +22,7 @@ def join_strings(pieces: Sequence[Piece]) -> ast.expr:
     return _merge(list(_flatten(pieces)))
 
 
-def joined_string(start: Place, pieces: Sequence[Piece]) -> ast.JoinedStr:
+def joined_string(start: Located, pieces: Sequence[Piece]) -> ast.JoinedStr:
     """Fields, with each run of text between them as one constant."""
     values: list[ast.expr] = []
     for is_text, run in groupby(_flatten(pieces), lambda node: isinstance(node, ast.Constant)):

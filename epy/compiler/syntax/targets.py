@@ -16,7 +16,7 @@ _DESCRIPTIONS: dict[type, str] = {
 }
 
 
-class Group(ast.expr):
+class Parenthesized(ast.expr):
     """An expression in parentheses, which `(a) + b` starts at. The finished tree holds none."""
 
     def __init__(self, value: ast.expr) -> None:
@@ -24,7 +24,7 @@ class Group(ast.expr):
 
 
 def ungrouped(node: ast.expr) -> ast.expr:
-    return node.value if isinstance(node, Group) else node
+    return node.value if isinstance(node, Parenthesized) else node
 
 
 def as_target(node: ast.expr, *, deleting: bool = False) -> ast.expr:
@@ -54,7 +54,7 @@ def as_annotated_target(node: ast.expr) -> ast.expr:
     while isinstance(first, ast.Attribute | ast.Subscript | ast.Call):
         first = first.func if isinstance(first, ast.Call) else first.value
     # CPython takes the `(a)` of `(a).b: int` for the whole target, and then refuses the rest.
-    if first is not node and isinstance(first, Group) and isinstance(first.value, _SINGLE):
+    if first is not node and isinstance(first, Parenthesized) and isinstance(first.value, _SINGLE):
         raise Refusal("the target of an annotation cannot start with these parentheses", first)
     return as_single_target(node, "an annotation")
 

@@ -11,7 +11,7 @@ from epysim.engine.packets import post
 from epysim.engine.registers import read_register, write_register
 from epysim.engine.speculation import read_sram, write_sram
 from epysim.engine.sram import extract, insert
-from epysim.engine.state import LINK_RING, Core, Count, Kind, Machine, Packet, Wait
+from epysim.engine.state import LINK_RING, CoreState, Count, Kind, Machine, Packet, WaitReason
 from epysim.memory_map import DRAM_BASE, DRAM_NODE, NODE_SIZE, SRAM_SIZE, Interrupt, core_id, node_of
 
 
@@ -77,11 +77,11 @@ def _reply(machine: Machine, now: int, kind: int, node: int, address: int, width
         send_on_chip(machine, now, kind, node, address, width, value)
 
 
-def _take_reply(machine: Machine, core: Core, value: int, now: int) -> None:
-    if core.wait == Wait.LOAD:
+def _take_reply(machine: Machine, core: CoreState, value: int, now: int) -> None:
+    if core.wait == WaitReason.LOAD:
         end_wait(machine, core, Count.REMOTE_LOAD_STALLS, now)
         finish_load(core.context, core.load_register, core.load_width, value)
-    elif core.wait == Wait.FETCH:
+    elif core.wait == WaitReason.FETCH:
         take_line(machine, core, value, now)
 
 
@@ -104,7 +104,7 @@ def _use_link(machine: Machine, now: int) -> None:
     machine.needs_host |= core.trap_is_new and core.link_count == 0
     if is_full(core):
         return
-    if core.wait == Wait.LINK:
+    if core.wait == WaitReason.LINK:
         end_wait(machine, core, Count.REMOTE_STORE_STALLS, now)
     for channel in range(2):
         if core.channels[channel].awaits_link:

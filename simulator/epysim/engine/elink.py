@@ -2,12 +2,12 @@
 
 from epysim import timing
 from epysim.engine.packets import fill, post
-from epysim.engine.state import LINK_RING, Core, Kind, Link, Machine, Packet
+from epysim.engine.state import LINK_RING, CoreState, ELink, Kind, Machine, Packet
 from epysim.memory_map import COLUMNS, ROWS
 
 
 def join_queue(
-    machine: Machine, core: Core, now: int, kind: int, address: int, width: int, value: int
+    machine: Machine, core: CoreState, now: int, kind: int, address: int, width: int, value: int
 ) -> None:
     """Queue a packet for DRAM. The sender must then wait while `is_full`."""
     link = machine.link
@@ -25,7 +25,7 @@ def join_queue(
         post(machine, max(now + 1, link.free_at), Kind.LINK_FREE, 0, 0, 0, 0)
 
 
-def is_full(core: Core) -> bool:
+def is_full(core: CoreState) -> bool:
     return core.link_count >= timing.LINK_QUEUE
 
 
@@ -47,7 +47,7 @@ def choose_sender(machine: Machine) -> int:
                 link.west_goes_next[first + column] = False
 
 
-def occupy(link: Link, packet: Packet, now: int) -> None:
+def occupy(link: ELink, packet: Packet, now: int) -> None:
     """Hold the link for as long as `packet` needs it."""
     is_write = packet.kind == Kind.WRITE or packet.kind == Kind.MESSAGE
     may_burst = is_write and packet.width == 8

@@ -5,7 +5,7 @@ import numpy as np
 from epysim.engine.alu import signed
 from epysim.engine.hints import inlined, rarely
 from epysim.engine.state import WORD
-from epysim.isa import Op
+from epysim.isa import Mnemonic
 from epysim.memory_map import Config, Status
 
 SIGN = 0x80000000
@@ -23,26 +23,26 @@ UNDERFLOW = Config.TRAP_UNDERFLOW << 32
 @inlined
 def fpu_outcome(op: int, d: int, n: int, m: int, config: int) -> int:
     """The outcome of FPU instruction `op` on the contents of rd, rn and rm."""
-    if op >= Op.FLOAT:
+    if op >= Mnemonic.FLOAT:
         return _convert(op, n, config & Config.TRUNCATE != 0)
     if config & Config.INTEGER_MODE:
         return _integer_result(op, d, n, m) & WORD
     # Every operation is a sum of two doubles, since a product of two floats is exact as a double.
     x = _value(n)
     y = _value(m)
-    if op == Op.FSUB:
+    if op == Mnemonic.FSUB:
         y = -y
-    elif op == Op.FMUL:
+    elif op == Mnemonic.FMUL:
         x, y = x * y, -0.0
-    elif op == Op.FMADD:
+    elif op == Mnemonic.FMADD:
         x, y = x * y, _value(d)
-    elif op == Op.FMSUB:
+    elif op == Mnemonic.FMSUB:
         x, y = -(x * y), _value(d)
     total = x + y
     bits = _bits(total)
     if (
         rarely(config & Config.TRUNCATE != 0)
-        or (op > Op.FMUL and rarely(_is_halfway(total)))
+        or (op > Mnemonic.FMUL and rarely(_is_halfway(total)))
         or (rarely(not SMALLEST_NORMAL < bits & MAGNITUDE < INFINITY) and total != 0.0)
     ):
         return _round_carefully(x, y, (n ^ m) & SIGN, config & Config.TRUNCATE != 0)
@@ -50,7 +50,7 @@ def fpu_outcome(op: int, d: int, n: int, m: int, config: int) -> int:
 
 
 def fpu_flags(status: int, op: int, outcome: int) -> int:
-    zero = Status.BZ if outcome & (WORD if op == Op.FIX else MAGNITUDE) == 0 else 0
+    zero = Status.BZ if outcome & (WORD if op == Mnemonic.FIX else MAGNITUDE) == 0 else 0
     status = status & ~(Status.BZ | Status.BN | Status.BV) | zero | (outcome >> 31 & 1) * Status.BN
     if rarely(outcome > WORD):
         status |= Status.BIS if outcome & INVALID else 0
@@ -99,10 +99,10 @@ def _round_carefully(x: float, y: float, nan_sign: int, truncate: bool) -> int:
 
 
 def _convert(op: int, n: int, truncate: bool) -> int:
-    if op == Op.FLOAT:
+    if op == Mnemonic.FLOAT:
         return _round_carefully(float(signed(n)), 0.0, 0, truncate)
     value = _value(n)
-    if op == Op.FABS:
+    if op == Mnemonic.FABS:
         return 0 if value == 0.0 else n & MAGNITUDE
     if value != value:
         return WORD | INVALID
@@ -111,11 +111,11 @@ def _convert(op: int, n: int, truncate: bool) -> int:
 
 
 def _integer_result(op: int, d: int, n: int, m: int) -> int:
-    if op == Op.FADD:
+    if op == Mnemonic.FADD:
         return n + m
-    if op == Op.FSUB:
+    if op == Mnemonic.FSUB:
         return n - m
     product = signed(n) * signed(m)
-    if op == Op.FMUL:
+    if op == Mnemonic.FMUL:
         return product
-    return d + product if op == Op.FMADD else d - product
+    return d + product if op == Mnemonic.FMADD else d - product

@@ -5,26 +5,26 @@ from epysim.engine.hints import inlined, rarely
 from epysim.engine.issue import cycle_at, leave, second_operand
 from epysim.engine.scoreboard import ONE_CYCLE, bank_conflict
 from epysim.engine.sram import insert, peek, set_word
-from epysim.engine.state import PATIENCE, WORD, Action, Context, Core, Count, Step
-from epysim.isa import SP, Instruction
+from epysim.engine.state import PATIENCE, WORD, Action, Context, CoreState, Count, TimedStep
+from epysim.isa import SP, DecodedInstruction
 from epysim.memory_map import BANK_SIZE
 
 
-def access_address(context: Context, instruction: Instruction) -> int:
+def access_address(context: Context, instruction: DecodedInstruction) -> int:
     return context.regs[instruction.rn] if instruction.post_modify else _modified_base(context, instruction)
 
 
-def _modified_base(context: Context, instruction: Instruction) -> int:
+def _modified_base(context: Context, instruction: DecodedInstruction) -> int:
     return (context.regs[instruction.rn] + instruction.sign * second_operand(context, instruction)) & WORD
 
 
-def _post_modify(context: Context, instruction: Instruction) -> None:
+def _post_modify(context: Context, instruction: DecodedInstruction) -> None:
     if instruction.post_modify:
         context.regs[instruction.rn] = _modified_base(context, instruction)
 
 
 @inlined
-def must_wait_to_read(core: Core, address: int, due: int) -> bool:
+def must_wait_to_read(core: CoreState, address: int, due: int) -> bool:
     """Whether a load had better wait for the core's turn. If not, note that this slice has read the dword."""
     marks = core.marks[address >> 3]
     if rarely(marks.contested != 0):
@@ -39,7 +39,7 @@ def must_wait_to_read(core: Core, address: int, due: int) -> bool:
 
 
 @inlined
-def bank_stall(context: Context, step: Step, address: int, due: int) -> int:
+def bank_stall(context: Context, step: TimedStep, address: int, due: int) -> int:
     if rarely(address ^ step.pc < BANK_SIZE):
         return ONE_CYCLE * bank_conflict(context, step.pc, cycle_at(context, due))
     return 0
@@ -52,7 +52,7 @@ def finish_load(context: Context, rd: int, width: int, value: int) -> None:
 
 
 @inlined
-def load(core: Core, step: Step, address: int, width: int, due: int) -> int:
+def load(core: CoreState, step: TimedStep, address: int, width: int, due: int) -> int:
     """Load from SRAM, and give the cost that a bank conflict adds."""
     context, instruction = core.context, step.instruction
     _post_modify(context, instruction)
@@ -64,7 +64,7 @@ def load(core: Core, step: Step, address: int, width: int, due: int) -> int:
 
 
 @inlined
-def store(core: Core, instruction: Instruction, address: int, width: int) -> None:
+def store(core: CoreState, instruction: DecodedInstruction, address: int, width: int) -> None:
     regs, word = core.context.regs, address >> 2
     if width == 8:
         store_word(core, word, regs[instruction.rd])
@@ -75,7 +75,7 @@ def store(core: Core, instruction: Instruction, address: int, width: int) -> Non
 
 
 @inlined
-def store_word(core: Core, word: int, value: int) -> None:
+def store_word(core: CoreState, word: int, value: int) -> None:
     """Store to SRAM in a way that can be undone."""
     context = core.context
     undo = core.overwritten[core.overwritten_count]
@@ -87,7 +87,7 @@ def store_word(core: Core, word: int, value: int) -> None:
         context.lowest_sp = context.regs[SP]
 
 
-def leave_access(core: Core, step: Step) -> None:
+def leave_access(core: CoreState, step: TimedStep) -> None:
     context, instruction = core.context, step.instruction
     core.action_address = access_address(context, instruction)
     core.action_value = context.regs[instruction.rd] | context.regs[instruction.rd | 1] << 32

@@ -2,7 +2,7 @@
 
 from epysim import timing
 from epysim.engine.packets import post
-from epysim.engine.state import MESH_PORTS, MESH_WINDOW, WORD, Kind, Machine
+from epysim.engine.state import MESH_PORTS, MESH_SLOTS, WORD, Kind, Machine
 from epysim.memory_map import COLUMNS, CORES, node_of
 
 WRITE_NETWORK = 0
@@ -59,15 +59,15 @@ def _cross(machine: Machine, network: int, router: int, target: int, time: int) 
             port, step = (SOUTH, COLUMNS) if router < target else (NORTH, -COLUMNS)
         else:
             port, step = INTO_CORE, 0
-        window = ((network * CORES + router) * MESH_PORTS + port) * MESH_WINDOW
+        first = ((network * CORES + router) * MESH_PORTS + port) * MESH_SLOTS
         slot = (
             time // (2 * timing.READ_SPACING)
             if network == READ_NETWORK
             else time // (2 * timing.WRITE_SPACING)
         )
-        while machine.taken_slots[window + slot % MESH_WINDOW] == (slot + 1) & WORD:
+        while machine.taken_slots[first + slot % MESH_SLOTS] == (slot + 1) & WORD:
             slot += 1
-        machine.taken_slots[window + slot % MESH_WINDOW] = slot + 1
+        machine.taken_slots[first + slot % MESH_SLOTS] = slot + 1
         time = max(time, slot * slot_length) + timing.ROUTER_HALF_CYCLES
         if step == 0:
             return time

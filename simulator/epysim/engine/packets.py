@@ -1,6 +1,6 @@
 """Everything that is on its way, in a binary heap by time of arrival."""
 
-from epysim.engine.state import NEVER, PACKET_CAPACITY, Fault, Machine, Packet
+from epysim.engine.state import NEVER, PACKET_CAPACITY, FaultKind, Machine, Packet
 from epysim.memory_map import CORES
 from epysim.records import copy_record
 
@@ -8,7 +8,7 @@ from epysim.records import copy_record
 def post(machine: Machine, time: int, kind: int, source: int, address: int, width: int, value: int) -> None:
     if machine.packet_count == PACKET_CAPACITY:
         core = machine.cores[source % CORES]
-        core.fault, core.fault_address = Fault.FLOODED, address
+        core.fault, core.fault_address = FaultKind.FLOODED, address
         machine.needs_host = True
         return
     index = machine.packet_count

@@ -25,10 +25,10 @@ from epysim.engine.scoreboard import (
     with_rounding,
 )
 from epysim.engine.sram import is_outside
-from epysim.engine.state import NEVER, WORD, Action, After, Context, Core, Count, Shortcut, Step
+from epysim.engine.state import NEVER, WORD, Action, After, Context, CoreState, Count, Shortcut, TimedStep
 from epysim.engine.steps import decode_far, decode_local, find_step, make_room
-from epysim.isa import LR, Instruction, Op, condition_holds
-from epysim.memory_map import Config, Special, Status
+from epysim.isa import LR, DecodedInstruction, Mnemonic, condition_holds
+from epysim.memory_map import Config, SpecialRegister, Status
 
 
 class Pause(IntEnum):
@@ -37,7 +37,7 @@ class Pause(IntEnum):
     AT_ONCE = auto()  # After one instruction.
 
 
-def execute(core: Core, limit: int, trusted_until: int, pause: int) -> int:
+def execute(core: CoreState, limit: int, trusted_until: int, pause: int) -> int:
     """Issue instructions before cycle `limit`, and return a cycle that the next one does not precede.
 
     The limit may be at most LONGEST_SLICE ahead. An instruction that reaches outside is issued and left in
@@ -47,26 +47,26 @@ def execute(core: Core, limit: int, trusted_until: int, pause: int) -> int:
     # Each call is compiled for its own case, so that most code does not pay for the watching.
     if rarely(core.is_probed):
         return _interpret_probed(core, limit, trusted_until, pause)
-    if rarely(pause == Pause.AT_ONCE or core.context.special[Special.LC] != 0):
+    if rarely(pause == Pause.AT_ONCE or core.context.special[SpecialRegister.LC] != 0):
         return _interpret(core, limit, trusted_until, pause, True, False)
     return _interpret(core, limit, trusted_until, pause, False, False)
 
 
 @apart
-def _interpret_probed(core: Core, limit: int, trusted_until: int, pause: int) -> int:
+def _interpret_probed(core: CoreState, limit: int, trusted_until: int, pause: int) -> int:
     return _interpret(core, limit, trusted_until, pause, True, True)
 
 
 @inlined
 def _interpret(
-    core: Core, limit: int, trusted_until: int, pause: int, watches_pc: bool, is_probed: bool
+    core: CoreState, limit: int, trusted_until: int, pause: int, watches_pc: bool, is_probed: bool
 ) -> int:
     context = core.context
     regs = context.regs
     special = context.special
-    status = special[Special.STATUS]
+    status = special[SpecialRegister.STATUS]
     make_room(core)
-    step = find_step(core, special[Special.PC], context.in_flight, context.computed)
+    step = find_step(core, special[SpecialRegister.PC], context.in_flight, context.computed)
     watched_pc = step.pc if pause == Pause.AT_ONCE else _loop_end(context)
     core.pauses_at_branch = pause == Pause.AT_TAKEN_BRANCH
     core.trusted_until = trusted_until
@@ -81,38 +81,38 @@ def _interpret(
         op = step.op
         following = step.following
 
-        if op == Op.ADD:
+        if op == Mnemonic.ADD:
             a, b = regs[instruction.rn], second_operand(context, instruction)
             regs[instruction.rd] = total = a + b
             status = sum_flags(status, a, b, total)
-        elif op == Op.SUB:
+        elif op == Mnemonic.SUB:
             a, b = regs[instruction.rn], second_operand(context, instruction) ^ WORD
             regs[instruction.rd] = total = a + b + 1
             status = sum_flags(status, a, b, total)
-        elif op == Op.AND:
+        elif op == Mnemonic.AND:
             status = _logic(context, instruction, regs[instruction.rn] & regs[instruction.rm], status)
-        elif op == Op.ORR:
+        elif op == Mnemonic.ORR:
             status = _logic(context, instruction, regs[instruction.rn] | regs[instruction.rm], status)
-        elif op == Op.EOR:
+        elif op == Mnemonic.EOR:
             status = _logic(context, instruction, regs[instruction.rn] ^ regs[instruction.rm], status)
-        elif op == Op.LSL:
+        elif op == Mnemonic.LSL:
             status = _logic(
                 context, instruction, regs[instruction.rn] << _shift(context, instruction), status
             )
-        elif op == Op.LSR:
+        elif op == Mnemonic.LSR:
             status = _logic(
                 context, instruction, regs[instruction.rn] >> _shift(context, instruction), status
             )
-        elif op == Op.ASR:
+        elif op == Mnemonic.ASR:
             shifted = signed(regs[instruction.rn]) >> _shift(context, instruction)
             status = _logic(context, instruction, shifted, status)
-        elif op == Op.BITR:
+        elif op == Mnemonic.BITR:
             status = _logic(context, instruction, reverse_bits(regs[instruction.rn]), status)
-        elif op == Op.MOV:
+        elif op == Mnemonic.MOV:
             regs[instruction.rd] = regs[instruction.rn] + instruction.constant
-        elif op == Op.MOVT:
+        elif op == Mnemonic.MOVT:
             regs[instruction.rd] = regs[instruction.rn] & 0xFFFF | instruction.constant << 16
-        elif op == Op.MOV_IF:
+        elif op == Mnemonic.MOV_IF:
             source = instruction.rn if condition_holds(instruction.condition, status) else instruction.rd
             regs[instruction.rd] = regs[source]
 
@@ -132,7 +132,7 @@ def _interpret(
             else:
                 store_word(core, address >> 2, regs[instruction.rd])
                 due += bank_stall(context, step, address, due)
-        elif op == Op.LDR:
+        elif op == Mnemonic.LDR:
             address = access_address(context, instruction)
             if rarely(is_outside(address, instruction.width)):
                 leave_access(core, step)
@@ -140,7 +140,7 @@ def _interpret(
                 break
             else:
                 due += load(core, step, address, instruction.width, due)
-        elif op == Op.STR:
+        elif op == Mnemonic.STR:
             address = access_address(context, instruction)
             if rarely(is_outside(address, instruction.width)):
                 leave_access(core, step)
@@ -162,47 +162,49 @@ def _interpret(
             else:
                 store(core, instruction, address, 8)
                 due += bank_stall(context, step, address, due)
-        elif op == Op.TESTSET:
+        elif op == Mnemonic.TESTSET:
             leave_access(core, step)
 
-        elif op == Op.FADD:
-            status = _use_fpu(core, step, Op.FADD, status)
-        elif op == Op.FSUB:
-            status = _use_fpu(core, step, Op.FSUB, status)
-        elif op == Op.FMUL:
-            status = _use_fpu(core, step, Op.FMUL, status)
-        elif op == Op.FMADD:
-            status = _use_fpu(core, step, Op.FMADD, status)
-        elif op == Op.FMSUB:
-            status = _use_fpu(core, step, Op.FMSUB, status)
+        elif op == Mnemonic.FADD:
+            status = _use_fpu(core, step, Mnemonic.FADD, status)
+        elif op == Mnemonic.FSUB:
+            status = _use_fpu(core, step, Mnemonic.FSUB, status)
+        elif op == Mnemonic.FMUL:
+            status = _use_fpu(core, step, Mnemonic.FMUL, status)
+        elif op == Mnemonic.FMADD:
+            status = _use_fpu(core, step, Mnemonic.FMADD, status)
+        elif op == Mnemonic.FMSUB:
+            status = _use_fpu(core, step, Mnemonic.FMSUB, status)
 
-        elif op == Op.B:
+        elif op == Mnemonic.B:
             if condition_holds(instruction.condition, status):
                 following = _branch(core, step.taken)
         elif op == Shortcut.JUMP:
             following = _branch(core, step.taken)
-        elif op == Op.BL:
+        elif op == Mnemonic.BL:
             regs[LR] = following.pc
             following = _branch(core, step.taken)
-        elif op == Op.JR:
+        elif op == Mnemonic.JR:
             following = _jump(core, step)
-        elif op == Op.JALR:
+        elif op == Mnemonic.JALR:
             following = _jump(core, step)
             regs[LR] = step.following.pc
-        elif op == Op.NOP:
+        elif op == Mnemonic.NOP:
             pass
-        elif op == Op.GID:
+        elif op == Mnemonic.GID:
             status |= Status.GID
-        elif op == Op.GIE:
+        elif op == Mnemonic.GIE:
             status &= ~Status.GID
-            if special[Special.ILAT] & ~special[Special.IMASK]:
+            if special[SpecialRegister.ILAT] & ~special[SpecialRegister.IMASK]:
                 leave(core, step, Action.INSTRUCTION)
-        elif op == Op.MOVFS:
+        elif op == Mnemonic.MOVFS:
             if not _move_from_special(core, step, status, due):
                 break
-        elif op == Op.MOVTS:
+        elif op == Mnemonic.MOVTS:
             following = _move_to_special(core, step)
-        elif Op.FLOAT <= op <= Op.FABS:  # A range ends the jump table, so it comes after the common cases.
+        elif (
+            Mnemonic.FLOAT <= op <= Mnemonic.FABS
+        ):  # A range ends the jump table, so it comes after the common cases.
             status = _use_fpu(core, step, op, status)
         elif rarely(op == Shortcut.UNDECODED):
             if not is_outside(step.pc, 2):
@@ -226,7 +228,7 @@ def _interpret(
             watch(core, step, following.pc, due)
         step, spent = following, due
 
-    special[Special.PC], special[Special.STATUS] = step.pc, status
+    special[SpecialRegister.PC], special[SpecialRegister.STATUS] = step.pc, status
     context.in_flight, context.computed = step.in_flight, step.computed
     turn = cycle_at(context, spent if core.action > Action.FETCH else due)
     context.now = cycle_at(context, spent)
@@ -234,19 +236,19 @@ def _interpret(
     return turn
 
 
-def _shift(context: Context, instruction: Instruction) -> int:
+def _shift(context: Context, instruction: DecodedInstruction) -> int:
     return second_operand(context, instruction) & 31
 
 
-def _logic(context: Context, instruction: Instruction, result: int, status: int) -> int:
+def _logic(context: Context, instruction: DecodedInstruction, result: int, status: int) -> int:
     context.regs[instruction.rd] = result
     return logic_flags(status, result)
 
 
 @inlined
-def _use_fpu(core: Core, step: Step, op: int, status: int) -> int:
+def _use_fpu(core: CoreState, step: TimedStep, op: int, status: int) -> int:
     context, instruction = core.context, step.instruction
-    regs, config = context.regs, context.special[Special.CONFIG]
+    regs, config = context.regs, context.special[SpecialRegister.CONFIG]
     outcome = fpu_outcome(op, regs[instruction.rd], regs[instruction.rn], regs[instruction.rm], config)
     regs[instruction.rd] = outcome
     context.counts[Count.FPU_INSTRUCTIONS] += 1
@@ -255,7 +257,7 @@ def _use_fpu(core: Core, step: Step, op: int, status: int) -> int:
     return fpu_flags(status, op, outcome)
 
 
-def _branch(core: Core, target: Step) -> Step:
+def _branch(core: CoreState, target: TimedStep) -> TimedStep:
     core.context.fetch_lag = -NEVER
     if rarely(core.pauses_at_branch):
         core.budget = 0
@@ -263,35 +265,39 @@ def _branch(core: Core, target: Step) -> Step:
 
 
 @inlined
-def _jump(core: Core, step: Step) -> Step:
+def _jump(core: CoreState, step: TimedStep) -> TimedStep:
     target = core.context.regs[step.instruction.rn]
     return _branch(core, find_step(core, target, after_branch(step.in_flight), 0))
 
 
 def _loop_end(context: Context) -> int:
     """The address of the hardware loop's last instruction, or -1 if none is running."""
-    return context.special[Special.LE] if context.special[Special.LC] else -1
+    return context.special[SpecialRegister.LE] if context.special[SpecialRegister.LC] else -1
 
 
-def _end_lap(core: Core, following: Step) -> Step:
+def _end_lap(core: CoreState, following: TimedStep) -> TimedStep:
     special = core.context.special
-    special[Special.LC] -= 1
-    if special[Special.LC] == 0:
+    special[SpecialRegister.LC] -= 1
+    if special[SpecialRegister.LC] == 0:
         return following
-    core.context.fetch_lag += following.pc - special[Special.LS]
-    return find_step(core, special[Special.LS], following.in_flight, following.computed)
+    core.context.fetch_lag += following.pc - special[SpecialRegister.LS]
+    return find_step(core, special[SpecialRegister.LS], following.in_flight, following.computed)
 
 
 @inlined
-def _move_from_special(core: Core, step: Step, status: int, due: int) -> bool:
+def _move_from_special(core: CoreState, step: TimedStep, status: int, due: int) -> bool:
     """Return False, having done nothing, if the core should wait for its turn."""
     context, number, rd = core.context, step.instruction.constant, step.instruction.rd
-    if number == Special.CONFIG or Special.LC <= number <= Special.ILAT:
+    if number == SpecialRegister.CONFIG or SpecialRegister.LC <= number <= SpecialRegister.ILAT:
         context.regs[rd] = context.special[number]
-    elif number == Special.STATUS:
+    elif number == SpecialRegister.STATUS:
         context.regs[rd] = status
-    elif number == Special.DMA0STATUS or number == Special.DMA1STATUS or number == Special.COREID:
-        if number != Special.COREID and cycle_at(context, due) > core.trusted_until:
+    elif (
+        number == SpecialRegister.DMA0STATUS
+        or number == SpecialRegister.DMA1STATUS
+        or number == SpecialRegister.COREID
+    ):
+        if number != SpecialRegister.COREID and cycle_at(context, due) > core.trusted_until:
             core.may_be_spinning = True
             return False
         context.regs[rd] = core.node_special[number]
@@ -301,15 +307,15 @@ def _move_from_special(core: Core, step: Step, status: int, due: int) -> bool:
 
 
 @inlined
-def _move_to_special(core: Core, step: Step) -> Step:
+def _move_to_special(core: CoreState, step: TimedStep) -> TimedStep:
     """Compiled code sets CONFIG all the time, so do that here unless it concerns the timers."""
     special, following = core.context.special, step.following
     value = core.context.regs[step.instruction.rd]
-    changes = value ^ special[Special.CONFIG]
-    if step.instruction.constant != Special.CONFIG or changes & Config.TIMER_EVENTS:
+    changes = value ^ special[SpecialRegister.CONFIG]
+    if step.instruction.constant != SpecialRegister.CONFIG or changes & Config.TIMER_EVENTS:
         leave(core, step, Action.INSTRUCTION)
         return following
-    special[Special.CONFIG] = value
+    special[SpecialRegister.CONFIG] = value
     if changes & Config.TRUNCATE:
         return find_step(core, following.pc, with_rounding(following.in_flight, value), following.computed)
     return following

@@ -14,13 +14,13 @@ from epysim.engine.state import (
     SPAN_CAPACITY,
     SRAM_WORDS,
     Action,
-    Core,
+    CoreState,
     ProbeState,
-    Step,
-    Wait,
+    TimedStep,
+    WaitReason,
 )
-from epysim.isa import LR, Instruction, Op
-from epysim.memory_map import CORES, SRAM_SIZE, Config, Special, node_of
+from epysim.isa import LR, DecodedInstruction, Mnemonic
+from epysim.memory_map import CORES, SRAM_SIZE, Config, SpecialRegister, node_of
 from epysim.records import copy_record
 
 # A label holds a site, a tag and the first two flags. What a core is doing is a label, the third flag and, if there
@@ -38,25 +38,25 @@ THINNING = 16  # A site's growths are pictured at gaps of this fraction of their
 
 
 @inlined
-def watch(core: Core, step: Step, next_pc: int, due: int) -> None:
+def watch(core: CoreState, step: TimedStep, next_pc: int, due: int) -> None:
     """Called after each instruction."""
     probe = core.probe
     seen = probe.labels[next_pc >> 1 & SLOTS - 1]
     if core.sram[probe.flag_word] & probe.flag_mask:
         seen |= WAITING
-    dispatches = step.op == Op.JR and step.instruction.rn != LR
+    dispatches = step.op == Mnemonic.JR and step.instruction.rn != LR
     if dispatches or rarely(seen != core.context.seen):
         _notice(core, step, seen, dispatches, due)
 
 
 @inlined
-def _notice(core: Core, step: Step, seen: int, dispatches: bool, due: int) -> None:
+def _notice(core: CoreState, step: TimedStep, seen: int, dispatches: bool, due: int) -> None:
     context, probe = core.context, core.probe
     was_in_machine_code = context.seen & MACHINE_CODE != 0
     context.seen = doing = seen
     if seen & MACHINE_CODE:
         dispatches = not was_in_machine_code
-    elif dispatches or (was_in_machine_code and not context.special[Special.IPEND]):
+    elif dispatches or (was_in_machine_code and not context.special[SpecialRegister.IPEND]):
         doing |= _pointed_at(core)
     else:
         doing |= context.doing & (SITE | WHICH_SPAN)
@@ -71,19 +71,19 @@ def _notice(core: Core, step: Step, seen: int, dispatches: bool, due: int) -> No
 
 
 @inlined
-def _pointed_at(core: Core) -> int:
+def _pointed_at(core: CoreState) -> int:
     """The label of the bytecode just before the pointer."""
     probe = core.probe
     pointer = core.context.regs[probe.pointer_register]
     address = pointer - 2
-    if rarely(address >= probe.window):
-        address += SRAM_SIZE - probe.window + core.sram[probe.page_word] * probe.page_bytes
+    if rarely(address >= probe.page_frame):
+        address += SRAM_SIZE - probe.page_frame + core.sram[probe.page_word] * probe.page_bytes
     label = probe.labels[address >> 1 & LABEL_CAPACITY - 1] & (SITE | TAG)
     return label | pointer << POINTER_SHIFT if label & TAG else label
 
 
 @apart
-def book_changes(core: Core) -> None:
+def book_changes(core: CoreState) -> None:
     probe = core.probe
     for index in range(core.context.change_count):
         change = probe.changes[index]
@@ -94,17 +94,17 @@ def book_changes(core: Core) -> None:
 
 
 @inlined
-def charge(core: Core, now: int) -> None:
+def charge(core: CoreState, now: int) -> None:
     """Book the cycles up to `now`. This must come before any change to the core's wait or its timer."""
     if not core.is_probed:
         return
     probe = core.probe
     cycles, probe.since = now - probe.since, now
-    if not core.context.special[Special.CONFIG] & Config.TIMER_EVENTS:
+    if not core.context.special[SpecialRegister.CONFIG] & Config.TIMER_EVENTS:
         return
     probe.last_awake = now
     account = probe.accounts[probe.site]
-    if core.wait != Wait.NOTHING or probe.doing & STALLING:
+    if core.wait != WaitReason.NOTHING or probe.doing & STALLING:
         account.stalled += cycles
     elif probe.doing & WAITING:
         account.waiting += cycles
@@ -143,20 +143,20 @@ def _close_span(probe: ProbeState, now: int) -> None:
 
 
 @apart
-def note_store(core: Core, address: int, width: int) -> None:
+def note_store(core: CoreState, address: int, width: int) -> None:
     if 0 <= node_of(address) < CORES:
         core.probe.open_span.peers |= 1 << node_of(address)
         core.probe.open_span.written += width
 
 
 @apart
-def note_special(core: Core, instruction: Instruction, now: int) -> None:
+def note_special(core: CoreState, instruction: DecodedInstruction, now: int) -> None:
     """Called before the core moves to or from a special register."""
     probe = core.probe
     charge(core, now)
-    if instruction.constant != Special.CTIMER0:
+    if instruction.constant != SpecialRegister.CTIMER0:
         return
-    if instruction.op == Op.MOVTS:
+    if instruction.op == Mnemonic.MOVTS:
         if probe.site:
             return  # The timer has run out, and is only being wound up.
         probe.started = now
@@ -170,7 +170,7 @@ def note_special(core: Core, instruction: Instruction, now: int) -> None:
 
 
 @apart
-def note_growth(core: Core, now: int) -> None:
+def note_growth(core: CoreState, now: int) -> None:
     """Takes a picture if one is due, or if a record has been set."""
     probe = core.probe
     account = probe.accounts[probe.site]
@@ -189,7 +189,7 @@ def note_growth(core: Core, now: int) -> None:
     probe.heap, probe.lowest_stack = heap, min(stack, probe.lowest_stack)
 
 
-def _take_picture(core: Core, worth: int, now: int) -> None:
+def _take_picture(core: CoreState, worth: int, now: int) -> None:
     probe = core.probe
     if probe.picture_count < PICTURE_CAPACITY:
         picture = probe.pictures[probe.picture_count]

@@ -6,7 +6,18 @@ from epysim.engine.dma import configure
 from epysim.engine.packets import post
 from epysim.engine.scoreboard import with_rounding
 from epysim.engine.speculation import SHORTEST_SLICE, attend, settle
-from epysim.engine.state import CORE_SPECIALS, NEVER, WORD, Action, After, Core, Fault, Kind, Machine, Wait
+from epysim.engine.state import (
+    CORE_SPECIALS,
+    NEVER,
+    WORD,
+    Action,
+    After,
+    CoreState,
+    FaultKind,
+    Kind,
+    Machine,
+    WaitReason,
+)
 from epysim.memory_map import (
     ALL_INTERRUPTS,
     CORES,
@@ -15,73 +26,75 @@ from epysim.memory_map import (
     SPECIAL_COUNT,
     SPECIAL_REGISTERS,
     Interrupt,
-    Special,
+    SpecialRegister,
     Status,
     core_id,
     special_address,
 )
 
 
-def read_register(machine: Machine, core: Core, offset: int, now: int) -> int:
+def read_register(machine: Machine, core: CoreState, offset: int, now: int) -> int:
     settle(machine, core, now)
     if offset < SPECIAL_REGISTERS:
         return core.context.regs[(offset - GENERAL_REGISTERS) >> 2]
     number = (offset - SPECIAL_REGISTERS) >> 2
-    if number == Special.CTIMER0 or number == Special.CTIMER1:
-        return read_timer(core, number - Special.CTIMER0, now)
-    if number == Special.DEBUGSTATUS:
-        return int(core.halted) | (2 if core.wait == Wait.LOAD or core.wait == Wait.FETCH else 0)
+    if number == SpecialRegister.CTIMER0 or number == SpecialRegister.CTIMER1:
+        return read_timer(core, number - SpecialRegister.CTIMER0, now)
+    if number == SpecialRegister.DEBUGSTATUS:
+        return int(core.halted) | (2 if core.wait == WaitReason.LOAD or core.wait == WaitReason.FETCH else 0)
     return core.context.special[number] if number < CORE_SPECIALS else core.node_special[number]
 
 
-def write_register(machine: Machine, core: Core, offset: int, value: int, now: int) -> None:
+def write_register(machine: Machine, core: CoreState, offset: int, value: int, now: int) -> None:
     attend(machine, core, now)
     value &= WORD
     special = core.context.special
     number = (offset - SPECIAL_REGISTERS) >> 2
     if offset < SPECIAL_REGISTERS:
         core.context.regs[(offset - GENERAL_REGISTERS) >> 2] = value
-    elif number == Special.CONFIG:
+    elif number == SpecialRegister.CONFIG:
         _write_config(core, value, now)
-    elif number == Special.STATUS or number == Special.FSTATUS:
-        kept = Status.FORCED_ONLY if number == Special.STATUS else 0
-        set_status(core, special[Special.STATUS] & kept | value & ~kept, now)
+    elif number == SpecialRegister.STATUS or number == SpecialRegister.FSTATUS:
+        kept = Status.FORCED_ONLY if number == SpecialRegister.STATUS else 0
+        set_status(core, special[SpecialRegister.STATUS] & kept | value & ~kept, now)
         check_wand(machine, now)
-    elif number == Special.PC:
+    elif number == SpecialRegister.PC:
         jump(core, value)
-    elif number == Special.ILAT or number == Special.IPEND:
+    elif number == SpecialRegister.ILAT or number == SpecialRegister.IPEND:
         special[number] = value & ALL_INTERRUPTS
-    elif number == Special.ILATST:
-        special[Special.ILAT] |= value & ALL_INTERRUPTS
-    elif number == Special.ILATCL:
-        special[Special.ILAT] &= ~value
-    elif number == Special.CTIMER0 or number == Special.CTIMER1:
-        write_timer(core, number - Special.CTIMER0, value, now)
-    elif number == Special.DEBUGCMD:
+    elif number == SpecialRegister.ILATST:
+        special[SpecialRegister.ILAT] |= value & ALL_INTERRUPTS
+    elif number == SpecialRegister.ILATCL:
+        special[SpecialRegister.ILAT] &= ~value
+    elif number == SpecialRegister.CTIMER0 or number == SpecialRegister.CTIMER1:
+        write_timer(core, number - SpecialRegister.CTIMER0, value, now)
+    elif number == SpecialRegister.DEBUGCMD:
         core.halted = value & 1 != 0
         if not core.halted:
             core.trap = -1
             hold_until(core, now)
     elif number < CORE_SPECIALS:
         special[number] = value
-    elif number == Special.DMA0CONFIG or number == Special.DMA1CONFIG:
-        configure(machine, core, int(number == Special.DMA1CONFIG), value, now)
-    elif number == Special.RESETCORE:
+    elif number == SpecialRegister.DMA0CONFIG or number == SpecialRegister.DMA1CONFIG:
+        configure(machine, core, int(number == SpecialRegister.DMA1CONFIG), value, now)
+    elif number == SpecialRegister.RESETCORE:
         if value & 1:
             reset_core(machine, core, now)
     elif value and (
-        number == Special.MEMPROTECT or number == Special.MULTICAST or number > Special.RESETCORE
+        number == SpecialRegister.MEMPROTECT
+        or number == SpecialRegister.MULTICAST
+        or number > SpecialRegister.RESETCORE
     ):
-        stop_with_fault(machine, core, Fault.UNSUPPORTED_REGISTER, special[Special.PC], offset)
-    elif number != Special.COREID:
+        stop_with_fault(machine, core, FaultKind.UNSUPPORTED_REGISTER, special[SpecialRegister.PC], offset)
+    elif number != SpecialRegister.COREID:
         core.node_special[number] = value
 
 
-def _write_config(core: Core, value: int, now: int) -> None:
+def _write_config(core: CoreState, value: int, now: int) -> None:
     """The timers keep their values, whatever they count from now on."""
     first = read_timer(core, 0, now)
     second = read_timer(core, 1, now)
-    core.context.special[Special.CONFIG] = value
+    core.context.special[SpecialRegister.CONFIG] = value
     core.context.in_flight = with_rounding(core.context.in_flight, value)
     write_timer(core, 0, first, now)
     write_timer(core, 1, second, now)
@@ -91,9 +104,9 @@ def check_wand(machine: Machine, now: int) -> None:
     """Interrupt every core at the moment the last of them has set its WAND bit."""
     complete = True
     for number in range(CORES):
-        complete &= machine.cores[number].context.special[Special.STATUS] & Status.WAND != 0
+        complete &= machine.cores[number].context.special[SpecialRegister.STATUS] & Status.WAND != 0
     if complete and not machine.wand_complete:
-        broadcast(machine, Special.ILATST, 1 << Interrupt.WAND, now)
+        broadcast(machine, SpecialRegister.ILATST, 1 << Interrupt.WAND, now)
     machine.wand_complete = complete
 
 
@@ -103,7 +116,7 @@ def broadcast(machine: Machine, number: int, value: int, now: int) -> None:
         post(machine, now + timing.BROADCAST, Kind.WRITE, core, address, 4, value)
 
 
-def reset_core(machine: Machine, core: Core, now: int) -> None:
+def reset_core(machine: Machine, core: CoreState, now: int) -> None:
     """Put a core to sleep with its special registers cleared. Its memory and counters stay."""
     attend(machine, core, now)
     context = core.context
@@ -112,17 +125,17 @@ def reset_core(machine: Machine, core: Core, now: int) -> None:
         context.special[number] = 0
     for number in range(SPECIAL_COUNT):
         core.node_special[number] = 0
-    core.node_special[Special.COREID] = core_id(core.number)
+    core.node_special[SpecialRegister.COREID] = core_id(core.number)
     for index in range(2):
         configure(machine, core, index, 0, now)
         write_timer(core, index, 0, now)
     context.in_flight, context.computed = After.FULL, 0
     context.lowest_sp = NEVER
     core.halted = core.trap_is_new = False
-    core.fault = Fault.NONE
+    core.fault = FaultKind.NONE
     core.trap = -1
     core.action = Action.NONE
-    core.wait = Wait.NOTHING
+    core.wait = WaitReason.NOTHING
     core.far_pc = -1
     core.far_address = core.far_line_count = 0
     core.deadline = NEVER

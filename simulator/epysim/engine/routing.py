@@ -2,11 +2,11 @@
 
 from epysim.engine.elink import join_queue
 from epysim.engine.mesh import send_on_chip
-from epysim.engine.state import Core, Machine
+from epysim.engine.state import CoreState, Machine
 from epysim.memory_map import DRAM_NODE, NODE_SIZE, NOWHERE, SRAM_SIZE, core_id, is_register, node_of
 
 
-def as_global(core: Core, address: int) -> int:
+def as_global(core: CoreState, address: int) -> int:
     return core_id(core.number) * NODE_SIZE + address if address < NODE_SIZE else address
 
 
@@ -23,7 +23,7 @@ def exists(address: int, width: int) -> bool:
     )
 
 
-def send(machine: Machine, core: Core, now: int, kind: int, address: int, width: int, value: int) -> int:
+def send(machine: Machine, core: CoreState, now: int, kind: int, address: int, width: int, value: int) -> int:
     """Send a packet to a global address, and give the cycles for which the mesh pushes back."""
     if node_of(address) == DRAM_NODE:
         join_queue(machine, core, now, kind, address, width, value)

@@ -4,45 +4,54 @@ Within a cycle, packets arrive first, in the order they were sent, and then the 
 """
 
 from epysim.engine.actions import perform_action
+from epysim.engine.common_code import rejoin
 from epysim.engine.control import can_issue, check_timers, take_interrupt
 from epysim.engine.delivery import deliver
 from epysim.engine.packets import next_arrival, take_first
 from epysim.engine.pipeline import Pause, execute
 from epysim.engine.probing import book_changes
 from epysim.engine.registers import read_register, reset_core, write_register
-from epysim.engine.sharing import share_afresh
 from epysim.engine.speculation import attend, run_slice, settle
 from epysim.engine.sram import forget_code, instruction_word
-from epysim.engine.state import NEVER, PATIENCE, TRACE_CAPACITY, Action, Core, Count, Machine, Request
-from epysim.memory_map import CORES, SRAM_SIZE, Special
+from epysim.engine.state import (
+    NEVER,
+    PATIENCE,
+    TRACE_CAPACITY,
+    Action,
+    CoreState,
+    Count,
+    HostRequest,
+    Machine,
+)
+from epysim.memory_map import CORES, SRAM_SIZE, SpecialRegister
 
 # The engine returns to Python after this much work, some hundredths of a second, so that signals are seen.
 # A unit is one cycle of one busy core.
 WORK_PER_CALL = 5_000_000
 WORK_PER_EVENT = 20
-WORK_BEFORE_SHARING = 5_000_000  # Cores with code of their own try sharing again after this much.
+WORK_BEFORE_REJOINING = 5_000_000  # Cores with code of their own try the common code again after this much.
 
 
 def serve(machine: Machine, request: int, number: int, first: int, second: int) -> int:
     """Do what the host asks. `number` is a core's; the other arguments depend on the request."""
     core = machine.cores[number]
-    if request == Request.RUN:
+    if request == HostRequest.RUN:
         return _run(machine, first)
-    if request == Request.READ_REGISTER:
+    if request == HostRequest.READ_REGISTER:
         return read_register(machine, core, first, machine.cycle)
-    if request == Request.WRITE_REGISTER:
+    if request == HostRequest.WRITE_REGISTER:
         write_register(machine, core, first, second, machine.cycle)
-    elif request == Request.SRAM_WRITTEN:
+    elif request == HostRequest.SRAM_WRITTEN:
         _notice_write(machine, core, first, second)
-    elif request == Request.SET_UP:
-        share_afresh(machine)
+    elif request == HostRequest.SET_UP:
+        rejoin(machine)
     else:
         core.number = number
         reset_core(machine, core, machine.cycle)
     return 0
 
 
-def _notice_write(machine: Machine, core: Core, start: int, end: int) -> None:
+def _notice_write(machine: Machine, core: CoreState, start: int, end: int) -> None:
     for dword in range(start >> 3, (end + 7) >> 3):
         marks = core.marks[dword]
         if marks.decoded:
@@ -57,8 +66,8 @@ def _run(machine: Machine, limit: int) -> int:
     """Run until cycle `limit`, or less far if the host is needed. Return whether more is to happen."""
     machine.limit = limit
     work = 0
-    if machine.unshared_work > WORK_BEFORE_SHARING:
-        share_afresh(machine)
+    if machine.own_code_work > WORK_BEFORE_REJOINING:
+        rejoin(machine)
     while True:
         first = NEVER * CORES
         for number in range(CORES):
@@ -77,7 +86,7 @@ def _run(machine: Machine, limit: int) -> int:
             machine.turns[core.number] = _take_turn(machine, core, now)
             ahead = core.reached - now if core.speculating and core.reached > now else 0
             work += ahead
-            machine.unshared_work += 0 if core.shares_code else ahead
+            machine.own_code_work += 0 if core.has_common_code else ahead
         if machine.needs_host or work > WORK_PER_CALL or machine.trace_count > TRACE_CAPACITY - 4 * CORES:
             machine.limit = now + 1
 
@@ -91,7 +100,7 @@ def _run(machine: Machine, limit: int) -> int:
     return int(is_busy)
 
 
-def _take_turn(machine: Machine, core: Core, now: int) -> int:
+def _take_turn(machine: Machine, core: CoreState, now: int) -> int:
     """Let a core act in cycle `now`, and return the cycle of its next turn."""
     if core.spin_period:
         settle(machine, core, now)
@@ -101,7 +110,7 @@ def _take_turn(machine: Machine, core: Core, now: int) -> int:
     if core.action != Action.NONE:
         perform_action(machine, core, now)
     check_timers(core, now)
-    if core.context.special[Special.ILAT]:
+    if core.context.special[SpecialRegister.ILAT]:
         take_interrupt(core, now)
         check_timers(core, now)
     if not can_issue(core):
@@ -111,7 +120,7 @@ def _take_turn(machine: Machine, core: Core, now: int) -> int:
     return min(run_slice(machine, core, now), core.deadline)
 
 
-def _issued(core: Core) -> int:
+def _issued(core: CoreState) -> int:
     counts = core.context.counts
     return (
         counts[Count.INTEGER_INSTRUCTIONS]
@@ -120,9 +129,9 @@ def _issued(core: Core) -> int:
     )
 
 
-def _issue_one(machine: Machine, core: Core, now: int) -> int:
+def _issue_one(machine: Machine, core: CoreState, now: int) -> int:
     """The plain way to run a core, without running ahead."""
-    pc = core.context.special[Special.PC]
+    pc = core.context.special[SpecialRegister.PC]
     word = instruction_word(core, pc & ~1) if pc < SRAM_SIZE else core.far_instruction
     before = _issued(core)
     core.overwritten_count = 0

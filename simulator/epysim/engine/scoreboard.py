@@ -10,9 +10,9 @@ issued then.
 """
 
 from epysim import timing
-from epysim.engine.state import After, Context, Count, Step
-from epysim.isa import ALWAYS, FIRST_FPU_CONDITION, ZERO, Instruction, Op
-from epysim.memory_map import Config, Special
+from epysim.engine.state import After, Context, Count, TimedStep
+from epysim.isa import ALWAYS, FIRST_FPU_CONDITION, ZERO, DecodedInstruction, Mnemonic
+from epysim.memory_map import Config, SpecialRegister
 
 AFTER = 0b111
 TRUNCATING = 1 << 3
@@ -33,12 +33,12 @@ TIME_SHIFT = TALLIED * TALLY_BITS
 ONE_CYCLE = 1 << TIME_SHIFT
 
 
-def schedule(step: Step) -> tuple[int, int]:
+def schedule(step: TimedStep) -> tuple[int, int]:
     """Work out a step's cost, and give the state that it leaves if it does not branch."""
     instruction, in_flight, computed = step.instruction, step.in_flight, step.computed
     op = instruction.op
-    on_integer = op < Op.FADD
-    on_fpu = Op.FADD <= op <= Op.FABS
+    on_integer = op < Mnemonic.FADD
+    on_fpu = Mnemonic.FADD <= op <= Mnemonic.FABS
     after = in_flight & AFTER
     earliest = 1
     if after == After.BRANCH:
@@ -57,13 +57,13 @@ def schedule(step: Step) -> tuple[int, int]:
         # A truncated result is ready a cycle sooner. Only as the mode changes can its place be taken.
         age = 1 if in_flight & TRUNCATING else 0
         fpu = fpu & ~(127 << CODE_BITS * age) | (instruction.rd + 1) << CODE_BITS * age
-    elif op == Op.LDR or op == Op.TESTSET:
+    elif op == Mnemonic.LDR or op == Mnemonic.TESTSET:
         loads |= FIRST_PAIR_CODE + instruction.rd // 2 if moves_pair(instruction) else instruction.rd + 1
-    elif (on_integer and op != Op.STR) or op == Op.MOVFS:
+    elif (on_integer and op != Mnemonic.STR) or op == Mnemonic.MOVFS:
         integers |= instruction.rd + 1
     if instruction.post_modify:
         integers |= instruction.rn + 1
-    if op == Op.LDR and instruction.width < 4:
+    if op == Mnemonic.LDR and instruction.width < 4:
         after = After.NARROW_LOAD
     elif delay == 0 or not (on_integer or on_fpu):
         after = After.FULL
@@ -73,7 +73,7 @@ def schedule(step: Step) -> tuple[int, int]:
     step.cost = (
         delay << TIME_SHIFT
         | int(on_integer) << TALLY_BITS * Count.INTEGER_INSTRUCTIONS
-        | int(op > Op.FABS) << TALLY_BITS * Count.CONTROL_INSTRUCTIONS
+        | int(op > Mnemonic.FABS) << TALLY_BITS * Count.CONTROL_INSTRUCTIONS
         | int(delay == 0) << TALLY_BITS * Count.DUAL_ISSUES
         | (delay - earliest) << TALLY_BITS * Count.REGISTER_STALLS
     )
@@ -85,8 +85,8 @@ def add_tally(context: Context, tally: int) -> None:
         context.counts[counter] += tally >> TALLY_BITS * counter & ((1 << TALLY_BITS) - 1)
 
 
-def moves_pair(instruction: Instruction) -> bool:
-    return (instruction.op == Op.LDR or instruction.op == Op.STR) and instruction.width == 8
+def moves_pair(instruction: DecodedInstruction) -> bool:
+    return (instruction.op == Mnemonic.LDR or instruction.op == Mnemonic.STR) and instruction.width == 8
 
 
 def _aged(lane: int, length: int, cycles: int) -> int:
@@ -97,16 +97,16 @@ def _bit(register: int) -> int:
     return 0 if register == ZERO else 1 << register
 
 
-def _operand_delay(instruction: Instruction, on_fpu: bool, in_flight: int, computed: int) -> int:
+def _operand_delay(instruction: DecodedInstruction, on_fpu: bool, in_flight: int, computed: int) -> int:
     """The cycles from the last issue until this instruction's registers are ready."""
     op = instruction.op
     operands = _bit(instruction.rn) | _bit(instruction.rm)
     # The destination is waited for too, so that writes land in order. The FPU's own always do.
     data = _bit(instruction.rd) * (3 if moves_pair(instruction) else 1)
-    if on_fpu and op != Op.FMADD and op != Op.FMSUB:
+    if on_fpu and op != Mnemonic.FMADD and op != Mnemonic.FMSUB:
         data = 0
     slower = timing.FPU_OPERAND_DELAY if on_fpu else 0
-    sooner = timing.STORE_DATA_ADVANCE if op == Op.STR else 0
+    sooner = timing.STORE_DATA_ADVANCE if op == Mnemonic.STR else 0
     fpu = in_flight >> FPU_LANE
     delay = max(
         _wait(fpu, timing.FPU_DISTANCE, operands),
@@ -114,7 +114,7 @@ def _operand_delay(instruction: Instruction, on_fpu: bool, in_flight: int, compu
         _wait(in_flight >> LOAD_LANE, timing.LOAD_DISTANCE + slower, operands | data),
         _wait(computed, timing.INTEGER_DISTANCE + slower, operands | data),
     )
-    reads_status = op == Op.MOVFS and instruction.constant == Special.STATUS
+    reads_status = op == Mnemonic.MOVFS and instruction.constant == SpecialRegister.STATUS
     if reads_status or FIRST_FPU_CONDITION <= instruction.condition < ALWAYS:
         return max(delay, _wait(fpu, timing.FPU_DISTANCE, -1))
     return delay

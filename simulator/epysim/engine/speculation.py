@@ -18,17 +18,17 @@ from epysim.engine.state import (
     REGISTER_SLOTS,
     Action,
     Context,
-    Core,
+    CoreState,
     Machine,
 )
-from epysim.memory_map import Special
+from epysim.memory_map import SpecialRegister
 from epysim.records import copy_record
 
 SHORTEST_SLICE = 256
 LONGEST_SPIN = 400  # Cycles in which a spin loop has to show itself.
 
 
-def run_slice(machine: Machine, core: Core, now: int) -> int:
+def run_slice(machine: Machine, core: CoreState, now: int) -> int:
     """Run ahead from cycle `now`, and return the cycle of the core's next turn."""
     copy_record(core.checkpoint, core.context)
     core.slice += 1
@@ -56,7 +56,7 @@ def run_slice(machine: Machine, core: Core, now: int) -> int:
     return max(turn, now)
 
 
-def _look_for_spin(core: Core, limit: int) -> int:
+def _look_for_spin(core: CoreState, limit: int) -> int:
     """Run from branch to branch for one lap of a loop, and see whether that changed nothing."""
     context = core.context
     has_lap = False
@@ -67,7 +67,7 @@ def _look_for_spin(core: Core, limit: int) -> int:
         if not has_lap:
             copy_record(core.lap, context)
             has_lap = True
-        elif context.special[Special.PC] == core.lap.special[Special.PC]:
+        elif context.special[SpecialRegister.PC] == core.lap.special[SpecialRegister.PC]:
             if _is_same_state(context, core.lap):
                 core.spin_period = context.now - core.lap.now
             return turn
@@ -83,7 +83,7 @@ def _is_same_state(one: Context, other: Context) -> bool:
     return differences == 0
 
 
-def settle(machine: Machine, core: Core, now: int) -> None:
+def settle(machine: Machine, core: CoreState, now: int) -> None:
     """Make the core just as it is at the start of cycle `now`, whether it is ahead or spinning."""
     if not core.speculating:
         return
@@ -108,14 +108,14 @@ def settle(machine: Machine, core: Core, now: int) -> None:
     machine.turns[core.number] = max(now, min(execute(core, now, NEVER, Pause.NEVER), core.deadline))
 
 
-def read_sram(machine: Machine, core: Core, offset: int, width: int, now: int) -> int:
+def read_sram(machine: Machine, core: CoreState, offset: int, width: int, now: int) -> int:
     """Read a core's memory from outside its pipeline."""
     if core.marks[offset >> 3].written_in == core.slice:
         settle(machine, core, now)
     return peek(core, offset, width)
 
 
-def write_sram(machine: Machine, core: Core, offset: int, width: int, value: int, now: int) -> None:
+def write_sram(machine: Machine, core: CoreState, offset: int, width: int, value: int, now: int) -> None:
     """Write a core's memory from outside its pipeline."""
     marks = core.marks[offset >> 3]
     was_read = marks.read_in == core.slice
@@ -129,7 +129,7 @@ def write_sram(machine: Machine, core: Core, offset: int, width: int, value: int
     poke(core, offset, width, value)
 
 
-def attend(machine: Machine, core: Core, now: int) -> None:
+def attend(machine: Machine, core: CoreState, now: int) -> None:
     """Settle a core before changing its registers, and give it a turn to notice."""
     settle(machine, core, now)
     machine.turns[core.number] = min(machine.turns[core.number], now)

@@ -4,15 +4,15 @@ from ctypes import POINTER
 from enum import IntEnum, auto
 from typing import Annotated
 
-from epysim.isa import ZERO, Instruction, Op
-from epysim.memory_map import COLUMNS, CORES, DRAM_SIZE, ROWS, SPECIAL_COUNT, SRAM_SIZE, Special
+from epysim.isa import ZERO, DecodedInstruction, Mnemonic
+from epysim.memory_map import COLUMNS, CORES, DRAM_SIZE, ROWS, SPECIAL_COUNT, SRAM_SIZE, SpecialRegister
 from epysim.records import U16, U32, Record, record
 
 NEVER = 1 << 58
 WORD = 0xFFFFFFFF
 
 REGISTER_SLOTS = ZERO + 1
-CORE_SPECIALS = Special.DEBUGCMD + 2
+CORE_SPECIALS = SpecialRegister.DEBUGCMD + 2
 SRAM_WORDS = SRAM_SIZE // 4
 SLOTS = SRAM_SIZE // 2  # The places where an instruction can start.
 
@@ -23,7 +23,7 @@ STEP_CAPACITY = 1 << 16
 PACKET_CAPACITY = 1 << 18
 LINK_RING = 16
 MESH_PORTS = 5
-MESH_WINDOW = 64
+MESH_SLOTS = 64
 TRACE_CAPACITY = 1 << 12
 LABEL_CAPACITY = 1 << 18
 SITE_CAPACITY = 1 << 16
@@ -31,7 +31,7 @@ SPAN_CAPACITY = 1 << 12
 PICTURE_CAPACITY = 64
 
 
-class Request(IntEnum):
+class HostRequest(IntEnum):
     """What the host can ask of the engine."""
 
     RUN = auto()
@@ -42,7 +42,7 @@ class Request(IntEnum):
     WRITE_REGISTER = auto()
 
 
-class Fault(IntEnum):
+class FaultKind(IntEnum):
     NONE = 0
     UNKNOWN_INSTRUCTION = auto()
     UNKNOWN_REGISTER = auto()
@@ -87,10 +87,10 @@ class After(IntEnum):
 
 
 class Shortcut(IntEnum):
-    """What a step can do besides an Op. Most are common cases that the interpreter handles faster."""
+    """What a step can do besides a Mnemonic. Most are common cases that the interpreter handles faster."""
 
     UNDECODED = 0
-    LOAD_WORD = Op.UNKNOWN + 1  # From rn plus the second operand.
+    LOAD_WORD = Mnemonic.UNKNOWN + 1  # From rn plus the second operand.
     STORE_WORD = auto()
     LOAD_PAIR = auto()
     STORE_PAIR = auto()
@@ -107,7 +107,7 @@ class Action(IntEnum):
     GROWTH = auto()  # A probe has seen the heap or the stack move.
 
 
-class Wait(IntEnum):
+class WaitReason(IntEnum):
     """Why a core that is not asleep issues nothing."""
 
     NOTHING = 0
@@ -133,13 +133,13 @@ class Kind(IntEnum):
 
 
 @record
-class Step(Record):
+class TimedStep(Record):
     """An instruction, as met with the pipeline in one particular state. See `steps`."""
 
     cost: int
-    following: "Step"
-    taken: "Step"
-    instruction: Instruction
+    following: "TimedStep"
+    taken: "TimedStep"
+    instruction: DecodedInstruction
     pc: U32
     op: U32  # An Op or a Shortcut.
     in_flight: int
@@ -148,10 +148,10 @@ class Step(Record):
 
 
 @record
-class Code(Record):
+class StepTable(Record):
     """A table of steps. Its size is a multiple of 64 bytes, so that no step straddles a host's cache lines."""
 
-    steps: Annotated[list[Step], STEP_CAPACITY]
+    steps: Annotated[list[TimedStep], STEP_CAPACITY]
     first_step: Annotated[list[U16], SLOTS]
     step_count: int
     padding: Annotated[list[int], 7]
@@ -231,7 +231,7 @@ class Account(Record):
 
 
 @record
-class Span(Record):
+class SpanRecord(Record):
     """One tagged instruction, or several in quick succession."""
 
     start: int
@@ -245,7 +245,7 @@ class Span(Record):
 
 
 @record
-class Picture(Record):
+class PictureRecord(Record):
     cycle: int
     pointer: int
     worth: int  # When there is no room for another picture, the one with the least gives way.
@@ -261,7 +261,7 @@ class ProbeState(Record):
     stack_word: int
     page_word: int
     page_bytes: int
-    window: int
+    page_frame: int
     grain: int
 
     since: int
@@ -278,18 +278,18 @@ class ProbeState(Record):
     changes: Annotated[list[Change], 2 * LONGEST_SLICE + 1024]
     labels: Annotated[list[U32], LABEL_CAPACITY]
     accounts: Annotated[list[Account], SITE_CAPACITY]
-    open_span: Span
-    spans: Annotated[list[Span], SPAN_CAPACITY]
-    pictures: Annotated[list[Picture], PICTURE_CAPACITY]
+    open_span: SpanRecord
+    spans: Annotated[list[SpanRecord], SPAN_CAPACITY]
+    pictures: Annotated[list[PictureRecord], PICTURE_CAPACITY]
 
 
 @record
-class Core(Record):
+class CoreState(Record):
     context: Context
-    code: Annotated[Code, POINTER(Code)]  # Either its own, or the machine's shared code.
-    own_code: Annotated[Code, POINTER(Code)]
-    shares_code: bool
-    next_core: "Core"  # The cores form a ring.
+    code: Annotated[StepTable, POINTER(StepTable)]  # Either its own, or the machine's common code.
+    own_code: Annotated[StepTable, POINTER(StepTable)]
+    has_common_code: bool
+    next_core: "CoreState"  # The cores form a ring.
     number: int
     halted: bool
     is_probed: bool
@@ -305,7 +305,7 @@ class Core(Record):
 
     action: int
     action_pc: int
-    action_instruction: Instruction
+    action_instruction: DecodedInstruction
     action_address: int
     action_value: int
     load_register: int
@@ -349,7 +349,7 @@ class Core(Record):
 
 
 @record
-class Link(Record):
+class ELink(Record):
     """The eLink."""
 
     write: int
@@ -374,9 +374,9 @@ class Issue(Record):
 
 @record
 class Machine(Record):
-    shared_code: Code
-    own_codes: Annotated[list[Code], CORES]
-    unshared_work: int  # What cores have run from their own code since they last all shared.
+    common_code: StepTable
+    own_codes: Annotated[list[StepTable], CORES]
+    own_code_work: int  # What cores have run from their own code since they last rejoined.
     cycle: int
     limit: int
     needs_host: bool  # A core has faulted or trapped.
@@ -385,16 +385,16 @@ class Machine(Record):
     traced_cores: int
     chaos: int  # The random generator's state, or 0 for an orderly chip.
     turns: Annotated[list[int], CORES]  # The cycle at which each core next needs attention.
-    link: Link
+    link: ELink
     packet_count: int
     packet_serial: int
     arriving: Packet
     # By network, source and destination: packets on one path never pass each other.
     last_arrival: Annotated[list[int], 2 * (CORES + 1) * (CORES + 1)]
     # By network, router and port: the time slots just ahead that are taken.
-    taken_slots: Annotated[list[U32], 2 * CORES * MESH_PORTS * MESH_WINDOW]
+    taken_slots: Annotated[list[U32], 2 * CORES * MESH_PORTS * MESH_SLOTS]
     trace_count: int
     trace: Annotated[list[Issue], TRACE_CAPACITY]
-    cores: Annotated[list[Core], CORES]
+    cores: Annotated[list[CoreState], CORES]
     packets: Annotated[list[Packet], PACKET_CAPACITY]
     dram: Annotated[list[int], DRAM_SIZE // 8]

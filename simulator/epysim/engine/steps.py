@@ -4,26 +4,35 @@ A step is an instruction together with one state of the pipeline that it can mee
 and so is the step that follows it, so the interpreter only adds up costs and follows pointers.
 """
 
+from epysim.engine.common_code import clear, note_decoded
 from epysim.engine.hints import inlined, rarely
 from epysim.engine.scoreboard import after_branch, moves_pair, schedule
-from epysim.engine.sharing import clear, note_decoded
 from epysim.engine.sram import instruction_word
-from epysim.engine.state import LONGEST_SLICE, SLOTS, STEP_CAPACITY, WORD, Code, Core, Shortcut, Step
-from epysim.isa import ALWAYS, Instruction, Op, decode
+from epysim.engine.state import (
+    LONGEST_SLICE,
+    SLOTS,
+    STEP_CAPACITY,
+    WORD,
+    CoreState,
+    Shortcut,
+    StepTable,
+    TimedStep,
+)
+from epysim.isa import ALWAYS, DecodedInstruction, Mnemonic, decode
 from epysim.memory_map import SRAM_SIZE
 
 # Two instructions a cycle, each with two ways on, and room to spare.
 MOST_STEPS_PER_SLICE = 5 * LONGEST_SLICE
 
 
-def make_room(core: Core) -> None:
+def make_room(core: CoreState) -> None:
     """Start afresh if the next slice might run out of steps."""
     if core.code.step_count > STEP_CAPACITY - MOST_STEPS_PER_SLICE:
         clear(core.code)
 
 
 @inlined
-def find_step(core: Core, pc: int, in_flight: int, computed: int) -> Step:
+def find_step(core: CoreState, pc: int, in_flight: int, computed: int) -> TimedStep:
     code = core.code
     index = code.first_step[pc >> 1 & SLOTS - 1]
     while True:
@@ -35,7 +44,7 @@ def find_step(core: Core, pc: int, in_flight: int, computed: int) -> Step:
         index = step.sibling
 
 
-def _add_step(code: Code, pc: int, in_flight: int, computed: int) -> Step:
+def _add_step(code: StepTable, pc: int, in_flight: int, computed: int) -> TimedStep:
     slot = pc >> 1 & SLOTS - 1
     code.step_count += 1
     step = code.steps[code.step_count]
@@ -46,14 +55,14 @@ def _add_step(code: Code, pc: int, in_flight: int, computed: int) -> Step:
     return step
 
 
-def decode_local(core: Core, step: Step) -> None:
+def decode_local(core: CoreState, step: TimedStep) -> None:
     decode_step(core, step, instruction_word(core, step.pc))
     note_decoded(core, step.pc, step.instruction.size)
     if step.pc + step.instruction.size > SRAM_SIZE:
-        step.op = step.instruction.op = Op.UNKNOWN
+        step.op = step.instruction.op = Mnemonic.UNKNOWN
 
 
-def decode_far(core: Core, step: Step) -> Step:
+def decode_far(core: CoreState, step: TimedStep) -> TimedStep:
     """Code from outside the core can change unseen, so each fetch is decoded anew, into a spare step."""
     spare = core.code.steps[0]
     spare.pc, spare.in_flight, spare.computed = step.pc, step.in_flight, step.computed
@@ -61,15 +70,15 @@ def decode_far(core: Core, step: Step) -> Step:
     return spare
 
 
-def decode_step(core: Core, step: Step, word: int) -> None:
+def decode_step(core: CoreState, step: TimedStep, word: int) -> None:
     instruction = step.instruction
     decode(word, instruction)
     op = instruction.op
     if moves_pair(instruction) and instruction.rd & 1:
-        instruction.op = Op.UNKNOWN
-    elif op == Op.MOVT:
+        instruction.op = Mnemonic.UNKNOWN
+    elif op == Mnemonic.MOVT:
         instruction.rn = instruction.rd
-    elif op == Op.B or op == Op.BL:
+    elif op == Mnemonic.B or op == Mnemonic.BL:
         step.taken = find_step(core, (step.pc + instruction.constant) & WORD, after_branch(step.in_flight), 0)
     if instruction.constant and instruction.sign < 0:
         instruction.constant, instruction.sign = -instruction.constant, 1
@@ -78,12 +87,12 @@ def decode_step(core: Core, step: Step, word: int) -> None:
     step.following = find_step(core, (step.pc + instruction.size) & WORD, in_flight, computed)
 
 
-def _interpreter_op(instruction: Instruction) -> int:
+def _interpreter_op(instruction: DecodedInstruction) -> int:
     op = instruction.op
     if moves_pair(instruction):
-        return Shortcut.LOAD_PAIR if op == Op.LDR else Shortcut.STORE_PAIR
-    if (op == Op.LDR or op == Op.STR) and instruction.width == 4 and instruction.sign > 0:
+        return Shortcut.LOAD_PAIR if op == Mnemonic.LDR else Shortcut.STORE_PAIR
+    if (op == Mnemonic.LDR or op == Mnemonic.STR) and instruction.width == 4 and instruction.sign > 0:
         if instruction.post_modify:
             return op
-        return Shortcut.LOAD_WORD if op == Op.LDR else Shortcut.STORE_WORD
-    return Shortcut.JUMP if op == Op.B and instruction.condition == ALWAYS else op
+        return Shortcut.LOAD_WORD if op == Mnemonic.LDR else Shortcut.STORE_WORD
+    return Shortcut.JUMP if op == Mnemonic.B and instruction.condition == ALWAYS else op

@@ -83,7 +83,7 @@ class Translator:
 
 def signature(function: Any) -> Any:
     hints = {
-        name: VALUE_TYPES[hint] if hint in VALUE_TYPES else references.Reference(hint)
+        name: VALUE_TYPES[hint] if hint in VALUE_TYPES else references.RecordPointer(hint)
         for name, hint in get_type_hints(function).items()
     }
     return hints.pop("return")(*hints.values())

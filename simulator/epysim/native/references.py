@@ -21,16 +21,16 @@ from numba.extending import intrinsic, models, register_model
 _WIDE = ir.IntType(64)
 
 
-class Reference(types.Type):
+class RecordPointer(types.Type):
     def __init__(self, layout: Any) -> None:
         self.layout = layout
-        super().__init__(f"Reference({layout.__name__})")
+        super().__init__(f"RecordPointer({layout.__name__})")
 
     def field(self, name: str) -> Any:
         return dict(self.layout._fields_)[name]
 
 
-register_model(Reference)(models.OpaqueModel)
+register_model(RecordPointer)(models.OpaqueModel)
 
 
 def _is_compound(layout: Any) -> bool:
@@ -43,9 +43,9 @@ def _is_pointer(layout: Any) -> bool:
 
 def _numba_type(layout: Any) -> Any:
     if _is_pointer(layout):
-        return Reference(layout._type_)
+        return RecordPointer(layout._type_)
     if _is_compound(layout):
-        return Reference(layout)
+        return RecordPointer(layout)
     return types.boolean if layout is ctypes.c_bool else types.int64
 
 
@@ -74,38 +74,38 @@ def _store(builder: Any, address: Any, layout: Any, value: Any) -> None:
     builder.store((builder.zext if layout is ctypes.c_bool else builder.trunc)(value, narrow), pointer)
 
 
-def _field_address(builder: Any, reference: Reference, base: Any, name: str) -> Any:
+def _field_address(builder: Any, reference: RecordPointer, base: Any, name: str) -> Any:
     return builder.gep(base, [_WIDE(getattr(reference.layout, name).offset)], inbounds=True)
 
 
-def _item_address(builder: Any, reference: Reference, base: Any, index: Any) -> Any:
+def _item_address(builder: Any, reference: RecordPointer, base: Any, index: Any) -> Any:
     return builder.gep(
         base, [builder.mul(index, _WIDE(ctypes.sizeof(reference.layout._type_)))], inbounds=True
     )
 
 
 class _Fields(AttributeTemplate):
-    key = Reference
+    key = RecordPointer
 
-    def generic_resolve(self, reference: Reference, name: str) -> Any:
+    def generic_resolve(self, reference: RecordPointer, name: str) -> Any:
         return _numba_type(reference.field(name))
 
 
 class _GetItem(AbstractTemplate):
     def generic(self, args: Any, keywords: Any) -> Any:
-        if isinstance(args[0], Reference):
+        if isinstance(args[0], RecordPointer):
             return _numba_type(args[0].layout._type_)(args[0], types.int64)
         return None
 
 
 class _SetItem(AbstractTemplate):
     def generic(self, args: Any, keywords: Any) -> Any:
-        if isinstance(args[0], Reference):
+        if isinstance(args[0], RecordPointer):
             return types.none(args[0], types.int64, _numba_type(args[0].layout._type_))
         return None
 
 
-def _get_field(context: Any, builder: Any, reference: Reference, base: Any, name: str) -> Any:
+def _get_field(context: Any, builder: Any, reference: RecordPointer, base: Any, name: str) -> Any:
     return _load(builder, _field_address(builder, reference, base, name), reference.field(name))
 
 
@@ -125,7 +125,7 @@ def _set_item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
-def _copy_record(typing_context: Any, target: Reference, source: Reference) -> Any:
+def _copy_record(typing_context: Any, target: RecordPointer, source: RecordPointer) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         cgutils.raw_memcpy(builder, args[0], args[1], _WIDE(ctypes.sizeof(target.layout)), 1)
         return context.get_dummy_value()
@@ -145,9 +145,9 @@ def _rarely(typing_context: Any, condition: Any) -> Any:
 infer_getattr(_Fields)
 infer_global(operator.getitem)(_GetItem)
 infer_global(operator.setitem)(_SetItem)
-lower_getattr_generic(Reference)(_get_field)
-lower_setattr_generic(Reference)(_set_field)
-lower_builtin(operator.getitem, Reference, types.int64)(_get_item)
-lower_builtin(operator.setitem, Reference, types.int64, types.Any)(_set_item)
+lower_getattr_generic(RecordPointer)(_get_field)
+lower_setattr_generic(RecordPointer)(_set_field)
+lower_builtin(operator.getitem, RecordPointer, types.int64)(_get_item)
+lower_builtin(operator.setitem, RecordPointer, types.int64, types.Any)(_set_item)
 copy_record = intrinsic(_copy_record)
 rarely = intrinsic(_rarely)

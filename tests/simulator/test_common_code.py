@@ -1,4 +1,4 @@
-"""Cores share their decoded code while it is the same, and each must still run what its own memory holds."""
+"""Cores use one copy of their decoded code while it is the same, and each must still run what its own memory holds."""
 
 import struct
 
@@ -26,7 +26,9 @@ def release(chip, laps, cores=ALL):
     return [chip.registers(core)["r0"] for core in cores]
 
 
-@pytest.mark.parametrize("laps", [10, 1_000_000])  # The longer run has them try sharing again, many times.
+@pytest.mark.parametrize(
+    "laps", [10, 1_000_000]
+)  # The longer run has them try the common code again, many times.
 def test_different_programs_at_the_same_addresses(laps):
     chip = epysim.Chip()
     for core in ALL:
