@@ -164,9 +164,9 @@ def _main(options: argparse.Namespace) -> int:
         raise ValueError(f"an ePython program takes no arguments, but got {options.arguments[0]!r}")
     world = World(options.c or tuple(range(CORES if options.d is None else options.d)), options.h)
     worlds = [view for view in (world, dataclasses.replace(world, is_virtual=True)) if view.chip_cores]
-    code_shared = options.codeshared or (False if options.codecore else None)
+    code_in_dram = options.codeshared or (False if options.codecore else None)
     codes = [
-        DialectCode([source], find, view, data_shared=options.datashared, code_shared=code_shared)
+        DialectCode([source], find, view, data_in_dram=options.datashared, code_in_dram=code_in_dram)
         for view in worlds
     ]
     for code in codes:

@@ -32,15 +32,15 @@ class DialectCode(Code):
         find: Finder,
         world: World,
         ending: Ending = _nothing,
-        data_shared: bool = False,
-        code_shared: bool | None = None,
+        data_in_dram: bool = False,
+        code_in_dram: bool | None = None,
     ) -> None:
         """The last source is the one to blame for errors that have no line of their own."""
         super().__init__(sources[-1], Options(spill=True))
         self.spill_margin = (
-            CORE_BYTES if data_shared else _MARGIN_BETWEEN_KERNELS if world.has_script else SPILL_MARGIN
+            CORE_BYTES if data_in_dram else _MARGIN_BETWEEN_KERNELS if world.has_script else SPILL_MARGIN
         )
-        self.code_shared = code_shared
+        self.code_in_dram = code_in_dram
         self.world = world
         self._sources = sources
         self._find = find

@@ -1,4 +1,4 @@
-"""A launch whose cores may exchange letters with cores outside it."""
+"""A launch whose cores may exchange messages with cores outside it."""
 
 import functools
 from collections.abc import Mapping
@@ -15,8 +15,8 @@ from epy.runtime.deadlock import core_list
 from epy.runtime.decoding import decode
 from epy.runtime.encoding import encode
 from epy.runtime.jobs import Conversation
-from epy.runtime.launch import LOOK_CYCLES, Launch
-from epy.runtime.mailbox import Message, Received
+from epy.runtime.launch import LOOK_CYCLES, ChipLaunch
+from epy.runtime.mailbox import HostMessage, Received
 from epy.runtime.preparation import Prepared
 from epy.runtime.reports import file_and_line, on_core, users_frames
 from epy.runtime.work import Placement
@@ -32,7 +32,7 @@ def _may_wait(linked: Linked) -> bool:
     return not names.isdisjoint(["post", "await_taken", "sync", *_TAKING])
 
 
-class DialectLaunch(Launch):
+class DialectLaunch(ChipLaunch):
     def __init__(
         self,
         office: PostOffice,
@@ -62,17 +62,17 @@ class DialectLaunch(Launch):
             return (yield from super()._run())
         except Exception:
             if not self.is_mid_exchange and _may_wait(self.linked):
-                self._withdraw_letters()
-                yield from self._to_all(Message(Command.COLLECT))  # so that those writes have landed
+                self._withdraw_messages()
+                yield from self._to_all(HostMessage(Command.COLLECT))  # so that those writes have landed
             raise
 
-    def _withdraw_letters(self) -> None:
+    def _withdraw_messages(self) -> None:
         for core in self._cores:
             self._mailbox.write_symbol(core, "post", bytes(CORES), POST.offsets["untaken"])
             for peer in range(CORES):
                 self._mailbox.write_symbol(peer, "post", bytes(VALUE.size), VALUE.size * core)
 
-    def _answer(self, reply: Received) -> Message | None:
+    def _answer(self, reply: Received) -> HostMessage | None:
         instruction = self.linked.instruction_before(reply.pc) if reply.kind is Reply.REQUEST else None
         if not (instruction and instruction.request and instruction.request.effect == "relay"):
             return super()._answer(reply)
@@ -83,17 +83,19 @@ class DialectLaunch(Launch):
         )
         return None
 
-    def _answer_parked(self, reply: Received, attempt: Attempt) -> Message | None:
+    def _answer_parked(self, reply: Received, attempt: Attempt) -> HostMessage | None:
         if self._stop_sent is not None:
             self._stopped_at[reply.core] = self._stack(reply)
-            return Message(Command.ABANDON)
+            return HostMessage(Command.ABANDON)
         try:
             answer = self._office.retry(attempt)
-            return None if answer is NOT_YET else Message(Command.RESUME, encode([answer], ["the answer"]))
+            return (
+                None if answer is NOT_YET else HostMessage(Command.RESUME, encode([answer], ["the answer"]))
+            )
         except (EOFError, OverflowError) as error:
             self._note_failure()
             self._errors[reply.core] = on_core(error, reply.core, self._stack(reply), None)
-            return Message(Command.ABANDON)
+            return HostMessage(Command.ABANDON)
 
     def _watch(self, done: Mapping[int, Received]) -> None:
         if not self._group:

@@ -1,4 +1,4 @@
-"""Carries letters between cores that share no chip, and notices when nobody can go on."""
+"""Carries messages between cores that share no chip, and notices when nobody can go on."""
 
 import contextlib
 import sys
@@ -30,7 +30,7 @@ class PostOffice:
     def __init__(self, world: World) -> None:
         self._world = world
         self._changed = threading.Condition()
-        self._letters: dict[tuple[int, int], Any] = {}  # by sender and receiver
+        self._messages: dict[tuple[int, int], Any] = {}  # by sender and receiver
         self._at_barrier: set[int] = set()
         self._barriers = 0
         self._reading = threading.Lock()
@@ -59,16 +59,16 @@ class PostOffice:
         outgoing, incoming = (own, peer), (peer, own)
 
         def post() -> Any:
-            if outgoing in self._letters:
+            if outgoing in self._messages:
                 return NOT_YET
-            self._letters[outgoing] = details[1]
+            self._messages[outgoing] = details[1]
             return self._delivery()
 
         def take() -> Any:
-            if incoming not in self._letters:
+            if incoming not in self._messages:
                 return NOT_YET
             self._delivery()
-            return self._letters.pop(incoming)
+            return self._messages.pop(incoming)
 
         if kind == Relay.SYNC:
             return self._arrive(own)
@@ -77,9 +77,9 @@ class PostOffice:
         attempts: dict[int, Attempt] = {
             Relay.POST: post,
             Relay.TAKE: take,
-            Relay.HAS_POST: lambda: incoming in self._letters,
-            Relay.IS_TAKEN: lambda: outgoing not in self._letters,
-            Relay.AWAIT_TAKEN: lambda: NOT_YET if outgoing in self._letters else None,
+            Relay.HAS_POST: lambda: incoming in self._messages,
+            Relay.IS_TAKEN: lambda: outgoing not in self._messages,
+            Relay.AWAIT_TAKEN: lambda: NOT_YET if outgoing in self._messages else None,
         }
         return attempts[kind]
 
@@ -138,7 +138,7 @@ class PostOffice:
             if isinstance(failure, Exception):  # and so not Ctrl-C
                 self._unmet.append(failure)
             if failure:
-                self._letters = {pair: value for pair, value in self._letters.items() if pair[0] not in ids}
+                self._messages = {pair: value for pair, value in self._messages.items() if pair[0] not in ids}
                 self._at_barrier.difference_update(ids)
             self._news()
 

@@ -14,21 +14,21 @@ _MOST_PROGRAMS = 32
 _THE_REST = Source("(other functions)", "# the cheapest of very many functions, together")
 
 
-class Site(NamedTuple):
+class LineSite(NamedTuple):
     source: Source
     lineno: int
     function: str
 
 
 @dataclass(eq=False)
-class Sites:
+class LineSites:
     """The lines of one program, in the order of the rows in which its cycles are counted."""
 
-    lines: list[Site]
+    lines: list[LineSite]
 
 
 @dataclass(frozen=True)
-class Line:
+class LineCycles:
     """A line of source. Each list has its cycles on each core."""
 
     filename: str
@@ -43,10 +43,10 @@ class Line:
 
 class LineCounts:
     def __init__(self) -> None:
-        self._recent: dict[Sites, Array] = {}  # by core, site and kind; adding to these is quick
+        self._recent: dict[LineSites, Array] = {}  # by core, site and kind; adding to these is quick
         self._sources: dict[Source, dict[int, tuple[str, Array]]] = {}
 
-    def add(self, sites: Sites, core: int, cycles: Array) -> None:
+    def add(self, sites: LineSites, core: int, cycles: Array) -> None:
         """`cycles` has a row for each site: computing, waiting and stalled."""
         if sites not in self._recent:
             if len(self._recent) == _MOST_PROGRAMS:
@@ -54,7 +54,7 @@ class LineCounts:
             self._recent[sites] = np.zeros((CORES, *cycles.shape), np.int64)
         self._recent[sites][core] += cycles
 
-    def _add_to_line(self, site: Site, cycles: Array) -> None:
+    def _add_to_line(self, site: LineSite, cycles: Array) -> None:
         lines = self._sources.setdefault(site.source, {})
         function, earlier = lines.get(site.lineno, (site.function, 0))
         lines[site.lineno] = function, earlier + cycles
@@ -69,19 +69,19 @@ class LineCounts:
                 MOST_SOURCES // 2 :
             ]:
                 total = sum(cycles for _, cycles in self._sources.pop(source).values())
-                self._add_to_line(Site(_THE_REST, 1, ""), np.asarray(total))
+                self._add_to_line(LineSite(_THE_REST, 1, ""), np.asarray(total))
 
     def _ranked(self) -> list[Source]:
         return sorted(
             self._sources, key=lambda source: -sum(int(c.sum()) for _, c in self._sources[source].values())
         )
 
-    def by_source(self) -> dict[Source, list[Line]]:
+    def by_source(self) -> dict[Source, list[LineCycles]]:
         """The lines that ran, with the costliest source first."""
         self._fold()
         return {
             source: [
-                Line(
+                LineCycles(
                     source.filename,
                     lineno,
                     function,

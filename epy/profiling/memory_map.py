@@ -14,7 +14,7 @@ from epy.profiling.terminal import bar, literal, table
 _WIDTH = 48
 
 
-class Report(Protocol):
+class MemoryReport(Protocol):
     @property
     def core(self) -> int: ...
     @property
@@ -38,7 +38,7 @@ _FOR_NAMES = [
 ]  # fmt: skip
 
 
-def _looks(reports: Sequence[Report]) -> dict[str, Look]:
+def _looks(reports: Sequence[MemoryReport]) -> dict[str, Look]:
     """In the order of the map. The largest variables get a look of their own."""
     totals: Counter[str] = Counter()
     for report in reports:
@@ -48,13 +48,13 @@ def _looks(reports: Sequence[Report]) -> dict[str, Look]:
     return {_SYSTEM: _LOOKS[_SYSTEM], **named, **others, "free space": _LOOKS["free space"]}
 
 
-def _sizes(report: Report, looks: dict[str, Look]) -> dict[str, int]:
+def _sizes(report: MemoryReport, looks: dict[str, Look]) -> dict[str, int]:
     others = sum(size for name, size in report.variables.items() if name not in looks)
     fixed = {_SYSTEM: CORE_BYTES - report.used - report.free, _OTHERS: others, "free space": report.free}
     return {name: fixed.get(name, report.variables.get(name, 0)) for name in looks}
 
 
-def _widths(report: Report, looks: dict[str, Look]) -> dict[str, int]:
+def _widths(report: MemoryReport, looks: dict[str, Look]) -> dict[str, int]:
     """Variables that share data add up to more than they take, so they are drawn in proportion."""
     listed = max(sum(report.variables.values()), 1)
     return {
@@ -63,12 +63,12 @@ def _widths(report: Report, looks: dict[str, Look]) -> dict[str, int]:
     }
 
 
-def _legend(reports: Sequence[Report], looks: dict[str, Look]) -> list[tuple[Look, str]]:
+def _legend(reports: Sequence[MemoryReport], looks: dict[str, Look]) -> list[tuple[Look, str]]:
     sizes = _sizes(reports[0], looks)
     return [(look, f"{name} {sizes[name]:,}" if len(reports) == 1 else name) for name, look in looks.items()]
 
 
-def for_terminal(reports: Sequence[Report]) -> Group:
+def for_terminal(reports: Sequence[MemoryReport]) -> Group:
     looks, rows = _looks(reports), table(["core", "used", "free", "32 KB"], ["32 KB"])
     for report in reports:
         parts = [(width, *looks[name]) for name, width in _widths(report, looks).items()]
@@ -77,7 +77,7 @@ def for_terminal(reports: Sequence[Report]) -> Group:
     return Group(rows, Text("  ").join(keys))
 
 
-def for_notebook(reports: Sequence[Report]) -> str:
+def for_notebook(reports: Sequence[MemoryReport]) -> str:
     looks, rows = _looks(reports), []
     for report in reports:
         sizes = _sizes(report, looks)

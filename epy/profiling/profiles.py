@@ -7,7 +7,7 @@ from typing import Any
 
 from epy.machine.protocol import CLOCK_HZ
 from epy.profiling.document import core_figures, document
-from epy.profiling.lines import Line
+from epy.profiling.lines import LineCycles
 from epy.profiling.tally import Tally
 
 _open: list[Tally] = []
@@ -63,7 +63,7 @@ class Profile:
         return self._by_core("peak_data")
 
     @property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[LineCycles]:
         """The lines that ran on the simulator, costliest first."""
         with self._tally.lock:
             lines = [line for lines in self._tally.lines.by_source().values() for line in lines]

@@ -13,11 +13,11 @@ from epy.memory import Memory
 from epy.runtime.chip_thread import ChipThread
 from epy.runtime.engine import encode_variable, prepare_launch, record_of
 from epy.runtime.jobs import Fetch, Free, Job, Measure, Store
-from epy.runtime.launch import Launch
+from epy.runtime.launch import ChipLaunch
 from epy.runtime.preparation import Code, Prepared
-from epy.runtime.residents import Record
-from epy.runtime.window import Allocation, Bytes, Window
-from epy.runtime.window_jobs import ReadShared, WriteShared
+from epy.runtime.residents import ResidentRecord
+from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
+from epy.runtime.shared_jobs import ReadShared, WriteShared
 from epy.runtime.work import EVERY_CORE, Placement, Work
 
 T = TypeVar("T")
@@ -27,19 +27,19 @@ class ChipEngine:
     def __init__(self, backend: Backend) -> None:
         # Held from reading the records to queueing the work, so that they always describe the queue's end.
         self._issuing = threading.RLock()
-        self._records: dict[str, Record] = {}
-        self.window = Window()
+        self._records: dict[str, ResidentRecord] = {}
+        self.shared_heap = SharedHeap()
         self.thread = ChipThread(backend, self._forget_data)
 
     def _forget_data(self) -> None:
         self._records.clear()
-        self.window.is_lost, self.window = True, Window()
+        self.shared_heap.is_lost, self.shared_heap = True, SharedHeap()
 
     def _issue(self, job: Job[T]) -> Job[T]:
         self.thread.queue.put(job)
         return job
 
-    def _record(self, name: str) -> Record:
+    def _record(self, name: str) -> ResidentRecord:
         return record_of(self._records, name)
 
     def _names(self) -> dict[int, str]:
@@ -51,7 +51,7 @@ class ChipEngine:
         arguments: Mapping[str, Any],
         placement: Placement,
         timeout: float | None,
-        make: Callable[[Prepared, Placement, float | None, dict[int, str]], Launch] = Launch,
+        make: Callable[[Prepared, Placement, float | None, dict[int, str]], ChipLaunch] = ChipLaunch,
     ) -> Work[list[Any]]:
         with self._issuing:
             prepared = self.prepare(code, arguments, placement)
@@ -62,23 +62,25 @@ class ChipEngine:
 
     def prepare(self, code: Code, arguments: Mapping[str, Any], placement: Placement) -> Prepared:
         with self._issuing:
-            return prepare_launch(code, arguments, placement, self._records, self.window)
+            return prepare_launch(code, arguments, placement, self._records, self.shared_heap)
 
-    def _store(self, name: str, value: Any, placement: Placement, record: Record, shared: bool) -> Work[None]:
-        images = encode_variable(name, value, placement, shared)
+    def _store(
+        self, name: str, value: Any, placement: Placement, record: ResidentRecord, in_dram: bool
+    ) -> Work[None]:
+        images = encode_variable(name, value, placement, in_dram)
         job = Store(images, record.id, self._names() | {record.id: name})
         record.note_outcome(job, {core: image.descriptions[0] for core, image in images.items()})
         return self._issue(job)
 
-    def define(self, name: str, value: Any, shared: bool) -> None:
+    def define(self, name: str, value: Any, in_dram: bool) -> None:
         with self._issuing:
             is_new = name not in self._records
-            record = self._records.get(name) or Record(shared)
-            job = self._store(name, value, EVERY_CORE, record, shared)
+            record = self._records.get(name) or ResidentRecord(in_dram)
+            job = self._store(name, value, EVERY_CORE, record, in_dram)
             self._records[name] = record
         try:
             job.result()
-            record.shared = shared
+            record.in_dram = in_dram
         finally:
             if is_new and job.done() and (job.cancelled() or job.exception()):
                 self._records.pop(name, None)
@@ -86,7 +88,7 @@ class ChipEngine:
     def store(self, name: str, value: Any, placement: Placement) -> Work[None]:
         with self._issuing:
             record = self._record(name)
-            return self._store(name, value, placement, record, record.shared)
+            return self._store(name, value, placement, record, record.in_dram)
 
     def fetch(self, name: str, placement: Placement) -> Work[list[Any]]:
         with self._issuing:
@@ -108,7 +110,7 @@ class ChipEngine:
 
     def _access(self, allocation: Allocation, job: Job[T]) -> T:
         with self._issuing:
-            self.window.require_own(allocation.window)
+            self.shared_heap.require_own(allocation.heap)
             self._issue(job)
         return job.result()
 

@@ -6,7 +6,7 @@ from epy.machine.protocol import HEAP, Command, core_address
 from epy.profiling.occupancy import Occupancy
 from epy.profiling.tally import Tally
 from epy.runtime import recording
-from epy.runtime.mailbox import Mailbox, Message, Received
+from epy.runtime.mailbox import HostMessage, Mailbox, Received
 from epy.runtime.occupancy import occupancy
 from epy.runtime.snapshot import Snapshot
 
@@ -16,7 +16,7 @@ class ChipRecording(recording.Recording):
         self,
         tallies: Sequence[Tally],
         mailbox: Mailbox,
-        messages: Mapping[int, Message],
+        messages: Mapping[int, HostMessage],
         subject: tuple[str, str],
         names: dict[int, str],
     ) -> None:
@@ -31,13 +31,13 @@ class ChipRecording(recording.Recording):
                 self._bytes[core] += len(linked.data)
         self._count_sent(messages)
 
-    def note(self, replies: Sequence[Received], messages: Mapping[int, Message]) -> None:
+    def note(self, replies: Sequence[Received], messages: Mapping[int, HostMessage]) -> None:
         """Called every short while, with what has come and what is about to go."""
         for reply in replies:
             self._bytes[reply.core] += len(reply.image)
         self._count_sent(messages)
 
-    def _count_sent(self, messages: Mapping[int, Message]) -> None:
+    def _count_sent(self, messages: Mapping[int, HostMessage]) -> None:
         for core, message in messages.items():
             self._bytes[core] += len(message.image.data) + len(message.image.far_data)
 

@@ -15,7 +15,7 @@ _COLLECTIVES = {
 
 
 @dataclass(frozen=True)
-class Wait:
+class CoreWait:
     peers: frozenset[int]  # any of these cores could end it
     count: int = 0  # tells it from the core's other waits
 
@@ -41,7 +41,9 @@ class Whereabouts:
     call: str | None = None  # the function of `epy.parallel` that it was in
 
 
-def stuck(before: Mapping[int, Wait], now: Mapping[int, Wait], returned: Collection[int]) -> dict[int, Wait]:
+def stuck(
+    before: Mapping[int, CoreWait], now: Mapping[int, CoreWait], returned: Collection[int]
+) -> dict[int, CoreWait]:
     """The cores that can never go on, given two looks far enough apart for any write to have landed."""
     waits = {core: wait for core, wait in now.items() if before.get(core) == wait}
     while True:
@@ -81,7 +83,7 @@ def _have_returned(cores: Collection[int]) -> str:
 
 
 def deadlock_error(
-    cores: Collection[int], stopped: Mapping[int, Whereabouts], waits: Mapping[int, Wait]
+    cores: Collection[int], stopped: Mapping[int, Whereabouts], waits: Mapping[int, CoreWait]
 ) -> DeadlockError:
     """`waits` are those that can never end. The launch's other `cores` than the `stopped` have returned."""
 

@@ -41,7 +41,7 @@ from epy.machine.values import (
     shape_bytes,
     stored_dtype,
 )
-from epy.runtime.window import Window
+from epy.runtime.shared_heap import SharedHeap
 from epy.splitting import Split
 
 _SIZE_BEYOND_ANY_CORE = 2**30
@@ -60,7 +60,7 @@ class Image:
     far_data: bytes = b""
     descriptions: tuple[Description, ...] = ()
     aliased: bool = False
-    windows: frozenset[Window] = frozenset()  # of the shared arrays in it
+    shared_heaps: frozenset[SharedHeap] = frozenset()  # of the shared arrays in it
 
 
 NO_IMAGE = Image()
@@ -293,13 +293,13 @@ def _image(encoder: _Encoder) -> Image:
         size += BLOCK.size + shape_bytes(len(block.shape) - 1) + (0 if block.place else block.payload_size)
         far_size += block.payload_size if block.place is Place.FAR else 0
     sizes = min(size, _SIZE_BEYOND_ANY_CORE), min(far_size, _SIZE_BEYOND_ANY_CORE)
-    windows = frozenset(b.source._allocation.window for b in encoder.blocks if b.place is Place.SHARED)
+    shared_heaps = frozenset(b.source._allocation.heap for b in encoder.blocks if b.place is Place.SHARED)
     descriptions = _descriptions(encoder.root)
-    if windows and ANYTHING in descriptions:  # the compiler must know where each one can go
+    if shared_heaps and ANYTHING in descriptions:  # the compiler must know where each one can go
         raise ValueError(
             f"beside a shared array, lists and tuples may be nested at most {MAX_DESCRIBED_DEPTH} deep"
         )
-    image = Image(sizes[0], b"", sizes[1], b"", descriptions, encoder.aliased, windows)
+    image = Image(sizes[0], b"", sizes[1], b"", descriptions, encoder.aliased, shared_heaps)
     if size > CORE_BYTES or far_size > FAR_HEAP_BYTES:
         return image
     near_data, far_data = bytearray(), bytearray()

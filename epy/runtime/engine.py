@@ -11,8 +11,8 @@ from epy.machine.values import Tag
 from epy.memory import Memory
 from epy.runtime.encoding import Image, encode
 from epy.runtime.preparation import Code, Prepared, Resident
-from epy.runtime.residents import Record
-from epy.runtime.window import Allocation, Bytes, Window
+from epy.runtime.residents import ResidentRecord
+from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
 from epy.runtime.work import Placement, Work
 from epy.splitting import Split, piece_of
 
@@ -20,7 +20,7 @@ from epy.splitting import Split, piece_of
 class Engine(Protocol):
     """Any thread may call these. Each copies its values, and refuses bad ones, before it returns."""
 
-    window: Window
+    shared_heap: SharedHeap
 
     def launch(
         self, code: Code, arguments: Mapping[str, Any], placement: Placement, timeout: float | None
@@ -29,7 +29,7 @@ class Engine(Protocol):
     def prepare(self, code: Code, arguments: Mapping[str, Any], placement: Placement) -> Prepared:
         """What such a launch would send."""
 
-    def define(self, name: str, value: Any, shared: bool) -> None: ...
+    def define(self, name: str, value: Any, in_dram: bool) -> None: ...
 
     def store(self, name: str, value: Any, placement: Placement) -> Work[None]: ...
 
@@ -40,7 +40,7 @@ class Engine(Protocol):
     def memory(self, core: int) -> Memory: ...
 
     def stored_dtype(self, item: int) -> np.dtype[Any]:
-        """How the items of a shared array lie in the window."""
+        """How the items of a shared array lie in DRAM."""
 
     def read_shared(self, allocation: Allocation, address: int, size: int) -> Bytes:
         """Once all the work that was issued has ended."""
@@ -53,7 +53,7 @@ class Engine(Protocol):
     def close(self, patient: bool) -> None: ...
 
 
-def record_of(records: Mapping[str, Record], name: str) -> Record:
+def record_of(records: Mapping[str, ResidentRecord], name: str) -> ResidentRecord:
     if name not in records:
         raise NameError(f"'{name}' is not defined on this device; call define_on_device({name!r}, ...) first")
     return records[name]
@@ -63,8 +63,8 @@ def prepare_launch(
     code: Code,
     arguments: Mapping[str, Any],
     placement: Placement,
-    records: Mapping[str, Record],
-    window: Window,
+    records: Mapping[str, ResidentRecord],
+    shared_heap: SharedHeap,
 ) -> Prepared:
     """Compiles for what the resident variables hold, and notes in their records what they may hold afterwards."""
     cores = placement.cores or range(CORES)
@@ -72,22 +72,22 @@ def prepare_launch(
     used = {name: record_of(records, name) for name in lowered.unit.residents}
     residents = [Resident(record.id, record.description(cores)) for record in used.values()]
     prepared = code.prepare(lowered, arguments, placement.count, residents)
-    for other in frozenset().union(*(image.windows for image in prepared.images)):
-        window.require_own(other)
+    for other in frozenset().union(*(image.shared_heaps for image in prepared.images)):
+        shared_heap.require_own(other)
     for name, record in used.items():
         record.note_launch(cores, prepared.linked.program.residents_after[name])
     return prepared
 
 
-def encode_variable(name: str, value: Any, placement: Placement, shared: bool) -> dict[int, Image]:
+def encode_variable(name: str, value: Any, placement: Placement, in_dram: bool) -> dict[int, Image]:
     """By core. An image's first block is the variable itself, with room for the link to the next."""
     assert placement.cores
     pieces = [
         piece_of(value, rank, placement.count)
         for rank in range(placement.count if isinstance(value, Split) else 1)
     ]
-    encoded = [encode([piece, None], [f"the value for '{name}'"], shared, Tag.INTERNAL) for piece in pieces]
-    if any(image.windows for image in encoded):
+    encoded = [encode([piece, None], [f"the value for '{name}'"], in_dram, Tag.INTERNAL) for piece in pieces]
+    if any(image.shared_heaps for image in encoded):
         raise TypeError(
             f"the resident variable '{name}' cannot keep a shared array; pass the array to each launch"
         )

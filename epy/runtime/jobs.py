@@ -11,7 +11,7 @@ from epy.profiling import open_tallies
 from epy.runtime.chip_recording import BoardRecording, ChipRecording
 from epy.runtime.decoding import UNBOUND, decode
 from epy.runtime.encoding import Image
-from epy.runtime.mailbox import Mailbox, Message, Received
+from epy.runtime.mailbox import HostMessage, Mailbox, Received
 from epy.runtime.recording import COPY_IN, COPY_OUT, FREE
 from epy.runtime.reports import fault_error, on_core
 from epy.runtime.snapshot import Snapshot
@@ -46,7 +46,7 @@ class Job(Work[T], ABC):
     @abstractmethod
     def _run(self) -> Conversation[T]: ...
 
-    def _exchange(self, messages: Mapping[int, Message]) -> Conversation[dict[int, Received]]:
+    def _exchange(self, messages: Mapping[int, HostMessage]) -> Conversation[dict[int, Received]]:
         """Sends the commands, and serves the cores until every one is done."""
         self.is_mid_exchange = True
         recording = self._record(messages) if self._tallies else None
@@ -60,7 +60,7 @@ class Job(Work[T], ABC):
                     done[reply.core] = reply
                 elif reply.kind is Reply.FILL_FAR:
                     self._mailbox.backend.write(reply.a, messages[reply.core].image.far_data)
-                    answers[reply.core] = Message(Command.RESUME)
+                    answers[reply.core] = HostMessage(Command.RESUME)
                 elif answer := self._answer(reply):
                     answers[reply.core] = answer
             if recording:
@@ -73,7 +73,7 @@ class Job(Work[T], ABC):
             self._report(recording, messages, done)
         return done
 
-    def _record(self, messages: Mapping[int, Message]) -> ChipRecording | None:
+    def _record(self, messages: Mapping[int, HostMessage]) -> ChipRecording | None:
         tallies = [tally for tally in self._tallies if tally.is_detailed]
         if not tallies or next(iter(messages.values())).kind is Command.COLLECT:
             return None
@@ -84,7 +84,10 @@ class Job(Work[T], ABC):
         return SimulatorRecording(tallies, self._mailbox, messages, self.subject, self._names)
 
     def _report(
-        self, recording: ChipRecording | None, messages: Mapping[int, Message], done: Mapping[int, Received]
+        self,
+        recording: ChipRecording | None,
+        messages: Mapping[int, HostMessage],
+        done: Mapping[int, Received],
     ) -> None:
         cycles = [done[core].cycles if sent.group else 0 for core, sent in messages.items()]
         for tally in self._tallies:
@@ -99,14 +102,14 @@ class Job(Work[T], ABC):
                 recording.note_crowding()
             recording.end(cycles)
 
-    def _to_all(self, message: Message) -> Conversation[dict[int, Received]]:
+    def _to_all(self, message: HostMessage) -> Conversation[dict[int, Received]]:
         return self._exchange(dict.fromkeys(self._cores, message))
 
-    def _answer(self, reply: Received) -> Message | None:
+    def _answer(self, reply: Received) -> HostMessage | None:
         """With None the core is left waiting, and `_watch` must answer it."""
         snapshot = Snapshot(self._mailbox, reply.core)
         self._errors[reply.core] = fault_error(reply, snapshot, self.linked, self._names, self._purpose)
-        return Message(Command.ABANDON)
+        return HostMessage(Command.ABANDON)
 
     def _watch(self, done: Mapping[int, Received]) -> None:
         """Called every short while."""
@@ -146,7 +149,7 @@ class Store(Job[None]):
         yield from self._send(Command.STORE, self._images.items())
 
     def _send(self, kind: Command, images: Iterable[tuple[int, Image]]) -> Conversation[None]:
-        yield from self._exchange({core: Message(kind, image, self._variable) for core, image in images})
+        yield from self._exchange({core: HostMessage(kind, image, self._variable) for core, image in images})
         self._raise_first_error()
 
 
@@ -157,7 +160,7 @@ class Fetch(Job[list[Any]]):
         self.subject = COPY_OUT, names[variable]
 
     def _run(self) -> Conversation[list[Any]]:
-        done = yield from self._to_all(Message(Command.FETCH, variable=self._variable))
+        done = yield from self._to_all(HostMessage(Command.FETCH, variable=self._variable))
         self._raise_first_error()
         values = self._results(done)
         for core, value in zip(self._cores, values, strict=True):
@@ -175,12 +178,12 @@ class Free(Job[None]):
         self.subject = FREE, names[variable]
 
     def _run(self) -> Conversation[None]:
-        yield from self._to_all(Message(Command.FREE, variable=self._variable))
+        yield from self._to_all(HostMessage(Command.FREE, variable=self._variable))
 
 
 class Measure(Job[Memory]):
     def _run(self) -> Conversation[Memory]:
-        yield from self._to_all(Message(Command.COLLECT))
+        yield from self._to_all(HostMessage(Command.COLLECT))
         snapshot = Snapshot(self._mailbox, self._cores[0])
         free = max(HEAP_END - snapshot.top - _OVERHEAD, 0)
         return Memory(

@@ -12,11 +12,11 @@ from epy.firmware.linker import Linked
 from epy.machine.faults import Fault
 from epy.machine.protocol import CLOCK_HZ, MESH, SPILL_MARGIN, TIMER_PERIOD, WAIT, Command, Reply
 from epy.runtime.blocks import damaged
-from epy.runtime.deadlock import Position, Wait, Whereabouts, core_list, deadlock_error, stop_error, stuck
+from epy.runtime.deadlock import CoreWait, Position, Whereabouts, core_list, deadlock_error, stop_error, stuck
 from epy.runtime.decoding import decode
 from epy.runtime.encoding import Image, encode
 from epy.runtime.jobs import Conversation, Job
-from epy.runtime.mailbox import Group, Message, Received
+from epy.runtime.mailbox import HostMessage, LaunchGroup, Received
 from epy.runtime.preparation import Prepared
 from epy.runtime.recording import LAUNCH
 from epy.runtime.reports import call_stack, on_core, users_frames
@@ -35,7 +35,7 @@ _WAITING_IN = {
 _numbers = itertools.count(1)
 
 
-class Launch(Job[list[Any]]):
+class ChipLaunch(Job[list[Any]]):
     linked: Linked
 
     def __init__(
@@ -49,21 +49,21 @@ class Launch(Job[list[Any]]):
         self._communicates = prepared.communicates
         margin = prepared.spill_margin
         self._spill_margin = margin and max(margin - self.linked.beyond_reserve, SPILL_MARGIN)
-        self._group: Group | None = None  # while the kernel runs
+        self._group: LaunchGroup | None = None  # while the kernel runs
         self._stopped_at: dict[int, list[Instruction]] = {}
         self._stop_sent: float | None = None
-        self._waits: dict[int, Wait] = {}
+        self._waits: dict[int, CoreWait] = {}
         self._timers: dict[int, int] = {}  # of the cores in `_waits`
-        self._deadlock: dict[int, Wait] = {}
+        self._deadlock: dict[int, CoreWait] = {}
         self._returned: set[int] = set()
 
     def _run(self) -> Conversation[list[Any]]:
         images = yield from self._choose_images()
         self._started, self._next_look = time.monotonic(), self._mailbox.backend.cycle() + LOOK_CYCLES
-        self._group = group = Group(self._cores, self.linked, next(_numbers), self._spill_margin)
+        self._group = group = LaunchGroup(self._cores, self.linked, next(_numbers), self._spill_margin)
         done = yield from self._exchange(
             {
-                core: Message(Command.LAUNCH, image, group=group)
+                core: HostMessage(Command.LAUNCH, image, group=group)
                 for core, image in zip(self._cores, images, strict=True)
             }
         )
@@ -72,7 +72,7 @@ class Launch(Job[list[Any]]):
         if self._communicates and (self._errors or self._stopped_at):
             for core in self._cores:
                 self._mailbox.write_symbol(core, "mesh", bytes(MESH.size))
-            yield from self._to_all(Message(Command.COLLECT))  # so that those writes have landed
+            yield from self._to_all(HostMessage(Command.COLLECT))  # so that those writes have landed
         self._raise_first_error()
         if self._stopped_at:
             raise self._why_stopped()
@@ -84,7 +84,7 @@ class Launch(Job[list[Any]]):
             return near
         margin = self._spill_margin + self.linked.beyond_reserve
         checks = {
-            core: Message(Command.CHECK, Image(image.size + margin))
+            core: HostMessage(Command.CHECK, Image(image.size + margin))
             for core, image in zip(self._cores, near, strict=True)
         }
         yield from self._exchange(checks)
@@ -94,12 +94,12 @@ class Launch(Job[list[Any]]):
     def _stack(self, reply: Received) -> list[Instruction]:
         return call_stack(Snapshot(self._mailbox, reply.core), self.linked, reply.pc)
 
-    def _answer(self, reply: Received) -> Message | None:
+    def _answer(self, reply: Received) -> HostMessage | None:
         if reply.kind is Reply.REQUEST:
             return self._serve(reply)
         if reply.fault == Fault.STOPPED.code:
             self._stopped_at[reply.core] = self._stack(reply)
-            return Message(Command.ABANDON)
+            return HostMessage(Command.ABANDON)
         if not reply.pc:
             self._mailbox.loaded[reply.core] = None  # it failed before it had loaded the program
         self._note_failure()
@@ -109,7 +109,7 @@ class Launch(Job[list[Any]]):
         if not self._errors:
             self._next_look = self._mailbox.backend.cycle() + LOOK_CYCLES
 
-    def _serve(self, reply: Received) -> Message:
+    def _serve(self, reply: Received) -> HostMessage:
         instruction = self.linked.instruction_before(reply.pc)
         request = instruction.request if instruction else None
         if request is None:
@@ -118,15 +118,15 @@ class Launch(Job[list[Any]]):
         try:
             outcome = request.compute(values)
             if request.effect == "value":
-                return Message(Command.RESUME, encode([outcome], ["the result"]))
+                return HostMessage(Command.RESUME, encode([outcome], ["the result"]))
             if request.effect == "print":
                 print(outcome, end="", flush=True, file=sys.stdout)
-                return Message(Command.RESUME)
+                return HostMessage(Command.RESUME)
         except Exception as error:
             outcome = error
         self._note_failure()
         self._errors[reply.core] = on_core(outcome, reply.core, self._stack(reply), None)
-        return Message(Command.ABANDON)
+        return HostMessage(Command.ABANDON)
 
     def _watch(self, done: Mapping[int, Received]) -> None:
         if not self._group:
@@ -157,7 +157,7 @@ class Launch(Job[list[Any]]):
             pc, peers, count = WAIT.unpack_from(data)
             if pc:
                 awaited = frozenset(peer for rank, peer in enumerate(self._cores) if peers >> rank & 1)
-                waits[core] = Wait(awaited, count)
+                waits[core] = CoreWait(awaited, count)
         # A core counts as returned only if it had by the earlier look, so that its last writes have landed.
         self._deadlock = stuck(self._waits, waits, self._returned)
         self._waits, self._returned = waits, set(self._cores) - set(running)

@@ -7,7 +7,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-class Condition(threading.Condition):
+class SafeCondition(threading.Condition):
     """The standard one enters and leaves in Python code, where a signal can come between the lock and the block.
 
     Here `with` gets the lock's own methods.
@@ -20,4 +20,4 @@ class Condition(threading.Condition):
 class SafeFuture(Future[T]):
     def __init__(self) -> None:
         super().__init__()
-        self._condition = Condition()
+        self._condition = SafeCondition()

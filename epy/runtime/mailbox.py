@@ -30,7 +30,7 @@ _TIMER_RUNS = 0xF0  # in CONFIG; the firmware stops the timer only while it slee
 
 
 @dataclass(frozen=True)
-class Group:
+class LaunchGroup:
     """The cores of one launch."""
 
     cores: tuple[int, ...]
@@ -39,11 +39,11 @@ class Group:
     spill: int  # as in the launch record
 
 
-class Message(NamedTuple):
+class HostMessage(NamedTuple):
     kind: Command
     image: Image = NO_IMAGE
     variable: int = 0
-    group: Group | None = None
+    group: LaunchGroup | None = None
 
 
 class Received(NamedTuple):
@@ -81,7 +81,7 @@ class Mailbox:
         self._next_pulse = self.backend.cycle() + _CYCLES_BETWEEN_PULSES
 
     def _greet(self) -> None:
-        self.send(dict.fromkeys(range(CORES), Message(Command.COLLECT)))
+        self.send(dict.fromkeys(range(CORES), HostMessage(Command.COLLECT)))
         deadline = self.backend.cycle() + _CYCLES_TO_START
         while self._awaited and self.backend.cycle() < deadline:
             self._collect([range(CORES)], lambda: False)
@@ -117,7 +117,7 @@ class Mailbox:
     def write_symbol(self, core: int, name: str, data: bytes, offset: int = 0) -> None:
         self.backend.write(_ADDRESSES[core] + self.firmware.addresses[name] + offset, data)
 
-    def send(self, messages: Mapping[int, Message]) -> None:
+    def send(self, messages: Mapping[int, HostMessage]) -> None:
         """The cores must all belong to one piece of work, since they may read each other's inboxes."""
         write, addresses = self.backend.write, self.firmware.addresses
         placed: dict[int, int] = {}
@@ -157,7 +157,7 @@ class Mailbox:
             write(_ADDRESSES[core] + offset, _WORD.pack(number))
             write(_ADDRESSES[core] + protocol.ILATST, _RING)
 
-    def stop(self, cores: Iterable[int], group: Group) -> None:
+    def stop(self, cores: Iterable[int], group: LaunchGroup) -> None:
         self._ring("stop", dict.fromkeys(cores, group.number))
 
     def receive(self, groups: Iterable[Collection[int]], give_up: Callable[[], bool]) -> list[Received]:
@@ -211,7 +211,7 @@ def _members(cores: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(_ADDRESSES[core] for core in cores) + (0,) * (CORES - len(cores))
 
 
-def _launch_record(group: Group, core: int, program: int, pages: int) -> bytes:
+def _launch_record(group: LaunchGroup, core: int, program: int, pages: int) -> bytes:
     linked, cores = group.linked, group.cores
     fixed = (
         linked.slots,

@@ -60,7 +60,7 @@ class Code:
         self.origin = origin
         self.name = origin.filename if isinstance(origin, Source) else origin.function.__name__
         self.options = options or Options()
-        self.code_shared: bool | None = False  # as `link` takes it
+        self.code_in_dram: bool | None = False  # as `link` takes it
         self.spill_margin = SPILL_MARGIN if self.options.spill else 0
         self._lock = threading.Lock()
         self._lowered: dict[Hashable, Lowered] = {}
@@ -116,7 +116,7 @@ class Code:
             linked, communicates = _kept(
                 self._linked,
                 (lowered, known),
-                lambda: self._build(lowered, known, any(image.windows for image in images)),
+                lambda: self._build(lowered, known, any(image.shared_heaps for image in images)),
             )
         for message in lowered.unit.notes:
             self._warn(message, lowered.unit.launch.place)
@@ -142,13 +142,13 @@ class Code:
     def _link(self, lowered: "Lowered", inputs: Inputs, firmware: Firmware) -> Linked:
         from epy.firmware.machine_code import add_machine_code  # so that importing epy stays quick
 
-        linked = link(lowered.compile(inputs), firmware, self.code_shared)
+        linked = link(lowered.compile(inputs), firmware, self.code_in_dram)
         if self.options.native:
             add_machine_code(linked, firmware, self.options.fastmath)
         return linked
 
-    def _build(self, lowered: "Lowered", inputs: Inputs, shares: bool) -> tuple[Linked, bool]:
-        firmware = for_shared_arrays(shipped()) if shares else shipped()
+    def _build(self, lowered: "Lowered", inputs: Inputs, has_shared_arrays: bool) -> tuple[Linked, bool]:
+        firmware = for_shared_arrays(shipped()) if has_shared_arrays else shipped()
         linked = self._link(lowered, inputs, firmware)
         for watcher in compile_watchers:
             watcher((self, linked))

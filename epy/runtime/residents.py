@@ -13,8 +13,8 @@ _ids = itertools.count(1)
 
 
 @dataclass
-class Record:
-    shared: bool  # what the host copies to it goes to DRAM
+class ResidentRecord:
+    in_dram: bool  # whether what the host copies to it goes to DRAM
     id: int = field(default_factory=lambda: next(_ids))
     _descriptions: list[Description] = field(default_factory=lambda: [frozenset()] * CORES)
     _outcomes: dict[int, tuple[Future[Any], Description]] = field(default_factory=dict)

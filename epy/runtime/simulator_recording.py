@@ -14,12 +14,12 @@ from epy.firmware import Firmware
 from epy.firmware.linker import Linked
 from epy.firmware.paging import size_of
 from epy.machine.protocol import CORE_BYTES, HEAP, PAGE_BYTES, WAIT
-from epy.profiling.lines import Site, Sites
+from epy.profiling.lines import LineSite, LineSites
 from epy.profiling.occupancy import Occupancy
 from epy.profiling.tally import Tally
 from epy.profiling.timeline import SEVERAL, Activity, Exchange
 from epy.runtime.chip_recording import ChipRecording
-from epy.runtime.mailbox import Mailbox, Message, Received
+from epy.runtime.mailbox import HostMessage, Mailbox, Received
 from epy.runtime.occupancy import occupancy
 from epy.runtime.snapshot import Snapshot
 
@@ -30,7 +30,9 @@ _EXCHANGES = {
 }  # fmt: skip
 _TAGS = [SEVERAL, *dict.fromkeys(_EXCHANGES.values())]
 
-_programs: weakref.WeakKeyDictionary[Linked | Firmware, tuple[Labels, Sites]] = weakref.WeakKeyDictionary()
+_programs: weakref.WeakKeyDictionary[Linked | Firmware, tuple[Labels, LineSites]] = (
+    weakref.WeakKeyDictionary()
+)
 
 
 def _layout(firmware: Firmware) -> InterpreterLayout:
@@ -41,20 +43,20 @@ def _layout(firmware: Firmware) -> InterpreterLayout:
     )
 
 
-def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> tuple[Labels, Sites]:
+def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> tuple[Labels, LineSites]:
     """Each line is a site. epy's own functions have none, so their cycles go to the line that called them."""
     labels = Labels(_layout(firmware), linked.window if linked else CORE_BYTES)
     labels.stalling(firmware.addresses["read_dram"], firmware.sizes["read_dram"])
     if not linked:
-        return labels, Sites([])
+        return labels, LineSites([])
     steps = linked.program.instructions
-    numbers: dict[Site, int] = {}
+    numbers: dict[LineSite, int] = {}
 
     def site(step: Instruction) -> int:
         is_launch = step.frame is steps[0].frame
         if step.frame.hidden and not is_launch:
             return 0
-        line = Site(step.place.source, step.place.lineno, name if is_launch else step.frame.name)
+        line = LineSite(step.place.source, step.place.lineno, name if is_launch else step.frame.name)
         return numbers.setdefault(line, len(numbers) + 1)
 
     labels.bytecode(linked.addresses[0] - 2, 2, site(steps[0]))  # for the moment before the first dispatch
@@ -63,7 +65,7 @@ def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> tuple[Lab
         labels.bytecode(address & 0xFFFF, size_of(step), site(step), tag, page=address >> 16)
     for address, step in linked.machine_code.items():
         labels.machine_code(address, 0 if step.frame.hidden else site(step))
-    return labels, Sites(list(numbers))
+    return labels, LineSites(list(numbers))
 
 
 class SimulatorRecording(ChipRecording):
@@ -71,7 +73,7 @@ class SimulatorRecording(ChipRecording):
         self,
         tallies: Sequence[Tally],
         mailbox: Mailbox,
-        messages: Mapping[int, Message],
+        messages: Mapping[int, HostMessage],
         subject: tuple[str, str],
         names: dict[int, str],
     ) -> None:
@@ -101,7 +103,7 @@ class SimulatorRecording(ChipRecording):
     def _clock(self) -> tuple[object, int]:
         return self._backend.chip, self._backend.cycle()
 
-    def note(self, replies: Sequence[Received], messages: Mapping[int, Message]) -> None:
+    def note(self, replies: Sequence[Received], messages: Mapping[int, HostMessage]) -> None:
         super().note(replies, messages)
         for core, probe in self._probes.items():
             if spans := probe.take_spans():

@@ -15,7 +15,7 @@ from typing import Any, Generic, TypeVar
 
 from epy.errors import DeviceError
 from epy.machine.protocol import CORES
-from epy.runtime.locking import Condition, SafeFuture
+from epy.runtime.locking import SafeCondition, SafeFuture
 
 MAX_QUEUED = 64
 CLOSING_PATIENCE = 2.0  # seconds without any work ending, after which a closing device stops the rest
@@ -184,7 +184,7 @@ class WorkQueue:
         self.now = 0.0  # when that thread last looked for work
         self._clock = clock
         self.has_news = False
-        self._changed = Condition()
+        self._changed = SafeCondition()
         self._waiting: list[Work[Any]] = []
         self._running: dict[Work[Any], tuple[int, ...]] = {}
         self._closed = False

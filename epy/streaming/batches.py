@@ -38,7 +38,7 @@ def is_repeatable(prepared: Prepared, fixed: Iterable[str]) -> bool:
 
 
 class BatchCode(Code):
-    """Calls a kernel in a loop. It takes a list for each of the first `arity` parameters, then the others."""
+    """Launcher a kernel in a loop. It takes a list for each of the first `arity` parameters, then the others."""
 
     def __init__(self, spec: KernelSpec, arity: int) -> None:
         own = list(spec.signature.parameters.values())

@@ -9,15 +9,15 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from typing import Any
 
-from epy.runtime.locking import Condition, SafeFuture
-from epy.streaming.tasks import Call
+from epy.runtime.locking import SafeCondition, SafeFuture
+from epy.streaming.tasks import CallArguments
 from epy.streaming.values import Intake
 
 _IDLE_SECONDS = 0.25
 _PATIENCE = 5.0  # for loads that have begun, once the map is over
 
 
-def _load(function: Callable[..., Any], given: Sequence[Any], intake: Intake) -> Call:
+def _load(function: Callable[..., Any], given: Sequence[Any], intake: Intake) -> CallArguments:
     loaded = function(*given)
     if len(given) == 1:
         return intake([loaded])
@@ -35,7 +35,7 @@ class _Threads(Executor):
 
     def __init__(self, most: int) -> None:
         self._most = most
-        self._changed = Condition()
+        self._changed = SafeCondition()
         self._due: collections.deque[tuple[Future[Any], Callable[[], Any]]] = collections.deque()
         self._threads: list[threading.Thread] = []
         self._serving = 0
@@ -92,10 +92,10 @@ class Loader:
         self._executor = executor or _Threads(workers)
         self._intake = intake
 
-    def submit(self, given: Sequence[Any]) -> Future[Call]:
+    def submit(self, given: Sequence[Any]) -> Future[CallArguments]:
         return self._executor.submit(_load, self._function, given, self._intake)
 
-    def close(self, unfinished: Sequence[Future[Call]]) -> None:
+    def close(self, unfinished: Sequence[Future[CallArguments]]) -> None:
         """An executor that the caller gave stays open."""
         begun = [future for future in unfinished if not future.cancel()]
         if isinstance(self._executor, _Threads):

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from epy.compiler.bindings import SharedData
-from epy.streaming.calls import Calls
+from epy.streaming.launcher import Launcher
 from epy.streaming.sources import rows
-from epy.streaming.tasks import Call, Task, failed
+from epy.streaming.tasks import CallArguments, Task, failed
 from epy.streaming.values import measured
 
 _SEQUENCES = (list, tuple, range, str, bytes, bytearray, memoryview, array.array, mmap.mmap)
@@ -78,8 +78,8 @@ class _Plan(NamedTuple):
 
 
 class Cutter:
-    def __init__(self, calls: Calls, chunk: int | None, overlap: int) -> None:
-        self._calls = calls
+    def __init__(self, launcher: Launcher, chunk: int | None, overlap: int) -> None:
+        self._launcher = launcher
         self._chunk = chunk
         self._overlap = overlap
         self._plan: _Plan | None = None
@@ -89,7 +89,7 @@ class Cutter:
             if chunk
             else "The pieces are cut along the first axis, and are longer than overlap=; chunk= sets their length."
         )
-        self._intake = dataclasses.replace(calls.intake, advice=self.advice)
+        self._intake = dataclasses.replace(launcher.intake, advice=self.advice)
 
     def tasks(self, records: Iterator[Any], skips: bool) -> Iterator[Task]:
         for row in rows([records], skips):
@@ -152,22 +152,22 @@ class Cutter:
             length = length * room // need
         return max(length, shortest)
 
-    def _make_plan(self, call: Call) -> _Plan:
-        calls = self._calls
-        prepared = calls.prepare(call)
-        free = min(calls.device.memory(core).free for core in calls.candidates)
+    def _make_plan(self, call: CallArguments) -> _Plan:
+        launcher = self._launcher
+        prepared = launcher.prepare(call)
+        free = min(launcher.device.memory(core).free for core in launcher.candidates)
         room = max(free - prepared.linked.beyond_reserve - (prepared.images[0].size - call.size) - _MARGIN, 0)
         if not prepared.linked.program.footprint.allocates:
             return _Plan(room, 0)
         # If the kernel needs more, its piece is cut again. That takes a second run, which not all can be given.
-        return _Plan(room, 1) if calls.is_repeatable(call) else _Plan(room // 2, 4)
+        return _Plan(room, 1) if launcher.is_repeatable(call) else _Plan(room // 2, 4)
 
-    def halves(self, call: Call) -> list[Call]:
+    def halves(self, call: CallArguments) -> list[CallArguments]:
         """For a piece that left the kernel too little memory. Empty if it cannot be cut, or not run again."""
         assert call.start is not None
         (piece,) = call.arguments
         step = (len(piece) - self._overlap) // 2
-        if self._chunk or step < 1 or not self._calls.is_repeatable(call):
+        if self._chunk or step < 1 or not self._launcher.is_repeatable(call):
             return []
         return [
             self._intake([piece[: step + self._overlap]], call.start),

@@ -12,12 +12,12 @@ from epy.errors import ChipFailure, DeviceError, add_to_message
 from epy.runtime.preparation import compile_watchers
 from epy.runtime.work import STOPPING_PATIENCE, Work, is_in_a_device, issuing
 from epy.streaming.batches import BATCH_BYTES, BatchSize
-from epy.streaming.calls import Calls
+from epy.streaming.launcher import Launcher
 from epy.streaming.loading import Loader
 from epy.streaming.progress import REDRAW_SECONDS, Bar
 from epy.streaming.read_ahead import ReadAhead
 from epy.streaming.report import Meter
-from epy.streaming.tasks import Call, Outcome, Task, add_position, raisable
+from epy.streaming.tasks import CallArguments, Outcome, Task, add_position, raisable
 from epy.streaming.values import own_copy
 
 _MOMENT = (
@@ -34,14 +34,14 @@ class Policy:
     on_error: Callable[[int, Exception], object] | None
     noun: str  # what a task's index counts
     advice: str  # after a MemoryError
-    halves: Callable[[Call], list[Call]] = lambda _: []
+    halves: Callable[[CallArguments], list[CallArguments]] = lambda _: []
     positions: bool = False
 
 
 class Pipeline:
     def __init__(
         self,
-        calls: Calls,
+        calls: Launcher,
         tasks: Iterator[Task],
         loader: Loader | None,
         policy: Policy,
@@ -53,8 +53,8 @@ class Pipeline:
         self._ordered = policy.ordered
         self._batch = BatchSize(calls.cores)
         self._ahead = ReadAhead(policy.prefetch, loader is not None)
-        self._window: OrderedDict[Task, None] = OrderedDict()  # read, and not yet delivered
-        self._loads: dict[Future[Call], Task] = {}
+        self._undelivered: OrderedDict[Task, None] = OrderedDict()  # read, and not yet delivered
+        self._loads: dict[Future[CallArguments], Task] = {}
         self._ready: deque[Task] = deque()  # for a core. If the order counts, some may still be loading
         self._launches: dict[Future[Any], list[Task]] = {}
         self._on_the_device: set[Future[Any]] = set()  # those that have not ended
@@ -69,15 +69,15 @@ class Pipeline:
         meter.start()
         compile_watchers.append(meter.note_compiling)
         try:
-            while self._source or self._window:
+            while self._source or self._undelivered:
                 self._advance()
                 if task := self._deliverable():
                     yield from self._deliver(task)
-                elif self._window and not self._may_read():
+                elif self._undelivered and not self._may_read():
                     self._issue(whole_batches=False)
                     if not self._deliverable():
                         self._await_news(REDRAW_SECONDS)
-                self._bar.update(meter.results + meter.skipped, len(self._window), self._ahead.limit)
+                self._bar.update(meter.results + meter.skipped, len(self._undelivered), self._ahead.limit)
         finally:
             compile_watchers.remove(meter.note_compiling)
             self._close()
@@ -121,7 +121,7 @@ class Pipeline:
     # Reading and loading
 
     def _may_read(self) -> bool:
-        if not self._source or len(self._window) >= self._ahead.limit:
+        if not self._source or len(self._undelivered) >= self._ahead.limit:
             return False
         enough = (self._calls.most_in_flight + self._calls.cores) * self._batch.count
         return self._policy.prefetch is not None or self._unfinished < enough + (
@@ -135,7 +135,7 @@ class Pipeline:
         if task is None:
             self._source = None
             return
-        self._window[task], task.number = None, self._read
+        self._undelivered[task], task.number = None, self._read
         self._read += 1
         self._unfinished += 1
         if task.is_finished:
@@ -158,7 +158,7 @@ class Pipeline:
             self._loads[future] = task
             future.add_done_callback(self._ended.put)
 
-    def _loaded(self, task: Task, future: Future[Call]) -> None:
+    def _loaded(self, task: Task, future: Future[CallArguments]) -> None:
         error = (
             CancelledError("the executor cancelled this load") if future.cancelled() else future.exception()
         )
@@ -190,7 +190,7 @@ class Pipeline:
 
     def _is_too_far_ahead(self, task: Task) -> bool:
         """It was read before large results lowered the limit, and its own should not pile up."""
-        delivered = self._read - len(self._window)
+        delivered = self._read - len(self._undelivered)
         return task.number - delivered >= self._ahead.limit and bool(self._launches or self._deliverable())
 
     def _next_batch(self) -> list[Task]:
@@ -283,12 +283,12 @@ class Pipeline:
             self._finished.append(task)
 
     def _deliverable(self) -> Task | None:
-        first = next(iter(self._window if self._ordered else self._finished), None)
+        first = next(iter(self._undelivered if self._ordered else self._finished), None)
         return first if first and first.is_finished else None
 
     def _deliver(self, task: Task) -> Iterator[Any]:
         policy = self._policy
-        del self._window[task]
+        del self._undelivered[task]
         if not self._ordered:
             self._finished.popleft()
         for outcome in task.outcomes:
@@ -309,7 +309,7 @@ class Pipeline:
     def _close(self) -> None:
         # A traceback keeps this object, but should not keep the source's files open.
         self._source = None
-        self._window.clear()
+        self._undelivered.clear()
         self._ready.clear()
         self._bar.close()
         running = [work for work in reversed(self._launches) if not work.cancel()]

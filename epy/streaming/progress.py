@@ -15,7 +15,7 @@ DELAY_SECONDS = 0.5
 REDRAW_SECONDS = 0.1
 
 
-class Line(NamedTuple):
+class BarLine(NamedTuple):
     name: str
     done: int
     total: int | None
@@ -65,7 +65,7 @@ class Bar:
         rate = done / seconds
         count = f"{_short(done)}{'' if total is None else f'/{_short(total)}'} {self._unit}"
         details = f"{count}  {_short(rate)}/s  queue {queued}/{queue_size}  {_clock(seconds)}"
-        screen.show(self, Line(self._name, done, total, details))
+        screen.show(self, BarLine(self._name, done, total, details))
 
     def close(self) -> None:
         if self._is_drawn:

@@ -10,7 +10,7 @@ Stage = Literal["loading", "transfer", "compute", "caller"]
 
 
 @dataclass(frozen=True)
-class Report:
+class MapReport:
     results: int
     skipped: int
     launches: int
@@ -69,7 +69,7 @@ class Meter:
         self._last_end = max(self._last_end, work.started + occupied)
         return computing
 
-    def report(self) -> Report:
+    def report(self) -> MapReport:
         seconds, total = self._seconds, sum(self._seconds.values()) or 1.0
         compute = seconds["device"] * (self._computing / self._occupied if self._occupied else 1.0)
         shares: dict[Stage, float] = {
@@ -80,4 +80,4 @@ class Meter:
         }
         span = self._cores * (self._last_end - self._first_start)
         busy = min(self._computing / span, 1.0) if span > 0 else 0.0
-        return Report(self.results, self.skipped, self._launches, self.now - self._began, shares, busy)
+        return MapReport(self.results, self.skipped, self._launches, self.now - self._began, shares, busy)

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Generator, Iterator
 from typing import TypeVar
 
-from epy.streaming.report import Meter, Report
+from epy.streaming.report import MapReport, Meter
 
 R = TypeVar("R")
 
@@ -38,6 +38,6 @@ class Results(Iterator[R]):
         self.close()
 
     @property
-    def report(self) -> Report:
+    def report(self) -> MapReport:
         """Of the work so far."""
         return self._meter.report()

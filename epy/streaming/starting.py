@@ -12,7 +12,7 @@ from typing import Any
 from epy.device import whole_number
 from epy.errors import KernelWarning
 from epy.spec import KernelSpec
-from epy.streaming.calls import Calls
+from epy.streaming.launcher import Launcher
 from epy.streaming.loading import Loader
 from epy.streaming.pieces import Cutter, is_one_record, records_of
 from epy.streaming.pipeline import Pipeline, Policy
@@ -74,7 +74,7 @@ def policy_of(spec: KernelSpec, ordered: bool, prefetch: int | None, on_error: O
     )
 
 
-def _loader(calls: Calls, load: Any, workers: int | None, executor: Executor | None) -> Loader | None:
+def _loader(launcher: Launcher, load: Any, workers: int | None, executor: Executor | None) -> Loader | None:
     if load is None:
         if workers is not None or executor is not None:
             raise ValueError("workers= and executor= are for running load=, which is not given")
@@ -83,12 +83,12 @@ def _loader(calls: Calls, load: Any, workers: int | None, executor: Executor | N
         raise TypeError(f"load must be a function, not {type(load).__name__}")
     if executor is None:
         count = DEFAULT_WORKERS if workers is None else _at_least(workers, 1, "workers")
-        return Loader(load, count, None, calls.intake)
+        return Loader(load, count, None, launcher.intake)
     if workers is not None:
         raise ValueError("give either workers or executor, not both")
     if not isinstance(executor, Executor):
         raise TypeError(f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}")
-    return Loader(load, _WORKERS_OF_AN_EXECUTOR, executor, calls.intake)
+    return Loader(load, _WORKERS_OF_AN_EXECUTOR, executor, launcher.intake)
 
 
 def _length(iterables: Sequence[Iterable[Any]]) -> int | None:
@@ -99,10 +99,10 @@ def _length(iterables: Sequence[Iterable[Any]]) -> int | None:
 
 
 def _start(
-    calls: Calls, tasks: Iterator[Task], loader: Loader | None, policy: Policy, bar: Bar
+    launcher: Launcher, tasks: Iterator[Task], loader: Loader | None, policy: Policy, bar: Bar
 ) -> Results[Any]:
-    meter = Meter(calls.cores)
-    return Results(Pipeline(calls, tasks, loader, policy, meter, bar).results(), meter)
+    meter = Meter(launcher.cores)
+    return Results(Pipeline(launcher, tasks, loader, policy, meter, bar).results(), meter)
 
 
 def start_map(
@@ -115,13 +115,13 @@ def start_map(
     executor: Executor | None,
     progress: bool,
 ) -> Results[Any]:
-    calls = Calls(spec, len(iterables), (), kwargs)
-    loader = _loader(calls, load, workers, executor)
+    launcher = Launcher(spec, len(iterables), (), kwargs)
+    loader = _loader(launcher, load, workers, executor)
     iterators = [iter(iterable) for iterable in iterables]
-    tasks = item_tasks(iterators, bool(policy.on_error), None if loader else calls.intake)
+    tasks = item_tasks(iterators, bool(policy.on_error), None if loader else launcher.intake)
     total = _length(iterables)
-    bar = Bar(calls.name, "items", progress, lambda: total)
-    return _start(calls, tasks, loader, policy, bar)
+    bar = Bar(launcher.name, "items", progress, lambda: total)
+    return _start(launcher, tasks, loader, policy, bar)
 
 
 def start_stream(
@@ -139,10 +139,10 @@ def start_stream(
     chunk = None if chunk is None else _at_least(chunk, 1, "chunk")
     if chunk is not None and chunk <= overlap:
         raise ValueError(f"chunk counts the overlap too, so it must be more than {overlap}, not {chunk}")
-    calls = Calls(spec, 1, args, kwargs)
-    cutter = Cutter(calls, chunk, overlap)
+    launcher = Launcher(spec, 1, args, kwargs)
+    cutter = Cutter(launcher, chunk, overlap)
     tasks = cutter.tasks(records_of(data), bool(policy.on_error))
     policy = replace(policy, noun="record", advice=cutter.advice, halves=cutter.halves, positions=positions)
     has_total = is_one_record(data)
-    bar = Bar(calls.name, "pieces", progress, lambda: cutter.expected if has_total else None)
-    return _start(calls, tasks, None, policy, bar)
+    bar = Bar(launcher.name, "pieces", progress, lambda: cutter.expected if has_total else None)
+    return _start(launcher, tasks, None, policy, bar)

@@ -9,7 +9,7 @@ from epy.errors import add_to_message, remove_from_message
 OnError = Literal["raise", "skip"] | Callable[[int, Exception], object]
 
 
-class Call(NamedTuple):
+class CallArguments(NamedTuple):
     arguments: Sequence[Any]
     size: int  # in bytes on a core
     start: int | None = None  # of a stream's piece, in its record
@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
 class Task:
     index: int  # of the item, or of the piece's record
     # Those still to make, last first. There are several once a piece has had to be cut again.
-    calls: list[Call] = field(default_factory=list)
+    calls: list[CallArguments] = field(default_factory=list)
     to_load: Sequence[Any] | None = None
     outcomes: list[Outcome] = field(default_factory=list)
     runs_alone: bool = False

@@ -12,7 +12,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from epy.streaming.progress import Line
+from epy.streaming.progress import BarLine
 
 _BAR_WIDTH = 16
 
@@ -36,11 +36,11 @@ class _MakingWay:
 class _Screen:
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._lines: dict[object, Line] = {}
+        self._lines: dict[object, BarLine] = {}
         self._live: Live | None = None
         self._is_mid_line = False
 
-    def show(self, owner: object, line: Line) -> None:
+    def show(self, owner: object, line: BarLine) -> None:
         with self._lock:
             if not self._lines:
                 self._console = Console(file=getattr(sys.stderr, "stream", sys.stderr))

@@ -11,7 +11,7 @@ from epy.machine.protocol import FAR_HEAP_BYTES
 from epy.machine.values import BLOCK, INT_MAX, INT_MIN, VALUE
 from epy.runtime.encoding import Image, encode
 from epy.runtime.python_engine.copying import copied
-from epy.streaming.tasks import Call
+from epy.streaming.tasks import CallArguments
 
 USE_STREAM = "kernel.stream() cuts data into pieces that fit."
 
@@ -40,9 +40,9 @@ class Intake:
     spill: bool
     advice: str = USE_STREAM
 
-    def __call__(self, values: Sequence[Any], start: int | None = None) -> Call:
+    def __call__(self, values: Sequence[Any], start: int | None = None) -> CallArguments:
         if all(map(_is_plain_number, values)):
-            return Call(values, VALUE.size * len(values), start)
+            return CallArguments(values, VALUE.size * len(values), start)
         image = measured(values, self.labels, self.spill)
         size = image.size + image.far_size - BLOCK.size
         if image.size > self.capacity or image.far_size > FAR_HEAP_BYTES:
@@ -50,4 +50,4 @@ class Intake:
             raise MemoryError(
                 f"the data takes {size:,} bytes, and a core has room for {room:,}. {self.advice}"
             )
-        return Call(copied(values), size, start)
+        return CallArguments(copied(values), size, start)

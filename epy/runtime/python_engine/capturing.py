@@ -71,7 +71,7 @@ class _Shared(SharedData):
 
 
 @dataclass(eq=False)
-class _Function:
+class _CapturedFunction:
     original: FunctionType
     code: CodeType
     globals: dict[str, Any]  # only a debugger reads these
@@ -82,7 +82,7 @@ class _Function:
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class CoreEnvironment:
     """One core's."""
 
     rank: int
@@ -109,7 +109,7 @@ class Captured:
         self._library: dict[int, Any] = {}
         self._residents: dict[int, str] = {}
         self._objects: dict[int, dict[str, int]] = {}
-        self._functions: dict[int, _Function] = {}
+        self._functions: dict[int, _CapturedFunction] = {}
         self._function_cells: dict[tuple[FunctionType, bool], int] = {}
         self._unresolved: list[Callable[[], None]] = []
         self._program = recompile_program(origin) if isinstance(origin, Source) else None
@@ -156,7 +156,7 @@ class Captured:
         if (original, wraps) in self._function_cells:
             return self._function_cells[original, wraps]
         recompiled = recompile_function(definition.source or source_of(original), wraps)
-        function = _Function(original, recompiled.code, original.__globals__.copy())
+        function = _CapturedFunction(original, recompiled.code, original.__globals__.copy())
 
         def resolve() -> None:
             for name in recompiled.outside:
@@ -169,7 +169,7 @@ class Captured:
         self._unresolved.append(resolve)
         return self._function_cells.setdefault((original, wraps), self._cell(self._functions, function))
 
-    def for_core(self, core: Surroundings) -> tuple[Callable[[], Any], list[FunctionType]]:
+    def for_core(self, core: CoreEnvironment) -> tuple[Callable[[], Any], list[FunctionType]]:
         """What the core is to run, and its copy of each function."""
         own_globals = {**core.hooks, "__builtins__": core.library.builtins}
         if program := self._program:

@@ -22,12 +22,12 @@ from epy.runtime.engine import encode_variable, prepare_launch, record_of
 from epy.runtime.preparation import Code, Prepared
 from epy.runtime.python_engine.capturing import Captured
 from epy.runtime.python_engine.copying import copied, for_the_host
-from epy.runtime.python_engine.launch import Home, Launch
+from epy.runtime.python_engine.launch import Home, PythonLaunch
 from epy.runtime.python_engine.library import Library
 from epy.runtime.python_engine.turns import CoreThread
 from epy.runtime.recording import COPY_IN, COPY_OUT, FREE, LAUNCH, Recording
-from epy.runtime.residents import Record
-from epy.runtime.window import Allocation, Bytes, Window
+from epy.runtime.residents import ResidentRecord
+from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
 from epy.runtime.work import CLOSING_PATIENCE, EVERY_CORE, Placement, Work, WorkQueue, is_in_a_device
 from epy.splitting import piece_of
 
@@ -70,8 +70,8 @@ def _fetched(name: str, cell: CellType, core: int) -> Any:
 class PythonEngine:
     def __init__(self) -> None:
         self._issuing = threading.RLock()
-        self._records: dict[str, Record] = {}
-        self.window = Window()
+        self._records: dict[str, ResidentRecord] = {}
+        self.shared_heap = SharedHeap()
         self._dram = np.zeros(SHARED_ARRAYS_BYTES, np.uint8)
         self._queue = WorkQueue()
         self._homes = [Home(core, CoreThread(core), Library(core)) for core in range(CORES)]
@@ -91,7 +91,7 @@ class PythonEngine:
     def _turn(self) -> bool:
         started = self._queue.take(block=not self._running)
         for work, cores in started or []:
-            assert isinstance(work, Launch | _Errand)
+            assert isinstance(work, PythonLaunch | _Errand)
             self._running[work] = work.rounds([self._homes[core] for core in cores])
             if record := self._to_record.pop(work, None):
                 self._recordings[work] = record(cores)
@@ -123,15 +123,15 @@ class PythonEngine:
         with self._issuing:
             prepared = self.prepare(code, arguments, placement)  # for all that it refuses
             ids = {name: record.id for name, record in self._records.items()}
-            work = Launch(Captured(code.origin, arguments, ids, self._view), ids, placement, timeout)
+            work = PythonLaunch(Captured(code.origin, arguments, ids, self._view), ids, placement, timeout)
             return self._issue(work, LAUNCH, prepared.name)
 
     def prepare(self, code: Code, arguments: Mapping[str, Any], placement: Placement) -> Prepared:
         with self._issuing:
-            return prepare_launch(code, arguments, placement, self._records, self.window)
+            return prepare_launch(code, arguments, placement, self._records, self.shared_heap)
 
-    def _store(self, name: str, value: Any, placement: Placement, record: Record) -> Work[None]:
-        images, value = encode_variable(name, value, placement, record.shared), copied(value)
+    def _store(self, name: str, value: Any, placement: Placement, record: ResidentRecord) -> Work[None]:
+        images, value = encode_variable(name, value, placement, record.in_dram), copied(value)
 
         def store(homes: list[Home]) -> None:
             for rank, home in enumerate(homes):
@@ -142,9 +142,9 @@ class PythonEngine:
         record.note_outcome(work, {core: image.descriptions[0] for core, image in images.items()})
         return self._issue(work, COPY_IN, name)
 
-    def define(self, name: str, value: Any, shared: bool) -> None:
+    def define(self, name: str, value: Any, in_dram: bool) -> None:
         with self._issuing:
-            record = self._records.get(name) or Record(shared)
+            record = self._records.get(name) or ResidentRecord(in_dram)
             work = self._store(name, value, EVERY_CORE, record)
             self._records[name] = record
         work.result()

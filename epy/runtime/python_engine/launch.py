@@ -14,8 +14,8 @@ from typing import Any
 
 from epy.errors import DeviceError, raised_on_core
 from epy.parallel import current_core
-from epy.runtime.deadlock import Position, Wait, Whereabouts, deadlock_error, stop_error, stuck
-from epy.runtime.python_engine.capturing import Captured, Surroundings
+from epy.runtime.deadlock import CoreWait, Position, Whereabouts, deadlock_error, stop_error, stuck
+from epy.runtime.python_engine.capturing import Captured, CoreEnvironment
 from epy.runtime.python_engine.copying import for_the_host
 from epy.runtime.python_engine.library import Library
 from epy.runtime.python_engine.messages import Mesh, Messenger
@@ -67,7 +67,7 @@ def _is_being_debugged() -> bool:
 
 
 class _Core(Messenger):
-    def __init__(self, launch: "Launch", mesh: Mesh, rank: int, home: Home) -> None:
+    def __init__(self, launch: "PythonLaunch", mesh: Mesh, rank: int, home: Home) -> None:
         super().__init__(mesh, rank, home.number)
         self.awaited: Callable[[], Iterable[int]] = list
         self.has_ended = False
@@ -85,7 +85,7 @@ class _Core(Messenger):
             name: home.variables.setdefault(id_, CellType()) for name, id_ in launch.residents.items()
         }
         self._kernel, functions = launch.captured.for_core(
-            Surroundings(rank, mesh.count, home.library, variables, hooks)
+            CoreEnvironment(rank, mesh.count, home.library, variables, hooks)
         )
         mesh.functions.append(functions)
 
@@ -138,7 +138,7 @@ class _Core(Messenger):
         return True
 
 
-class Launch(Work[list[Any]]):
+class PythonLaunch(Work[list[Any]]):
     def __init__(
         self, captured: Captured, residents: Mapping[str, int], placement: Placement, timeout: float | None
     ) -> None:
@@ -158,7 +158,7 @@ class Launch(Work[list[Any]]):
         self._started = time.monotonic()
         mesh = Mesh(len(homes))
         cores = [_Core(self, mesh, rank, home) for rank, home in enumerate(homes)]
-        deadlock: dict[int, Wait] = {}
+        deadlock: dict[int, CoreWait] = {}
         while _take_turns(cores) and not (deadlock := _deadlock(cores)) and not self.is_to_stop():
             yield
         for core in cores:
@@ -186,11 +186,11 @@ def _take_turns(cores: list[_Core]) -> bool:
     return not all(core.has_ended for core in cores)
 
 
-def _deadlock(cores: list[_Core]) -> dict[int, Wait]:
+def _deadlock(cores: list[_Core]) -> dict[int, CoreWait]:
     returned = {core.physical for core in cores if core.has_ended}
     waits = {}
     for core in cores:
         if awaited := {cores[rank].physical for rank in core.awaited()}:
             # It needs all of them, so one that can never come is enough.
-            waits[core.physical] = Wait(frozenset([min(awaited & returned or awaited)]))
+            waits[core.physical] = CoreWait(frozenset([min(awaited & returned or awaited)]))
     return stuck(waits, waits, returned)

@@ -14,11 +14,11 @@ from epy.runtime.work import Placement, Work
 from epy.spec import KernelSpec
 from epy.splitting import Split
 from epy.streaming.batches import batch_code, is_repeatable
-from epy.streaming.tasks import Call
+from epy.streaming.tasks import CallArguments
 from epy.streaming.values import Intake, measured
 
 
-class Calls:
+class Launcher:
     def __init__(self, spec: KernelSpec, arity: int, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
         """An item fills the first `arity` parameters. `args` and `kwargs` go to every call."""
         self.name = spec.name
@@ -43,21 +43,21 @@ class Calls:
         capacity = HEAP_END - shipped().addresses["heap_start"]
         self.intake = Intake(tuple(f"argument '{n}'" for n in self._varying), capacity, spec.options.spill)
 
-    def _arguments(self, call: Call) -> dict[str, Any]:
+    def _arguments(self, call: CallArguments) -> dict[str, Any]:
         return self._template | dict(zip(self._varying, call.arguments, strict=True))
 
-    def prepare(self, call: Call) -> Prepared:
+    def prepare(self, call: CallArguments) -> Prepared:
         return self.device._engine.prepare(self._spec.code, self._arguments(call), self._placement)
 
-    def is_repeatable(self, call: Call) -> bool:
+    def is_repeatable(self, call: CallArguments) -> bool:
         return is_repeatable(self.prepare(call), self._fixed)
 
-    def launch(self, call: Call) -> Work[list[Any]]:
+    def launch(self, call: CallArguments) -> Work[list[Any]]:
         return self.device._engine.launch(
             self._spec.code, self._arguments(call), self._placement, self._spec.timeout
         )
 
-    def launch_batch(self, calls: Sequence[Call]) -> Work[list[Any]]:
+    def launch_batch(self, calls: Sequence[CallArguments]) -> Work[list[Any]]:
         """Its result is a list of theirs. Raises Unbatchable if the caller could tell the difference."""
         code = batch_code(self._spec, len(self._varying))
         columns = map(list, zip(*(call.arguments for call in calls), strict=True))

@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from epy.machine.protocol import Command
 from epy.machine.record import round_up
 from epy.runtime.jobs import Conversation, Job, T
-from epy.runtime.mailbox import Message
+from epy.runtime.mailbox import HostMessage
 from epy.runtime.recording import COPY_IN, COPY_OUT
-from epy.runtime.window import Bytes
+from epy.runtime.shared_heap import Bytes
 from epy.runtime.work import EVERY_CORE
 
 
@@ -56,4 +56,4 @@ class WriteShared(_Access[None]):
         self._mailbox.backend.write(self._start, whole.tobytes())
         self._count_in_profiles(COPY_IN)
         # The core's stamp follows this write into DRAM, so its answer shows that the write has landed.
-        yield from self._exchange({0: Message(Command.COLLECT)})
+        yield from self._exchange({0: HostMessage(Command.COLLECT)})

@@ -19,12 +19,12 @@ Bytes = NDArray[np.uint8]
 class Allocation:
     """Its room is free once nothing refers to it."""
 
-    window: "Window"
+    heap: "SharedHeap"
     address: int
     size: int
 
 
-class Window:
+class SharedHeap:
     """Work that was issued need not keep an allocation: whatever fills the room next is queued behind it."""
 
     def __init__(self) -> None:
@@ -70,8 +70,8 @@ class Window:
             f"are free{scattered}. Drop the handles of others, or use kernel.stream()"
         )
 
-    def require_own(self, window: "Window") -> None:
-        if window.is_lost:
+    def require_own(self, heap: "SharedHeap") -> None:
+        if heap.is_lost:
             raise DeviceError("this shared array was lost when its chip was restarted")
-        if window is not self:
+        if heap is not self:
             raise ValueError("this shared array belongs to another device")
