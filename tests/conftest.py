@@ -1,8 +1,10 @@
+import contextlib
 import os
 import signal
 import sys
 
 import pytest
+from bytecode import proven_without_machine_code
 from hypothesis import HealthCheck, settings
 
 import epy
@@ -27,10 +29,10 @@ def pytest_addoption(parser):
     )
 
 
-@pytest.fixture(autouse=True)
-def _bytecode_if_asked(request, monkeypatch):
-    if request.config.getoption("bytecode"):
-        monkeypatch.setattr("epy.firmware.machine_code.add_machine_code", lambda *_: None)
+@pytest.fixture(scope="session", autouse=True)
+def _bytecode_if_asked(request):
+    with proven_without_machine_code() if request.config.getoption("bytecode") else contextlib.nullcontext():
+        yield
 
 
 @pytest.fixture(autouse=True)

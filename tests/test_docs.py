@@ -62,6 +62,7 @@ def run_samples(samples, folder, **variables):
             if next_kind == "text":
                 assert_shows(next_text, output)
         elif kind == "console":
+            assert text.startswith("$ "), text
             for command, expected in re.findall(r"(?m)^\$ (.*)\n((?:[^$].*\n)*)", text):
                 assert_shows(expected, shell(command, folder))
         elif kind == "sh" and not NOT_FOR_HERE.search(text):

@@ -52,6 +52,9 @@ def functions():
                 found[heading[2]] = current
         elif current and line.count("\t") == 2:
             current.code.append(line.split("\t")[2])
+    assert found["serve"].code and any(name.startswith("op_") for name in found), (
+        "the listing was not understood"
+    )
     return found
 
 

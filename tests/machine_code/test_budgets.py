@@ -67,6 +67,5 @@ def test_a_literal_table_does_not_keep_the_loops_around_it_in_bytecode():
 
 def test_sixteen_cores_are_fourteen_times_one():
     scaling = load("scaling.py")
-    for case in scaling["COMPUTE_BOUND"]:
-        one, sixteen = scaling["cycles"](*case)
-        assert one >= 14 * sixteen
+    cycles = [scaling["cycles"](*case) for case in scaling["COMPUTE_BOUND"]]
+    assert min(one / sixteen for one, sixteen in cycles) >= 14

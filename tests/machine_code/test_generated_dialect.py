@@ -3,9 +3,9 @@
 import contextlib
 import io
 import random
-from unittest import mock
 
 import pytest
+from bytecode import without_machine_code
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -116,11 +116,13 @@ def ran(source):
 
 
 def compare(seed):
+    """Whether the program ran to its end, with some machine code."""
     source = Dialect(random.Random(seed)).source()
-    ours = ran(source)
-    with mock.patch("epy.firmware.machine_code.add_machine_code"):
+    with count_cycles() as quick:
+        ours = ran(source)
+    with without_machine_code(), count_cycles() as slow:
         assert ours == ran(source), source
-    return ours
+    return ours[0] == 0 and quick.cycles != slow.cycles
 
 
 @pytest.mark.parametrize(
@@ -138,17 +140,17 @@ def test_it_is_quicker(start, body):
         return counted.cycles[0]
 
     quick = cycles()
-    with mock.patch("epy.firmware.machine_code.add_machine_code"):
+    with without_machine_code():
         assert 3 * quick < cycles()
 
 
 def test_both_agree():
-    statuses = []
+    telling = []
 
     @settings(max_examples=20)
     @given(st.integers(0, 2**31))
     def agree(seed):
-        statuses.append(compare(seed)[0])
+        telling.append(compare(seed))
 
     agree()
-    assert statuses.count(0) > len(statuses) / 2
+    assert sum(telling) > len(telling) / 2

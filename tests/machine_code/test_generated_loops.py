@@ -1,5 +1,6 @@
 """Machine code, bytecode and CPython must agree on loops made at random, and on what their faults leave behind."""
 
+import collections
 import copy
 import math  # noqa: F401 (the kernels use it)
 import random
@@ -15,6 +16,7 @@ from machine_code.varied_loops import Changeable, Extreme, Loose, Overlapping, P
 from oracle import observe
 
 import epy
+from epy.profiling import count_cycles
 
 
 def plain(value, nan_bits=True):
@@ -35,22 +37,28 @@ def report(error):
 
 def on_core(source, arguments, **options):
     kernel = epy.offload(source, target=0, timeout=20, **options)
-    results, error, output = observe(lambda: kernel(*arguments))
+    with count_cycles() as counted:
+        results, error, output = observe(lambda: kernel(*arguments))
     left = [epy.copy_from_device(name, target=0)[0] for name in ("seen", "tally")]
-    return [results and results[0], left], error, output
+    return [results and results[0], left], error, output, counted.cycles[0]
 
 
 def compare(kind, seed):
+    """Gives the names of what it could show."""
     maker = kind(random.Random(seed))
     source, arguments, options = maker.source(), maker.arguments(), maker.options
-    values, error, output = on_core(source, arguments, **options)
-    if isinstance(error, MemoryError):
-        return
-    slow_values, slow_error, slow_output = on_core(source, arguments, native=False, **options)
+    values, error, output, cycles = on_core(source, arguments, **options)
+    slow_values, slow_error, slow_output, slow_cycles = on_core(source, arguments, native=False, **options)
     assert (report(error), output) == (report(slow_error), slow_output), source
     assert plain(values) == plain(slow_values), source
-    if "overflow" in options:
-        return
+    shown = ["machine code ran"] if cycles != slow_cycles else []
+    if "overflow" not in options and not isinstance(error, MemoryError):  # CPython has neither limit
+        compare_with_cpython(source, arguments, values, error, output)
+        shown.append("CPython agrees")
+    return shown
+
+
+def compare_with_cpython(source, arguments, values, error, output):
     names = under_cpython(source)
     result, expected, printed = observe(lambda: names["kernel"](*copy.deepcopy(arguments)))
     assert (type(error).__name__, output) == (type(expected).__name__, printed), source
@@ -69,9 +77,13 @@ def residents(epy_device):
 
 @pytest.mark.parametrize("kind", [Maker, Plain, Changeable, Extreme, Loose, Overlapping])
 def test_all_three_agree(residents, kind):
+    shown = collections.Counter()
+
     @settings(max_examples=40)
     @given(st.integers(0, 2**31))
     def agree(seed):
-        compare(kind, seed)
+        shown.update(["tried", *compare(kind, seed)])
 
     agree()
+    assert shown["machine code ran"] > shown["tried"] / 2, shown
+    assert shown["CPython agrees"] > shown["tried"] / 5, shown  # some kinds wrap half of the time

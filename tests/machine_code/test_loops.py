@@ -345,18 +345,21 @@ def on_every_pair(device, expression, values, **options):
         f"    for i in range(start, len(values)):\n        b = values[i]\n        out.append({expression})"
     )
     define_on_device("out", None)
-    seen = []
+    seen, cycles = [], {True: 0, False: 0}
     for native in (True, False):
         kernel, outcomes = offload(source, target=0, native=native, **options), []
         for a in values:
             start = 0
             while start < len(values):
-                _, error, _ = observe(lambda: kernel(a, values, start))  # noqa: B023
+                with count_cycles() as counted:
+                    _, error, _ = observe(lambda: kernel(a, values, start))  # noqa: B023
+                cycles[native] += counted.cycles[0]
                 (out,) = copy_from_device("out", target=0)
                 outcomes += [plain(out), repr(error)]
                 start += len(out) + 1
         seen.append(outcomes)
     assert seen[0] == seen[1]
+    assert cycles[True] != cycles[False], "no machine code ran"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,4 @@
 import concurrent.futures
-import contextlib
 import gc
 import itertools
 import math
@@ -469,6 +468,8 @@ def test_breaking_out_stops_the_cores_and_leaves_nothing(leaves_nothing):
     for result in forever.map(from_an_open_file(), load=abs):
         assert result == 0
         break
+    else:
+        pytest.fail("the map gave nothing")
 
 
 def test_an_error_leaves_nothing_even_while_its_traceback_is_kept(leaves_nothing):
@@ -479,12 +480,13 @@ def test_an_error_leaves_nothing_even_while_its_traceback_is_kept(leaves_nothing
 
 
 def test_a_map_that_is_left_but_kept_lets_its_threads_go(device):
-    results = double.map(itertools.count(), load=abs)
+    loaders = set()
+    results = double.map(itertools.count(), load=lambda n: loaders.add(threading.current_thread()) or n)
     assert next(results) == 0
-    for thread in threading.enumerate():
-        if thread.name == "epy loader":
-            thread.join(30)
-            assert not thread.is_alive()
+    assert loaders
+    for thread in list(loaders):
+        thread.join(30)
+        assert not thread.is_alive()
     assert list(itertools.islice(results, 200)) == list(range(2, 402, 2))
     results.close()
     assert list(results) == []

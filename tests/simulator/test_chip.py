@@ -1,7 +1,6 @@
 """The host's side of the chip: loading, access, running and faults."""
 
 import _thread
-import contextlib
 import pickle
 import random
 import struct
@@ -247,7 +246,7 @@ def test_the_hosts_transfers_take_a_boards_time(timed):
 
 def test_ctrl_c_ends_an_endless_run_and_leaves_the_chip_sound():
     chip = started(COUNT_FOR_EVER)
-    with contextlib.suppress(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.05, _thread.interrupt_main).start()
         chip.run(10**15)
     assert 0 < chip.cycle < 10**15
