@@ -1,4 +1,5 @@
 import concurrent.futures
+import contextlib
 import gc
 import itertools
 import math
