@@ -74,7 +74,7 @@ class DevicePlugin(WorkerPlugin):
 
 @functools.lru_cache(maxsize=16)
 def _unpickled(pickled: bytes) -> Kernel[..., Any]:
-    """So that a worker compiles a kernel once, and not for each partition."""
+    """The kernel in a pickle. It is cached, so that a worker compiles it once and not for each partition."""
     kernel: Kernel[..., Any] = pickle.loads(pickled)
     return kernel
 
@@ -96,14 +96,14 @@ def _map_partition(items: Iterable[Any], pickled: bytes, kwargs: dict[str, Any])
 
 
 def _is_kept(result: Any, stored: Any) -> bool:
-    """Floats may be rounded, but not to infinity."""
+    """Whether a result survived conversion to the array's dtype. Floats may be rounded, but not to infinity."""
     if stored.dtype.kind == "f":
         return np.array_equal(np.isinf(stored), np.isinf(result))
     return np.array_equal(stored, result)
 
 
 class _MapBlock:
-    """An object, because Dask would look inside arguments for tasks of its own."""
+    """Maps a kernel over a block's rows. It is an object, since Dask looks inside arguments for its own tasks."""
 
     def __init__(
         self, pickled: bytes, kwargs: dict[str, Any], dtype: np.dtype[Any], shape: tuple[int, ...]

@@ -9,28 +9,28 @@ import operator
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 from epy.errors import DeviceError
 from epy.machine.protocol import CORES
 from epy.memory import ChipMemory, Memory
+from epy.profiling.tally import DeviceIdentity
+from epy.runtime.engine import Engine
 from epy.runtime.work import EVERY_CORE, Placement
-
-if TYPE_CHECKING:
-    from epy.runtime.engine import Engine
 
 _entered_here: contextvars.ContextVar[tuple[Device, ...]] = contextvars.ContextVar("epy devices", default=())
 _entered_anywhere: list[Device] = []
 _defaults: dict[str, Device] = {}
+_devices: weakref.WeakSet[Device] = weakref.WeakSet()
 _opening = threading.RLock()
 
 
 @functools.cache
 def _is_on_a_parallella() -> bool:
-    """Even one without the chip's driver, where "board" can say what is missing."""
+    """Whether this is a Parallella, even one without the chip's driver, where "board" can say what is missing."""
     model = Path("/proc/device-tree/model")
     return os.path.exists("/dev/epiphany") or (model.is_file() and b"Parallella" in model.read_bytes())
 
@@ -43,7 +43,8 @@ def is_board(name: str) -> bool:
     return name == "board" or name.startswith("ssh://")
 
 
-def _open(name: str, chaos: int | None) -> Engine:
+def _open(identity: DeviceIdentity) -> Engine:
+    name, chaos = identity.name, identity.chaos
     if chaos is not None and name != "sim":
         raise ValueError(f"chaos is for the simulator, not for the device {name!r}")
     if name == "sim":
@@ -54,16 +55,16 @@ def _open(name: str, chaos: int | None) -> Engine:
         from epy.backends.simulated import SimulatedChip
         from epy.runtime.chip_engine import ChipEngine
 
-        return ChipEngine(SimulatedChip(chaos))
+        return ChipEngine(SimulatedChip(chaos), identity)
     if name == "python":
         from epy.runtime.python_engine import PythonEngine
 
-        return PythonEngine()
+        return PythonEngine(identity)
     if is_board(name):
         from epy.backends.board import Board
         from epy.runtime.chip_engine import ChipEngine
 
-        return ChipEngine(Board(name))
+        return ChipEngine(Board(name), identity)
     raise DeviceError(f"there is no device {name!r}; the devices are sim, python, board and ssh://user@host")
 
 
@@ -84,10 +85,12 @@ class Device:
         if not isinstance(name, str | None):
             raise TypeError(f"a device's name is a str, not {type(name).__name__}")
         self.name = default_name() if name is None else name
-        self._chaos = chaos
-        self._opened = _open(self.name, chaos)
+        self._identity = DeviceIdentity(self.name, chaos)
+        self._opened = _open(self._identity)
         self._process = os.getpid()
         self._finalizer = weakref.finalize(self, _close, self._opened, self._process)
+        with _opening:
+            _devices.add(self)
 
     def __repr__(self) -> str:
         return f"<epy.Device {self.name!r}{'' if self._is_open else ', closed'}>"
@@ -136,18 +139,13 @@ class Device:
             _close(self._opened, self._process, patient=kind is None)
 
 
-choice_watchers: list[Callable[[Device], None]] = []
+def open_devices() -> list[Device]:
+    with _opening:
+        return [device for device in _devices if device._is_open]
 
 
 def choose_device(device: Device | str | None) -> Device:
-    """The one asked for, or else the current one. A thread outside any `with` block follows the latest."""
-    chosen = _chosen(device)
-    for watcher in tuple(choice_watchers):
-        watcher(chosen)
-    return chosen
-
-
-def _chosen(device: Device | str | None) -> Device:
+    """The device asked for, or else the current one. A thread outside any `with` block follows the latest."""
     if isinstance(device, Device):
         return device
     if not isinstance(device, str | None):

@@ -5,22 +5,22 @@ from __future__ import annotations
 import copy
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 from epy.compiler.bindings import unwrap, unwrap_note
-from epy.compiler.errors import CompileError
 from epy.compiler.options import Options, Overflow
 from epy.device import Device, choose_device
 from epy.errors import KernelWarning
+from epy.runtime.futures import stopped_by_ctrl_c
 from epy.runtime.text_kernels import function_from_text
-from epy.runtime.work import Work, issuing
+from epy.runtime.work import issuing
 from epy.spec import KernelSpec, SpecWrapper, Target
+from epy.streaming.policy import OnError
 from epy.streaming.progress import watch_launch
 from epy.streaming.results import Results
-from epy.streaming.tasks import OnError
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -78,26 +78,19 @@ class Kernel(SpecWrapper, Generic[P, R]):
         changed._spec = self._spec.on(target, auto, timeout, device)
         return changed
 
-    def _launch(self, arguments: Mapping[str, Any], device: Device) -> Work[list[R]]:
-        try:
-            work = device._engine.launch(self._spec.code, arguments, self._spec.placement, self._spec.timeout)
-        except CompileError as error:
-            raise error.with_traceback(None) from None  # the compiler's own frames would bury the message
-        return work.keeping(device)
-
     def submit(self, /, *args: P.args, **kwargs: P.kwargs) -> Future[list[R]]:
         """Issues a launch and returns at once, unless the device's queue is full."""
         with issuing():
-            return self._launch(self._spec.bind(args, kwargs), choose_device(self._spec.device))
+            return self._spec.launch(self._spec.bind(args, kwargs), choose_device(self._spec.device)).future
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
         arguments, device = self._spec.bind(args, kwargs), choose_device(self._spec.device)
         with issuing():
-            work = self._launch(arguments, device)
-            with work.stopped_by_ctrl_c():
+            work = self._spec.launch(arguments, device)
+            with stopped_by_ctrl_c(work.future):
                 if device.name != "python":  # where the terminal may be a debugger's
-                    watch_launch(self._spec.name, work)
-                return work.result()
+                    watch_launch(self._spec.name, work, device._opened.queue)
+                return work.future.result()
 
     def map(
         self,

@@ -37,7 +37,7 @@ def _name_of(variable: DeviceVariable | str) -> str:
 
 
 class _Copy(Generic[P, R]):
-    """A call waits for the copy. `.submit` takes the same arguments and gives a Future."""
+    """A copy of a variable as a function: a call waits, and `.submit` with the same arguments gives a Future."""
 
     def __init__(self, submit: Callable[P, Future[R]]) -> None:
         functools.update_wrapper(self, submit)
@@ -75,7 +75,7 @@ def copy_to_device(
 ) -> Future[None]:
     """Gives a resident variable a new value, of any type and size: on all of the target cores, or on none."""
     chosen = choose_device(device)
-    return chosen._engine.store(_name_of(variable), value, placement(target)).keeping(chosen)
+    return chosen._engine.store(_name_of(variable), value, placement(target)).keeping(chosen).future
 
 
 @_Copy
@@ -87,7 +87,7 @@ def copy_from_device(
 ) -> Future[list[Any]]:
     """A resident variable's value on each of the target cores, in the order of the cores."""
     chosen = choose_device(device)
-    return chosen._engine.fetch(_name_of(variable), placement(target)).keeping(chosen)
+    return chosen._engine.fetch(_name_of(variable), placement(target)).keeping(chosen).future
 
 
 def free_on_device(variable: DeviceVariable | str, *, device: Device | str | None = None) -> None:

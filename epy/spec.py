@@ -9,11 +9,13 @@ from types import FunctionType
 from typing import Any
 
 from epy.compiler.bindings import Compilable, Definition
+from epy.compiler.errors import CompileError
 from epy.compiler.options import Options
 from epy.compiler.source import function_source
 from epy.device import Device, placement
+from epy.runtime.engine import LaunchRequest
 from epy.runtime.preparation import Code
-from epy.runtime.work import EVERY_CORE, Placement
+from epy.runtime.work import EVERY_CORE, Placement, Work
 
 Target = int | Iterable[int] | None
 _LAUNCH_OPTIONS = ("target", "auto", "timeout", "device")
@@ -75,6 +77,13 @@ class KernelSpec:
             raise TypeError(f"{self.name}(): {mismatch}{hint}") from None
         bound.apply_defaults()
         return bound.arguments
+
+    def launch(self, arguments: Mapping[str, Any], device: Device) -> Work[list[Any]]:
+        try:
+            work = device._engine.launch(LaunchRequest(self.code, arguments, self.placement, self.timeout))
+        except CompileError as error:
+            raise error.with_traceback(None) from None  # the compiler's own frames would bury the message
+        return work.keeping(device)
 
 
 class SpecWrapper(Compilable):

@@ -87,7 +87,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _options(arguments: Sequence[str]) -> argparse.Namespace:
-    """Flags ignore case and may come anywhere."""
+    """Parses the command line. Flags ignore case and may come anywhere."""
     parser, words, rest = _parser(), [], iter(arguments or ["-help"])
     for word in rest:
         flag = word.lower() if word.startswith("-") else word
@@ -128,7 +128,7 @@ def _show_sizes(code: DialectCode) -> None:
 
 
 def _run(codes: list[DialectCode]) -> Profile:
-    """The device cores' code comes first. Virtual cores are always a simulated chip of their own."""
+    """Runs a whole program: the device cores' code, and then any virtual cores', on a simulated chip of theirs."""
     office = PostOffice(codes[0].world)
     with contextlib.ExitStack() as stack:
         devices = [stack.enter_context(Device("sim" if code.world.is_virtual else None)) for code in codes]
@@ -136,7 +136,7 @@ def _run(codes: list[DialectCode]) -> Profile:
         office.expect(1)  # or the first chip might seem to wait in vain while the second is compiled for
         for device, code in zip(devices, codes, strict=True):
             with count_cycles() as counted:
-                launches.append(launch(device, office, code, {}, Placement.on(code.world.chip_cores)))
+                launches.append(launch(device, office, code, {}, Placement.on(code.world.chip_cores)).future)
             profiles.append(counted)
         office.expect(-1)
         if len(launches) > 1:

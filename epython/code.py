@@ -36,7 +36,8 @@ class DialectCode(Code):
         code_in_dram: bool | None = None,
     ) -> None:
         """The last source is the one to blame for errors that have no line of their own."""
-        super().__init__(sources[-1], Options(spill=True))
+        # Programs that worked in ePython should run without new complaints.
+        super().__init__(sources[-1], Options(spill=True), warns=False)
         self.spill_margin = (
             CORE_BYTES if data_in_dram else _MARGIN_BETWEEN_KERNELS if world.has_script else SPILL_MARGIN
         )
@@ -51,6 +52,3 @@ class DialectCode(Code):
         with depth_refused(place):
             script = Script(self._sources, self._find, names)
         return Program(script, self.world, names, place).lower_entry(list(arguments), self._ending)
-
-    def _warn(self, message: str, place: Place) -> None:
-        """Programs that worked in ePython should run without new complaints."""

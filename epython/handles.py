@@ -33,18 +33,18 @@ class Handle:
         with self._office.host_waiting():
             while not is_ready():
                 with contextlib.suppress(concurrent.futures.TimeoutError):
-                    self._work.exception(_SECONDS_BETWEEN_LOOKS)
+                    self._work.future.exception(_SECONDS_BETWEEN_LOOKS)
 
     def _placed(self) -> tuple[int, ...]:
-        """With `auto`, this waits until the launch has been given its cores."""
+        """The launch's cores. With `auto`, this waits until it has been given them."""
         if not self._cores:
-            self._await(lambda: self._cores or self._work.done())
+            self._await(lambda: self._cores or self._work.future.done())
         return self._cores
 
     def _returned(self) -> dict[int, Any]:
-        if self._work.done():
-            self._office.met(self._work.exception())
-            return dict(zip(self._cores, self._work.result(), strict=True))
+        if self._work.future.done():
+            self._office.met(self._work.future.exception())
+            return dict(zip(self._cores, self._work.future.result(), strict=True))
         return dict(getattr(self._work, "returned", {}))
 
     def _result_of(self, core: int) -> Any:
@@ -54,7 +54,7 @@ class Handle:
     def wait(self) -> list[Any]:
         """Each core's result, in ascending order of core, apart from those that `wait_any` has given."""
         with self._office.host_waiting():
-            self._work.exception()
+            self._work.future.exception()
         return [
             self._convert(value) for core, value in self._returned().items() if core not in self._collected
         ]
@@ -70,10 +70,10 @@ class Handle:
 
     def test(self) -> bool:
         """Whether every core has finished."""
-        return self._work.done()
+        return self._work.future.done()
 
     def getRunningCoreIds(self) -> list[int]:
-        """Those whose results are still to be collected."""
+        """The cores whose results are still to be collected."""
         return [core for core in self._placed() if core not in self._collected]
 
     def number_running(self) -> int:

@@ -13,7 +13,6 @@ from epy.compiler.epython.statements import Statements
 from epy.compiler.ir import Constant, Operand
 from epy.compiler.source import Source, function_source
 from epy.device import core_number, placement
-from epy.resident import copy_from_device as epy_copy_from_device
 from epy.resident import define_on_device as epy_define_on_device
 from epy.runtime.work import Placement
 from epython.code import DialectCode
@@ -113,12 +112,12 @@ def offload(
 
 
 def offload_single(function: Any = None, device: int = 0) -> Any:
-    """Asynchronous, on one idle core."""
+    """Makes an asynchronous kernel that runs on one idle core."""
     return offload(function, async_=True, auto=1)
 
 
 def offload_multiple(function: Any = None, cores: int | None = None, device: int = 0) -> Any:
-    """Asynchronous, on that many idle cores."""
+    """Makes an asynchronous kernel that runs on that many idle cores."""
     if cores is None:
         raise TypeError("offload_multiple needs the number of cores: @offload_multiple(cores=4)")
     return offload(function, async_=True, auto=cores)
@@ -161,7 +160,7 @@ def copy_to_device(var: str, data: Any, target: _Target = None, async_: bool = F
 def copy_from_device(var: str, target: _Target = None, async_: bool = False, **others: Any) -> Any:
     device, session = current()
     is_async = _is_async(async_, others)
-    work: Any = epy_copy_from_device.submit(_defined(var), target, device=device)
+    work = device._engine.fetch(_defined(var), placement(target)).keeping(device)
     handle = Handle(work, session.office, from_core)
     return handle if is_async else handle.wait()
 

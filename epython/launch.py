@@ -14,6 +14,7 @@ from epy.runtime.chip_engine import ChipEngine
 from epy.runtime.deadlock import core_list
 from epy.runtime.decoding import decode
 from epy.runtime.encoding import encode
+from epy.runtime.engine import LaunchRequest
 from epy.runtime.jobs import Conversation
 from epy.runtime.launch import LOOK_CYCLES, ChipLaunch
 from epy.runtime.mailbox import HostMessage, Received
@@ -50,10 +51,12 @@ class DialectLaunch(ChipLaunch):
         self._is_hopeless = False
         self.cores: tuple[int, ...] = ()  # once it has started
         self.returned: dict[int, Any] = {}  # each core's result, as soon as it is there
+        # Not when the queue drops it: the queue's lock must never be held while taking the office's.
+        self.when_done(lambda future: office.cancelled() if future.cancelled() else None)
 
     def wake(self) -> None:
-        if self._queue and self._parked:
-            self._queue.wake()
+        if self._parked:
+            self.control.wake()
 
     def _run(self) -> Conversation[list[Any]]:
         self.cores = self._cores
@@ -132,7 +135,7 @@ class DialectLaunch(ChipLaunch):
         self._next_look = self._mailbox.backend.cycle() + LOOK_CYCLES
         if running and self._office.is_hopeless(self, stall):
             self._is_hopeless = True
-            self.stop(DeadlockError, "")
+            self.control.stop(DeadlockError, "")
 
     def _why_stopped(self) -> BaseException:
         if not self._is_hopeless:
@@ -155,25 +158,17 @@ class DialectLaunch(ChipLaunch):
         error.filename, error.lineno = place.source.filename, place.lineno
         return error
 
-    def _ended(self, failure: BaseException | None) -> None:
-        self._office.ended(self, failure, [self._first_id + core for core in self.cores])
-
-    def set_result(self, result: list[Any]) -> None:
-        self.returned = dict(zip(self.cores, result, strict=True))
-        super().set_result(result)
-        self._ended(None)
-
-    def set_exception(self, exception: BaseException | None) -> None:
-        self._ended(exception)  # first, so that the office knows of it before the script can meet it
-        super().set_exception(exception)
-
-    def cancel(self) -> bool:
-        # Here and not when the queue drops it: the queue's lock must never be held while taking the office's.
-        is_first = not self.cancelled()
-        cancelled = super().cancel()
-        if cancelled and is_first:
-            self._ended(None)
-        return cancelled
+    def settle(self, result: Any, error: BaseException | None) -> None:
+        ids = [self._first_id + core for core in self.cores]
+        if error is None:
+            self.returned = dict(zip(self.cores, result, strict=True))
+            super().settle(result, None)
+            self._office.ended(self, None, ids)
+        else:
+            self._office.ended(
+                self, error, ids
+            )  # first, so that the office knows of it before the script can meet it
+            super().settle(None, error)
 
 
 def launch(
@@ -186,7 +181,7 @@ def launch(
     office.expect(1)
     try:
         make = functools.partial(DialectLaunch, office, code.world.first_id)
-        issued = engine.launch(code, arguments, placement, None, make).keeping(device)
+        issued = engine.launch(LaunchRequest(code, arguments, placement), make).keeping(device)
     except BaseException:
         office.expect(-1)
         raise

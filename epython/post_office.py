@@ -21,7 +21,7 @@ _SECONDS_OF_A_STALL = 0.2  # so that queued work which could start has done so
 
 
 class Customer(Protocol):
-    """A launch."""
+    """A launch, which is woken when a message for it may have come."""
 
     def wake(self) -> None: ...
 
@@ -129,6 +129,12 @@ class PostOffice:
         with self._changed:
             self._unfinished += launches
 
+    def cancelled(self) -> None:
+        """A launch that was expected will never start."""
+        with self._changed:
+            self._unfinished -= 1
+            self._news()
+
     def ended(self, launch: Customer, failure: BaseException | None, ids: Sequence[int]) -> None:
         """What the cores of a launch that failed had sent is withdrawn."""
         with self._changed:
@@ -187,7 +193,7 @@ class PostOffice:
                 self._waiting_threads -= 1
 
     def wait(self, attempt: Attempt, doing: str) -> Any:
-        """For the host script. A wait that no kernel is left to end raises what became of the last."""
+        """The host script's wait for an answer. If no kernel is left to give one, it raises what became of the last."""
         with self._changed:
             if (answer := attempt()) is not NOT_YET:
                 return answer
@@ -214,7 +220,7 @@ class PostOffice:
 
 
 def _script_threads() -> int:
-    """How many could still send something. A daemon counts only while it runs the script's own code."""
+    """How many threads could still send something. A daemon counts only while it runs the script's own code."""
     frames = sys._current_frames()
 
     def runs_script(thread: threading.Thread) -> bool:
@@ -225,6 +231,6 @@ def _script_threads() -> int:
 
 
 def _read_line() -> str:
-    """Without Python's buffer, whose lock would keep the process from exiting while this thread waits."""
+    """Reads a line without Python's buffer, whose lock would keep the process from exiting meanwhile."""
     raw = getattr(getattr(sys.stdin, "buffer", None), "raw", None)
     return str(raw.readline().decode(sys.stdin.encoding, "replace") if raw else sys.stdin.readline())

@@ -40,7 +40,7 @@ _COMMENT_OR_STRING = re.compile(
 
 
 def _only_code(text: str) -> str:
-    """Line for line, with nothing left of a comment and only the opening quote of a string."""
+    """The text line for line, with nothing left of a comment and only the opening quote of a string."""
 
     def blank(match: re.Match[str]) -> str:
         spaces = re.sub(".", " ", match[0])

@@ -49,7 +49,7 @@ def finish() -> bool:
 
 
 def abandon() -> None:
-    """A script that has failed does not wait for its kernels."""
+    """Keeps the exit from waiting for kernels, as is right for a script that has failed."""
     atexit.unregister(_at_exit)
 
 
@@ -63,7 +63,7 @@ os.register_at_fork(after_in_child=abandon)
 
 
 def to_core(value: Any, what: str, inside: bool = False) -> Any:
-    """Ints wrap, and any sequence of numbers becomes a list."""
+    """A host value as ePython takes it: ints wrap, and any sequence of numbers becomes a list."""
     if isinstance(value, np.ndarray | np.generic):
         value = (value.ravel() if value.ndim else value).tolist()
     if isinstance(value, list | tuple | range) and not inside:
@@ -80,7 +80,7 @@ def to_core(value: Any, what: str, inside: bool = False) -> Any:
 
 
 def from_core(value: Any) -> Any:
-    """Arrays come back flat, and floats with the digits that tell them apart."""
+    """A core's value as ePython gives it: arrays flat, and floats with the digits that tell them apart."""
     if isinstance(value, list | tuple):
         return [from_core(item) for item in (value[0] if isinstance(value, tuple) else value)]
     return shown_float(value) if isinstance(value, float) else value

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import inspect
 import io
 import os
 import sys
@@ -15,8 +14,9 @@ from epy.compiler.source import Source, file_source
 from epy.errors import DeviceError
 from epy.firmware.linker import Linked
 from epy.kernel import Kernel
+from epy.profiling import count_cycles
 from epy.resident import DeviceVariable
-from epy.runtime.preparation import Code, compile_watchers
+from epy.runtime.preparation import Code
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,14 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _compiled_by_script(source: Source) -> list[tuple[Code, Linked]]:
-    compiled: list[tuple[Code, Linked]] = []
+def _compiled_by_script(source: Source) -> list[tuple[str, Linked]]:
     names: dict[str, object] = {"__name__": "__main__", "__file__": source.filename}
     sys.argv = [source.filename]
     sys.path.insert(0, os.path.dirname(os.path.abspath(source.filename)))
-    compile_watchers.append(compiled.append)
     try:
-        with contextlib.redirect_stdout(io.StringIO()):
+        with contextlib.redirect_stdout(io.StringIO()), count_cycles() as counted:
             # Not runpy, which empties the globals that the kernels still need.
             exec(compile(source.text, source.filename, "exec", dont_inherit=True), names)
     except SystemExit as end:
@@ -46,13 +44,12 @@ def _compiled_by_script(source: Source) -> list[tuple[Code, Linked]]:
     except Exception as error:
         print_failure(error, source.filename)
         sys.exit(1)
-    finally:
-        compile_watchers.remove(compiled.append)
+    compiled = [(name, linked) for linked, name in counted._tally.programs.items()]
     residents = {value.name: ANYTHING for value in names.values() if isinstance(value, DeviceVariable)}
-    for kernel in names.values():
-        if isinstance(kernel, Kernel) and all(code is not kernel._spec.code for code, _ in compiled):
-            parameters = list(inspect.signature(kernel.py_func).parameters)
-            compiled.append((kernel._spec.code, kernel._spec.code.for_any_values(parameters, residents)))
+    specs = {value._spec.code: value._spec for value in names.values() if isinstance(value, Kernel)}
+    for code, spec in specs.items():
+        if not code.compilations:
+            compiled.append((code.name, code.for_any_values(list(spec.signature.parameters), residents)))
     return compiled
 
 
@@ -62,14 +59,14 @@ def main(args: argparse.Namespace) -> int:
         compiled = _compiled_by_script(source)
     else:
         whole = Code(source)
-        compiled = [(whole, whole.for_any_values([], {}))]
-    shown = [(code, linked) for code, linked in compiled if args.kernel in (None, code.name)]
+        compiled = [(whole.name, whole.for_any_values([], {}))]
+    shown = [(name, linked) for name, linked in compiled if args.kernel in (None, name)]
     if not shown:
         raise ValueError(f"{args.file} has no kernel" + (f" named {args.kernel}" if args.kernel else ""))
     sections = [
-        f"== {code.name}: {linked.size:,} bytes of a core, {linked.addresses[-1] - linked.addresses[0]:,} of them "
+        f"== {name}: {linked.size:,} bytes of a core, {linked.addresses[-1] - linked.addresses[0]:,} of them "
         f"bytecode\n{listing(linked.program, linked.machine_listing())}"
-        for code, linked in shown
+        for name, linked in shown
     ]
     print_report("\n\n".join(sections))
     return 0

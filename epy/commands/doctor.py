@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 @contextlib.contextmanager
 def _showing_steps() -> Iterator[None]:
-    """A board's agent logs each step that it has got through."""
+    """Shows the steps that a board's agent logs as it gets through them."""
     logger, handler = logging.getLogger("epy.board"), logging.StreamHandler(sys.stdout)
     handler.setFormatter(logging.Formatter("ok      %(message)s"))
     logger.addHandler(handler)
@@ -57,7 +57,7 @@ def _self_test(device: Device) -> bool:
 
 
 def _cycles(device: Device) -> dict[str, int]:
-    """Of the quickest core, since on a board the others also wait for the last one to be started."""
+    """The quickest core's cycles, since on a board the others also wait for the last one to be started."""
     from epy.commands.doctor_kernels import CALIBRATIONS
 
     cycles = {}

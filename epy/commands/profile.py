@@ -14,6 +14,7 @@ from epy.compiler.errors import CompileError
 from epy.compiler.source import Source, file_source
 from epy.device import choose_device, placement
 from epy.profiling import profile
+from epy.runtime.engine import LaunchRequest
 from epy.runtime.preparation import Code
 
 
@@ -52,7 +53,7 @@ def _take_later_options(args: argparse.Namespace) -> None:
 
 
 def _check_outputs(args: argparse.Namespace) -> None:
-    """Before the run, which may be long."""
+    """Refuses output files that cannot be written, before a run that may be long."""
     from epy.profiling.files import writer_for
 
     for path in map(Path, args.output):
@@ -76,13 +77,13 @@ def _run(args: argparse.Namespace, source: Source) -> None:
         [command] = importlib.metadata.distribution("epy").entry_points.select(name="epython")
         sys.exit(command.load()())
     if not args.arguments and (code := _as_whole_program(source)):
-        choose_device(None)._engine.launch(code, {}, placement(None), None).result()
+        choose_device(None)._engine.launch(LaunchRequest(code, {}, placement(None))).future.result()
     else:
         runpy.run_path(args.file, run_name="__main__")
 
 
 def _status(args: argparse.Namespace, source: Source) -> int:
-    """As Python's own. What ran before a failure is still worth showing."""
+    """Runs the script and gives its exit status. A failure is only printed, so that the profile still shows."""
     try:
         _run(args, source)
     except SystemExit as end:

@@ -9,6 +9,7 @@ from epy.compiler.errors import CompileError
 from epy.compiler.source import file_source
 from epy.device import Device, placement
 from epy.profiling import count_cycles
+from epy.runtime.engine import LaunchRequest
 from epy.runtime.preparation import Code
 from epy.spec import checked_timeout
 
@@ -27,7 +28,7 @@ def main(args: argparse.Namespace) -> int:
     source, cores, timeout = file_source(args.file), placement(args.target), checked_timeout(args.timeout)
     with Device(args.device) as device, count_cycles() as counted:
         try:
-            device._engine.launch(Code(source), {}, cores, timeout).result()
+            device._engine.launch(LaunchRequest(Code(source), {}, cores, timeout)).future.result()
         except CompileError as error:
             if uses_offload(source):
                 error.message += f"\n  If this is a host script, run it as: python {args.file}"

@@ -10,12 +10,12 @@ _OFFLOAD = re.compile(r"^[^#\n]*(@(\w+\.)?offload\b|\boffload\()", re.MULTILINE)
 
 
 def uses_offload(source: Source) -> bool:
-    """What tells a host script from a program for the cores."""
+    """Whether the source is a host script, and not a program for the cores."""
     return bool(_OFFLOAD.search(source.text))
 
 
 def print_failure(error: BaseException, filename: str) -> None:
-    """As Python would, had it run the script itself."""
+    """Prints the traceback as Python would, had it run the script itself."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename != filename:
         frames = frames.tb_next
@@ -23,5 +23,5 @@ def print_failure(error: BaseException, filename: str) -> None:
 
 
 def print_report(text: str) -> None:
-    """It quotes the script, whose characters the terminal may lack."""
+    """Prints text that quotes a script, replacing the characters that the terminal lacks."""
     print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))

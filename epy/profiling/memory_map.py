@@ -39,7 +39,7 @@ _FOR_NAMES = [
 
 
 def _looks(reports: Sequence[MemoryReport]) -> dict[str, Look]:
-    """In the order of the map. The largest variables get a look of their own."""
+    """How each part of the map is drawn, in order. The largest variables get a look of their own."""
     totals: Counter[str] = Counter()
     for report in reports:
         totals.update(report.variables)
@@ -55,7 +55,7 @@ def _sizes(report: MemoryReport, looks: dict[str, Look]) -> dict[str, int]:
 
 
 def _widths(report: MemoryReport, looks: dict[str, Look]) -> dict[str, int]:
-    """Variables that share data add up to more than they take, so they are drawn in proportion."""
+    """Each part's width. Variables that share data add up to more than they take, so they are scaled."""
     listed = max(sum(report.variables.values()), 1)
     return {
         name: size if name in (_SYSTEM, "free space") else size * report.used // listed

@@ -9,7 +9,7 @@ MOST_NAMES = 8
 
 @dataclass(frozen=True, slots=True)
 class Occupancy:
-    """In bytes, each counted once. Garbage counts as free."""
+    """What fills a core, in bytes, each counted once. Garbage counts as free."""
 
     vm: int
     code: int  # the kernel's, or the room that is always kept for one
@@ -39,7 +39,7 @@ class Occupancy:
 
 
 def largest(sizes: dict[str, int]) -> tuple[dict[str, int], int]:
-    """Those that are worth naming, and the sum of the rest."""
+    """The sizes that are large enough to name, and the sum of the rest."""
     kept = set(sorted(sizes, key=sizes.__getitem__)[-MOST_NAMES:])
     named = {name: size for name, size in sizes.items() if size and name in kept}
     return named, sum(sizes.values()) - sum(named.values())

@@ -18,7 +18,7 @@ def _part(name: str) -> str:
 
 
 def page(document: Document) -> str:
-    """Users' text goes in only as JSON, and the script makes only text nodes of it."""
+    """The profile as HTML. Users' text goes in only as JSON, and the script makes only text nodes of it."""
     script = "\n".join(map(_part, _SCRIPTS))
     return Template(_part("page.html")).substitute(
         style=_part("page.css"),
@@ -29,7 +29,7 @@ def page(document: Document) -> str:
 
 
 def framed(document: Document) -> str:
-    """For a notebook, whose own styles and scripts it must not meet."""
+    """The page in an iframe, which keeps it apart from a notebook's own styles and scripts."""
     return (
         '<iframe title="epy profile" sandbox="allow-scripts" style="width:100%;height:820px;border:0" '
         f'srcdoc="{html.escape(page(document))}"></iframe>'

@@ -34,7 +34,7 @@ class Profile:
 
     @property
     def computing(self) -> list[int] | None:
-        """With `waiting` and `dram`, this makes up `cycles`."""
+        """Cycles spent computing. With `waiting` and `dram`, this makes up `cycles`."""
         return self._by_core("computing")
 
     @property

@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from epy.firmware.linker import Linked
 from epy.machine.protocol import CORES
 from epy.profiling.lines import LineCounts
 from epy.profiling.occupancy import Occupancy
@@ -12,6 +13,14 @@ from epy.profiling.timeline import Activity, Exchange, Lane, Sample
 
 MOST_ACTIVITIES, MOST_EXCHANGES, MOST_SAMPLES = 400, 600, 150  # for each core
 MOST_NAMES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class DeviceIdentity:
+    """Tells one opened device from another, without keeping it open."""
+
+    name: str
+    chaos: int | None
 
 
 @dataclass
@@ -44,7 +53,7 @@ class CoreTally:
 
 @dataclass
 class Total:
-    """Of one kernel's launches, or one variable's copies in one direction."""
+    """The sums over one kernel's launches, or over one variable's copies in one direction."""
 
     count: int = 0
     cycles: int = 0
@@ -55,8 +64,10 @@ class Total:
 class Tally:
     def __init__(self, is_detailed: bool) -> None:
         self.lock = threading.RLock()
-        self.is_detailed = is_detailed  # or else only `cycles` is kept
+        self.is_detailed = is_detailed  # or else only the next three are kept
         self.cycles = [0] * CORES
+        self.issued_to: set[DeviceIdentity] = set()  # the devices that were given launches or copies
+        self.programs: dict[Linked, str] = {}  # each that was prepared for a launch, with its kernel's name
         self.crowded: set[str] = set()  # the kernels whose machine code gave way to data
         self.devices: set[str] = set()  # "sim", "chaos", "board" or "python"
         self.cores = [CoreTally() for _ in range(CORES)]
@@ -66,7 +77,7 @@ class Tally:
 
     @property
     def is_simulated(self) -> bool:
-        """Whether all of it is, so that every detail is known."""
+        """Whether all the work was simulated, so that every detail is known."""
         return self.devices <= {"sim", "chaos"}
 
     def offset(self, clock: object, now: int, cores: Iterable[int]) -> int:
@@ -82,7 +93,7 @@ class Tally:
         return self.totals.setdefault((kind, "(others)" if is_one_too_many else name), Total())
 
     def add_work(self, activities: dict[int, Activity]) -> None:
-        """One launch or copy, by core."""
+        """Adds one launch or copy, given as each core's activity."""
         first = next(iter(activities.values()))
         total = self.total(first.kind, first.name)
         total.count += first.count

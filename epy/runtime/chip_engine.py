@@ -1,7 +1,7 @@
 """A device that is a chip, simulated or real."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from epy.backends import Backend
 from epy.machine.values import stored_dtype
 from epy.memory import Memory
+from epy.profiling.tally import DeviceIdentity
 from epy.runtime.chip_thread import ChipThread
-from epy.runtime.engine import encode_variable, prepare_launch, record_of
+from epy.runtime.engine import LaunchRequest, encode_variable, prepare_launch, record_of
 from epy.runtime.jobs import Fetch, Free, Job, Measure, Store
 from epy.runtime.launch import ChipLaunch
-from epy.runtime.preparation import Code, Prepared
+from epy.runtime.preparation import Prepared
 from epy.runtime.residents import ResidentRecord
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
 from epy.runtime.shared_jobs import ReadShared, WriteShared
@@ -24,19 +25,20 @@ T = TypeVar("T")
 
 
 class ChipEngine:
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, device: DeviceIdentity) -> None:
         # Held from reading the records to queueing the work, so that they always describe the queue's end.
         self._issuing = threading.RLock()
         self._records: dict[str, ResidentRecord] = {}
         self.shared_heap = SharedHeap()
-        self.thread = ChipThread(backend, self._forget_data)
+        self.thread = ChipThread(backend, device, self._forget_data)
+        self.queue = self.thread.queue
 
     def _forget_data(self) -> None:
         self._records.clear()
         self.shared_heap.is_lost, self.shared_heap = True, SharedHeap()
 
     def _issue(self, job: Job[T]) -> Job[T]:
-        self.thread.queue.put(job)
+        self.queue.put(job)
         return job
 
     def _record(self, name: str) -> ResidentRecord:
@@ -47,29 +49,28 @@ class ChipEngine:
 
     def launch(
         self,
-        code: Code,
-        arguments: Mapping[str, Any],
-        placement: Placement,
-        timeout: float | None,
+        request: LaunchRequest,
         make: Callable[[Prepared, Placement, float | None, dict[int, str]], ChipLaunch] = ChipLaunch,
     ) -> Work[list[Any]]:
         with self._issuing:
-            prepared = self.prepare(code, arguments, placement)
-            job = make(prepared, placement, timeout, self._names())
+            prepared = self.prepare(request)
+            job = make(prepared, request.placement, request.timeout, self._names())
             for name, description in prepared.linked.program.residents_after_success.items():
-                self._record(name).note_outcome(job, dict.fromkeys(placement.cores or (), description))
+                self._record(name).note_outcome(
+                    job.future, dict.fromkeys(request.placement.cores or (), description)
+                )
             return self._issue(job)
 
-    def prepare(self, code: Code, arguments: Mapping[str, Any], placement: Placement) -> Prepared:
+    def prepare(self, request: LaunchRequest) -> Prepared:
         with self._issuing:
-            return prepare_launch(code, arguments, placement, self._records, self.shared_heap)
+            return prepare_launch(request, self._records, self.shared_heap)
 
     def _store(
         self, name: str, value: Any, placement: Placement, record: ResidentRecord, in_dram: bool
     ) -> Work[None]:
         images = encode_variable(name, value, placement, in_dram)
         job = Store(images, record.id, self._names() | {record.id: name})
-        record.note_outcome(job, {core: image.descriptions[0] for core, image in images.items()})
+        record.note_outcome(job.future, {core: image.descriptions[0] for core, image in images.items()})
         return self._issue(job)
 
     def define(self, name: str, value: Any, in_dram: bool) -> None:
@@ -79,10 +80,10 @@ class ChipEngine:
             job = self._store(name, value, EVERY_CORE, record, in_dram)
             self._records[name] = record
         try:
-            job.result()
+            job.future.result()
             record.in_dram = in_dram
         finally:
-            if is_new and job.done() and (job.cancelled() or job.exception()):
+            if is_new and job.future.done() and (job.future.cancelled() or job.future.exception()):
                 self._records.pop(name, None)
 
     def store(self, name: str, value: Any, placement: Placement) -> Work[None]:
@@ -98,12 +99,12 @@ class ChipEngine:
         with self._issuing:
             job = self._issue(Free(EVERY_CORE, self._record(name).id, self._names()))
             del self._records[name]
-        job.result()
+        job.future.result()
 
     def memory(self, core: int) -> Memory:
         with self._issuing:
             job = self._issue(Measure(Placement.on([core]), self._names()))
-        return job.result()
+        return job.future.result()
 
     def stored_dtype(self, item: int) -> np.dtype[Any]:
         return stored_dtype(item)
@@ -112,7 +113,7 @@ class ChipEngine:
         with self._issuing:
             self.shared_heap.require_own(allocation.heap)
             self._issue(job)
-        return job.result()
+        return job.future.result()
 
     def read_shared(self, allocation: Allocation, address: int, size: int) -> Bytes:
         return self._access(allocation, ReadShared(address, size))

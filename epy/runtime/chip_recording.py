@@ -49,7 +49,7 @@ class ChipRecording(recording.Recording):
 
 class BoardRecording(ChipRecording):
     def end(self, cycles: Sequence[int] = ()) -> None:
-        """Reading memory takes two round trips, so it is left out where no variable can have changed."""
+        """Ends the recording. Reading memory takes two round trips, so that is left out if no variable has changed."""
         super().end(cycles)
         if not self._count:
             return

@@ -9,22 +9,24 @@ from epy.backends import Backend, Disconnected
 from epy.errors import ChipFailure, DeviceError
 from epy.firmware import shipped
 from epy.machine.protocol import CLOCK_HZ
+from epy.profiling.tally import DeviceIdentity
+from epy.runtime.futures import WorkControl, WorkFuture
 from epy.runtime.jobs import Conversation, Job
 from epy.runtime.mailbox import Mailbox, Received
-from epy.runtime.work import Placement, Work, WorkQueue
+from epy.runtime.work import WorkQueue
 
 _SECONDS_TO_END = 15.0
 _SECONDS_BETWEEN_LOOKS = 0.02
 
 
 class ChipThread:
-    def __init__(self, backend: Backend, on_restart: Callable[[], None]) -> None:
+    def __init__(self, backend: Backend, device: DeviceIdentity, on_restart: Callable[[], None]) -> None:
         """Returns once the chip is running. `on_restart` is called when it has lost its memory."""
-        self.queue = WorkQueue(lambda: backend.cycle() / CLOCK_HZ)
+        self.queue = WorkQueue(device, lambda: backend.cycle() / CLOCK_HZ)
         self._on_restart = on_restart
         self._running: dict[Job[Any], tuple[Conversation[Any], tuple[int, ...]]] = {}
         self._needs_restart = False
-        opened: Work[None] = Work(Placement(0, ()))
+        opened: WorkFuture[None] = WorkFuture(WorkControl())
         self._thread = threading.Thread(
             target=self._main, args=(backend, opened), name="epy device", daemon=True
         )
@@ -41,7 +43,7 @@ class ChipThread:
         if is_elsewhere:
             self._thread.join(_SECONDS_TO_END)
 
-    def _main(self, backend: Backend, opened: Work[None]) -> None:
+    def _main(self, backend: Backend, opened: WorkFuture[None]) -> None:
         try:
             self.mailbox = Mailbox(backend, shipped())
         except BaseException as error:
@@ -92,7 +94,7 @@ class ChipThread:
         return []
 
     def _recover(self, failure: ChipFailure) -> None:
-        """A chip that cannot be restarted now gets another try when there is work for it."""
+        """Fails all work and restarts the chip. If that fails, the next work brings another try."""
         is_in_reach = not isinstance(failure, Disconnected)
         remedy = "The chip is being restarted" if is_in_reach else "The next call connects again"
         failure.args = (f"{failure}. {remedy}, and the resident data is lost.",)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from epy.errors import DeadlockError
-from epy.runtime.work import StopRequest
+from epy.runtime.futures import StopRequest
 
 # What the cores of a collective must agree on.
 _COLLECTIVES = {
@@ -35,7 +35,7 @@ class Position:
 
 @dataclass(frozen=True)
 class Whereabouts:
-    """Of a core that was stopped."""
+    """Where a core was when it was stopped."""
 
     position: Position | None  # None if it had not reached the user's code
     call: str | None = None  # the function of `epy.parallel` that it was in

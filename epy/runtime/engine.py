@@ -1,6 +1,7 @@
 """What a device can do, whether it is a chip or CPython."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,25 +10,41 @@ from numpy.typing import NDArray
 from epy.machine.protocol import CORES
 from epy.machine.values import Tag
 from epy.memory import Memory
+from epy.profiling import open_tallies
 from epy.runtime.encoding import Image, encode
 from epy.runtime.preparation import Code, Prepared, Resident
 from epy.runtime.residents import ResidentRecord
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
-from epy.runtime.work import Placement, Work
+from epy.runtime.work import Placement, Work, WorkQueue
 from epy.splitting import Split, piece_of
 
 
+@dataclass(frozen=True)
+class LaunchRequest:
+    code: Code
+    arguments: Mapping[str, Any]
+    placement: Placement
+    timeout: float | None = None
+    # For a batch of calls, the arguments that all of them get. It is refused unless `Prepared.is_repeatable`.
+    reused: Sequence[str] | None = None
+
+
+class NotRepeatable(Exception):
+    """A batch was refused, since its caller could tell it from separate launches."""
+
+
 class Engine(Protocol):
-    """Any thread may call these. Each copies its values, and refuses bad ones, before it returns."""
+    """A device's operations, for any thread. Each copies its values, and refuses bad ones, before it returns."""
 
     shared_heap: SharedHeap
 
-    def launch(
-        self, code: Code, arguments: Mapping[str, Any], placement: Placement, timeout: float | None
-    ) -> Work[list[Any]]: ...
+    @property
+    def queue(self) -> WorkQueue: ...
 
-    def prepare(self, code: Code, arguments: Mapping[str, Any], placement: Placement) -> Prepared:
-        """What such a launch would send."""
+    def launch(self, request: LaunchRequest) -> Work[list[Any]]: ...
+
+    def prepare(self, request: LaunchRequest) -> Prepared:
+        """What that launch would send."""
 
     def define(self, name: str, value: Any, in_dram: bool) -> None: ...
 
@@ -43,12 +60,12 @@ class Engine(Protocol):
         """How the items of a shared array lie in DRAM."""
 
     def read_shared(self, allocation: Allocation, address: int, size: int) -> Bytes:
-        """Once all the work that was issued has ended."""
+        """Reads the bytes of a shared array, once all the work that was issued has ended."""
 
     def write_shared(
         self, allocation: Allocation, address: int, data: Bytes, chosen: NDArray[np.bool_] | None
     ) -> None:
-        """Likewise. With `chosen`, only those bytes change."""
+        """Writes a shared array, or only its `chosen` bytes, once all the work that was issued has ended."""
 
     def close(self, patient: bool) -> None: ...
 
@@ -60,27 +77,29 @@ def record_of(records: Mapping[str, ResidentRecord], name: str) -> ResidentRecor
 
 
 def prepare_launch(
-    code: Code,
-    arguments: Mapping[str, Any],
-    placement: Placement,
-    records: Mapping[str, ResidentRecord],
-    shared_heap: SharedHeap,
+    request: LaunchRequest, records: Mapping[str, ResidentRecord], shared_heap: SharedHeap
 ) -> Prepared:
     """Compiles for what the resident variables hold, and notes in their records what they may hold afterwards."""
+    code, arguments, placement = request.code, request.arguments, request.placement
     cores = placement.cores or range(CORES)
     lowered = code.lowered(arguments, records)
     used = {name: record_of(records, name) for name in lowered.unit.residents}
     residents = [Resident(record.id, record.description(cores)) for record in used.values()]
     prepared = code.prepare(lowered, arguments, placement.count, residents)
+    if request.reused is not None and not prepared.is_repeatable(request.reused):
+        raise NotRepeatable
     for other in frozenset().union(*(image.shared_heaps for image in prepared.images)):
         shared_heap.require_own(other)
     for name, record in used.items():
         record.note_launch(cores, prepared.linked.program.residents_after[name])
+    for tally in open_tallies():
+        with tally.lock:
+            tally.programs[prepared.linked] = code.name
     return prepared
 
 
 def encode_variable(name: str, value: Any, placement: Placement, in_dram: bool) -> dict[int, Image]:
-    """By core. An image's first block is the variable itself, with room for the link to the next."""
+    """Each core's image of a value. Its first block is the variable itself, with room for the link to the next."""
     assert placement.cores
     pieces = [
         piece_of(value, rank, placement.count)

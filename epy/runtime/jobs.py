@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 from epy.firmware.linker import Linked
 from epy.machine.protocol import HEAP_END, Command, Reply
 from epy.memory import Memory
-from epy.profiling import open_tallies
 from epy.runtime.chip_recording import BoardRecording, ChipRecording
 from epy.runtime.decoding import UNBOUND, decode
 from epy.runtime.encoding import Image
@@ -27,7 +26,6 @@ _OVERHEAD = 128
 
 class Job(Work[T], ABC):
     linked: Linked | None = None
-    subject: tuple[str, str]  # its kind and its name, for profiles
     is_mid_exchange = False  # if it fails now, its cores are left in an unknown state
 
     def __init__(self, placement: Placement, names: dict[int, str], purpose: str = "") -> None:
@@ -36,7 +34,6 @@ class Job(Work[T], ABC):
         self._names = names
         self._purpose = purpose
         self._errors: dict[int, BaseException] = {}
-        self._tallies = open_tallies()
 
     def begin(self, mailbox: Mailbox, cores: tuple[int, ...]) -> Conversation[T]:
         self._mailbox = mailbox
@@ -49,7 +46,7 @@ class Job(Work[T], ABC):
     def _exchange(self, messages: Mapping[int, HostMessage]) -> Conversation[dict[int, Received]]:
         """Sends the commands, and serves the cores until every one is done."""
         self.is_mid_exchange = True
-        recording = self._record(messages) if self._tallies else None
+        recording = self._record(messages) if self.tallies else None
         self._mailbox.send(messages)
         done: dict[int, Received] = {}
         while len(done) < len(messages):
@@ -69,13 +66,13 @@ class Job(Work[T], ABC):
                 self._mailbox.send(answers)
             self._watch(done)
         self.is_mid_exchange = False
-        if self._tallies:
+        if self.tallies:
             self._report(recording, messages, done)
         return done
 
     def _record(self, messages: Mapping[int, HostMessage]) -> ChipRecording | None:
-        tallies = [tally for tally in self._tallies if tally.is_detailed]
-        if not tallies or next(iter(messages.values())).kind is Command.COLLECT:
+        tallies = [tally for tally in self.tallies if tally.is_detailed]
+        if not tallies or not self.subject or next(iter(messages.values())).kind is Command.COLLECT:
             return None
         if self._mailbox.backend.kind == "board":
             return BoardRecording(tallies, self._mailbox, messages, self.subject, self._names)
@@ -90,7 +87,7 @@ class Job(Work[T], ABC):
         done: Mapping[int, Received],
     ) -> None:
         cycles = [done[core].cycles if sent.group else 0 for core, sent in messages.items()]
-        for tally in self._tallies:
+        for tally in self.tallies:
             with tally.lock:
                 for core, spent in zip(messages, cycles, strict=True):
                     tally.cycles[core] += spent
@@ -106,13 +103,13 @@ class Job(Work[T], ABC):
         return self._exchange(dict.fromkeys(self._cores, message))
 
     def _answer(self, reply: Received) -> HostMessage | None:
-        """With None the core is left waiting, and `_watch` must answer it."""
+        """The answer to a core's request or fault. With None the core is left waiting, and `_watch` must answer it."""
         snapshot = Snapshot(self._mailbox, reply.core)
         self._errors[reply.core] = fault_error(reply, snapshot, self.linked, self._names, self._purpose)
         return HostMessage(Command.ABANDON)
 
     def _watch(self, done: Mapping[int, Received]) -> None:
-        """Called every short while."""
+        """A hook that runs every short while during an exchange. `done` has the cores that have ended."""
 
     def _raise_first_error(self) -> None:
         if self._errors:

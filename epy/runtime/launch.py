@@ -141,7 +141,7 @@ class ChipLaunch(Job[list[Any]]):
         is_time_to_look = self._mailbox.backend.cycle() >= self._next_look
         if is_time_to_look and self._communicates and not self._errors:
             self._look_for_deadlock(running)
-        if self.stop_request or self._deadlock or (is_time_to_look and self._errors):
+        if self.control.stop_request or self._deadlock or (is_time_to_look and self._errors):
             self._mailbox.stop(running, self._group)
             self._stop_sent = now
 
@@ -168,8 +168,8 @@ class ChipLaunch(Job[list[Any]]):
         stopped = {core: _whereabouts(stack) for core, stack in self._stopped_at.items()}
         if self._deadlock:
             return deadlock_error(self._cores, stopped, self._deadlock)
-        assert self.stop_request
-        return stop_error(self.stop_request, stopped)
+        assert self.control.stop_request
+        return stop_error(self.control.stop_request, stopped)
 
 
 def _whereabouts(stack: list[Instruction]) -> Whereabouts:

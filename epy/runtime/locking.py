@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class SafeCondition(threading.Condition):
-    """The standard one enters and leaves in Python code, where a signal can come between the lock and the block.
+    """`threading.Condition` enters and leaves in Python code, where a signal can come between lock and block.
 
     Here `with` gets the lock's own methods.
     """

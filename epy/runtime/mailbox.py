@@ -57,7 +57,7 @@ class Received(NamedTuple):
 
     @property
     def cycles(self) -> int:
-        """Of a launch that is DONE."""
+        """The kernel's cycles, in the DONE reply to a launch."""
         return self.a + self.b * protocol.TIMER_PERIOD
 
 
@@ -105,12 +105,12 @@ class Mailbox:
         return self.backend.read(_ADDRESSES[core] + address, size) if size else b""
 
     def read_symbols(self, cores: Sequence[int], name: str, size: int) -> list[bytes]:
-        """From each of the cores, in one round trip."""
+        """Reads a variable of the firmware from each of the cores, in one round trip."""
         address = self.firmware.addresses[name]
         return self.backend.read_each([_ADDRESSES[core] + address for core in cores], size)
 
     def timers(self, cores: Collection[int]) -> dict[int, int]:
-        """They count down while their cores run."""
+        """Each core's timer, which counts down while the core runs."""
         words = self.backend.read_each([_ADDRESSES[core] + _CTIMER0 for core in cores], _WORD.size)
         return {core: int.from_bytes(word, "little") for core, word in zip(cores, words, strict=True)}
 
@@ -118,7 +118,7 @@ class Mailbox:
         self.backend.write(_ADDRESSES[core] + self.firmware.addresses[name] + offset, data)
 
     def send(self, messages: Mapping[int, HostMessage]) -> None:
-        """The cores must all belong to one piece of work, since they may read each other's inboxes."""
+        """Sends each core its message. They must belong to one piece of work, as they may read each other's inboxes."""
         write, addresses = self.backend.write, self.firmware.addresses
         placed: dict[int, int] = {}
 
@@ -180,7 +180,7 @@ class Mailbox:
         return replies
 
     def _take_pulses(self) -> None:
-        """However busy, a live core takes its interrupts, and it does not sleep while it owes a reply."""
+        """Looks for dead cores. A live one takes its interrupts, and does not sleep while it owes a reply."""
         addresses = [_ADDRESSES[core] + register for core in self._awaited for register in (_CONFIG, _ILAT)]
         words = [int.from_bytes(data, "little") for data in self.backend.read_each(addresses, _WORD.size)]
         suspects = {

@@ -10,7 +10,7 @@ from epy.runtime.snapshot import Snapshot, Value
 
 
 def _frames(snapshot: Snapshot, linked: Linked, pc: int) -> list[Frame]:
-    """Those that are running. Once the kernel has returned, its slots still hold its variables."""
+    """The frames that are running, or the kernel's once it has returned, whose slots still hold its variables."""
     program = linked.program
     if steps := users_frames(call_stack(snapshot, linked, pc)):
         return list(dict.fromkeys(step.frame for step in steps))

@@ -3,7 +3,7 @@
 import os
 import threading
 import warnings
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -27,8 +27,6 @@ _MOST_KEPT = 64
 _COMMUNICATING = {"send", "receive", "exchange", "sync", "broadcast", "reduce"}
 V = TypeVar("V")
 
-compile_watchers: list[Callable[[tuple["Code", Linked]], None]] = []
-
 
 @dataclass(frozen=True)
 class Resident:
@@ -45,6 +43,11 @@ class Prepared:
     spill_margin: int  # core memory that data which may spill leaves free, for the code too
     name: str
 
+    def is_repeatable(self, reused: Iterable[str]) -> bool:
+        """Whether a call changes nothing that outlasts it. `reused` are the arguments that later calls get too."""
+        footprint = self.linked.program.footprint
+        return not footprint.leaves_traces and footprint.written_arguments.isdisjoint(reused)
+
 
 def _kept(cache: dict[Hashable, V], key: Hashable, make: Callable[[], V]) -> V:
     cache[key] = cache.pop(key) if key in cache else make()
@@ -54,14 +57,18 @@ def _kept(cache: dict[Hashable, V], key: Hashable, make: Callable[[], V]) -> V:
 
 
 class Code:
-    """A kernel, or a whole program."""
+    """A kernel or a whole program, with what has been compiled from it for each set of input types."""
 
-    def __init__(self, origin: Definition | Source, options: Options | None = None) -> None:
+    def __init__(
+        self, origin: Definition | Source, options: Options | None = None, *, warns: bool = True
+    ) -> None:
         self.origin = origin
         self.name = origin.filename if isinstance(origin, Source) else origin.function.__name__
         self.options = options or Options()
         self.code_in_dram: bool | None = False  # as `link` takes it
         self.spill_margin = SPILL_MARGIN if self.options.spill else 0
+        self.compilations = 0  # for launches, so far
+        self._warns = warns
         self._lock = threading.Lock()
         self._lowered: dict[Hashable, Lowered] = {}
         self._linked: dict[Hashable, tuple[Linked, bool]] = {}
@@ -128,7 +135,7 @@ class Code:
         )
 
     def for_any_values(self, parameters: list[str], residents: Mapping[str, Description]) -> Linked:
-        """Only to be looked at."""
+        """The program for arguments of unknown types. It is for listings, and is never launched."""
         lowered = self.lowered(dict.fromkeys(parameters), residents)
         captured = encode(
             [read() for read in lowered.unit.captures.values()], [v.name for v in lowered.unit.captures]
@@ -150,11 +157,10 @@ class Code:
     def _build(self, lowered: "Lowered", inputs: Inputs, has_shared_arrays: bool) -> tuple[Linked, bool]:
         firmware = for_shared_arrays(shipped()) if has_shared_arrays else shipped()
         linked = self._link(lowered, inputs, firmware)
-        for watcher in compile_watchers:
-            watcher((self, linked))
+        self.compilations += 1
         return linked, any(step.opcode.name in _COMMUNICATING for step in linked.program.instructions)
 
     def _warn(self, message: str, place: Place) -> None:
-        if message not in self._warned:
+        if self._warns and message not in self._warned:
             self._warned.add(message)
             warnings.warn_explicit(message, KernelWarning, place.source.filename, place.lineno)

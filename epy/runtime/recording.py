@@ -11,7 +11,7 @@ LAUNCH, COPY_IN, COPY_OUT, FREE = "launch", "copy in", "copy out", "free"
 
 
 class Recording:
-    """This much can be known on any device: what ran where, and when by the host's clock."""
+    """Records what can be known on any device: what ran where, and when by the host's clock."""
 
     def __init__(
         self, tallies: Sequence[Tally], device: str, kind: str, name: str, cores: Iterable[int]
@@ -27,7 +27,7 @@ class Recording:
                 self._tallies.append((tally, tally.offset(clock, self._start, self._bytes)))
 
     def _clock(self) -> tuple[object, int]:
-        """Which it is, and its time in cycles."""
+        """An object that identifies the clock, and the clock's time in cycles."""
         return time, int(time.perf_counter() * CLOCK_HZ)
 
     def _activity(self, core: int, offset: int, now: int, cycles: int) -> Activity:

@@ -20,7 +20,7 @@ class ResidentRecord:
     _outcomes: dict[int, tuple[Future[Any], Description]] = field(default_factory=dict)
 
     def description(self, cores: Iterable[int]) -> Description:
-        """What it may hold on those cores, once the work issued so far is done."""
+        """What the variable may hold on those cores, once the work issued so far is done."""
         for core, (work, description) in list(self._outcomes.items()):
             if work.done():
                 del self._outcomes[core]
@@ -29,14 +29,14 @@ class ResidentRecord:
         return frozenset().union(*{self._descriptions[core] for core in cores})
 
     def note_outcome(self, work: Future[Any], descriptions: Mapping[int, Description]) -> None:
-        """What it holds if the work succeeds. Until that is known, the old value may still be there."""
+        """Notes what the variable holds if the work succeeds. Until that is known, the old value may still be there."""
         self.description(())
         for core, description in descriptions.items():
             self._descriptions[core] |= description
             self._outcomes[core] = work, description
 
     def note_launch(self, cores: Iterable[int], description: Description) -> None:
-        """`description` covers all that it held before."""
+        """Notes what the variable may hold however a launch ends. `description` covers all that it held before."""
         for core in cores:
             self._descriptions[core] = description
             self._outcomes.pop(core, None)

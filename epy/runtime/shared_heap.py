@@ -17,7 +17,7 @@ Bytes = NDArray[np.uint8]
 
 @dataclass(frozen=True, eq=False)
 class Allocation:
-    """Its room is free once nothing refers to it."""
+    """A shared array's room in DRAM, which is free once nothing refers to this."""
 
     heap: "SharedHeap"
     address: int
@@ -25,7 +25,7 @@ class Allocation:
 
 
 class SharedHeap:
-    """Work that was issued need not keep an allocation: whatever fills the room next is queued behind it."""
+    """Allocates shared arrays. Issued work need not keep an allocation: what fills it next is queued behind."""
 
     def __init__(self) -> None:
         self.is_lost = False

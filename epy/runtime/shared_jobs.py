@@ -13,18 +13,20 @@ from epy.runtime.work import EVERY_CORE
 
 
 class _Access(Job[T]):
+    subject: tuple[str, str]
+
     def __init__(self, address: int, size: int) -> None:
         super().__init__(EVERY_CORE, {})
         self._start = address - address % 8
         self._whole_size = round_up(address + size) - self._start
         self._part = slice(address % 8, address % 8 + size)
 
-    def _count_in_profiles(self, kind: str) -> None:
-        """It takes no core's time, so it has no place on their timelines."""
-        for tally in self._tallies:
+    def _count_in_profiles(self) -> None:
+        """Adds the copy to the totals. It takes no core's time, so it has no place on their timelines."""
+        for tally in self.tallies:
             with tally.lock:
                 tally.devices.add(self._mailbox.backend.kind)
-                total = tally.total(kind, "shared arrays")
+                total = tally.total(*self.subject)
                 total.count += 1
                 total.bytes += self._whole_size
 
@@ -34,13 +36,17 @@ class _Access(Job[T]):
 
 
 class ReadShared(_Access[Bytes]):
+    subject = COPY_OUT, "shared arrays"
+
     def _run(self) -> Conversation[Bytes]:
         yield from ()
-        self._count_in_profiles(COPY_OUT)
+        self._count_in_profiles()
         return self._read_whole()[self._part]
 
 
 class WriteShared(_Access[None]):
+    subject = COPY_IN, "shared arrays"
+
     def __init__(self, address: int, data: Bytes, chosen: NDArray[np.bool_] | None) -> None:
         super().__init__(address, len(data))
         self._data = data
@@ -54,6 +60,6 @@ class WriteShared(_Access[None]):
             whole = self._read_whole()
             np.copyto(whole[self._part], self._data, where=True if self._chosen is None else self._chosen)
         self._mailbox.backend.write(self._start, whole.tobytes())
-        self._count_in_profiles(COPY_IN)
+        self._count_in_profiles()
         # The core's stamp follows this write into DRAM, so its answer shows that the write has landed.
         yield from self._exchange({0: HostMessage(Command.COLLECT)})

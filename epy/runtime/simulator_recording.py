@@ -93,7 +93,7 @@ class SimulatorRecording(ChipRecording):
             self._show_code_arriving(self._linked.size)
 
     def _show_code_arriving(self, size: int) -> None:
-        """A kernel that allocates nothing has no picture until its end."""
+        """Shows the code in memory at once, since a kernel that allocates nothing has no picture until its end."""
         for tally, offset in self._tallies:
             with tally.lock:
                 for core in (tally.cores[core] for core in self._probes):
@@ -137,7 +137,7 @@ class SimulatorRecording(ChipRecording):
         self._probes[core].join_spans(min(tally.cores[core].exchanges.grain for tally, _ in self._tallies))
 
     def _add_pictures(self, core: int, pictures: list[Picture]) -> None:
-        """Only the fullest and the last are worth keeping."""
+        """Adds pictures of a core's memory. Only the fullest and the last are worth keeping."""
         fullest: tuple[int, Occupancy] | None = None
         last = None
         for cycle, pointer, memory in reversed(pictures):

@@ -89,7 +89,7 @@ class Snapshot:
         }
 
     def sizes_in_dram(self, names: dict[int, str]) -> dict[str, int]:
-        """What two variables share counts towards the first, and a view towards its owner."""
+        """Each variable's bytes in DRAM. What two share counts towards the first, and a view towards its owner."""
         seen: set[int] = set()
         return {
             names[id_]: sum(

@@ -23,7 +23,7 @@ class _Globals(dict[str, Any]):
 
 
 def _refuse_if_faulty(source: Source) -> None:
-    """Our parser explains faults better than CPython's, but a sound text need not pay for a second parse."""
+    """Raises our parser's error, which explains more than CPython's. A sound text is spared this second parse."""
     from epy.compiler.syntax import parse_module  # so that importing epy does not load the parser
 
     parse_module(source)

@@ -1,11 +1,7 @@
 """Work that has been issued, and the order in which it gets its cores."""
 
-import concurrent.futures
 import contextlib
 import contextvars
-import math
-import os
-import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -15,18 +11,20 @@ from typing import Any, Generic, TypeVar
 
 from epy.errors import DeviceError
 from epy.machine.protocol import CORES
-from epy.runtime.locking import SafeCondition, SafeFuture
+from epy.profiling import open_tallies
+from epy.profiling.tally import DeviceIdentity
+from epy.runtime.callbacks import CallbackThread
+from epy.runtime.futures import WorkControl, WorkFuture, stopped_by_ctrl_c
+from epy.runtime.locking import SafeCondition
 
 MAX_QUEUED = 64
 CLOSING_PATIENCE = 2.0  # seconds without any work ending, after which a closing device stops the rest
-STOPPING_PATIENCE = 10.0
-_SECONDS_TO_NOTICE_CTRL_C = 0.2
 
 T = TypeVar("T")
 
 
 def is_in_a_device() -> bool:
-    """The garbage collector may close things in a device's own threads, where they must not wait for it."""
+    """Whether this is a device's own thread, where what the garbage collector closes must not wait for it."""
     return threading.current_thread().name.startswith(("epy device", "epy core"))
 
 
@@ -44,115 +42,38 @@ class Placement:
 EVERY_CORE = Placement.on(range(CORES))
 
 
-@dataclass(frozen=True)
-class StopRequest:
-    exception: type[BaseException]
-    reason: str
+class Work(Generic[T]):
+    """A launch or a copy, which needs some cores to itself. Users see only its `future`."""
 
-
-class _Callbacks:
-    """Runs futures' callbacks in order, off the device's thread, so that they may wait for the device."""
-
-    def __init__(self) -> None:
-        self.due: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._lock = threading.Lock()
-        self._expected = 0
-        self._thread: threading.Thread | None = None
-
-    def expect(self) -> None:
-        """The thread starts now, since by the time the call is due Python may be exiting, and start none."""
-        with self._lock:
-            if not self._expected:
-                self._thread = threading.Thread(target=self._run, name="epy callbacks", daemon=True)
-                self._thread.start()
-            self._expected += 1
-
-    def _run(self) -> None:
-        while True:
-            # Future logs what a callback raises, unless that is something like SystemExit.
-            with contextlib.suppress(BaseException):
-                self.due.get()()
-            with self._lock:
-                self._expected -= 1
-                if not self._expected:
-                    return
-
-    def finish(self) -> None:
-        if self._thread and self._thread is not threading.current_thread():
-            self._thread.join(CLOSING_PATIENCE)
-
-
-class Work(SafeFuture[T], Generic[T]):
-    """A future whose work needs some cores to itself. Ctrl-C while waiting for its outcome stops it."""
+    subject: tuple[str, str] | None = None  # its kind and its name, if profiles show it
 
     def __init__(self, placement: Placement) -> None:
-        super().__init__()
         self.placement = placement
-        self.stop_request: StopRequest | None = None
+        self.control = WorkControl()
+        self.future: WorkFuture[T] = WorkFuture(self.control)
+        self.tallies = open_tallies()  # of the profiles that cover it
         # In seconds by the device's own clock. `computing` is the time in the kernel, where that is known.
         self.started = self.ended = 0.0
         self.computing: float | None = None
-        self._kept: object = None
-        self._queue: WorkQueue | None = None
-        self._process = os.getpid()
 
     def keeping(self, device: object) -> "Work[T]":
-        """A device closes when nothing refers to it, so its futures do."""
-        self._kept = device
+        """Keeps the device open for as long as the work or its future is referred to."""
+        self.control.device = device
         return self
 
-    def stop(self, exception: type[BaseException], reason: str) -> None:
-        self.stop_request = self.stop_request or StopRequest(exception, reason)
-        if self._queue:
-            self._queue.wake()
-
     def time_out(self, seconds: float) -> None:
-        self.stop(TimeoutError, f"the kernel was still running after {seconds:g} s")
+        self.control.stop(TimeoutError, f"the kernel was still running after {seconds:g} s")
 
-    def cancel(self) -> bool:
-        cancelled = super().cancel()
-        if cancelled and self._queue:
-            self._queue.wake()  # it may be holding up later work
-        return cancelled
+    def when_done(self, notify: Callable[[Future[T]], object]) -> None:
+        """`notify` is called by the thread that ends or cancels the work, so it must not wait for the device."""
+        Future.add_done_callback(self.future, notify)
 
-    def result(self, timeout: float | None = None) -> T:
-        self.exception(timeout)
-        return super().result()
-
-    def exception(self, timeout: float | None = None) -> BaseException | None:
-        if self._process != os.getpid() and not self.done():
-            raise DeviceError("this future belongs to the parent process, and can never end in this one")
-        with self.stopped_by_ctrl_c():
-            # In slices, since a wait is not woken by a signal that comes just before it, or to another thread.
-            left = math.inf if timeout is None else timeout
-            while left > _SECONDS_TO_NOTICE_CTRL_C:
-                with contextlib.suppress(concurrent.futures.TimeoutError):
-                    return super().exception(_SECONDS_TO_NOTICE_CTRL_C)
-                left -= _SECONDS_TO_NOTICE_CTRL_C
-            return super().exception(left)
-
-    @contextlib.contextmanager
-    def stopped_by_ctrl_c(self) -> Iterator[None]:
-        try:
-            yield
-        except KeyboardInterrupt:
-            if self.done() or self.cancel():
-                raise
-            self.stop(KeyboardInterrupt, "interrupted")
-            with contextlib.suppress(concurrent.futures.TimeoutError):
-                if isinstance(error := super().exception(STOPPING_PATIENCE), KeyboardInterrupt):
-                    raise error from None
-            raise
-
-    def add_done_callback(self, fn: Callable[[Future[T]], object]) -> None:
-        def call() -> None:
-            Future.add_done_callback(self, fn)  # done by now, so this calls it, and logs what it raises
-
-        if self.done() or not self._queue:
-            return call()
-        callbacks = self._queue.callbacks
-        callbacks.expect()
-        super().add_done_callback(lambda _: callbacks.due.put(call))
+    def settle(self, result: Any, error: BaseException | None) -> None:
+        """Gives the future its outcome."""
+        if error is None:
+            self.future.set_result(result)
+        else:
+            self.future.set_exception(error)
 
 
 _issued: contextvars.ContextVar[list[Work[Any]] | None] = contextvars.ContextVar("epy issued", default=None)
@@ -166,10 +87,16 @@ def issuing() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        stopping = [work for work in issued if not (work.done() or work.cancel() or work.stop_request)]
+        stopping = [
+            work
+            for work in issued
+            if not (work.future.done() or work.future.cancel() or work.control.stop_request)
+        ]
         for work in stopping:
-            work.stop(KeyboardInterrupt, "interrupted")
-        with stopping[0].stopped_by_ctrl_c() if stopping else contextlib.nullcontext():  # for its report
+            work.control.stop(KeyboardInterrupt, "interrupted")
+        with (
+            stopped_by_ctrl_c(stopping[0].future) if stopping else contextlib.nullcontext()
+        ):  # for its report
             raise
     finally:
         _issued.reset(token)
@@ -178,9 +105,10 @@ def issuing() -> Iterator[None]:
 class WorkQueue:
     """Each core gets its work in the order issued, and the cores of one piece of work start together."""
 
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, device: DeviceIdentity, clock: Callable[[], float] = time.monotonic) -> None:
         """Only the device's thread calls `clock`."""
-        self.callbacks = _Callbacks()
+        self._device = device
+        self._callbacks = CallbackThread()
         self.now = 0.0  # when that thread last looked for work
         self._clock = clock
         self.has_news = False
@@ -194,12 +122,15 @@ class WorkQueue:
         return len(self._waiting)
 
     def put(self, work: Work[Any]) -> None:
-        """Blocks while the queue is full."""
+        """Adds work to the queue, and blocks while that is full."""
+        for tally in work.tallies if work.subject else ():
+            with tally.lock:
+                tally.issued_to.add(self._device)
         with self._changed:
             self._changed.wait_for(lambda: len(self._waiting) < MAX_QUEUED or self._closed)
             if self._closed:
                 raise DeviceError("this device is closed")
-            work._queue = self
+            work.control.wake, work.control.callbacks = self.wake, self._callbacks
             if (issued := _issued.get()) is not None:
                 issued.append(work)
             self._waiting.append(work)
@@ -229,10 +160,10 @@ class WorkQueue:
                 where = work.placement
                 wanted = where.cores or tuple(sorted(idle & where.among)[: where.count])
                 can_start = len(wanted) == where.count and idle.issuperset(wanted)
-                if not can_start and not work.cancelled():
+                if not can_start and not work.future.cancelled():
                     waiting.append(work)
                     idle.difference_update(wanted)  # so that later work cannot overtake it
-                elif work.set_running_or_notify_cancel():
+                elif work.future.set_running_or_notify_cancel():
                     idle.difference_update(wanted)
                     self._running[work], work.started = wanted, self.now
                     started.append((work, wanted))
@@ -246,15 +177,15 @@ class WorkQueue:
             del self._running[work]
             work.ended = self._clock()
             self.wake()
-        work.set_result(result) if error is None else work.set_exception(error)
+        work.settle(result, error)
 
     def fail_waiting(self, error: BaseException) -> None:
         with self._changed:
             waiting, self._waiting = self._waiting, []
             self.wake()
         for work in waiting:
-            if work.set_running_or_notify_cancel():
-                work.set_exception(error)
+            if work.future.set_running_or_notify_cancel():
+                work.settle(None, error)
 
     def close(self, patient: bool) -> None:
         """Lets the work that was issued end, for as long as it keeps ending, and stops what is left."""
@@ -272,6 +203,6 @@ class WorkQueue:
             self.fail_waiting(DeviceError("the device was closed before this work could start"))
             with self._changed:
                 for work in self._running:
-                    work.stop(DeviceError, "the device was closed")
+                    work.control.stop(DeviceError, "the device was closed")
         if patient:
-            self.callbacks.finish()
+            self._callbacks.finish(CLOSING_PATIENCE)

@@ -1,20 +1,15 @@
 """Several calls in one launch, and how many.
 
-Only a kernel that leaves no trace is batched. So a batch that fails is simply run again a call at a time, and
+Only a kernel without side effects is batched. So a batch that fails is simply run again a call at a time, and
 every error comes from a launch of the kernel itself.
 """
 
-from __future__ import annotations
-
 import inspect
 import math
-from collections.abc import Iterable
 from types import FunctionType
-from typing import Any
 
-from epy.compiler.ir import Place
 from epy.machine.protocol import CLOCK_HZ
-from epy.runtime.preparation import Code, Prepared
+from epy.runtime.preparation import Code
 from epy.runtime.text_kernels import function_from_text
 from epy.spec import KernelSpec, SpecWrapper
 
@@ -27,55 +22,36 @@ _SHARE_OF_THE_MAP = 1 / 32
 _GROWTH = 4
 
 
-class Unbatchable(Exception):
-    pass
-
-
-def is_repeatable(prepared: Prepared, fixed: Iterable[str]) -> bool:
-    """`fixed` are the arguments that every call gets."""
-    footprint = prepared.linked.program.footprint
-    return not footprint.leaves_traces and footprint.written_arguments.isdisjoint(fixed)
-
-
-class BatchCode(Code):
-    """Launcher a kernel in a loop. It takes a list for each of the first `arity` parameters, then the others."""
-
-    def __init__(self, spec: KernelSpec, arity: int) -> None:
+def batch_code(spec: KernelSpec, arity: int) -> Code:
+    """Calls a kernel in a loop. It has the kernel's parameters, and takes a list for each of the first `arity`."""
+    if arity not in spec.batch_codes:
         own = list(spec.signature.parameters.values())
-        self.parameters = [f"given{position}" for position in range(len(own))]
-        self._fixed = self.parameters[arity:]
-        arguments = [f"{name}[i]" for name in self.parameters[:arity]] + [
+        names = [batch_parameter(position) for position in range(len(own))]
+        arguments = [f"{name}[i]" for name in names[:arity]] + [
             f"{parameter.name}={name}" if parameter.kind is inspect.Parameter.KEYWORD_ONLY else name
-            for parameter, name in zip(own[arity:], self._fixed, strict=True)
+            for parameter, name in zip(own[arity:], names[arity:], strict=True)
         ]
         text = (
-            f"def batch({', '.join(self.parameters)}):\n"
-            f"    return [kernel({', '.join(arguments)}) for i in range(len(given0))]"
+            f"def batch({', '.join(names)}):\n"
+            f"    return [kernel({', '.join(arguments)}) for i in range(len({names[0]}))]"
         )
         loop = function_from_text(text, {"kernel": SpecWrapper(spec)})
-        loop.__name__ = spec.name
         assert isinstance(loop, FunctionType)
-        super().__init__(KernelSpec.of(loop, spec.options).definition, spec.options)
-
-    def prepare(self, *args: Any, **kwargs: Any) -> Prepared:
-        prepared = super().prepare(*args, **kwargs)
-        if not is_repeatable(prepared, self._fixed):
-            raise Unbatchable
-        return prepared
-
-    def _warn(self, message: str, place: Place) -> None:
-        """The first call of a map runs alone, and has said it."""
+        loop.__name__ = spec.name
+        # The first call of a map runs alone, and has given any warning.
+        spec.batch_codes[arity] = Code(
+            KernelSpec.of(loop, spec.options).definition, spec.options, warns=False
+        )
+    return spec.batch_codes[arity]
 
 
-def batch_code(spec: KernelSpec, arity: int) -> BatchCode:
-    if arity not in spec.batch_codes:
-        spec.batch_codes[arity] = BatchCode(spec, arity)
-    code = spec.batch_codes[arity]
-    assert isinstance(code, BatchCode)
-    return code
+def batch_parameter(position: int) -> str:
+    return f"given{position}"
 
 
 class BatchSize:
+    """How many calls the next batch gets, from how long the earlier ones took."""
+
     def __init__(self, cores: int) -> None:
         self.count = 1
         self._ceiling = math.inf  # lowered by failures, and recovers slowly

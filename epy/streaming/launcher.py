@@ -1,19 +1,18 @@
 """Issues a kernel's calls to whichever core is free: one to a launch, or a batch of them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from epy.device import choose_device
 from epy.firmware import shipped
 from epy.machine.protocol import CORES, HEAP_END
+from epy.runtime.engine import LaunchRequest
 from epy.runtime.preparation import Prepared
 from epy.runtime.python_engine.copying import copied
 from epy.runtime.work import Placement, Work
 from epy.spec import KernelSpec
 from epy.splitting import Split
-from epy.streaming.batches import batch_code, is_repeatable
+from epy.streaming.batches import batch_code, batch_parameter
 from epy.streaming.tasks import CallArguments
 from epy.streaming.values import Intake, measured
 
@@ -43,23 +42,30 @@ class Launcher:
         capacity = HEAP_END - shipped().addresses["heap_start"]
         self.intake = Intake(tuple(f"argument '{n}'" for n in self._varying), capacity, spec.options.spill)
 
-    def _arguments(self, call: CallArguments) -> dict[str, Any]:
-        return self._template | dict(zip(self._varying, call.arguments, strict=True))
+    @property
+    def compilations(self) -> int:
+        return sum(code.compilations for code in (self._spec.code, *self._spec.batch_codes.values()))
+
+    def _request(self, call: CallArguments) -> LaunchRequest:
+        arguments = self._template | dict(zip(self._varying, call.arguments, strict=True))
+        return LaunchRequest(self._spec.code, arguments, self._placement, self._spec.timeout)
 
     def prepare(self, call: CallArguments) -> Prepared:
-        return self.device._engine.prepare(self._spec.code, self._arguments(call), self._placement)
+        return self.device._engine.prepare(self._request(call))
 
     def is_repeatable(self, call: CallArguments) -> bool:
-        return is_repeatable(self.prepare(call), self._fixed)
+        return self.prepare(call).is_repeatable(self._fixed)
 
     def launch(self, call: CallArguments) -> Work[list[Any]]:
-        return self.device._engine.launch(
-            self._spec.code, self._arguments(call), self._placement, self._spec.timeout
-        )
+        return self.device._engine.launch(self._request(call))
 
     def launch_batch(self, calls: Sequence[CallArguments]) -> Work[list[Any]]:
-        """Its result is a list of theirs. Raises Unbatchable if the caller could tell the difference."""
-        code = batch_code(self._spec, len(self._varying))
+        """One launch, which gives a list of the calls' results. Raises NotRepeatable if the caller could tell."""
+        arity = len(self._varying)
         columns = map(list, zip(*(call.arguments for call in calls), strict=True))
-        arguments = dict(zip(code.parameters, [*columns, *map(self._template.get, self._fixed)], strict=True))
-        return self.device._engine.launch(code, arguments, self._placement, self._spec.timeout)
+        values = [*columns, *map(self._template.get, self._fixed)]
+        arguments = {batch_parameter(position): value for position, value in enumerate(values)}
+        code, reused = batch_code(self._spec, arity), list(arguments)[arity:]
+        return self.device._engine.launch(
+            LaunchRequest(code, arguments, self._placement, self._spec.timeout, reused)
+        )

@@ -6,11 +6,11 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from typing import Any
 
 from epy.runtime.locking import SafeCondition, SafeFuture
-from epy.streaming.tasks import CallArguments
+from epy.streaming.tasks import CallArguments, Task
 from epy.streaming.values import Intake
 
 _IDLE_SECONDS = 0.25
@@ -30,8 +30,8 @@ def _load(function: Callable[..., Any], given: Sequence[Any], intake: Intake) ->
 
 
 class _Threads(Executor):
-    """Unlike ThreadPoolExecutor's, these end when idle, so a map that is left unfinished but still referred to
-    keeps none. And one that is stuck does not keep the process from exiting."""
+    """An executor whose threads end when idle, so that a map that is left unfinished but still referred to
+    keeps none. Unlike ThreadPoolExecutor's, one that is stuck does not keep the process from exiting."""
 
     def __init__(self, most: int) -> None:
         self._most = most
@@ -88,16 +88,37 @@ class Loader:
         self, function: Callable[..., Any], workers: int, executor: Executor | None, intake: Intake
     ) -> None:
         self.workers = workers
+        self.pending: dict[Future[CallArguments], Task] = {}
         self._function = function
         self._executor = executor or _Threads(workers)
         self._intake = intake
 
-    def submit(self, given: Sequence[Any]) -> Future[CallArguments]:
-        return self._executor.submit(_load, self._function, given, self._intake)
+    def submit(self, task: Task, on_end: Callable[[Future[Any]], None]) -> None:
+        """Starts the task's load, or fails the task. `on_end` gets the load's future, which is then for `collect`."""
+        assert task.to_load
+        try:
+            future = self._executor.submit(_load, self._function, task.to_load, self._intake)
+        except Exception as error:  # the executor is broken, or has been shut down
+            task.fail(error, is_fatal=True)
+        else:
+            self.pending[future] = task
+            future.add_done_callback(on_end)
 
-    def close(self, unfinished: Sequence[Future[CallArguments]]) -> None:
-        """An executor that the caller gave stays open."""
-        begun = [future for future in unfinished if not future.cancel()]
+    def collect(self, future: Future[CallArguments]) -> Task:
+        """The task of a load that has ended, now with its call or its error."""
+        task = self.pending.pop(future)
+        error = (
+            CancelledError("the executor cancelled this load") if future.cancelled() else future.exception()
+        )
+        if error is None:
+            task.calls, task.to_load = [future.result()], None
+        else:
+            task.fail(error, isinstance(error, BrokenExecutor | CancelledError))
+        return task
+
+    def close(self) -> None:
+        """Cancels the loads that have not begun, and waits for the others. The caller's executor stays open."""
+        begun = [future for future in self.pending if not future.cancel()]
         if isinstance(self._executor, _Threads):
             self._executor.shutdown()
         else:

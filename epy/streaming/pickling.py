@@ -36,7 +36,7 @@ def _is_taken_by_cores(value: Any) -> bool:
 
 
 def _without_subclass(value: Any) -> Any:
-    """A core sees none, such as an enum, and the other side may not have the file that defines it."""
+    """The plain str or bytes. A core sees no subclass, such as an enum, and the other side may lack its file."""
     if isinstance(value, str):
         return str.__str__(value)
     return bytes(value) if isinstance(value, bytes) else value
@@ -123,7 +123,7 @@ def reduce_kernel(kernel: SpecWrapper) -> tuple[Any, ...]:
 
 
 def _function(packed: dict[str, Any]) -> FunctionType:
-    """Its globals are its own, and hold what were its closure's variables too."""
+    """Rebuilds a pickled function. Its globals are its own, and hold what were its closure's variables too."""
     source = Source(*packed["source"])
     statement, _ = bare_definition(source)
     function = FunctionType(code_of(statement, source), {"__builtins__": builtins})
@@ -134,7 +134,7 @@ def _function(packed: dict[str, Any]) -> FunctionType:
 
 
 def load_kernel(format_: int, *parts: Any) -> SpecWrapper:
-    """Pickles name this function, so it must keep its name and its place."""
+    """Rebuilds a pickled kernel. Pickles name this function, so it must keep its name and its place."""
     if format_ != FORMAT:
         raise ValueError(f"this kernel was pickled in format {format_}, and this epy reads format {FORMAT}")
     kind, root, packed_functions = parts

@@ -21,7 +21,7 @@ _WORD = 4
 
 
 def is_record(value: Any) -> bool:
-    """Arrays that are not NumPy's count too, such as those of HDF5 files, and are read a piece at a time."""
+    """Whether a stream can cut the value. Arrays that are not NumPy's count too, such as those of HDF5 files."""
     return isinstance(value, _SEQUENCES) or (
         hasattr(value, "__getitem__") and bool(getattr(value, "shape", ()))
     )
@@ -67,7 +67,7 @@ def _slice(record: Any, start: int, length: int) -> Any:
 
 
 def _stand_in(record: Any, start: int, length: int) -> Any:
-    """As large as that piece. An array's holds no number that could be refused, which is for the piece to report."""
+    """A value as large as that piece. For an array it is zeros, since a bad number is for the piece to report."""
     piece = _slice(record, start, length)
     return np.zeros_like(piece) if isinstance(piece, np.ndarray) else piece
 
@@ -163,7 +163,7 @@ class Cutter:
         return _Plan(room, 1) if launcher.is_repeatable(call) else _Plan(room // 2, 4)
 
     def halves(self, call: CallArguments) -> list[CallArguments]:
-        """For a piece that left the kernel too little memory. Empty if it cannot be cut, or not run again."""
+        """Cuts in two a piece that left the kernel too little memory. Empty if it cannot be cut, or not run again."""
         assert call.start is not None
         (piece,) = call.arguments
         step = (len(piece) - self._overlap) // 2

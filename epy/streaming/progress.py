@@ -6,20 +6,14 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from epy.machine.protocol import CLOCK_HZ
-from epy.runtime.work import MAX_QUEUED, Work
+from epy.runtime.futures import stopped_by_ctrl_c
+from epy.runtime.work import MAX_QUEUED, Work, WorkQueue
 
 DELAY_SECONDS = 0.5
 REDRAW_SECONDS = 0.1
-
-
-class BarLine(NamedTuple):
-    name: str
-    done: int
-    total: int | None
-    details: str
 
 
 def _is_watched() -> bool:
@@ -35,7 +29,7 @@ def _clock(seconds: float) -> str:
 
 
 class Bar:
-    """It has no thread of its own: whoever waits keeps calling `update`."""
+    """A progress bar. It has no thread of its own: whoever waits keeps calling `update`."""
 
     def __init__(
         self,
@@ -58,7 +52,7 @@ class Bar:
             self._began, self._next_drawing = now, now + DELAY_SECONDS
         if now < self._next_drawing:
             return
-        from epy.streaming.terminal import screen  # rich takes a while to import
+        from epy.streaming.terminal import BarLine, screen  # rich takes a while to import
 
         self._next_drawing, self._is_drawn = now + REDRAW_SECONDS, True
         seconds, total = now - self._began, self._total()
@@ -80,15 +74,14 @@ def _short(number: float) -> str:
     return f"{number:.1f}" if isinstance(number, float) and number < 100 else f"{number:,.0f}"
 
 
-def watch_launch(name: str, work: Work[Any]) -> None:
-    """On a terminal, returns when the launch has ended. Elsewhere returns at once."""
-    queue = work._queue
-    if not queue or not _is_watched():
+def watch_launch(name: str, work: Work[Any], queue: WorkQueue) -> None:
+    """On a terminal, shows a bar until the launch has ended. Elsewhere returns at once."""
+    if not _is_watched():
         return
     bar = Bar(name, "cycles", True)
-    with work.stopped_by_ctrl_c(), contextlib.closing(bar):
-        while not work.done():
-            seconds = max(queue.now - work.started, 0) if work.running() else 0
+    with stopped_by_ctrl_c(work.future), contextlib.closing(bar):
+        while not work.future.done():
+            seconds = max(queue.now - work.started, 0) if work.future.running() else 0
             bar.update(round(seconds * CLOCK_HZ), queue.backlog, MAX_QUEUED)
             with contextlib.suppress(concurrent.futures.TimeoutError):
-                work.exception(REDRAW_SECONDS)
+                work.future.exception(REDRAW_SECONDS)

@@ -12,7 +12,7 @@ _SLOT = 8
 
 
 def _rough_size(result: Any) -> int:
-    """Stops counting once it is large, so a list may hold itself."""
+    """About how many bytes a result takes. It stops counting once that is large, so a list may hold itself."""
     size, pending = _SLOT, [result]
     while pending and size < _LARGE:
         part = pending.pop()

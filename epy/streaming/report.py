@@ -1,6 +1,8 @@
 """What held a map back."""
 
 import time
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -32,10 +34,12 @@ class Meter:
     """Charges each stretch of time to the device if every core had work, and otherwise to what the caller's thread
     was doing. The device's part is divided between compute and transfer by the device's own clock."""
 
-    def __init__(self, cores: int) -> None:
+    def __init__(self, cores: int, compilations: Callable[[], int]) -> None:
+        self._compilations = compilations
         self.results = self.skipped = 0
         self._cores = cores
         self._launches = 0
+        self._in_flight: set[Future[Any]] = set()
         self._computing = self._occupied = 0.0
         self._first_start, self._last_end = float("inf"), 0.0
         self._seconds = dict.fromkeys(["loading", "transfer", "device", "caller"], 0.0)
@@ -43,23 +47,29 @@ class Meter:
 
     def start(self) -> None:
         self._began = self.now = time.perf_counter()
-        self._has_compiled = False
+        self._compiled = self._compilations()
 
-    def note_compiling(self, _: object) -> None:
-        """That happens once, however long the map, and so is no stage's."""
-        self._has_compiled = True
+    @property
+    def in_flight(self) -> int:
+        """The launches that have been issued and have not ended."""
+        return len(self._in_flight)
 
-    def charge(self, activity: str, in_flight: int) -> float:
-        """Returns the seconds since the last charge."""
+    def note_issue(self, work: Work[Any]) -> None:
+        self._in_flight.add(work.future)
+        work.when_done(self._in_flight.discard)
+
+    def charge(self, activity: str, in_flight: int | None = None) -> float:
+        """Charges the seconds since the last charge, and returns them. `in_flight` stands for the present count."""
+        in_flight = self.in_flight if in_flight is None else in_flight
         before, self.now = self.now, time.perf_counter()
-        if self._has_compiled:
-            self._has_compiled = False
-            return 0.0
+        if (compiled := self._compilations()) != self._compiled:
+            self._compiled = compiled
+            return 0.0  # compiling happens once, however long the map, and so is no stage's
         self._seconds["device" if in_flight >= self._cores else activity] += self.now - before
         return self.now - before
 
     def note_launch(self, work: Work[Any]) -> float:
-        """Returns its seconds in the kernel."""
+        """Counts a launch that succeeded, and returns its seconds in the kernel."""
         occupied = max(work.ended - work.started, work.computing or 0.0)
         computing = occupied if work.computing is None else work.computing
         self._launches += 1

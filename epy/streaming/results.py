@@ -18,7 +18,7 @@ def _close(results: Generator[R, None, None]) -> None:
 
 
 class Results(Iterator[R]):
-    """An iterator. Its work stops when it is closed, or when nothing refers to it any more."""
+    """An iterator of results. Its work stops when it is closed, or when nothing refers to it any more."""
 
     def __init__(self, results: Generator[R, None, None], meter: Meter) -> None:
         self._results = results
@@ -39,5 +39,5 @@ class Results(Iterator[R]):
 
     @property
     def report(self) -> MapReport:
-        """Of the work so far."""
+        """What has held the work back so far."""
         return self._meter.report()

@@ -9,7 +9,7 @@ from epy.streaming.values import Intake
 
 
 def rows(iterators: Sequence[Iterator[Any]], skips: bool) -> Iterator[tuple[int, list[Any]] | Task]:
-    """An item from each, with its index, until one ends.
+    """An item from each iterator, with its index, until one ends.
 
     An error can be skipped only if the source goes on after it. A generator never does, and to skip its error
     would be to lose the rest of the data unnoticed.
@@ -39,7 +39,7 @@ def rows(iterators: Sequence[Iterator[Any]], skips: bool) -> Iterator[tuple[int,
 
 
 def item_tasks(iterators: Sequence[Iterator[Any]], skips: bool, intake: Intake | None) -> Iterator[Task]:
-    """Without `intake`, the items are to be loaded first."""
+    """A task for each item. Without `intake`, the items are to be loaded first."""
     for row in rows(iterators, skips):
         if isinstance(row, Task):
             yield row

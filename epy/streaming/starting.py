@@ -1,7 +1,5 @@
 """Checks the options of a map or a stream, and puts its parts together."""
 
-from __future__ import annotations
-
 import operator
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
@@ -15,12 +13,13 @@ from epy.spec import KernelSpec
 from epy.streaming.launcher import Launcher
 from epy.streaming.loading import Loader
 from epy.streaming.pieces import Cutter, is_one_record, records_of
-from epy.streaming.pipeline import Pipeline, Policy
+from epy.streaming.pipeline import Pipeline
+from epy.streaming.policy import OnError, Policy
 from epy.streaming.progress import Bar
 from epy.streaming.report import Meter
 from epy.streaming.results import Results
 from epy.streaming.sources import item_tasks
-from epy.streaming.tasks import OnError, Task
+from epy.streaming.tasks import Task
 from epy.streaming.values import USE_STREAM
 
 DEFAULT_WORKERS = 4
@@ -101,8 +100,8 @@ def _length(iterables: Sequence[Iterable[Any]]) -> int | None:
 def _start(
     launcher: Launcher, tasks: Iterator[Task], loader: Loader | None, policy: Policy, bar: Bar
 ) -> Results[Any]:
-    meter = Meter(launcher.cores)
-    return Results(Pipeline(launcher, tasks, loader, policy, meter, bar).results(), meter)
+    meter = Meter(launcher.cores, lambda: launcher.compilations)
+    return Results(Pipeline(launcher, tasks, loader, policy, meter).results(bar), meter)
 
 
 def start_map(

@@ -1,12 +1,10 @@
 """One item or piece on its way from the source to the caller."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from epy.errors import add_to_message, remove_from_message
-
-OnError = Literal["raise", "skip"] | Callable[[int, Exception], object]
 
 
 class CallArguments(NamedTuple):
@@ -36,13 +34,19 @@ class Task:
     def is_finished(self) -> bool:
         return not self.calls and self.to_load is None
 
+    def fail(self, error: BaseException, is_fatal: bool) -> Outcome:
+        """Makes the error the outcome of the task's load, or of its next call."""
+        self.outcomes.append(Outcome(self.calls.pop().start if self.calls else None, None, error, is_fatal))
+        self.to_load = None
+        return self.outcomes[-1]
+
 
 def failed(index: int, error: BaseException, start: int | None = None, is_fatal: bool = False) -> Task:
     return Task(index, outcomes=[Outcome(start, error=error, is_fatal=is_fatal)])
 
 
 def raisable(error: BaseException) -> BaseException:
-    """A StopIteration would look like the end of the results."""
+    """The error, or a RuntimeError in place of a StopIteration, which would look like the end of the results."""
     if not isinstance(error, StopIteration):
         return error
     replacement = RuntimeError("StopIteration was raised before the end of the data.")
@@ -51,7 +55,7 @@ def raisable(error: BaseException) -> BaseException:
 
 
 def add_position(error: BaseException, noun: str, index: int, start: int | None, owner: int) -> None:
-    """Makes it say where in the data it arose. `owner` tells one map from another that it reads from."""
+    """Makes the error say where in the data it arose. `owner` tells one map from another that it reads from."""
     line = f"At {noun} {index}{'' if start is None else f', in the piece from offset {start}'}."
     earlier_owner, earlier_line = vars(error).get("_position", (None, ""))
     if earlier_owner == owner:  # a loader may raise one exception again and again

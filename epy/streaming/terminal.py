@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterable
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from rich.console import Console
 from rich.live import Live
@@ -12,9 +12,14 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from epy.streaming.progress import BarLine
-
 _BAR_WIDTH = 16
+
+
+class BarLine(NamedTuple):
+    name: str
+    done: int
+    total: int | None
+    details: str
 
 
 class _MakingWay:

@@ -21,19 +21,19 @@ def _is_plain_number(value: Any) -> bool:
 
 
 def measured(values: Sequence[Any], labels: Sequence[str], spill: bool = False) -> Image:
-    """Refuses what no core takes."""
+    """The values' image, for its size. Refuses what no core takes."""
     data = [None if callable(value) or isinstance(value, ResidentName) else value for value in values]
     return encode(data, labels, spill)
 
 
 def own_copy(result: Any) -> Any:
-    """The results of one batch may share their parts."""
+    """A copy of a result, since those of one batch may have parts in common."""
     return copied(result) if isinstance(result, list | tuple | np.ndarray) else result
 
 
 @dataclass(frozen=True)
 class Intake:
-    """It pickles, so that a loader's process can use it."""
+    """Checks, measures and copies an item. It pickles, so that a loader's process can use it."""
 
     labels: tuple[str, ...]  # of the parameters that an item fills
     capacity: int  # of a core with nothing in it

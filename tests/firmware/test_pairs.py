@@ -12,7 +12,6 @@ from epy.firmware.sharing import SUFFIX
 from epy.machine.pairs import PAIRS
 from epy.machine.protocol import PROGRAM_RESERVE
 from epy.profiling import count_cycles
-from epy.runtime.preparation import compile_watchers
 
 # Each opcode's statement, and its operands A, B and C unless they are passed on.
 STATEMENTS = {
@@ -109,19 +108,17 @@ def outcomes(source, has_floats):
 
 @pytest.fixture
 def linked(reused_device):
-    seen = []
-    compile_watchers.append(watch := lambda compiled: seen.append(compiled[1]))
-    yield seen
-    compile_watchers.remove(watch)
+    with count_cycles() as counted:
+        yield counted._tally.programs
 
 
 @pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: pair.handler)
 def test_a_pair_gives_the_results_and_faults_of_its_halves(pair, linked, monkeypatch):
     together = outcomes(*source_of(pair))
-    assert pair.handler in linked[-1].pairs.values()
+    assert pair.handler in list(linked)[-1].pairs.values()
     monkeypatch.setattr(linker, "paired", lambda *_: {})
     assert outcomes(*source_of(pair)) == together
-    assert not linked[-1].pairs
+    assert not list(linked)[-1].pairs
 
 
 def test_no_half_has_other_ways_with_shared_arrays():
@@ -134,7 +131,7 @@ def test_pairs_take_no_memory_from_data(linked, monkeypatch):
     def build(lines):
         text = "def f(x, y):\n  for _ in range(2):\n    x = x * y - y\n" + "    y = x * y + x\n" * lines
         epy.offload(text + "  return x", target=0, native=False)(0.5, 0.25)
-        return linked[-1]
+        return list(linked)[-1]
 
     built = {lines: build(lines) for lines in range(205, 230, 3)}
     assert {len(set(own.pairs.values())) for own in built.values()} == {0, 1, 2}
@@ -156,4 +153,4 @@ def test_machine_code_is_entered_again_at_the_second_half_of_a_pair(linked):
         return counted.cycles[0]
 
     assert cycles(True) < cycles(False) / 2
-    assert "pair_add_int_jump_lt_int_b" in linked[0].pairs.values()
+    assert "pair_add_int_jump_lt_int_b" in next(iter(linked)).pairs.values()

@@ -10,7 +10,7 @@ import pytest
 
 import epy
 from epy import coreid, numcores, offload, physical_coreid
-from epy.runtime.preparation import compile_watchers
+from epy.profiling import count_cycles
 
 
 @offload
@@ -50,10 +50,8 @@ def test_keyword_arguments_go_to_the_function(device):
 
 @pytest.fixture
 def compiles():
-    seen = []
-    compile_watchers.append(seen.append)
-    yield seen
-    compile_watchers.remove(seen.append)
+    with count_cycles() as counted:
+        yield counted._tally.programs
 
 
 def test_only_new_types_compile_again(device, compiles):

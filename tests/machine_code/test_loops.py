@@ -11,7 +11,6 @@ from oracle import assert_same, observe
 import epy
 from epy import copy_from_device, coreid, define_on_device, offload, sync
 from epy.profiling import count_cycles
-from epy.runtime.preparation import compile_watchers
 
 INTS = [(7 * i * i + 3) % 101 - 50 for i in range(300)]
 FLOATS = [i / 8 for i in INTS]
@@ -432,13 +431,11 @@ def test_and_if_its_items_take_no_memory(device, items):
 
 
 def test_launching_again_compiles_nothing(device):
-    compiled, kernel = [], offload("def f(a):\n    return sum(a)")
-    compile_watchers.append(compiled.append)
-    try:
+    kernel = offload("def f(a):\n    return sum(a)")
+    with count_cycles() as counted:
         assert [kernel(FLOATS[:n])[0] for n in (5, 50, 200)] == [sum(FLOATS[:n]) for n in (5, 50, 200)]
-    finally:
-        compile_watchers.remove(compiled.append)
-    assert len(compiled) == 1 and compiled[0][1].machine_code
+    [linked] = counted._tally.programs
+    assert linked.machine_code
 
 
 def test_a_fault_in_a_function_that_was_written_in_names_both_lines(device):

@@ -35,7 +35,7 @@ def busy(cores):
     try:
         yield
     finally:
-        future.stop(InterruptedError, "the test is done with it")
+        future._control.stop(InterruptedError, "the test is done with it")
         assert isinstance(future.exception(LONG_ENOUGH), InterruptedError)
 
 
@@ -214,3 +214,16 @@ def test_a_future_keeps_its_device_open_and_then_its_threads_end(device_name):
                 break
             gc.collect()
         assert not thread.is_alive()
+
+
+def test_a_future_has_the_interface_of_future_and_no_more(device):
+    def public(future):
+        return {name for name in dir(future) if not name.startswith("_")}
+
+    epy.define_on_device("kept", 1)
+    for future in (
+        square.submit(2),
+        epy.copy_to_device.submit("kept", 2),
+        epy.copy_from_device.submit("kept"),
+    ):
+        assert public(future) == public(Future())

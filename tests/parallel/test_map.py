@@ -103,7 +103,7 @@ def test_a_core_that_is_busy_with_other_work_holds_nothing_up(device):
     busy = forever.on(0).submit(1)
     assert list(double.map(range(100))) == list(range(0, 200, 2))
     assert not busy.done()
-    busy.stop(TimeoutError, "the test is over")
+    busy._control.stop(TimeoutError, "the test is over")
 
 
 @pytest.mark.parametrize("options", [{}, {"ordered": False}, {"load": abs}])
@@ -563,8 +563,8 @@ def test_ctrl_c_just_as_the_work_is_queued_stops_it(device, monkeypatch, issue):
 
     def interrupted(queue, work):
         put(queue, work)
-        issued.append(work)
-        while not work.running():
+        issued.append(work.future)
+        while not work.future.running():
             time.sleep(0.001)
         raise KeyboardInterrupt
 

@@ -59,7 +59,7 @@ class _Attributes:
 
 @dataclass(frozen=True)
 class _Shared(SharedData):
-    """Keeps a shared array from being copied, without keeping its handle."""
+    """Wraps a shared array's data, so that it is not copied and its handle is not kept."""
 
     array: Any
 
@@ -83,7 +83,7 @@ class _CapturedFunction:
 
 @dataclass(frozen=True)
 class CoreEnvironment:
-    """One core's."""
+    """What one core's copy of a kernel runs with."""
 
     rank: int
     count: int

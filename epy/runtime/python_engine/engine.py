@@ -1,9 +1,7 @@
 """The python device's queue and resident variables."""
 
-import functools
 import threading
-import weakref
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator
 from types import CellType
 from typing import Any, TypeVar
 
@@ -16,10 +14,10 @@ from epy.firmware import shipped
 from epy.machine.protocol import CORES, HEAP_END, SHARED_ARRAYS, SHARED_ARRAYS_BYTES
 from epy.machine.values import ARRAY_DTYPES, Tag
 from epy.memory import Memory
-from epy.profiling import open_tallies
+from epy.profiling.tally import DeviceIdentity
 from epy.runtime.encoding import encode
-from epy.runtime.engine import encode_variable, prepare_launch, record_of
-from epy.runtime.preparation import Code, Prepared
+from epy.runtime.engine import LaunchRequest, encode_variable, prepare_launch, record_of
+from epy.runtime.preparation import Prepared
 from epy.runtime.python_engine.capturing import Captured
 from epy.runtime.python_engine.copying import copied, for_the_host
 from epy.runtime.python_engine.launch import Home, PythonLaunch
@@ -68,16 +66,14 @@ def _fetched(name: str, cell: CellType, core: int) -> Any:
 
 
 class PythonEngine:
-    def __init__(self) -> None:
+    def __init__(self, device: DeviceIdentity) -> None:
         self._issuing = threading.RLock()
         self._records: dict[str, ResidentRecord] = {}
         self.shared_heap = SharedHeap()
         self._dram = np.zeros(SHARED_ARRAYS_BYTES, np.uint8)
-        self._queue = WorkQueue()
+        self.queue = WorkQueue(device)
         self._homes = [Home(core, CoreThread(core), Library(core)) for core in range(CORES)]
         self._running: dict[Work[Any], Generator[None, None, Any]] = {}
-        self._to_record: weakref.WeakKeyDictionary[Work[Any], Callable[[tuple[int, ...]], Recording]]
-        self._to_record = weakref.WeakKeyDictionary()
         self._recordings: dict[Work[Any], Recording] = {}
         self._thread = threading.Thread(target=self._main, name="epy device", daemon=True)
         self._thread.start()
@@ -89,12 +85,12 @@ class PythonEngine:
             home.thread.close()
 
     def _turn(self) -> bool:
-        started = self._queue.take(block=not self._running)
+        started = self.queue.take(block=not self._running)
         for work, cores in started or []:
             assert isinstance(work, PythonLaunch | _Errand)
             self._running[work] = work.rounds([self._homes[core] for core in cores])
-            if record := self._to_record.pop(work, None):
-                self._recordings[work] = record(cores)
+            if work.subject and work.tallies:
+                self._recordings[work] = Recording(work.tallies, "python", *work.subject, cores)
         for work, rounds in list(self._running.items()):
             result, error = None, None
             try:
@@ -107,28 +103,26 @@ class PythonEngine:
             del self._running[work]
             if recording := self._recordings.pop(work, None):
                 recording.end()
-            self._queue.finish(work, result, error)
+            self.queue.finish(work, result, error)
         return started is not None
 
     def _issue(self, work: Work[T], kind: str = "", name: str = "") -> Work[T]:
-        """Profiles know it by its kind and name, if it has any."""
-        if kind and (tallies := open_tallies()):
-            self._to_record[work] = functools.partial(Recording, tallies, "python", kind, name)
-        self._queue.put(work)
+        """Queues the work. Profiles know it by its kind and name, if it has any."""
+        work.subject = (kind, name) if kind else None
+        self.queue.put(work)
         return work
 
-    def launch(
-        self, code: Code, arguments: Mapping[str, Any], placement: Placement, timeout: float | None
-    ) -> Work[list[Any]]:
+    def launch(self, request: LaunchRequest) -> Work[list[Any]]:
         with self._issuing:
-            prepared = self.prepare(code, arguments, placement)  # for all that it refuses
+            prepared = self.prepare(request)  # for all that it refuses
             ids = {name: record.id for name, record in self._records.items()}
-            work = PythonLaunch(Captured(code.origin, arguments, ids, self._view), ids, placement, timeout)
+            captured = Captured(request.code.origin, request.arguments, ids, self._view)
+            work = PythonLaunch(captured, ids, request.placement, request.timeout)
             return self._issue(work, LAUNCH, prepared.name)
 
-    def prepare(self, code: Code, arguments: Mapping[str, Any], placement: Placement) -> Prepared:
+    def prepare(self, request: LaunchRequest) -> Prepared:
         with self._issuing:
-            return prepare_launch(code, arguments, placement, self._records, self.shared_heap)
+            return prepare_launch(request, self._records, self.shared_heap)
 
     def _store(self, name: str, value: Any, placement: Placement, record: ResidentRecord) -> Work[None]:
         images, value = encode_variable(name, value, placement, record.in_dram), copied(value)
@@ -139,7 +133,7 @@ class PythonEngine:
                 cell.cell_contents = copied(piece_of(value, rank, len(homes)))
 
         work = _Errand(placement, store)
-        record.note_outcome(work, {core: image.descriptions[0] for core, image in images.items()})
+        record.note_outcome(work.future, {core: image.descriptions[0] for core, image in images.items()})
         return self._issue(work, COPY_IN, name)
 
     def define(self, name: str, value: Any, in_dram: bool) -> None:
@@ -147,7 +141,7 @@ class PythonEngine:
             record = self._records.get(name) or ResidentRecord(in_dram)
             work = self._store(name, value, EVERY_CORE, record)
             self._records[name] = record
-        work.result()
+        work.future.result()
 
     def store(self, name: str, value: Any, placement: Placement) -> Work[None]:
         with self._issuing:
@@ -170,7 +164,7 @@ class PythonEngine:
             id_ = record_of(self._records, name).id
             work = self._issue(_Errand(EVERY_CORE, free), FREE, name)
             del self._records[name]
-        work.result()
+        work.future.result()
 
     def memory(self, core: int) -> Memory:
         """What the variables would take if they were copied to a core."""
@@ -185,7 +179,7 @@ class PythonEngine:
         with self._issuing:
             ids = {name: record.id for name, record in self._records.items()}
             work = self._issue(_Errand(Placement.on([core]), measure))
-        return work.result()
+        return work.future.result()
 
     def stored_dtype(self, item: int) -> np.dtype[Any]:
         return np.dtype(ARRAY_DTYPES[item])
@@ -199,7 +193,7 @@ class PythonEngine:
         )
 
     def read_shared(self, allocation: Allocation, address: int, size: int) -> Bytes:
-        return self._issue(_Errand(EVERY_CORE, lambda _: self._bytes(address, size).copy())).result()
+        return self._issue(_Errand(EVERY_CORE, lambda _: self._bytes(address, size).copy())).future.result()
 
     def write_shared(
         self, allocation: Allocation, address: int, data: Bytes, chosen: NDArray[np.bool_] | None
@@ -209,10 +203,10 @@ class PythonEngine:
 
         with self._issuing:
             work = self._issue(_Errand(EVERY_CORE, write))
-        work.result()
+        work.future.result()
 
     def close(self, patient: bool) -> None:
         is_elsewhere = not is_in_a_device()
-        self._queue.close(patient and is_elsewhere)
+        self.queue.close(patient and is_elsewhere)
         if is_elsewhere:
             self._thread.join(CLOSING_PATIENCE)

@@ -151,7 +151,7 @@ class PythonLaunch(Work[list[Any]]):
     def is_to_stop(self) -> bool:
         if time.monotonic() - self._started > self._timeout:
             self.time_out(self._timeout)
-        return self.stop_request is not None
+        return self.control.stop_request is not None
 
     def rounds(self, homes: list[Home]) -> Generator[None, None, list[Any]]:
         """Yields each time that every core has had a turn."""
@@ -169,8 +169,8 @@ class PythonLaunch(Work[list[Any]]):
         stopped = {core.physical: core.stopped_at for core in cores if core.stopped_at}
         if deadlock:
             raise deadlock_error([core.physical for core in cores], stopped, deadlock)
-        if stopped and self.stop_request:
-            raise stop_error(self.stop_request, stopped)
+        if stopped and self.control.stop_request:
+            raise stop_error(self.control.stop_request, stopped)
         return [core.result for core in cores]
 
 

@@ -40,7 +40,7 @@ def _items(data: Any) -> list[Any]:
 
 
 def _reduced(values: list[Any], operation: int) -> Any:
-    """Pair by pair, as the chip does it."""
+    """Combines the cores' values pair by pair, as the chip does."""
     first, partial = values[0], [_items(value) for value in values]
     while len(partial) > 1:
         for own, other in zip(partial[::2], partial[1::2], strict=False):

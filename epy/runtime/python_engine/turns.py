@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 
 class CoreThread:
-    """Lives as long as its device, since work may still be queued when Python exits, and can start no thread."""
+    """A core's thread. It lives as long as its device, since Python can start no thread while it exits."""
 
     def __init__(self, core: int) -> None:
         self._turns: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
@@ -25,7 +25,7 @@ class CoreThread:
         self._ends_of_turns.get()
 
     def pause(self) -> None:
-        """For the task to call."""
+        """Called by the task, to end its turn and wait for the next."""
         self._ends_of_turns.put(None)
         self._turns.get()
 
