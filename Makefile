@@ -4,8 +4,11 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/ready
 PYTEST := $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8
+# Those that need no C compiler, cross-compiler, browser or ssh server.
+NEED_TOOLS := $(addprefix tests/,board/% firmware/% numeric/% simulator/% profiler/test_page.py)
+QUICK_TESTS = $(filter-out $(NEED_TOOLS),$(sort $(shell find tests -name 'test_*.py')))
 
-.PHONY: demo test quick-test lint toolchain firmware check-firmware build-firmware
+.PHONY: demo test quick-test list-quick-tests lint toolchain firmware check-firmware build-firmware
 
 demo: $(READY)
 	$(BIN)/python examples/mandelbrot.py
@@ -14,9 +17,11 @@ demo: $(READY)
 test: $(READY)
 	$(PYTEST) $(PYTEST_FLAGS)
 
-# Those that need no C compiler, cross-compiler, browser or ssh server.
 quick-test: $(READY)
-	$(PYTEST) -q $(addprefix --ignore=tests/,board firmware numeric simulator profiler/test_page.py) $(PYTEST_FLAGS)
+	$(PYTEST) -q $(QUICK_TESTS) $(PYTEST_FLAGS)
+
+list-quick-tests:
+	@printf '%s\n' $(QUICK_TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check

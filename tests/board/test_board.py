@@ -58,7 +58,7 @@ def test_every_release_of_the_sdk(board, capsys, monkeypatch):
 
 @pytest.mark.parametrize("way", ["child", "ssh"])
 def test_part_of_the_device_tests(way, request):
-    """.ci/board runs the rest."""
+    """.ci/run runs the rest."""
     request.getfixturevalue("sshd" if way == "ssh" else "board")  # or skip
     options = ["--release", "2015.1", "--chaos", "1"]
     files = ["memory/test_spilling.py"]
