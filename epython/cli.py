@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from epy.cli import run_reporting_errors
-from epy.compiler.epython.script import Finder, Script, module_on_disk
-from epy.compiler.epython.world import World
+from epy.compiler.frontend.epython.script import Finder, Script, module_on_disk
+from epy.compiler.frontend.epython.world import World
 from epy.compiler.source import Source, file_source
 from epy.device import Device, placement
 from epy.errors import DeadlockError, DeviceError

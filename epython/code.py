@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from epy.compiler.driver import Lowered, depth_refused
-from epy.compiler.epython.script import Finder, Script
-from epy.compiler.epython.statements import Statements
-from epy.compiler.epython.unit import Program
-from epy.compiler.epython.world import World
-from epy.compiler.ir import Constant, Operand, Place
+from epy.compiler.frontend.epython.script import Finder, Script
+from epy.compiler.frontend.epython.statements import DialectStatements
+from epy.compiler.frontend.epython.unit import DialectUnitBuilder
+from epy.compiler.frontend.epython.world import World
+from epy.compiler.frontend.lowered import Lowered, depth_refused
+from epy.compiler.ir import Constant, Operand
 from epy.compiler.options import Options
+from epy.compiler.place import Place
 from epy.compiler.source import Source
 from epy.machine.protocol import CORE_BYTES, SPILL_MARGIN
 from epy.runtime.preparation import Code
@@ -18,10 +19,10 @@ from epy.runtime.preparation import Code
 _MARGIN_BETWEEN_KERNELS = 9000
 
 # Emits what the launch does after the top-level code, and gives its result.
-Ending = Callable[[Statements, list[Operand]], Operand]
+Ending = Callable[[DialectStatements, list[Operand]], Operand]
 
 
-def _nothing(_: Statements, __: list[Operand]) -> Operand:
+def _nothing(_: DialectStatements, __: list[Operand]) -> Operand:
     return Constant(None)
 
 
@@ -51,4 +52,4 @@ class DialectCode(Code):
         place, names = Place(self._sources[-1], self._sources[-1].first_line), frozenset(residents)
         with depth_refused(place):
             script = Script(self._sources, self._find, names)
-        return Program(script, self.world, names, place).lower_entry(list(arguments), self._ending)
+        return DialectUnitBuilder(script, self.world, names, place).lower_entry(list(arguments), self._ending)

@@ -8,8 +8,9 @@ from types import FrameType
 from typing import Any, cast
 
 from epy.compiler.bindings import unwrap
-from epy.compiler.epython.script import module_on_disk
-from epy.compiler.epython.statements import Statements
+from epy.compiler.frontend.epython import library
+from epy.compiler.frontend.epython.script import module_on_disk
+from epy.compiler.frontend.epython.statements import DialectStatements
 from epy.compiler.ir import Constant, Operand
 from epy.compiler.source import Source, function_source
 from epy.device import core_number, placement
@@ -41,10 +42,10 @@ def _kernel_code(name: str, sources: tuple[Source, ...], _variables: frozenset[s
 
 @functools.lru_cache(maxsize=256)
 def _copying_code(name: str) -> DialectCode:
-    def copy(builder: Statements, arguments: list[Operand]) -> Operand:
+    def copy(builder: DialectStatements, arguments: list[Operand]) -> Operand:
         variable = builder.variable(name)
         assert variable
-        builder.move_last(variable, builder.call_library("epython.copied_in", variable, *arguments))
+        builder.move_last(variable, builder.call_library(library.copied_in, variable, *arguments))
         return Constant(None)
 
     return DialectCode([Source(f"<copy to {name}>", "")], module_on_disk, WORLD, copy)

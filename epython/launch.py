@@ -4,10 +4,10 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from epy.compiler.epython.world import Relay
+from epy.compiler.frontend.epython.world import Relay
 from epy.device import Device
 from epy.errors import DeadlockError, DeviceError
-from epy.firmware.linker import Linked
+from epy.machine.opcodes import Effect
 from epy.machine.protocol import CORES, POST, WAIT, Command, Reply
 from epy.machine.values import VALUE
 from epy.runtime.chip_engine import ChipEngine
@@ -23,14 +23,6 @@ from epy.runtime.reports import file_and_line, on_core, users_frames
 from epy.runtime.work import Placement
 from epython.code import DialectCode
 from epython.post_office import NOT_YET, Attempt, PostOffice
-
-_TAKING = ("take_post", "post_reduce")
-
-
-@functools.lru_cache(maxsize=64)
-def _may_wait(linked: Linked) -> bool:
-    names = {step.opcode.name for step in linked.program.instructions}
-    return not names.isdisjoint(["post", "await_taken", "sync", *_TAKING])
 
 
 class DialectLaunch(ChipLaunch):
@@ -64,7 +56,7 @@ class DialectLaunch(ChipLaunch):
         try:
             return (yield from super()._run())
         except Exception:
-            if not self.is_mid_exchange and _may_wait(self.linked):
+            if not self.is_mid_exchange and Effect.WAITS in self.linked.program.effects:
                 self._withdraw_messages()
                 yield from self._to_all(HostMessage(Command.COLLECT))  # so that those writes have landed
             raise
@@ -113,7 +105,7 @@ class DialectLaunch(ChipLaunch):
             self._note_results(done)
         if self._parked and len(self._parked) + len(done) == len(self._cores):
             self._next_look = 0  # the chip's clock may be standing still
-        self._communicates = bool(self._parked) or _may_wait(self.linked)
+        self._communicates = bool(self._parked) or Effect.WAITS in self.linked.program.effects
         super()._watch(done)
 
     def _note_results(self, done: Mapping[int, Received]) -> None:

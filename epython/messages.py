@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from epy.compiler.epython.world import Relay
+from epy.compiler.frontend.epython.world import Relay
 from epy.machine.protocol import REDUCTIONS
 from epython.session import HOST_ID, WORLD, current, from_core, to_core
 

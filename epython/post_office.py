@@ -8,8 +8,8 @@ import traceback
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, Protocol
 
-from epy.compiler.epython.showing import shown, typed_input
-from epy.compiler.epython.world import Relay, World
+from epy.compiler.frontend.epython.showing import shown, typed_input
+from epy.compiler.frontend.epython.world import Relay, World
 from epy.errors import DeadlockError
 
 NOT_YET = object()

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from epy.compiler.epython.showing import wrapped
-from epy.compiler.epython.world import World
+from epy.compiler.frontend.epython.showing import wrapped
+from epy.compiler.frontend.epython.world import World
 from epy.device import Device, choose_device
 from epy.machine.values import shown_float
 from epython.post_office import PostOffice

@@ -10,6 +10,8 @@ from hypothesis import HealthCheck, settings
 import epy
 from epy.device import is_board
 
+os.environ.setdefault("EPY_VERIFY_IR", "1")
+
 pytest_plugins = ["pytest_epy", "pytester"]
 pytest.register_assert_rewrite("oracle")
 

@@ -104,7 +104,7 @@ def apply(diff, folder):
         path.write_text(text.replace(old, new) if old else text + new)
 
 
-@pytest.mark.parametrize("recipe", ["a built-in", "an opcode", "a back end"])
+@pytest.mark.parametrize("recipe", ["a built-in", "an operation", "a back end"])
 def test_a_contributors_recipe_works_in_a_copy(recipe, tmp_path):
     (_, diff), *samples = blocks(RECIPES.read_text().split(f"## Adding {recipe}\n")[1].split("\n## ")[0])
     for folder in ("epy", "device_runtime"):

@@ -1,7 +1,7 @@
 /* ePython's messages: single values, one at a time for each pair of cores. The compiler checks the numbers. */
 #include "waiting.h"
 
-#define LETTERS ((volatile Value *)post.letters)
+#define POSTED ((volatile Value *)post.values)
 
 ALWAYS_INLINE uint32_t in_core(uint32_t core, volatile void *here)
 {
@@ -16,25 +16,25 @@ ALWAYS_INLINE void await_taken(uint32_t core)
     end_wait();
 }
 
-ALWAYS_INLINE void leave(Value letter, uint32_t core, uint32_t own)
+ALWAYS_INLINE void leave(Value message, uint32_t core, uint32_t own)
 {
     await_taken(core);
     post.untaken[core] = 1;
-    *(volatile uint64_t *)in_core(core, &LETTERS[own]) = (uint64_t)letter.tag << 32 | letter.bits;
+    *(volatile uint64_t *)in_core(core, &POSTED[own]) = (uint64_t)message.tag << 32 | message.bits;
 }
 
 ALWAYS_INLINE Value take(uint32_t core, uint32_t own)
 {
-    volatile Value *place = &LETTERS[core];
+    volatile Value *place = &POSTED[core];
     if (UNLIKELY(!place->tag)) {
         begin_wait(1 << core);
         while (!place->tag) allow_stop();
         end_wait();
     }
-    Value letter = value(place->bits, place->tag);
+    Value message = value(place->bits, place->tag);
     place->tag = 0;
     *(volatile uint8_t *)in_core(core, &post.untaken[own]) = 0;
-    return letter;
+    return message;
 }
 
 HANDLER(post)
@@ -44,7 +44,7 @@ HANDLER(post)
 }
 
 HANDLER(take_post) { give(low, take(B->bits, command.core)); }
-HANDLER(has_post) { give(low, value(LETTERS[B->bits].tag != 0, TAG_BOOL)); }
+HANDLER(has_post) { give(low, value(POSTED[B->bits].tag != 0, TAG_BOOL)); }
 HANDLER(is_taken) { give(low, value(!post.untaken[B->bits], TAG_BOOL)); }
 
 HANDLER(await_taken)

@@ -10,7 +10,7 @@ typeof(load_item) load_item_sharing;
 typeof(store_item) store_item_sharing;
 typeof(copy_items) copy_items_sharing;
 
-ALWAYS_INLINE bool is_shared(const Block *block) { return block->far == PLACE_SHARED; }
+ALWAYS_INLINE bool is_shared(const Block *block) { return block->far == SPACE_SHARED; }
 ALWAYS_INLINE uint32_t item_of(const Block *array) { return low_bits(*form_of(array), 8); }
 
 /* Every item but a uint8 takes a word. */
@@ -64,7 +64,7 @@ void copy_items_sharing(Block *to, uint32_t at, const Block *from, uint32_t star
 ALWAYS_INLINE bool is_shared_array(const Value *given, uint32_t dimensions)
 {
     return given->tag == TAG_ARRAY &&
-           unmerged(*form_of(block_of(given)) << 8) >> 16 == (PLACE_SHARED << 8 | (dimensions - 1));
+           unmerged(*form_of(block_of(given)) << 8) >> 16 == (SPACE_SHARED << 8 | (dimensions - 1));
 }
 
 ALWAYS_INLINE bool is_within(const Value *index, uint32_t length) { return index->tag == TAG_INT && index->bits < length; }

@@ -21,7 +21,7 @@ uint32_t items_bytes(const Block *block)
 
 static uint32_t far_bytes_owned(const Block *block)
 {
-    return block->far == PLACE_FAR && owner_of(block) == block ? round_up(items_bytes(block)) : 0;
+    return block->far == SPACE_FAR && owner_of(block) == block ? round_up(items_bytes(block)) : 0;
 }
 
 static void visit_values(Value *first, Value *end, Visitor *visit)
@@ -164,7 +164,7 @@ static void compact_far_items(void)
     heap.far_top = heap.far_start;
     settle_far_writes();
     FOR_EACH_BLOCK(block) {
-        if (block->far != PLACE_FAR || owner_of(block) != block) continue;
+        if (block->far != SPACE_FAR || owner_of(block) != block) continue;
         uint32_t bytes = far_bytes_owned(block);
         move_bytes(heap.far_top, block->data, bytes);
         block->data = heap.far_top;

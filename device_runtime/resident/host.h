@@ -44,7 +44,7 @@ ALWAYS_INLINE Value *variable_part(const Value *variable, uint32_t part)
 Value *variable_value(uint32_t id);
 
 extern Block *launch_inputs;
-extern uint32_t current_page; /* of bytecode, in the window */
+extern uint32_t current_page; /* of bytecode, in the page frame */
 
 /* These are resident because a peer may write before this core has loaded the program. */
 extern volatile MeshRecord mesh;

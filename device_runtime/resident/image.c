@@ -73,7 +73,7 @@ Block *import_image(uint32_t bytes, uint32_t far_bytes)
     Block *first = (Block *)heap.top;
     for (Block *block = first; (uint32_t)block < heap.top + bytes; block = next_block(block)) {
         block->owner = (uint32_t)block;
-        if (block->far != PLACE_SHARED) block->data += block->far ? heap.far_top : heap.top;
+        if (block->far != SPACE_SHARED) block->data += block->far ? heap.far_top : heap.top;
         visit_items(block, relocate);
     }
     heap.top += bytes;

@@ -1,4 +1,4 @@
-"""`epy dis`: bytecode and machine code beside their source."""
+"""`epy dis`: bytecode and machine code, or typed IR, beside their source."""
 
 import argparse
 import contextlib
@@ -7,9 +7,9 @@ import os
 import sys
 
 from epy.commands.scripts import print_failure, print_report, uses_offload
+from epy.compiler.bytecode.listing import listing
 from epy.compiler.descriptions import ANYTHING
 from epy.compiler.errors import CompileError
-from epy.compiler.listing import listing
 from epy.compiler.source import Source, file_source
 from epy.errors import DeviceError
 from epy.firmware.linker import Linked
@@ -22,6 +22,7 @@ from epy.runtime.preparation import Code
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a host script with kernels, or a program for `epy run`")
     parser.add_argument("kernel", metavar="KERNEL", nargs="?", help="show only the kernel of this name")
+    parser.add_argument("--ir", action="store_true", help="show the compiler's typed IR in place of the code")
     parser.epilog = (
         "Bytecode depends on the types of the arguments, so a host script is run, with its output hidden, and "
         "each kernel is shown as it was compiled. One that the script never calls is shown for any arguments."
@@ -53,6 +54,17 @@ def _compiled_by_script(source: Source) -> list[tuple[str, Linked]]:
     return compiled
 
 
+def _code(name: str, linked: Linked) -> str:
+    return (
+        f"== {name}: {linked.size:,} bytes of a core, {linked.addresses[-1] - linked.addresses[0]:,} of them "
+        f"bytecode\n{listing(linked.program, linked.machine_listing())}"
+    )
+
+
+def _ir(name: str, linked: Linked) -> str:
+    return f"== {name}\n{linked.program.summary.ir_text()}"
+
+
 def main(args: argparse.Namespace) -> int:
     source = file_source(args.file)
     if uses_offload(source):
@@ -63,10 +75,5 @@ def main(args: argparse.Namespace) -> int:
     shown = [(name, linked) for name, linked in compiled if args.kernel in (None, name)]
     if not shown:
         raise ValueError(f"{args.file} has no kernel" + (f" named {args.kernel}" if args.kernel else ""))
-    sections = [
-        f"== {name}: {linked.size:,} bytes of a core, {linked.addresses[-1] - linked.addresses[0]:,} of them "
-        f"bytecode\n{listing(linked.program, linked.machine_listing())}"
-        for name, linked in shown
-    ]
-    print_report("\n\n".join(sections))
+    print_report("\n\n".join((_ir if args.ir else _code)(name, linked) for name, linked in shown))
     return 0

@@ -1,2 +1,1 @@
-"""Source to bytecode: `syntax` parses, `lowering` resolves names and makes IR, `inference` types it, and
-`selection` and `frames` turn it into a `Program`. Nothing here touches a device."""
+"""Source to bytecode and machine code. `pipeline.py` is the table of contents. Nothing here touches a device."""

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from epy.compiler.source import Source
+from epy.machine.dtypes import DType
 from epy.machine.values import INT_MAX, INT_MIN
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -21,7 +22,7 @@ class SharedData:
     """An array in the shared DRAM, which kernels take by reference."""
 
     shape: tuple[int, ...]
-    _item: int
+    _dtype: DType
     _address: int
     _allocation: Any
 

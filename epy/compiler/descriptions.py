@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
+from epy.machine.dtypes import DType
 from epy.machine.values import Tag
 
 # Deeper data is described as ANYTHING, which is always right but runs more slowly.
@@ -16,7 +17,9 @@ class TooDeep(Exception):
     """Ends a description that has passed MAX_DESCRIBED_DEPTH."""
 
 
-class Special(Enum):
+class Refinement(Enum):
+    """What may be known of a value, other than just its tag."""
+
     ZERO = "zero"  # the int 0, whose bits are also those of 0.0
     ANYTHING = "anything"
 
@@ -33,7 +36,7 @@ class Container:
 
 @dataclass(frozen=True)
 class Array:
-    item: int | None  # a key of ARRAY_DTYPES, if known
+    dtype: DType | None  # if known
     ndim: int | None
     near: bool = True
     origin: object = None  # in a type: the input that it is, or is a view of
@@ -41,9 +44,9 @@ class Array:
 
 
 # The value is one of these.
-Description = frozenset[Tag | Special | Container | Array]
+Description = frozenset[Tag | Refinement | Container | Array]
 
-ANYTHING: Description = frozenset([Special.ANYTHING])
+ANYTHING: Description = frozenset([Refinement.ANYTHING])
 
 
 @dataclass(frozen=True)
@@ -53,4 +56,3 @@ class Inputs:
     values: tuple[Description, ...]  # the arguments, then the captures
     residents: tuple[Description, ...]
     aliased: bool  # some list or array is reached by more than one way
-    spill: bool

@@ -1,4 +1,4 @@
-"""The types that inference works with.
+"""The types of the IR.
 
 A type is the set of what a value may be. Lists and tuples are told apart by where they are made, and each
 such site knows everything that is ever stored in its objects, through any alias.
@@ -6,28 +6,40 @@ such site knows everything that is ever stored in its objects, through any alias
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
+from epy.compiler.descriptions import Array, Refinement
+from epy.machine.dtypes import DTYPES
+from epy.machine.values import REFERENCES, SEQUENCES, TYPE_NAMES, Tag
 
-from epy.compiler.descriptions import Array, Special
-from epy.compiler.ir import Constant, Function
-from epy.machine.values import ARRAY_DTYPES, TYPE_NAMES, Item, Tag
+_function_numbers = itertools.count(1)
 
 
 @dataclass(eq=False)
 class Site:
+    """An allocation site: all the lists, or all the tuples, that one place makes."""
+
     tag: Tag
     near: bool
     items: Type = frozenset()
     fields: list[Type] | None = None  # for a tuple that always has this many
 
 
-Atom = Tag | Special | Site | Array | Function
+class KnownFunction:
+    """A function as a value. `ir.Function` adds its code."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.number = next(_function_numbers)  # its bits on a core
+        self.outer: KnownFunction | None = None  # the helper whose locals it uses, and must not outlive
+
+
+Atom = Tag | Refinement | Site | Array | KnownFunction
 Type = frozenset[Atom]
 
-ZERO = Special.ZERO
+ZERO = Refinement.ZERO
 NOTHING: Type = frozenset()
 INT_ATOMS = frozenset([Tag.BOOL, ZERO, Tag.INT])
 NUMBER_ATOMS = INT_ATOMS | {Tag.UINT, Tag.FLOAT}
@@ -41,7 +53,6 @@ NONE, BOOL, INT, UINT, FLOAT, STR, RANGE, UNBOUND = (
     only(Tag[name]) for name in "NONE BOOL INT UINT FLOAT STR RANGE UNBOUND".split()
 )
 FLOAT_BITS = FLOAT | {ZERO}
-_CONSTANT_TYPES: dict[type, Type] = {type(None): NONE, bool: BOOL, float: FLOAT, np.uint32: UINT}
 
 
 def union(types: Iterable[Type]) -> Type:
@@ -64,8 +75,17 @@ def with_tags(type_: Type, tags: frozenset[Tag]) -> Type:
     return frozenset(atom for atom in type_ if tag_of(atom) in tags)
 
 
+def covers(declared: Type, found: Type) -> bool:
+    """Whether every value of the type `found` is one of the type `declared`."""
+    return found <= declared or (Tag.INT in declared and found - {ZERO} <= declared)
+
+
 def may_be_reference(type_: Type) -> bool:
-    return any(tag_of(atom) >= Tag.RANGE for atom in type_)
+    return not type_ <= NUMBER_ATOMS and not REFERENCES.isdisjoint(map(tag_of, type_))
+
+
+def may_be_sequence(type_: Type) -> bool:
+    return not SEQUENCES.isdisjoint(map(tag_of, type_))
 
 
 def sites_of(type_: Type) -> Iterator[Site]:
@@ -74,6 +94,10 @@ def sites_of(type_: Type) -> Iterator[Site]:
 
 def arrays_of(type_: Type) -> Iterator[Array]:
     return (atom for atom in type_ if isinstance(atom, Array))
+
+
+def may_have_rows(type_: Type) -> bool:
+    return any(array.ndim != 1 for array in arrays_of(type_))
 
 
 def reachable(type_: Type) -> Type:
@@ -88,19 +112,8 @@ def reachable(type_: Type) -> Type:
     return frozenset(found)
 
 
-def constant_type(constant: Constant) -> Type:
-    value = constant.value
-    if isinstance(value, Function):
-        return only(value)
-    if type(value) is int:
-        return INT if value else only(ZERO)
-    return _CONSTANT_TYPES[type(value)]
-
-
 def element_type(array: Array) -> Type:
-    if array.item is None:
-        return BOOL | INT | UINT | FLOAT
-    return INT if array.item == Item.BYTE else only(Tag(array.item))
+    return frozenset(dtype.element for dtype in ([array.dtype] if array.dtype else DTYPES.values()))
 
 
 def indexed(array: Array, count: int) -> Type:
@@ -128,7 +141,7 @@ def item_type(type_: Type, position: int | None = None) -> Type:
 
 
 def outline(type_: Type, depth: int = 2) -> frozenset[object]:
-    """Calls whose arguments have the same outlines share one compiled copy of the function."""
+    """Calls whose arguments have the same outlines share one specialisation of the function."""
 
     def of(atom: Atom) -> object:
         if isinstance(atom, Site):
@@ -138,14 +151,17 @@ def outline(type_: Type, depth: int = 2) -> frozenset[object]:
     return frozenset(map(of, type_))
 
 
-def describe(type_: Type, depth: int = 2) -> str:
-    """For listings."""
+def type_name(type_: Type, depth: int = 2) -> str:
+    """As Python would write it. An array is its dtype with a colon for each dimension."""
 
     def name(atom: Atom) -> str:
         if isinstance(atom, Site):
-            return f"{atom.tag.name.lower()}[{describe(atom.items, depth - 1) if depth else '...'}]"
-        if isinstance(atom, Array) and atom.item and atom.ndim:
-            return f"{ARRAY_DTYPES[atom.item]}[{', '.join(':' * atom.ndim)}]"
-        return TYPE_NAMES[tag_of(atom)]
+            inside = [type_name(part, depth - 1) for part in atom.fields or [atom.items]] if depth else []
+            if atom.tag is Tag.TUPLE and not atom.fields and depth:
+                inside.append("...")
+            return TYPE_NAMES[atom.tag] + (f"[{', '.join(inside)}]" if inside and atom.items else "")
+        if isinstance(atom, Array) and atom.dtype and atom.ndim:
+            return f"{atom.dtype.name}[{', '.join(':' * atom.ndim)}]"
+        return "None" if atom is Tag.NONE else TYPE_NAMES[tag_of(atom)]
 
-    return "any" if Tag.FUNCTION in type_ else " | ".join(sorted(set(map(name, type_))))
+    return "Any" if Tag.FUNCTION in type_ else " | ".join(sorted(set(map(name, type_)))) or "Never"

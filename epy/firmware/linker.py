@@ -6,8 +6,7 @@ import struct
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from epy.compiler.ir import Label
-from epy.compiler.program import Field, Instruction, Literal, Program, Slot
+from epy.compiler.bytecode.program import Bytecode, Field, Instruction, Label, Literal, Slot
 from epy.firmware import Firmware, Routine
 from epy.firmware.paging import paged, size_of
 from epy.firmware.pairing import paired
@@ -21,10 +20,10 @@ _ROOM_FOR_DATA = 4096
 
 @dataclass(eq=False)
 class Linked:
-    program: Program
+    program: Bytecode
     slots: int  # the address of the first
     code: int  # where `data` goes
-    window: int  # the end of the bytecode that is always in the core
+    page_frame: int  # where a page goes, which is the end of the bytecode that is always in the core
     addresses: list[int]  # of the instructions, with their pages in the upper half, and of their end
     routines: list[Routine]
     inputs_bytes: int  # of the block that brings its inputs
@@ -59,7 +58,7 @@ class Linked:
 
     def instruction_before(self, pc: int) -> Instruction | None:
         """The one that a core is running when its pc has this value."""
-        pc = pc if pc & 0xFFFF > self.window else pc & 0xFFFF
+        pc = pc if pc & 0xFFFF > self.page_frame else pc & 0xFFFF
         if not self.addresses[0] < pc <= self.addresses[-1]:
             return None
         return self.program.instructions[bisect.bisect_left(self.addresses, pc) - 1]
@@ -88,13 +87,13 @@ def _relocated(routine: Routine, places: dict[Routine, int]) -> bytes:
     return bytes(data)
 
 
-def link(program: Program, firmware: Firmware, code_shared: bool | None = False) -> Linked:
-    """With `code_shared` the bytecode stays in DRAM. With None, what would crowd out the data does."""
+def link(program: Bytecode, firmware: Firmware, in_dram: bool | None = False) -> Linked:
+    """With `in_dram` the bytecode stays in DRAM. With None, what would crowd out the data does."""
     room = CORE_BYTES - firmware.addresses["heap_start"]
     linked = _laid_out(program, firmware, [0] * len(program.instructions), {})
-    if code_shared or (code_shared is None and linked.size > room - _ROOM_FOR_DATA):
-        bytecode = linked.window - linked.addresses[0]
-        kept = 0 if code_shared else room - _ROOM_FOR_DATA - 2 * PAGE_BYTES - (linked.size - bytecode)
+    if in_dram or (in_dram is None and linked.size > room - _ROOM_FOR_DATA):
+        bytecode = linked.page_frame - linked.addresses[0]
+        kept = 0 if in_dram else room - _ROOM_FOR_DATA - 2 * PAGE_BYTES - (linked.size - bytecode)
         program, pages = paged(program, kept)
         linked = _laid_out(program, firmware, pages, {})
     elif pairs := paired(program, firmware, PROGRAM_RESERVE - linked.size):  # so they take nothing from data
@@ -113,33 +112,33 @@ def link(program: Program, firmware: Firmware, code_shared: bool | None = False)
     return linked
 
 
-def _literals(program: Program) -> list[Literal]:
+def _literals(program: Bytecode) -> list[Literal]:
     return list(
         dict.fromkeys(f for step in program.instructions for f in step.fields if isinstance(f, Literal))
     )
 
 
-def _laid_out(program: Program, firmware: Firmware, pages: list[int], pairs: dict[int, str]) -> Linked:
+def _laid_out(program: Bytecode, firmware: Firmware, pages: list[int], pairs: dict[int, str]) -> Linked:
     steps = program.instructions
     names = [
         field for step in steps for field in (step.opcode.handler, *step.fields) if isinstance(field, str)
     ]
     routines = _needed(firmware, [*names, *pairs.values()])
-    window = (
+    page_frame = (
         CORE_BYTES - sum(round_up(len(routine.data)) for routine in routines) - PAGE_BYTES * bool(pages[-1])
     )
-    address = window - sum(size_of(step) for step, page in zip(steps, pages, strict=True) if not page)
+    address = page_frame - sum(size_of(step) for step, page in zip(steps, pages, strict=True) if not page)
     code = address - VALUE.size * len(_literals(program))
     addresses = []
     for step, page, previous in zip(steps, pages, [0, *pages], strict=False):
-        addresses.append(address if page == previous else page << 16 | window)
+        addresses.append(address if page == previous else page << 16 | page_frame)
         address = addresses[-1] + size_of(step)
     inputs_bytes = BLOCK.size + VALUE.size * program.inputs
     return Linked(
         program,
         code - VALUE.size * program.slots,
         code,
-        window,
+        page_frame,
         [*addresses, address],
         routines,
         inputs_bytes,
@@ -171,7 +170,7 @@ def _encode(linked: Linked, firmware: Firmware) -> None:
     parts = [
         *(VALUE.pack(literal.bits, literal.tag) for literal in literals),
         bytes(pages[0]),
-        bytes(top - linked.window),
+        bytes(top - linked.page_frame),
     ]
     linked.data = b"".join([*parts, *(_relocated(routine, places) for routine in linked.routines)])
     linked.pages = b"".join(page.ljust(PAGE_BYTES, b"\0") for page in pages[1:])

@@ -4,8 +4,9 @@ import functools
 import struct
 
 from epy.compiler import native
+from epy.compiler.bytecode.program import Addresses
 from epy.compiler.native.assembly import Label, Line, Register, Resolve, encode, text
-from epy.compiler.program import Layout
+from epy.compiler.options import Options
 from epy.firmware import Firmware
 from epy.firmware.linker import Linked
 from epy.machine.protocol import COMMAND, LAUNCH
@@ -15,9 +16,9 @@ _ROOM_FOR_RECURSION = 2048  # between it and the slots; deeper recursion makes i
 _LINK = Register(14)
 
 
-def _layout(linked: Linked, firmware: Firmware) -> Layout:
+def _layout(linked: Linked, firmware: Firmware) -> Addresses:
     launch, command = firmware.addresses["launch"], firmware.addresses["command"]
-    return Layout(
+    return Addresses(
         linked.slots,
         -_ROOM_FOR_RECURSION * any(step.saved for step in linked.program.instructions),
         linked.addresses,
@@ -35,7 +36,7 @@ def _layout(linked: Linked, firmware: Firmware) -> Layout:
     )
 
 
-def _switch(entries: dict[int, int], linked: Linked, layout: Layout) -> list[Line]:
+def _switch(entries: dict[int, int], linked: Linked, layout: Addresses) -> list[Line]:
     """The function that swaps each region's address with the handler in its first instruction."""
     place, handler, change = map(Register, range(3))
     lines = []
@@ -72,11 +73,11 @@ def _listing(
     return shown
 
 
-def add_machine_code(linked: Linked, firmware: Firmware, fastmath: bool) -> None:
+def add_machine_code(linked: Linked, firmware: Firmware, options: Options) -> None:
     program, layout = linked.program, _layout(linked, firmware)
     end = linked.slots + layout.spare
     plan = native.plan(
-        program, layout, 0 if linked.pages else (end - firmware.addresses["heap_start"]) // 2, fastmath
+        program, layout, 0 if linked.pages else (end - firmware.addresses["heap_start"]) // 2, options
     )
     starts = {region.entry: 0 for region in plan.regions}
     spilled = round_up(4 * max((region.spilled for region in plan.regions), default=0))

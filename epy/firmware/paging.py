@@ -1,10 +1,9 @@
-"""Cuts bytecode that is too large for a core into pages, which stay in DRAM and take turns in one window."""
+"""Cuts bytecode that is too large for a core into pages, which stay in DRAM and take turns in one page frame."""
 
 import dataclasses
 import itertools
 
-from epy.compiler.ir import Label
-from epy.compiler.program import Instruction, Program
+from epy.compiler.bytecode.program import Bytecode, Instruction, Label
 from epy.machine.opcodes import OPCODES
 from epy.machine.protocol import PAGE_BYTES
 from epy.machine.record import round_up
@@ -39,11 +38,11 @@ def _pages_of(instructions: list[Instruction], kept_bytes: int) -> list[int]:
     return pages
 
 
-def paged(program: Program, kept_bytes: int) -> tuple[Program, list[int]]:
+def paged(program: Bytecode, kept_bytes: int) -> tuple[Bytecode, list[int]]:
     """The program in the order of its pages, with every jump to another going through a turn; and each one's page."""
     old = program.instructions
     pages = _pages_of(old, kept_bytes)
-    result = dataclasses.replace(program, instructions=[], labels={})
+    result = dataclasses.replace(program, instructions=[], labels={}, known={}, loops=[])
     new_pages: list[int] = []
     starts = [Label() for _ in old]
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from epy.compiler.program import Frame, Instruction, Program
+from epy.compiler.bytecode.program import Bytecode, Frame, Instruction
 from epy.firmware import Firmware
 from epy.machine.opcodes import Role
 from epy.machine.pairs import PAIRS, Pair
@@ -17,19 +17,19 @@ def _handler(first: Instruction, second: Instruction) -> str | None:
         return None
     result = first.fields[0] if first.opcode.roles[0] is Role.OUT else None
     passed = "".join(
-        letter
-        for letter, role, field in zip("abc", second.opcode.roles, second.fields, strict=False)
+        name
+        for name, role, field in zip("abc", second.opcode.roles, second.fields, strict=False)
         if role is not Role.OUT and field == result
     )
     return _HANDLERS.get(Pair(first.opcode.name, second.opcode.name, passed or "none"))
 
 
-def _depths(program: Program) -> list[int]:
+def _depths(program: Bytecode) -> list[int]:
     """How many loops lie around each instruction, with those around its calls. Recursion counts as one."""
     steps = program.instructions
     depths = [0] * len(steps)
-    for loop in program.loops():
-        for at in loop:
+    for loop in program.loops:
+        for at in loop.positions:
             depths[at] += 1
     around: dict[Frame, int] = defaultdict(int)
     for depth, step in zip(depths, steps, strict=True):
@@ -39,7 +39,7 @@ def _depths(program: Program) -> list[int]:
     return [depth + around[step.frame] for depth, step in zip(depths, steps, strict=True)]
 
 
-def paired(program: Program, firmware: Firmware, room: int) -> dict[int, str]:
+def paired(program: Bytecode, firmware: Firmware, room: int) -> dict[int, str]:
     """The handler for the first of each pair, by position. Inner loops have first call on the `room`, in bytes."""
     steps, depths = program.instructions, _depths(program)
     chosen: dict[int, str] = {}

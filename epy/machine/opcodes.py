@@ -1,13 +1,17 @@
-"""The virtual machine's instructions.
+"""The one table of operations: the virtual machine's instructions, and what each of them does.
 
 An instruction is a row of 16-bit fields, padded to whole double words: the address of its handler in the
 firmware, then its operands. Every variable, temporary and constant has a slot at a fixed address, which
 holds a tagged value, and operands are those addresses. Typed instructions trust the compiler and read no
 tags; all of them write one.
+
+A node of the IR has the effects of the most general instruction that it may become.
 """
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, Flag, auto
+
+from epy.machine.values import Tag
 
 
 class Role(Enum):
@@ -21,13 +25,35 @@ class Role(Enum):
     OUTS = "outs"  # a count, then that many slots to write
 
 
-@dataclass(frozen=True)
+READ_ROLES = (Role.IN, Role.INS, Role.BOTH)
+WRITTEN_ROLES = (Role.OUT, Role.OUTS, Role.BOTH)
+
+
+class Effect(Flag):
+    """What an instruction may do, besides reading and writing its operands' slots."""
+
+    PURE = 0
+    READS = auto()  # the items of a sequence
+    WRITES = auto()  # the items of a list or an array, or their number
+    ALLOCATES = auto()  # more than a few bytes of heap
+    REPLACES = auto()  # the old value of its result need not fit beside the new one
+    VIEWS = auto()  # gives a view of an array
+    FAULTS = auto()
+    RANDOM = auto()  # moves the core's generator on
+    HOST = auto()  # waits for the host
+    COMMUNICATES = auto()  # with other cores
+    WAITS = auto()  # for other cores, and so may be part of a deadlock
+
+
+@dataclass(frozen=True, eq=False)
 class Opcode:
     name: str
     roles: tuple[Role, ...]
-    effect: str
-    allocates: bool  # may need more than a few bytes of heap
+    effects: Effect
+    meaning: str  # the operands are A, B, C and so on
+    gives: Tag | None  # the result's tag, if it is always the same
     continues: bool  # the next instruction may follow it
+    shown_as: str  # what reports and profiles call a wait in it
 
     @property
     def handler(self) -> str:
@@ -37,150 +63,162 @@ class Opcode:
 OPCODES: dict[str, Opcode] = {}
 
 
-def _define(names: str, roles: str, effect: str, allocates: bool = False, continues: bool = True) -> None:
+def _define(
+    names: str,
+    roles: str,
+    effects: str,
+    meaning: str,
+    gives: Tag | None = None,
+    continues: bool = True,
+    shown_as: str = "",
+) -> None:
+    """`effects` are names of `Effect`, in lower case. An instruction that has none must say "pure"."""
+    if not effects:
+        raise ValueError(f"{names} declares no effects")
+    declared = Effect(sum(Effect[word.upper()].value for word in effects.split()))
     for name in names.split():
-        OPCODES[name] = Opcode(name, tuple(map(Role, roles.split())), effect, allocates, continues)
+        OPCODES[name] = Opcode(
+            name, tuple(map(Role, roles.split())), declared, meaning, gives, continues, shown_as
+        )
 
 
-# In the effects, the operands are A, B, C and so on.
+# fmt: off
 
-_define("move", "out in", "A = B")
-_define("clear", "out number", "unbind B slots, from A on")
-_define("check_tag", "in number number", "unless A's tag is in the set B, fault C")
-_define("fail", "number", "fault A", continues=False)
+# Slots and jumps
+_define("move", "out in", "pure", "A = B")
+_define("clear", "out number", "pure", "unbind B slots, from A on")
+_define("check_tag", "in number number", "faults", "unless A's tag is in the set B, fault C")
+_define("fail", "number", "faults", "fault A", continues=False)
+_define("jump", "label", "pure", "go to A", continues=False)
+_define("jump_lt_int jump_le_int jump_eq_int jump_ne_int", "label in in", "pure", "if B op C, go to A")
+_define("jump_lt_float jump_le_float jump_eq_float", "label in in", "pure", "if B op C, go to A")
+_define("jump_not_lt_float jump_not_le_float jump_not_eq_float", "label in in", "pure", "unless B op C, go to A")
+_define("jump_order", "label in in number routine", "reads faults",
+        "if the Order of B and C is in the set D, go to A; E compares sequences")
+_define("jump_is jump_is_not", "label in in", "pure", "if B is (not) C, go to A")
+_define("jump_tag", "label in number", "pure", "if B's tag is in the set C, go to A")
+_define("jump_truth", "label in number", "faults", "if bool(B) == C, go to A")
+_define("loop_up", "label both in", "pure", "if B + 1 < C, add 1 to B and go to A")
+_define("loop_step", "label both in in", "pure", "if B + D is short of C, add D to B and go to A")
+_define("jump_range_empty", "label in in in", "faults", "if range(B, C, D) is empty, go to A")
+_define("next_word", "label out in both", "reads", "if D < len(C): B = C[D], add 1 to D and go to A")
+_define("next_item", "label out in both", "reads faults", "likewise, for anything but a str or rows of an array")
+_define("next_any", "label out in both", "reads views faults", "likewise, for anything")
 
-_define("jump", "label", "go to A", continues=False)
-_define("jump_lt_int jump_le_int jump_eq_int jump_ne_int", "label in in", "if B op C, go to A")
-_define("jump_lt_float jump_le_float jump_eq_float", "label in in", "if B op C, go to A")
-_define("jump_not_lt_float jump_not_le_float jump_not_eq_float", "label in in", "unless B op C, go to A")
-_define(
-    "jump_order",
-    "label in in number routine",
-    "if the Order of B and C is in the set D, go to A; E compares sequences",
-)
-_define("jump_is jump_is_not", "label in in", "if B is (not) C, go to A")
-_define("jump_tag", "label in number", "if B's tag is in the set C, go to A")
-_define("jump_truth", "label in number", "if bool(B) == C, go to A")
-_define("loop_up", "label both in", "if B + 1 < C, add 1 to B and go to A")
-_define("loop_step", "label both in in", "if B + D is short of C, add D to B and go to A")
-_define("jump_range_empty", "label in in in", "if range(B, C, D) is empty, go to A")
-_define(
-    "next_word next_item next_any", "label out in both", "if D < len(C): B = C[D], add 1 to D and go to A"
-)
+# Calls, and the launch
+_define("call", "label out out", "pure", "note the return address in B and go to A; the result goes to C")
+_define("return", "in in", "pure", "give A to the call that noted its address in B", continues=False)
+_define("turn_page", "label number", "pure", "bring in the page B of the bytecode, and go to A", continues=False)
+_define("call_paged", "label out out", "pure", "as call, noting the page too")
+_define("return_paged", "in in", "pure", "as return, bringing that page back", continues=False)
+_define("push", "ins", "faults", "save the slots across a recursive call")
+_define("pop", "outs", "pure", "restore them")
+_define("take_inputs", "outs", "pure", "the slots = the values that the host sent with the launch")
+_define("bind_variable", "both", "faults", "until the launch ends, A is the resident variable whose id it holds")
+_define("ask_host", "out ins", "host reads allocates faults", "A = the host's answer to the values",
+        shown_as="host request")
+_define("finish", "in", "reads faults", "end the launch with the result A", continues=False)
 
-_define("call", "label out out", "note the return address in B and go to A; the result goes to C")
-_define("return", "in in", "give A to the call that noted its address in B", continues=False)
-_define("turn_page", "label number", "bring in the page B of the bytecode, and go to A", continues=False)
-_define("call_paged", "label out out", "as call, noting the page too")
-_define("return_paged", "in in", "as return, bringing that page back", continues=False)
-_define("push", "ins", "save the slots across a recursive call")
-_define("pop", "outs", "restore them")
+# Numbers
+_define("add_int sub_int mul_int", "out in in", "faults", "A = B op C, which must fit")
+_define("floordiv_int mod_int pow_int lshift_int rshift_int", "out in in", "faults", "A = B op C, which must fit")
+_define("add_wrap sub_wrap mul_wrap pow_wrap", "out in in", "pure",
+        "A = the low 32 bits of B op C, as a uint32 if either is one")
+_define("floordiv_wrap lshift_wrap", "out in in", "faults", "likewise")
+_define("add_wrap_int sub_wrap_int mul_wrap_int", "out in in", "pure", "likewise for ints")
+_define("and_bits or_bits xor_bits", "out in in", "pure", "A = B op C, with the wider tag of the two")
+_define("floordiv_uint mod_uint", "out in in", "faults", "A = B op C")
+_define("rshift_uint", "out in in", "pure", "A = B >> C")
+_define("add_float sub_float mul_float", "out in in", "pure", "A = B op C")
+_define("div_float floordiv_float mod_float pow_float", "out in in", "faults", "A = B op C")
+_define("square_float", "out in", "faults", "A = B ** 2")
+_define("pow_signed", "out in in", "faults", "A = B ** C for ints, where a negative C gives a float")
+_define("pow_signed_wrap", "out in in", "faults", "likewise, wrapping")
+_define("arithmetic", "out in in routine routine routine routine", "faults",
+        "promote B and C, and hand over to D for ints, E for uint32, F for floats or G for the rest")
+_define("arithmetic_or_sequences", "out in in routine routine routine routine",
+        "reads writes allocates replaces faults", "likewise, where G is one of the instructions on sequences")
+_define("negate absolute", "out in number", "faults", "A = op B, wrapping if C")
+_define("positive invert", "out in", "faults", "A = op B")
+_define("int_to_float", "out in", "pure", "A = float(B)", Tag.FLOAT)
+_define("to_float", "out in", "faults", "A = float(B)", Tag.FLOAT)
+_define("to_int", "out in number", "faults", "A = int(B), wrapping if C", Tag.INT)
+_define("to_uint", "out in number", "faults", "A = uint32(B), wrapping if C", Tag.UINT)
+_define("to_index", "out in", "faults", "A = B as an int, which it must be in all but its tag", Tag.INT)
+_define("to_whole", "out in routine", "faults", "A = int(C(B)), where C rounds floats", Tag.INT)
+_define("math1", "out in routine number", "faults", "A = C(B); fault D if that alone is infinite", Tag.FLOAT)
+_define("math2", "out in in routine", "faults", "A = D(B, C)", Tag.FLOAT)
+_define("round_digits", "out in in", "faults", "A = round(B, C) for a float", Tag.FLOAT)
+_define("random_bits", "out", "random", "A = 32 random bits", Tag.UINT)
+_define("random_float", "out", "random", "A = a random float, at least 0 and below 1", Tag.FLOAT)
+_define("random_seed", "in", "random faults", "restart this core's random numbers from A")
 
-_define("take_inputs", "outs", "the slots = the values that the host sent with the launch")
-_define("bind_variable", "both", "until the launch ends, A is the resident variable whose id it holds")
-_define("ask_host", "out ins", "A = the host's answer to the values", allocates=True)
-_define("finish", "in", "end the launch with the result A", continues=False)
+# Sequences
+_define("length", "out in", "faults", "A = len(B)", Tag.INT)
+_define("check_length", "in number", "faults", "A must be a sequence of B items")
+_define("get_word get_byte", "out in in", "reads faults", "A = B[C], for items of that width in core memory")
+_define("get_item", "out in in", "reads faults", "A = B[C], for anything but a str or rows of an array")
+_define("get_any", "out in in", "reads views faults", "A = B[C]")
+_define("set_word", "in in in", "writes faults", "B[C] = A, for items with A's tag in core memory")
+_define("set_any", "in in in routine routine", "reads writes faults", "B[C] = A, by D for a list and E for an array")
+_define("get_2d", "out in in in", "reads faults", "A = B[C, D], for an array of words in core memory")
+_define("set_2d", "in in in in", "writes faults", "B[C, D] = A, likewise")
+_define("get_at", "out in number ins", "reads views faults", "A = B[i, j, ...], or if C, B[i][j]...")
+_define("set_at", "in in number routine routine ins", "reads writes faults",
+        "B[i, j, ...] = A, or if C, B[i][j]... = A; D and E as above")
+_define("build", "out number ins", "allocates faults", "A = a list or tuple, by the tag B, of the values")
+_define("fill", "out in in", "allocates replaces faults", "A = [B] * C")
+_define("concatenate", "out in in", "reads allocates faults", "A = B + C")
+_define("repeat", "out in in", "reads allocates replaces faults", "A = B * C")
+_define("extend_in_place repeat_in_place", "out in in", "reads writes allocates faults",
+        "A = B + C, or B * C, changing B if it is a list")
+_define("slice", "out in in in in", "reads allocates views faults", "A = B[C:D:E]")
+_define("slice_range", "out in in in in", "faults", "A = the range of indexes in B[C:D:E]", Tag.RANGE)
+_define("convert", "out in number", "reads allocates faults", "A = a copy of B with the tag C, or its own if 0")
+_define("make_range", "out in in in", "faults", "A = range(B, C, D)", Tag.RANGE)
+_define("append", "in in", "writes allocates faults", "A.append(B)")
+_define("move_item", "in in in", "writes faults", "A.insert(C, A.pop(B))")
+_define("truncate", "in in", "writes", "del A[B:]")
+_define("ordinal", "out in", "reads faults", "A = ord(B)", Tag.INT)
+_define("character", "out in", "faults", "A = chr(B)", Tag.STR)
 
-_define("add_int sub_int mul_int", "out in in", "A = B op C, which must fit")
-_define("floordiv_int mod_int pow_int lshift_int rshift_int", "out in in", "A = B op C, which must fit")
-_define(
-    "add_wrap sub_wrap mul_wrap floordiv_wrap pow_wrap lshift_wrap",
-    "out in in",
-    "A = the low 32 bits of B op C, as a uint32 if either is one",
-)
-_define("add_wrap_int sub_wrap_int mul_wrap_int", "out in in", "likewise for ints")
-_define("and_bits or_bits xor_bits", "out in in", "A = B op C, with the wider tag of the two")
-_define("floordiv_uint mod_uint rshift_uint", "out in in", "A = B op C")
-_define("add_float sub_float mul_float div_float", "out in in", "A = B op C")
-_define("floordiv_float mod_float pow_float", "out in in", "A = B op C")
-_define("square_float", "out in", "A = B ** 2")
-_define("pow_signed", "out in in", "A = B ** C for ints, where a negative C gives a float")
-_define("pow_signed_wrap", "out in in", "likewise, wrapping")
-_define(
-    "arithmetic",
-    "out in in routine routine routine routine",
-    "promote B and C, and hand over to D for ints, E for uint32, F for floats or G for the rest",
-)
-_define("arithmetic_or_sequences", "out in in routine routine routine routine", "likewise", allocates=True)
-_define("negate absolute", "out in number", "A = op B, wrapping if C")
-_define("positive invert", "out in", "A = op B")
-_define("int_to_float", "out in", "A = float(B)")
-_define("to_float", "out in", "A = float(B)")
-_define("to_int to_uint", "out in number", "A = the number B, converted; an integer wraps if C")
-_define("to_index", "out in", "A = B as an int, which it must be in all but its tag")
-_define("to_whole", "out in routine", "A = int(C(B)), where C rounds floats")
-_define("math1", "out in routine number", "A = C(B); fault D if that alone is infinite")
-_define("math2", "out in in routine", "A = D(B, C)")
-_define("round_digits", "out in in", "A = round(B, C) for a float")
-_define("random_bits", "out", "A = 32 random bits, as a uint32")
-_define("random_float", "out", "A = a random float, at least 0 and below 1")
-_define("random_seed", "in", "restart this core's random numbers from A")
+# Arrays
+_define("new_array", "out in in ins", "reads allocates replaces faults",
+        "A = an array full of C, with the kind of item B or that of the array B")
+_define("shape", "out in", "faults", "A = B.shape")
+_define("dimension", "out in in", "faults", "A = B.shape[C]", Tag.INT)
+_define("array_size array_ndim", "out in", "pure", "A = B.size, or B.ndim", Tag.INT)
+_define("flatten", "out in", "views faults", "A = B.ravel()")
+_define("assign_array", "in in", "reads writes faults", "A[...] = B")
 
-_define("length", "out in", "A = len(B)")
-_define("check_length", "in number", "A must be a sequence of B items")
-_define("get_word get_byte", "out in in", "A = B[C], for items of that width in core memory")
-_define("get_item", "out in in", "A = B[C], for anything but a str or rows of an array")
-_define("get_any", "out in in", "A = B[C]")
-_define("set_word", "in in in", "B[C] = A, for items with A's tag in core memory")
-_define("set_any", "in in in routine routine", "B[C] = A, by D for a list and E for an array")
-_define("get_2d", "out in in in", "A = B[C, D], for an array of words in core memory")
-_define("set_2d", "in in in in", "B[C, D] = A, likewise")
-_define("get_at", "out in number ins", "A = B[i, j, ...], or if C, B[i][j]...")
-_define(
-    "set_at",
-    "in in number routine routine ins",
-    "B[i, j, ...] = A, or if C, B[i][j]... = A; D and E as above",
-)
-_define("build", "out number ins", "A = a list or tuple, by the tag B, of the values", allocates=True)
-_define("fill", "out in in", "A = [B] * C; the old A need not fit beside it", allocates=True)
-_define("concatenate repeat", "out in in", "A = B + C, or B * C", allocates=True)
-_define("extend_in_place repeat_in_place", "out in in", "likewise, changing B if a list", allocates=True)
-_define("slice", "out in in in in", "A = B[C:D:E]", allocates=True)
-_define("slice_range", "out in in in in", "A = the range of indexes in B[C:D:E]")
-_define("convert", "out in number", "A = a copy of B with the tag C, or its own if 0", allocates=True)
-_define("make_range", "out in in in", "A = range(B, C, D)")
-_define("append", "in in", "A.append(B)", allocates=True)
-_define("move_item", "in in in", "A.insert(C, A.pop(B))")
-_define("truncate", "in in", "del A[B:]")
-_define("ordinal character", "out in", "A = ord(B), or chr(B)")
+# Other cores
+_MESSAGE = "communicates waits faults"
+_define("core_id core_count physical_core_id", "out", "pure", "A = that number", Tag.INT)
+_define("send", "in in routine", f"{_MESSAGE} reads", "send A to the rank B; C writes lists and arrays",
+        shown_as="send")
+_define("receive", "out in number", f"{_MESSAGE} allocates",
+        "A = the next value from the rank B; if C, the old A need not fit beside it", shown_as="recv")
+_define("exchange", "out in in in routine", f"{_MESSAGE} reads allocates", "send B to C while A is received from D",
+        shown_as="sendrecv")
+_define("probe", "out in", "communicates faults", "A = whether the rank B is waiting to send here", Tag.BOOL)
+_define("broadcast", "out in in routine", f"{_MESSAGE} reads allocates", "A = the B of the rank C", shown_as="bcast")
+_define("sync", "in", _MESSAGE, "wait until every core has come to the Collective A", shown_as="sync")
+_define("reduce", "out in in routine number", _MESSAGE, "A = every core's B, combined by D for the Collective C + E",
+        shown_as="reduce")
 
-_define(
-    "new_array",
-    "out in in ins",
-    "A = an array full of C, with the item kind B or that of the array B; the old A need not fit beside it",
-    allocates=True,
-)
-_define("shape", "out in", "A = B.shape")
-_define("dimension", "out in in", "A = B.shape[C]")
-_define("array_size array_ndim", "out in", "A = B.size, or B.ndim")
-_define("flatten", "out in", "A = B.ravel()")
-_define("assign_array", "in in", "A[...] = B")
+# ePython's own ways
+_define("c_divide c_remainder", "out in in", "faults", "A = B op C for ints, as in C", Tag.INT)
+_define("apply1", "out in routine", "pure", "A = C(B), which may be infinite or NaN", Tag.FLOAT)
+_define("apply2", "out in in routine", "pure", "A = D(B, C), likewise", Tag.FLOAT)
+_define("set_cell", "in in in", "writes allocates faults", "B[C] = A, in a list that grows to take it")
+_define("fix_length", "in", "writes", "the list A may not grow")
+_define("cell_offset", "out in ins", "reads faults", "A = where [i][j]... lies in an array of the shape B", Tag.INT)
+_define("post", "in in", _MESSAGE, "leave A for the core B, once it has taken the last", shown_as="send")
+_define("take_post", "out in", _MESSAGE, "A = what the core B leaves here", shown_as="recv")
+_define("has_post is_taken", "out in", "communicates",
+        "A = whether the core B has left something, or taken what it was left", Tag.BOOL)
+_define("await_taken", "in", _MESSAGE, "wait until the core A has taken what it was left", shown_as="send")
+_define("post_reduce", "out in in in", _MESSAGE,
+        "A = B, combined for the Collective C with that of each core in the set D", shown_as="reduce")
 
-_define("core_id core_count physical_core_id", "out", "A = that number")
-_define("send", "in in routine", "send A to the rank B; C writes lists and arrays")
-_define(
-    "receive",
-    "out in number",
-    "A = the next value from the rank B; if C, the old A need not fit beside it",
-    allocates=True,
-)
-_define("exchange", "out in in in routine", "send B to C while A is received from D", allocates=True)
-_define("probe", "out in", "A = whether the rank B is waiting to send here")
-_define("broadcast", "out in in routine", "A = the B of the rank C", allocates=True)
-_define("sync", "in", "wait until every core has come to the Collective A")
-_define("reduce", "out in in routine number", "A = every core's B, combined by D for the Collective C + E")
-
-# ePython's own ways.
-_define("c_divide c_remainder", "out in in", "A = B op C for ints, as in C")
-_define("apply1", "out in routine", "A = C(B), which may be infinite or NaN")
-_define("apply2", "out in in routine", "A = D(B, C), likewise")
-_define("set_cell", "in in in", "B[C] = A, in a list that grows to take it", allocates=True)
-_define("fix_length", "in", "the list A may not grow")
-_define("cell_offset", "out in ins", "A = where [i][j]... lies in an array of the shape B")
-_define("post", "in in", "leave A for the core B, once it has taken the last")
-_define("take_post", "out in", "A = what the core B leaves here")
-_define("has_post is_taken", "out in", "A = whether the core B has left something, or taken what it was left")
-_define("await_taken", "in", "wait until the core A has taken what it was left")
-_define(
-    "post_reduce", "out in in in", "A = B, combined for the Collective C with that of each core in the set D"
-)
+# fmt: on

@@ -109,7 +109,7 @@ LAUNCH = Record(
     Field("inputs_end", "I", "and its inputs, so that their first block, which is soon garbage, always fits"),
     Field("machine_code", "I", "where the machine code that follows the program in DRAM may go, or 0"),
     Field("machine_code_end", "I", "its end"),
-    Field("window", "I", "where a page of bytecode goes"),
+    Field("page_frame", "I", "where a page of bytecode goes"),
     Field("pages", "I", "DRAM address of the first"),
     Field("entry", "I", "address of the first instruction"),
     Field("number", "I", "the doorbell's `stop` ends the launch that has this number"),
@@ -167,8 +167,8 @@ MESH = Record(
 # ePython's messages are single values between the chip's own core numbers, and outlast launches.
 POST = Record(
     "PostRecord",
-    Field("letters", "Q", "by sender: a value that has not been taken yet", CORES),
-    Field("untaken", "B", "by receiver: 1 while this core's letter lies there", CORES),
+    Field("values", "Q", "by sender: a value that has not been taken yet", CORES),
+    Field("untaken", "B", "by receiver: 1 while this core's value lies there", CORES),
 )
 
 WAIT = Record(

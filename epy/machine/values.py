@@ -44,8 +44,8 @@ class Item(IntEnum):
     SCALARS = 21  # whole values, none of them a reference, which may therefore lie in DRAM
 
 
-class Place(IntEnum):
-    """Where a block's items lie. Bit 0 says that it is in DRAM."""
+class Space(IntEnum):
+    """The memory that a block's items lie in. Bit 0 says that it is DRAM."""
 
     CORE = 0
     FAR = 1  # in the core's own part
@@ -66,13 +66,8 @@ TYPE_NAMES = {tag: tag.name.lower() for tag in Tag} | {
     Tag.UINT: "numpy.uint32",
     Tag.ARRAY: "numpy.ndarray",
 }
-ARRAY_DTYPES: dict[int, str] = {
-    Tag.BOOL: "bool",
-    Tag.INT: "int32",
-    Tag.UINT: "uint32",
-    Tag.FLOAT: "float32",
-    Item.BYTE: "uint8",
-}
+REFERENCES = frozenset(tag for tag in Tag if tag >= Tag.RANGE)
+SEQUENCES = frozenset([Tag.RANGE, Tag.BYTES, Tag.STR, Tag.TUPLE, Tag.LIST, Tag.ARRAY])
 
 INT_MIN = -(2**31)
 INT_MAX = 2**31 - 1
@@ -93,7 +88,7 @@ BLOCK = Record(
     Field("link", "H", "0, except while tracing: the next block reached"),
     Field("item", "B", "the Tag of every item, or an Item"),
     Field("extra_dimensions", "B", "an array's ndim less one"),
-    Field("far", "B", "a Place: not 0 if the items are in DRAM"),
+    Field("far", "B", "a Space: not 0 if the items are in DRAM"),
     Field("tag", "B", "a Tag"),
     Field("length", "I", "what len() gives"),
     Field("data", "I", "address of the first item"),
@@ -128,18 +123,6 @@ def shown_float(value: float) -> float:
     digits = np.format_float_scientific(np.float32(value), unique=True)
     is_round = len(digits.lstrip("-").partition("e")[0]) <= len("1.23456")
     return value if value.is_integer() and abs(value) < 1e16 and not is_round else float(digits)
-
-
-def device_item(dtype: "np.dtype[Any]") -> int:
-    """How a core stores the items of an array of real numbers."""
-    if dtype.kind == "u" and dtype.itemsize == 1:
-        return Item.BYTE
-    return {"b": Tag.BOOL, "i": Tag.INT, "u": Tag.UINT, "f": Tag.FLOAT}[dtype.kind]
-
-
-def stored_dtype(item: int) -> "np.dtype[Any]":
-    """An array's items as they lie in a core, where a bool takes a word."""
-    return np.dtype(ARRAY_DTYPES[Tag.INT if item == Tag.BOOL else item]).newbyteorder("<")
 
 
 def item_bytes(item: int) -> int:

@@ -5,7 +5,7 @@ import struct
 from dataclasses import dataclass
 
 from epy.errors import ChipFailure
-from epy.machine.values import BLOCK, MAX_DIMENSIONS, VALUE, Item, Place, Tag, item_bytes, shape_bytes
+from epy.machine.values import BLOCK, MAX_DIMENSIONS, VALUE, Item, Space, Tag, item_bytes, shape_bytes
 
 
 def damaged(what: str) -> ChipFailure:
@@ -13,7 +13,7 @@ def damaged(what: str) -> ChipFailure:
 
 
 @dataclass(frozen=True)
-class Block:
+class HeapBlock:
     address: int
     size: int
     tag: int
@@ -46,7 +46,7 @@ class Blocks:
             raise damaged(f"{size} bytes at {address:#x} are out of bounds")
         return self._data[start : start + size]
 
-    def at(self, address: int) -> Block:
+    def at(self, address: int) -> HeapBlock:
         size, _, item, extra, far, tag, length, data, owner, _, variable = BLOCK.unpack_from(
             self.read(address, BLOCK.size)
         )
@@ -57,11 +57,11 @@ class Blocks:
             if extra
             else ()
         )
-        return Block(
-            address, size, tag, item, bool(far), far == Place.SHARED, (length, *rest), data, owner, variable
+        return HeapBlock(
+            address, size, tag, item, bool(far), far == Space.SHARED, (length, *rest), data, owner, variable
         )
 
-    def values(self, block: Block) -> list[tuple[int, int]]:
+    def values(self, block: HeapBlock) -> list[tuple[int, int]]:
         """The bits and tag of each item of a block that `holds_values`."""
         data = self.read(block.data, block.items_size)
         if block.item == Item.MIXED:

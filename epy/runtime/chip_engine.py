@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epy.backends import Backend
-from epy.machine.values import stored_dtype
+from epy.machine.dtypes import DType
 from epy.memory import Memory
 from epy.profiling.tally import DeviceIdentity
 from epy.runtime.chip_thread import ChipThread
@@ -55,7 +55,7 @@ class ChipEngine:
         with self._issuing:
             prepared = self.prepare(request)
             job = make(prepared, request.placement, request.timeout, self._names())
-            for name, description in prepared.linked.program.residents_after_success.items():
+            for name, description in prepared.linked.program.summary.residents_after_success.items():
                 self._record(name).note_outcome(
                     job.future, dict.fromkeys(request.placement.cores or (), description)
                 )
@@ -106,8 +106,8 @@ class ChipEngine:
             job = self._issue(Measure(Placement.on([core]), self._names()))
         return job.future.result()
 
-    def stored_dtype(self, item: int) -> np.dtype[Any]:
-        return stored_dtype(item)
+    def stored_dtype(self, dtype: DType) -> np.dtype[Any]:
+        return dtype.stored
 
     def _access(self, allocation: Allocation, job: Job[T]) -> T:
         with self._issuing:

@@ -54,7 +54,7 @@ class BoardRecording(ChipRecording):
         if not self._count:
             return
         may_have_changed = self._kind in (recording.COPY_IN, recording.FREE) or (
-            self._linked and self._linked.program.residents_after
+            self._linked and self._linked.program.summary.residents_after
         )
         cores = [
             core

@@ -6,18 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from epy.machine.dtypes import DTYPES
 from epy.machine.protocol import CORES, FAR_HEAP_BYTES, FAR_HEAPS, SHARED_ARRAYS, SHARED_ARRAYS_BYTES
 from epy.machine.values import (
-    ARRAY_DTYPES,
     ZERO_MARK,
     Item,
     Tag,
     as_int32,
     item_bytes,
     shown_float,
-    stored_dtype,
 )
-from epy.runtime.blocks import Block, Blocks, damaged
+from epy.runtime.blocks import Blocks, HeapBlock, damaged
 
 UNBOUND = object()
 
@@ -35,7 +34,7 @@ class _Decoder:
         self._read_far = read_far
         self._to_show = to_show
         self._made: dict[int, Any] = {}
-        self._unfilled: list[Block] = []
+        self._unfilled: list[HeapBlock] = []
 
     def _scalar(self, bits: int, tag: int) -> Any:
         if tag == Tag.INT:
@@ -56,7 +55,7 @@ class _Decoder:
             raise damaged(f"a value has the tag {tag}")
         return makers[tag](bits)
 
-    def _items(self, block: Block) -> bytes:
+    def _items(self, block: HeapBlock) -> bytes:
         if not block.far:
             return self._blocks.read(block.data, block.items_size)
         start, size = (
@@ -70,11 +69,11 @@ class _Decoder:
         whole = self._read_far(block.data - skipped, (skipped + block.items_size + 7) & ~7)
         return whole[skipped : skipped + block.items_size]
 
-    def _flat(self, block: Block) -> Any:
+    def _flat(self, block: HeapBlock) -> Any:
         data, kind = self._items(block), (block.tag, block.item)
-        if block.tag == Tag.ARRAY and block.item in ARRAY_DTYPES:
-            stored = np.frombuffer(data, stored_dtype(block.item))
-            return stored.astype(ARRAY_DTYPES[block.item]).reshape(block.shape)
+        if block.tag == Tag.ARRAY and block.item in DTYPES:
+            dtype = DTYPES[block.item]
+            return np.frombuffer(data, dtype.stored).astype(dtype.name).reshape(block.shape)
         if kind == (Tag.RANGE, Item.STEPS):
             start, step, stop = struct.unpack("<3i", data)
             return range(start, stop, step)

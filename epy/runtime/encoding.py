@@ -17,13 +17,13 @@ from epy.compiler.descriptions import (
     Array,
     Container,
     Description,
-    Special,
+    Refinement,
     TooDeep,
 )
+from epy.machine.dtypes import DTYPES, FLOAT32, UINT32, DType, device_dtype
 from epy.machine.protocol import CORE_BYTES, FAR_HEAP_BYTES
 from epy.machine.record import round_up
 from epy.machine.values import (
-    ARRAY_DTYPES,
     BLOCK,
     INT_MAX,
     INT_MIN,
@@ -32,14 +32,12 @@ from epy.machine.values import (
     VALUE,
     ZERO_MARK,
     Item,
-    Place,
+    Space,
     Tag,
     as_float32,
-    device_item,
     float_bits,
     item_bytes,
     shape_bytes,
-    stored_dtype,
 )
 from epy.runtime.shared_heap import SharedHeap
 from epy.splitting import Split
@@ -77,7 +75,7 @@ class _Block:
     payload: bytes | None = None  # if known already
     entries: list["tuple[int | _Block, Tag]"] = field(default_factory=list)
     plain_items: Description = frozenset()
-    place: Place = Place.CORE
+    space: Space = Space.CORE
     offset: int = 0
 
     @property
@@ -85,8 +83,8 @@ class _Block:
         return round_up(12 if self.item == Item.STEPS else math.prod(self.shape) * item_bytes(self.item))
 
 
-def array_item(array: NDArray[Any], where: Callable[[], str]) -> int:
-    """How a core stores the array's items, if it can. `where` names the array in errors."""
+def array_dtype(array: NDArray[Any], where: Callable[[], str]) -> DType:
+    """The dtype that the array has on a core, if it can go there. `where` names the array in errors."""
     if array.dtype.kind not in "biuf" or hasattr(array, "mask"):
         what = "a masked array" if hasattr(array, "mask") else f"an array of {array.dtype}"
         raise TypeError(f"{where()} is {what}; a core takes {_SUPPORTED}")
@@ -95,24 +93,22 @@ def array_item(array: NDArray[Any], where: Callable[[], str]) -> int:
             f"{where()} has the shape {array.shape}; a core takes up to {MAX_DIMENSIONS} "
             "dimensions, and sizes that fit a 32-bit int"
         )
-    return device_item(array.dtype)
+    return device_dtype(array.dtype)
 
 
-def as_stored(array: NDArray[Any], item: int, where: Callable[[], str]) -> NDArray[Any]:
+def as_stored(array: NDArray[Any], dtype: DType, where: Callable[[], str]) -> NDArray[Any]:
     """The items of an array of one dimension or more, as they lie in a core."""
     converted: NDArray[Any]
-    if item == Tag.FLOAT:
+    if dtype is FLOAT32:
         converted = as_float32(array)
         lost = np.isinf(converted) & np.isfinite(array)
     else:
         with np.errstate(invalid="ignore"):
-            converted = array.astype(stored_dtype(item), order="C")
+            converted = array.astype(dtype.stored, order="C")
         lost = converted != array
     if lost.any():
         index = tuple(map(int, np.argwhere(lost)[0]))
-        raise OverflowError(
-            f"{where()} has {array[index]} at {list(index)}, which does not fit {ARRAY_DTYPES[item]}"
-        )
+        raise OverflowError(f"{where()} has {array[index]} at {list(index)}, which does not fit {dtype.name}")
     return converted
 
 
@@ -145,7 +141,7 @@ class _Encoder:
         if isinstance(value, bool | np.bool_):
             return int(value), Tag.BOOL
         if isinstance(value, int | np.integer) and not isinstance(value, np.timedelta64):
-            is_unsigned = isinstance(value, np.integer) and device_item(value.dtype) == Tag.UINT
+            is_unsigned = isinstance(value, np.integer) and device_dtype(value.dtype) is UINT32
             if not (int(value) < 2**32 if is_unsigned else INT_MIN <= int(value) <= INT_MAX):
                 shown = value if int(value).bit_length() < 100 else "a huge number"
                 raise OverflowError(
@@ -187,7 +183,7 @@ class _Encoder:
     def _plan(self, block: _Block) -> None:
         value = block.source
         if isinstance(value, SharedData):
-            block.item, block.shape, block.place = value._item, value.shape, Place.SHARED
+            block.item, block.shape, block.space = value._dtype.item, value.shape, Space.SHARED
             return
         if block.tag is Tag.RANGE:
             ends = (value.start, value.step, value.stop)
@@ -201,13 +197,13 @@ class _Encoder:
         elif block.tag is Tag.STR:
             block.item, block.payload = Item.CODE_POINT, value.encode("utf-32-le", "surrogatepass")
         elif block.tag is Tag.ARRAY:
-            block.item = array_item(value, lambda: self._where(block))
+            block.item = array_dtype(value, lambda: self._where(block)).item
         elif not self._plan_numbers(block):
             self._plan_entries(block)
         block.shape = value.shape if block.tag is Tag.ARRAY else (len(value),)
-        is_plain = block.item < Tag.RANGE or block.item in (Item.FLOAT_OR_ZERO, Item.BYTE)
+        is_plain = block.item < Tag.RANGE or block.item in (Item.FLOAT_OR_ZERO, *DTYPES)
         if self._far and is_plain and block.tag >= Tag.TUPLE and block.payload_size > NEVER_FAR_BYTES:
-            block.place = Place.FAR
+            block.space = Space.FAR
 
     def _plan_numbers(self, block: _Block) -> bool:
         """The quick way, for a sequence of all ints or all floats."""
@@ -216,7 +212,7 @@ class _Encoder:
             return False
         if kinds == {int} and min(values) >= INT_MIN and max(values) <= INT_MAX:
             block.item, block.payload = Tag.INT, struct.pack(f"<{len(values)}i", *values)
-            block.plain_items = frozenset([Tag.INT if any(values) else Special.ZERO])
+            block.plain_items = frozenset([Tag.INT if any(values) else Refinement.ZERO])
         elif kinds == {float} and not np.isinf(floats := as_float32(values)).any():
             block.item, block.payload, block.plain_items = Tag.FLOAT, floats.tobytes(), _ONLY[Tag.FLOAT]
         return block.payload is not None
@@ -226,7 +222,7 @@ class _Encoder:
         tags = {tag for _, tag in block.entries}
         ints_are_zero = not any(bits for bits, tag in block.entries if tag is Tag.INT)
         block.plain_items = frozenset(
-            Special.ZERO if tag is Tag.INT and ints_are_zero else tag for tag in tags if tag < Tag.TUPLE
+            Refinement.ZERO if tag is Tag.INT and ints_are_zero else tag for tag in tags if tag < Tag.TUPLE
         )
         if tags == {Tag.INT, Tag.FLOAT} and ints_are_zero:
             block.item = Item.FLOAT_OR_ZERO
@@ -237,7 +233,9 @@ class _Encoder:
         if block.payload is not None:
             return block.payload
         if block.tag is Tag.ARRAY:
-            return as_stored(np.asarray(block.source), block.item, lambda: self._where(block)).tobytes()
+            return as_stored(
+                np.asarray(block.source), DTYPES[block.item], lambda: self._where(block)
+            ).tobytes()
         words = [(bits.offset if isinstance(bits, _Block) else bits, tag) for bits, tag in block.entries]
         if block.item == Item.MIXED:
             return b"".join(VALUE.pack(*word) for word in words)
@@ -253,7 +251,7 @@ def _describe(entry: "tuple[int | _Block, Tag]", depth: int, known: dict[_Block,
         return _ONLY[tag]
     if tag is Tag.ARRAY:
         return frozenset(
-            [Array(int(block.item), len(block.shape), not block.place, shared=block.place is Place.SHARED)]
+            [Array(DTYPES[block.item], len(block.shape), not block.space, shared=block.space is Space.SHARED)]
         )
     if block not in known:
         if depth == MAX_DESCRIBED_DEPTH:
@@ -261,7 +259,7 @@ def _describe(entry: "tuple[int | _Block, Tag]", depth: int, known: dict[_Block,
         is_short = tag is Tag.TUPLE and block.shape[0] <= MAX_DESCRIBED_FIELDS
         inner = [_describe(e, depth + 1, known) for e in block.entries if is_short or e[1] >= Tag.TUPLE]
         items = block.plain_items.union(*inner)
-        known[block] = frozenset([Container(tag, items, tuple(inner) if is_short else None, not block.place)])
+        known[block] = frozenset([Container(tag, items, tuple(inner) if is_short else None, not block.space)])
     return known[block]
 
 
@@ -290,10 +288,10 @@ def _image(encoder: _Encoder) -> Image:
     size = far_size = 0
     for block in encoder.blocks:
         block.offset = size
-        size += BLOCK.size + shape_bytes(len(block.shape) - 1) + (0 if block.place else block.payload_size)
-        far_size += block.payload_size if block.place is Place.FAR else 0
+        size += BLOCK.size + shape_bytes(len(block.shape) - 1) + (0 if block.space else block.payload_size)
+        far_size += block.payload_size if block.space is Space.FAR else 0
     sizes = min(size, _SIZE_BEYOND_ANY_CORE), min(far_size, _SIZE_BEYOND_ANY_CORE)
-    shared_heaps = frozenset(b.source._allocation.heap for b in encoder.blocks if b.place is Place.SHARED)
+    shared_heaps = frozenset(b.source._allocation.heap for b in encoder.blocks if b.space is Space.SHARED)
     descriptions = _descriptions(encoder.root)
     if shared_heaps and ANYTHING in descriptions:  # the compiler must know where each one can go
         raise ValueError(
@@ -307,14 +305,14 @@ def _image(encoder: _Encoder) -> Image:
         length, *rest = block.shape
         shape = struct.pack(f"<{len(rest) + 1}I", math.prod(rest), *rest) if rest else b""
         header_size = BLOCK.size + shape_bytes(len(rest))
-        own_size = header_size + (0 if block.place else block.payload_size)
-        data = len(far_data) if block.place else block.offset + header_size
-        if block.place is Place.SHARED:
+        own_size = header_size + (0 if block.space else block.payload_size)
+        data = len(far_data) if block.space else block.offset + header_size
+        if block.space is Space.SHARED:
             data = block.source._address
-        header = BLOCK.pack(own_size, 0, block.item, len(rest), block.place, block.tag, length, data, 0, 0, 0)
+        header = BLOCK.pack(own_size, 0, block.item, len(rest), block.space, block.tag, length, data, 0, 0, 0)
         near_data += (header + shape).ljust(header_size, b"\0")
-        if block.place is not Place.SHARED:
-            (far_data if block.place else near_data).extend(
+        if block.space is not Space.SHARED:
+            (far_data if block.space else near_data).extend(
                 encoder.payload(block).ljust(block.payload_size, b"\0")
             )
     return replace(image, data=bytes(near_data), far_data=bytes(far_data))

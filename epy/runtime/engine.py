@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from epy.machine.dtypes import DType
 from epy.machine.protocol import CORES
 from epy.machine.values import Tag
 from epy.memory import Memory
@@ -56,7 +57,7 @@ class Engine(Protocol):
 
     def memory(self, core: int) -> Memory: ...
 
-    def stored_dtype(self, item: int) -> np.dtype[Any]:
+    def stored_dtype(self, dtype: DType) -> np.dtype[Any]:
         """How the items of a shared array lie in DRAM."""
 
     def read_shared(self, allocation: Allocation, address: int, size: int) -> Bytes:
@@ -91,7 +92,7 @@ def prepare_launch(
     for other in frozenset().union(*(image.shared_heaps for image in prepared.images)):
         shared_heap.require_own(other)
     for name, record in used.items():
-        record.note_launch(cores, prepared.linked.program.residents_after[name])
+        record.note_launch(cores, prepared.linked.program.summary.residents_after[name])
     for tally in open_tallies():
         with tally.lock:
             tally.programs[prepared.linked] = code.name

@@ -6,10 +6,11 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from epy.compiler.program import Instruction
+from epy.compiler.bytecode.program import Instruction
 from epy.errors import ChipFailure
 from epy.firmware.linker import Linked
 from epy.machine.faults import Fault
+from epy.machine.opcodes import Effect
 from epy.machine.protocol import CLOCK_HZ, MESH, SPILL_MARGIN, TIMER_PERIOD, WAIT, Command, Reply
 from epy.runtime.blocks import damaged
 from epy.runtime.deadlock import CoreWait, Position, Whereabouts, core_list, deadlock_error, stop_error, stuck
@@ -28,10 +29,6 @@ from epy.runtime.work import Placement
 LOOK_CYCLES = 150_000
 _CYCLES_TO_NOTICE = 5_000
 _SECONDS_TO_OBEY_A_STOP = 10.0
-_WAITING_IN = {
-    "send": "send", "receive": "recv", "exchange": "sendrecv",
-    "sync": "sync", "broadcast": "bcast", "reduce": "reduce",
-}  # fmt: skip
 _numbers = itertools.count(1)
 
 
@@ -46,7 +43,7 @@ class ChipLaunch(Job[list[Any]]):
         self._prepared = prepared
         self._timeout = timeout
         self.subject = LAUNCH, prepared.name
-        self._communicates = prepared.communicates
+        self._communicates = Effect.WAITS in prepared.linked.program.effects
         margin = prepared.spill_margin
         self._spill_margin = margin and max(margin - self.linked.beyond_reserve, SPILL_MARGIN)
         self._group: LaunchGroup | None = None  # while the kernel runs
@@ -178,5 +175,8 @@ def _whereabouts(stack: list[Instruction]) -> Whereabouts:
         return Whereabouts(None)
     place = frames[-1].place
     position = Position(place.source.filename, place.lineno, frames[-1].frame.name, place.text)
+    waits = Effect.WAITS in stack[-1].opcode.effects
     in_array_reduce = any(step.frame.hidden and step.frame.name == "reduce_items" for step in stack)
-    return Whereabouts(position, "reduce" if in_array_reduce else _WAITING_IN.get(stack[-1].opcode.name))
+    return Whereabouts(
+        position, "reduce" if in_array_reduce else stack[-1].opcode.shown_as if waits else None
+    )

@@ -218,7 +218,7 @@ def _launch_record(group: LaunchGroup, core: int, program: int, pages: int) -> b
         linked.code,
         *linked.limits,
         *linked.machine_code_span,
-        linked.window,
+        linked.page_frame,
         pages,
         linked.addresses[0],
         group.number,

@@ -1,7 +1,6 @@
 """Works out what fills a core, from a snapshot of its memory."""
 
-from epy.compiler.ir import Label
-from epy.compiler.program import Frame, Slot
+from epy.compiler.bytecode.program import Frame, Label, Slot
 from epy.firmware.linker import Linked
 from epy.machine.protocol import CORE_BYTES, PROGRAM_RESERVE
 from epy.profiling.occupancy import Occupancy, largest
@@ -21,7 +20,7 @@ def _frames(snapshot: Snapshot, linked: Linked, pc: int) -> list[Frame]:
 
 
 def _named_slots(snapshot: Snapshot, linked: Linked, pc: int) -> dict[Slot, str]:
-    named = {slot: name for slot, name in linked.program.shared_names.items() if name and " " not in name}
+    named = {slot: name for slot, name in linked.program.global_names.items() if name and " " not in name}
     for frame in _frames(snapshot, linked, pc):
         named |= {} if frame.hidden else frame.names
     return named

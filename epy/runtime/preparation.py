@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from epy.compiler.bindings import Definition, ResidentName, signature
 from epy.compiler.descriptions import ANYTHING, Description, Inputs
-from epy.compiler.ir import Place
 from epy.compiler.options import Options
+from epy.compiler.place import Place
 from epy.compiler.source import Source
 from epy.errors import KernelWarning
 from epy.firmware import Firmware, shipped
@@ -21,10 +21,9 @@ from epy.runtime.encoding import NO_IMAGE, Image, encode
 from epy.splitting import Split, piece_of
 
 if TYPE_CHECKING:
-    from epy.compiler.driver import Lowered
+    from epy.compiler.frontend.lowered import Lowered
 
 _MOST_KEPT = 64
-_COMMUNICATING = {"send", "receive", "exchange", "sync", "broadcast", "reduce"}
 V = TypeVar("V")
 
 
@@ -37,7 +36,6 @@ class Resident:
 @dataclass(frozen=True)
 class Prepared:
     linked: Linked
-    communicates: bool
     images: list[Image]  # by rank
     far_images: list[Image]  # the same values for a core that has no room for them, if they may spill
     spill_margin: int  # core memory that data which may spill leaves free, for the code too
@@ -45,8 +43,8 @@ class Prepared:
 
     def is_repeatable(self, reused: Iterable[str]) -> bool:
         """Whether a call changes nothing that outlasts it. `reused` are the arguments that later calls get too."""
-        footprint = self.linked.program.footprint
-        return not footprint.leaves_traces and footprint.written_arguments.isdisjoint(reused)
+        footprint = self.linked.program.summary.footprint
+        return not footprint.has_side_effects and footprint.written_arguments.isdisjoint(reused)
 
 
 def _kept(cache: dict[Hashable, V], key: Hashable, make: Callable[[], V]) -> V:
@@ -71,7 +69,7 @@ class Code:
         self._warns = warns
         self._lock = threading.Lock()
         self._lowered: dict[Hashable, Lowered] = {}
-        self._linked: dict[Hashable, tuple[Linked, bool]] = {}
+        self._linked: dict[Hashable, Linked] = {}
         self._warned: set[str] = set()
 
     def lowered(self, arguments: Mapping[str, Any], residents: Mapping[str, object]) -> "Lowered":
@@ -86,7 +84,7 @@ class Code:
             return _kept(self._lowered, key, lambda: self._lower(code, residents))
 
     def _lower(self, arguments: dict[str, Any], residents: Mapping[str, object]) -> "Lowered":
-        from epy.compiler.driver import lower  # so that importing epy does not load the parser
+        from epy.compiler.frontend.python.unit import lower  # so that importing epy does not load the parser
 
         return lower(self.origin, arguments, residents)
 
@@ -117,22 +115,19 @@ class Code:
             tuple(frozenset().union(*column) for column in zip(*distinct, strict=True)),
             tuple(resident.description for resident in residents),
             any(image.aliased for image in images),
-            self.options.spill,
         )
         with self._lock:
-            linked, communicates = _kept(
+            linked = _kept(
                 self._linked,
                 (lowered, known),
                 lambda: self._build(lowered, known, any(image.shared_heaps for image in images)),
             )
         for message in lowered.unit.notes:
             self._warn(message, lowered.unit.launch.place)
-        for message, place in linked.program.warnings:
+        for message, place in linked.program.summary.warnings:
             self._warn(message, place)
         far_images = encoded(True) if self.options.spill else []
-        return Prepared(
-            linked, communicates, images, far_images, self.spill_margin, os.path.basename(self.name)
-        )
+        return Prepared(linked, images, far_images, self.spill_margin, os.path.basename(self.name))
 
     def for_any_values(self, parameters: list[str], residents: Mapping[str, Description]) -> Linked:
         """The program for arguments of unknown types. It is for listings, and is never launched."""
@@ -141,24 +136,23 @@ class Code:
             [read() for read in lowered.unit.captures.values()], [v.name for v in lowered.unit.captures]
         )
         values = (ANYTHING,) * len(parameters) + captured.descriptions
-        inputs = Inputs(
-            values, (ANYTHING,) * len(lowered.unit.residents), captured.aliased, self.options.spill
-        )
+        inputs = Inputs(values, (ANYTHING,) * len(lowered.unit.residents), captured.aliased)
         return self._link(lowered, inputs, shipped())
 
     def _link(self, lowered: "Lowered", inputs: Inputs, firmware: Firmware) -> Linked:
-        from epy.firmware.machine_code import add_machine_code  # so that importing epy stays quick
+        from epy.compiler.pipeline import compile_unit  # so that importing epy stays quick
+        from epy.firmware.machine_code import add_machine_code
 
-        linked = link(lowered.compile(inputs), firmware, self.code_in_dram)
+        linked = link(compile_unit(lowered, inputs, self.options), firmware, self.code_in_dram)
         if self.options.native:
-            add_machine_code(linked, firmware, self.options.fastmath)
+            add_machine_code(linked, firmware, self.options)
         return linked
 
-    def _build(self, lowered: "Lowered", inputs: Inputs, has_shared_arrays: bool) -> tuple[Linked, bool]:
+    def _build(self, lowered: "Lowered", inputs: Inputs, has_shared_arrays: bool) -> Linked:
         firmware = for_shared_arrays(shipped()) if has_shared_arrays else shipped()
         linked = self._link(lowered, inputs, firmware)
         self.compilations += 1
-        return linked, any(step.opcode.name in _COMMUNICATING for step in linked.program.instructions)
+        return linked
 
     def _warn(self, message: str, place: Place) -> None:
         if self._warns and message not in self._warned:

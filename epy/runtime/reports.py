@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from epy.compiler.ir import Place
-from epy.compiler.program import Instruction
+from epy.compiler.bytecode.program import Instruction
+from epy.compiler.place import Place
 from epy.errors import ChipFailure, DeviceError, raised_on_core
 from epy.firmware.linker import Linked
 from epy.machine.faults import FAULTS_BY_CODE, Fault
+from epy.machine.opcodes import Effect
 from epy.machine.protocol import HEAP_END
 from epy.machine.values import TYPE_NAMES, VALUE, Tag, as_int32
 from epy.runtime.blocks import damaged
@@ -15,7 +16,6 @@ from epy.runtime.snapshot import Snapshot
 
 MOST_FRAMES_SHOWN = 8
 _MOST_VARIABLES_SHOWN = 5
-_REPLACING = ("fill", "repeat", "new_array")
 _ABOUT_NUMBERS = (Fault.OPERANDS, Fault.UNORDERED)
 
 
@@ -82,7 +82,7 @@ def _largest(
 ) -> str:
     sizes = snapshot.variable_sizes(names)
     if linked and stack:
-        slots = {slot: name for slot, name in linked.program.shared_names.items() if " " not in name}
+        slots = {slot: name for slot, name in linked.program.global_names.items() if " " not in name}
         for instruction in users_frames(stack):
             slots |= instruction.frame.names
         sizes = {
@@ -95,7 +95,9 @@ def _largest(
 
 def _replaces_resident(instruction: Instruction, linked: Linked) -> bool:
     """Whether the old value's room was on offer already, so that `del` would not help."""
-    return instruction.opcode.name in _REPLACING and instruction.fields[0] in linked.program.shared_names
+    return (
+        Effect.REPLACES in instruction.opcode.effects and instruction.fields[0] in linked.program.global_names
+    )
 
 
 def fault_error(

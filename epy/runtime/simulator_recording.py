@@ -7,12 +7,13 @@ import weakref
 from collections.abc import Mapping, Sequence
 
 from epy.backends.simulated import InterpreterLayout, Labels, Picture, SimulatedChip, Span
+from epy.compiler.bytecode.program import Instruction
 from epy.compiler.native.writer import PC
-from epy.compiler.program import Instruction
 from epy.errors import ChipFailure
 from epy.firmware import Firmware
 from epy.firmware.linker import Linked
 from epy.firmware.paging import size_of
+from epy.machine.opcodes import OPCODES
 from epy.machine.protocol import CORE_BYTES, HEAP, PAGE_BYTES, WAIT
 from epy.profiling.lines import LineSite, LineSites
 from epy.profiling.occupancy import Occupancy
@@ -23,12 +24,7 @@ from epy.runtime.mailbox import HostMessage, Mailbox, Received
 from epy.runtime.occupancy import occupancy
 from epy.runtime.snapshot import Snapshot
 
-_EXCHANGES = {
-    "send": "send", "receive": "recv", "exchange": "sendrecv", "sync": "sync", "broadcast": "bcast",
-    "reduce": "reduce", "post": "send", "take_post": "recv", "await_taken": "send", "post_reduce": "reduce",
-    "ask_host": "host request",
-}  # fmt: skip
-_TAGS = [SEVERAL, *dict.fromkeys(_EXCHANGES.values())]
+_TAGS = [SEVERAL, *dict.fromkeys(opcode.shown_as for opcode in OPCODES.values() if opcode.shown_as)]
 
 _programs: weakref.WeakKeyDictionary[Linked | Firmware, tuple[Labels, LineSites]] = (
     weakref.WeakKeyDictionary()
@@ -45,7 +41,7 @@ def _layout(firmware: Firmware) -> InterpreterLayout:
 
 def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> tuple[Labels, LineSites]:
     """Each line is a site. epy's own functions have none, so their cycles go to the line that called them."""
-    labels = Labels(_layout(firmware), linked.window if linked else CORE_BYTES)
+    labels = Labels(_layout(firmware), linked.page_frame if linked else CORE_BYTES)
     labels.stalling(firmware.addresses["read_dram"], firmware.sizes["read_dram"])
     if not linked:
         return labels, LineSites([])
@@ -61,7 +57,7 @@ def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> tuple[Lab
 
     labels.bytecode(linked.addresses[0] - 2, 2, site(steps[0]))  # for the moment before the first dispatch
     for step, address in zip(steps, linked.addresses, strict=False):
-        tag = _TAGS.index(_EXCHANGES.get(step.opcode.name, SEVERAL))
+        tag = _TAGS.index(step.opcode.shown_as or SEVERAL)
         labels.bytecode(address & 0xFFFF, size_of(step), site(step), tag, page=address >> 16)
     for address, step in linked.machine_code.items():
         labels.machine_code(address, 0 if step.frame.hidden else site(step))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from epy.machine.protocol import HEAP
 from epy.machine.values import VALUE, Tag
-from epy.runtime.blocks import Block, Blocks
+from epy.runtime.blocks import Blocks, HeapBlock
 from epy.runtime.mailbox import Mailbox
 
 Value = tuple[int, int]
@@ -53,7 +53,7 @@ class Snapshot:
         first = int(Tag.RANGE)
         return {self.stack + VALUE.size * n: value for n, value in enumerate(values) if value[1] >= first}
 
-    def variables(self) -> dict[int, tuple[Block, Value]]:
+    def variables(self) -> dict[int, tuple[HeapBlock, Value]]:
         """Each resident variable's own block and its value, by id."""
         found = {}
         address, tag = VALUE.unpack_from(self._read(self.addresses["heap_roots"], VALUE.size))
@@ -64,7 +64,7 @@ class Snapshot:
             found[block.variable] = block, self.slot(own[0]) if is_in_a_slot else own
         return found
 
-    def reached(self, values: Iterable[Value], seen: set[int] | None = None) -> list[Block]:
+    def reached(self, values: Iterable[Value], seen: set[int] | None = None) -> list[HeapBlock]:
         """Leaves out the blocks whose addresses are in `seen`, and adds the others' to it."""
         seen = set() if seen is None else seen
         pending = [bits for bits, tag in values if tag >= Tag.RANGE]

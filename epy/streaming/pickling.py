@@ -10,8 +10,8 @@ from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from epy.compiler.bindings import DATA_TYPES, MISSING, ResidentName, look_up, unwrap
-from epy.compiler.lowering.table import known_name
-from epy.compiler.lowering.unit import is_users
+from epy.compiler.frontend.python.table import known_name
+from epy.compiler.frontend.python.unit import is_users
 from epy.compiler.options import Options
 from epy.compiler.source import Source, give_source
 from epy.device import Device

@@ -157,7 +157,7 @@ class Cutter:
         prepared = launcher.prepare(call)
         free = min(launcher.device.memory(core).free for core in launcher.candidates)
         room = max(free - prepared.linked.beyond_reserve - (prepared.images[0].size - call.size) - _MARGIN, 0)
-        if not prepared.linked.program.footprint.allocates:
+        if not prepared.linked.program.summary.footprint.allocates:
             return _Plan(room, 0)
         # If the kernel needs more, its piece is cut again. That takes a second run, which not all can be given.
         return _Plan(room, 1) if launcher.is_repeatable(call) else _Plan(room // 2, 4)

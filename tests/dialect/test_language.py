@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import epy
-from epy.compiler.epython.tree import parse
+from epy.compiler.frontend.epython.tree import parse
 from epy.compiler.source import Source
 
 PROGRAMS = {

@@ -93,7 +93,7 @@ def test_dis_shows_typed_bytecode_beside_the_source(epy):
     shown = epy(SCRIPT, "dis", "program.py").stdout
     loop = shown.split("7 | s += a[i] * b[i]\n")[1].splitlines()
     assert [line.split()[1] for line in loop[:4]] == ["get_word", "get_word", "mul_float", "add_float"]
-    assert "dot(a: list[float], b: list[float])" in shown and "never_called(x: any)" in shown
+    assert "dot(a: list[float], b: list[float])" in shown and "never_called(x: Any)" in shown
     assert "output" not in shown
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import epy
-from epy.compiler.inference import MAX_CALL_DEPTH
+from epy.compiler.inference.dataflow import MAX_CALL_DEPTH
 from epy.compiler.syntax.limits import MAX_TREE_DEPTH
 
 TABLE = {}

@@ -9,6 +9,7 @@ import contextlib
 import functools
 from dataclasses import dataclass, field
 
+from epy.compiler.bytecode.program import Addresses, Bytecode, Frame, Instruction
 from epy.compiler.native import double_words, fastmath, operands, registers, scheduling, spilling, tidying
 from epy.compiler.native.assembly import Label, Line
 from epy.compiler.native.emission import Emission
@@ -16,7 +17,7 @@ from epy.compiler.native.flow import Flow
 from epy.compiler.native.graph import Graph, Step, Unsupported
 from epy.compiler.native.slots import KeptTuple
 from epy.compiler.native.walk import Walk
-from epy.compiler.program import Frame, Instruction, Layout, Program
+from epy.compiler.options import Options
 from epy.machine.record import round_up
 
 MOST_BYTES = 6144  # for one program
@@ -45,30 +46,20 @@ class Plan:
     reasons: dict[int, str] = field(default_factory=dict)
 
 
-def _loops(flow: Flow) -> list[tuple[int, range]]:
-    """The entry and the stretch of each, outermost first."""
-    steps, loops = flow.program.instructions, []
-    for stretch in flow.program.loops():
-        start = stretch.start
-        first = flow.targets[start - 1] if start and steps[start - 1].opcode.name == "jump" else None
-        loops.append((first if first is not None and first in stretch else start, stretch))
-    return loops
-
-
-def _translated(graph: Graph, layout: Layout, unrolls: bool) -> Walk:
+def _translated(graph: Graph, layout: Addresses, unrolls: bool) -> Walk:
     try:
         return Walk(graph, layout, unrolls, keeps_tuples=False).whole()
     except KeptTuple:
         return Walk(graph, layout, unrolls, keeps_tuples=True).whole()
 
 
-def _region(graph: Graph, layout: Layout, is_loose: bool, is_frugal: bool) -> Region:
+def _region(graph: Graph, layout: Addresses, options: Options, is_frugal: bool) -> Region:
     walk = _translated(graph, layout, unrolls=not is_frugal)
     blocks = tidying.tidy(walk.slots.builder.blocks)
     for routine in {value.detail[0] for block in blocks for value in block.values if value.op == "call"}:
         if routine not in layout.routines:
             raise Unsupported(f"need of the routine {routine}, which its bytecode does not bring")
-    if is_loose:
+    if options.fastmath:
         fastmath.loosen(blocks)
     double_words.pair_loads(blocks, graph.flow.program.own_arrays)
     scheduling.schedule(blocks, graph.flow.program.own_arrays)
@@ -93,7 +84,7 @@ def whereabouts(instruction: Instruction) -> str:
     return f"in epy's own {frame.name}()" if frame.hidden else f"line {instruction.place.lineno}"
 
 
-def _reason(refusal: Unsupported, program: Program) -> str:
+def _reason(refusal: Unsupported, program: Bytecode) -> str:
     step: Step | None = refusal.step
     if step is None:
         return str(refusal)
@@ -109,13 +100,13 @@ class _NoRoom(Unsupported):
 
 
 class _Planner:
-    def __init__(self, flow: Flow, layout: Layout, room: int, is_loose: bool, is_frugal: bool) -> None:
+    def __init__(self, flow: Flow, layout: Addresses, room: int, options: Options, is_frugal: bool) -> None:
         self.plan = Plan()
         self.left_out = 0  # innermost loops that there was no room for
         self._flow = flow
-        self._loops = _loops(flow)
+        self._loops = [(loop.header, loop.positions) for loop in flow.program.loops]
         self._layout = layout
-        self._is_loose = is_loose
+        self._options = options
         self._is_frugal = is_frugal
         self._tried: set[int] = set()  # entries
         self._room = room
@@ -153,11 +144,11 @@ class _Planner:
     def _made(self, graph: Graph) -> Region:
         if self._room > 0 and not self._is_frugal:
             with contextlib.suppress(registers.OutOfRegisters):
-                if (region := _region(graph, self._layout, self._is_loose, False)).size <= self._room:
+                if (region := _region(graph, self._layout, self._options, False)).size <= self._room:
                     return region
         if (
             self._room > 0
-            and (region := _region(graph, self._layout, self._is_loose, True)).size <= self._room
+            and (region := _region(graph, self._layout, self._options, True)).size <= self._room
         ):
             return region
         raise _NoRoom
@@ -186,9 +177,9 @@ class _Planner:
                 self._keep(region)
 
 
-def plan(program: Program, layout: Layout, room: int, fastmath: bool) -> Plan:
+def plan(program: Bytecode, layout: Addresses, room: int, options: Options) -> Plan:
     """`room` is in bytes. It is better to unroll no loop than to leave one in bytecode."""
-    planner = functools.partial(_Planner, Flow(program), layout, min(room, MOST_BYTES), fastmath)
+    planner = functools.partial(_Planner, Flow(program), layout, min(room, MOST_BYTES), options)
     ample = planner(is_frugal=False)
     if ample.left_out and (frugal := planner(is_frugal=True)).left_out < ample.left_out:
         return frugal.plan

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from epy.compiler import types
+from epy.compiler.bytecode.program import Literal
 from epy.compiler.native import blocks, floats, memory, numbers
 from epy.compiler.native.emitter import Test
 from epy.compiler.native.graph import Unsupported
@@ -23,7 +24,6 @@ from epy.compiler.native.items import (
 )
 from epy.compiler.native.slots import TAG_OFFSET, Held, Slots, typed
 from epy.compiler.native.ssa import ZERO, Condition, Linear, number
-from epy.compiler.program import Literal
 from epy.compiler.types import (
     FLOAT_BITS,
     INT,
@@ -35,6 +35,7 @@ from epy.compiler.types import (
     sites_of,
     tags_of,
 )
+from epy.machine.dtypes import DTYPES, DType
 from epy.machine.values import BLOCK, INT_MAX, WORTH_GIVING_BACK, ZERO_MARK, Item, Tag
 
 
@@ -73,17 +74,18 @@ def _get(slots: Slots) -> None:
     slots.write(dest, select_from(slots, *_operands(slots)))
 
 
-def _as_element(slots: Slots, held: Held, item: int) -> Linear:
+def _as_element(slots: Slots, held: Held, dtype: DType) -> Linear:
     builder, held = slots.builder, slots.narrowed(held, numbers.NUMBERS)
-    if tags_of(held.type) == {item} or (item == Item.BYTE and held.type == {Tag.UINT}):
+    # As in NumPy, a uint32 that goes into narrower elements keeps its low bits.
+    if tags_of(held.type) == {dtype.element if dtype.is_word else Tag.UINT}:
         return held.bits
-    if item == Tag.FLOAT:
+    if dtype.element is Tag.FLOAT:
         return numbers.as_float(slots, held)
-    if item == Tag.BOOL:
+    if dtype.element is Tag.BOOL:
         return builder.select(floats.is_nonzero(builder, numbers.as_float(slots, held)), number(1), ZERO)
-    bits = (numbers.as_uint if item == Tag.UINT else numbers.as_int)(slots, held)
-    if item == Item.BYTE:
-        builder.require_between(bits, 0, 255)
+    bits = (numbers.as_uint if dtype.element is Tag.UINT else numbers.as_int)(slots, held)
+    if not dtype.is_word:
+        builder.require_between(bits, *dtype.limits)
     return bits
 
 
@@ -133,7 +135,7 @@ def _set(slots: Slots) -> None:
         return _set_in_mixed(slots, opened, offset, held)
     address = address_of(slots, opened, offset)
     if tags == {Tag.ARRAY}:
-        bits = _as_element(slots, held, opened.storage.constant)
+        bits = _as_element(slots, held, DTYPES[opened.storage.constant])
     else:
         bits = _as_list_item(slots, held, opened.storage)
     memory.store(slots, address, opened.type, bits, opened.width)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from epy.compiler.liveness import members
+from epy.compiler.bitsets import members
+from epy.compiler.bytecode.program import Literal, Slot
 from epy.compiler.native.flow import RANGE_ENDS, Flow
 from epy.compiler.native.graph import NEXT, RESIZING, Loop, Step
-from epy.compiler.program import Literal, Slot
 from epy.machine.values import INT_MAX, Tag, as_int32
 
 _SIGNS = {"add_int": 1, "add_wrap_int": 1, "sub_int": -1, "sub_wrap_int": -1}

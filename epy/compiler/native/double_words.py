@@ -6,8 +6,6 @@ from epy.compiler.native.memory import may_meet
 from epy.compiler.native.ssa import GUARDS, ZERO, Block, Condition, Linear, Value, number
 
 _ALIGNED = "aligned"  # the detail of a phi whose every value is
-# A view may start at any item. Other items start on a double word.
-MAKING_VIEWS = frozenset("slice get_any next_any get_at flatten".split())
 
 
 def _loads_from(base: Value, values: list[Value]) -> list[Value]:

@@ -1,5 +1,6 @@
 """Writes out a region whose values have registers."""
 
+from epy.compiler.bytecode.program import Addresses
 from epy.compiler.native.assembly import Label, Line, Register
 from epy.compiler.native.blocks import size_with
 from epy.compiler.native.operands import IMMEDIATES
@@ -16,7 +17,6 @@ from epy.compiler.native.writer import (
     Writer,
     same,
 )
-from epy.compiler.program import Layout
 from epy.machine.protocol import HEAP
 from epy.machine.values import BLOCK, as_int32, float_bits
 
@@ -37,7 +37,7 @@ def _mode_for(value: Value) -> Register | None:
 
 
 class Emission:
-    def __init__(self, blocks: list[Block], registers: dict[Value, int], layout: Layout) -> None:
+    def __init__(self, blocks: list[Block], registers: dict[Value, int], layout: Addresses) -> None:
         self._blocks = blocks
         self._registers = {value: Register(register) for value, register in registers.items()}
         self._layout = layout

@@ -1,7 +1,7 @@
 """What each bytecode instruction does to the slots. A set of slots is an int, with a bit for each."""
 
-from epy.compiler.program import Instruction, Program, Slot
-from epy.machine.opcodes import Role
+from epy.compiler.bytecode.program import Bytecode, Instruction, Slot
+from epy.machine.opcodes import READ_ROLES, WRITTEN_ROLES
 
 # The first of an instruction's fields that are indexes.
 _FIRST_INDEX = dict.fromkeys(
@@ -12,8 +12,6 @@ _INDEX_ARITHMETIC = set(
     "move to_index add_int sub_int mul_int add_wrap_int sub_wrap_int mul_wrap_int".split()
 )
 RANGE_ENDS = ("loop_up", "loop_step")
-_READ = (Role.IN, Role.INS, Role.BOTH)
-_WRITTEN = (Role.OUT, Role.OUTS, Role.BOTH)
 
 
 def _slots(fields: list[object]) -> int:
@@ -25,8 +23,8 @@ def _reads_and_writes(instruction: Instruction) -> tuple[int, int]:
     for position, field in enumerate(instruction.fields):
         if isinstance(field, Slot):
             role = roles[position] if position < len(roles) else roles[-1]
-            reads |= (role in _READ) << field.index
-            writes |= (role in _WRITTEN) << field.index
+            reads |= (role in READ_ROLES) << field.index
+            writes |= (role in WRITTEN_ROLES) << field.index
     if instruction.opcode.name == "clear" and isinstance(count := instruction.fields[1], int):
         writes *= (1 << count) - 1
     return reads, writes
@@ -35,7 +33,7 @@ def _reads_and_writes(instruction: Instruction) -> tuple[int, int]:
 class Flow:
     """Each list has an entry for each instruction."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Bytecode) -> None:
         self.program = program
         self.targets = [program.target_of(step) for step in program.instructions]
         effects = [_reads_and_writes(step) for step in program.instructions]
@@ -45,8 +43,7 @@ class Flow:
             for target, step in zip(self.targets, program.instructions, strict=True)
             if step.opcode.name in RANGE_ENDS
         }
-        self.names = {step.opcode.name for step in program.instructions}
-        self.shared = sum(1 << slot.index for slot in program.shared_names)
+        self.globals = sum(1 << slot.index for slot in program.global_names)
         count = len(program.instructions) + 1
         self.live = [0] * count  # the slots that may be read before they are next written
         self.indexing = [0] * count  # those among them that go into an index

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from epy.compiler.bytecode.program import Instruction
 from epy.compiler.native.flow import RANGE_ENDS, Flow
-from epy.compiler.program import Instruction
 
 MOST_STEPS = 600
 RESIZING = ("append", "truncate")
@@ -93,7 +93,7 @@ class Graph:
             instruction = flow.program.instructions[position]
             name, live, writes = (
                 instruction.opcode.name,
-                flow.live[position] | flow.shared,
+                flow.live[position] | flow.globals,
                 flow.writes[position],
             )
             for call in calls:

@@ -2,27 +2,29 @@
 
 from collections.abc import Callable
 
+from epy.compiler.bytecode.program import Slot
 from epy.compiler.native import containers, floats, memory, numbers
 from epy.compiler.native.emitter import Test
 from epy.compiler.native.graph import NEXT, Step, Unsupported
-from epy.compiler.native.items import SEQUENCES, length_of
+from epy.compiler.native.items import length_of
 from epy.compiler.native.slots import Held, Slots, typed
 from epy.compiler.native.ssa import ZERO, Condition, number
-from epy.compiler.program import Slot
 from epy.compiler.types import INT, NONE, UNBOUND, tags_of, with_tags
-from epy.machine.values import Tag
+from epy.machine.opcodes import Effect
+from epy.machine.values import SEQUENCES, Tag
 
 ALWAYS = Test(Condition.EQ, ZERO, ZERO)
+_MAKING = "making a list, tuple, array or range"
 _IN_WORDS = {
-    "ask_host": "text, print or raise, which the host does",
     "push": "recursion",
     "move_item": "inserting or removing an item amid a list",
-    "send receive exchange probe broadcast sync reduce post take_post has_post is_taken await_taken post_reduce": (
-        "a message"
-    ),
-    "fill concatenate repeat extend_in_place repeat_in_place slice convert new_array make_range shape": (
-        "making a list, tuple, array or range"
-    ),
+    "make_range": _MAKING,
+    "shape": _MAKING,
+}
+_EFFECTS_IN_WORDS = {
+    Effect.HOST: "text, print or raise, which the host does",
+    Effect.COMMUNICATES: "a message",
+    Effect.ALLOCATES: _MAKING,
 }
 
 
@@ -142,7 +144,9 @@ TESTS: dict[str, Callable[[Slots], Test]] = {
 
 
 def refusal(step: Step) -> Unsupported:
-    words = next((words for names, words in _IN_WORDS.items() if step.name in names.split()), None)
-    reason = Unsupported(words or f"the instruction {step.name}")
+    by_effect = (
+        words for effect, words in _EFFECTS_IN_WORDS.items() if effect in step.instruction.opcode.effects
+    )
+    reason = Unsupported(_IN_WORDS.get(step.name) or next(by_effect, f"the instruction {step.name}"))
     reason.step = step
     return reason

@@ -22,10 +22,10 @@ from epy.compiler.types import (
     tags_of,
     union,
 )
+from epy.machine.dtypes import DTYPES, UINT8
 from epy.machine.protocol import CORE_BYTES
-from epy.machine.values import BLOCK, INT_MAX, ZERO_MARK, Item, Tag
+from epy.machine.values import BLOCK, INT_MAX, SEQUENCES, ZERO_MARK, Item, Tag, item_bytes
 
-SEQUENCES = frozenset(tag for tag in Tag if Tag.RANGE <= tag <= Tag.ARRAY)
 _MEANT_TO_WRAP = -64  # an index that starts this little below 0 counts from the end on purpose
 
 
@@ -38,7 +38,7 @@ class Opened(NamedTuple):
 
     @property
     def width(self) -> int:
-        return 1 if self.storage == number(Item.BYTE) else 4
+        return 4 if self.storage.terms else item_bytes(self.storage.constant)
 
 
 def length_of(slots: Slots, held: Held, level: int = 0) -> Linear:
@@ -74,10 +74,10 @@ def open_sequence(slots: Slots, held: Held) -> Opened:
             kinds |= {(min(tags) if len(tags) == 1 else None, 1)} if tags else set()
         elif isinstance(atom, Array) and atom.shared:
             raise Unsupported("an item of a shared array")
-        elif isinstance(atom, Array) and atom.item:
-            kinds.add((atom.item, atom.ndim))
+        elif isinstance(atom, Array) and atom.dtype:
+            kinds.add((atom.dtype.item, atom.ndim))
         elif atom is Tag.BYTES:
-            kinds.add((Item.BYTE, 1))
+            kinds.add((UINT8.item, 1))
         else:
             raise Unsupported("an item of something whose type is not known")
         is_near &= getattr(atom, "near", True)
@@ -159,7 +159,10 @@ def item_at(slots: Slots, opened: Opened, offset: Linear, level: int) -> Held:
     )
     if not storage.terms:
         bits = memory.load(slots, address_of(slots, opened, offset), opened.type, level, opened.width)
-        return typed(builder.always_within(bits, 0, 255) if opened.width == 1 else bits, type_)
+        return typed(
+            bits if opened.width == 4 else builder.always_within(bits, *DTYPES[storage.constant].limits),
+            type_,
+        )
     if item_type(opened.type) <= FLOAT_BITS:
         level = max(level, builder.leave_if(Test(Condition.GTU, storage, number(Item.FLOAT_OR_ZERO))))
         raw = memory.load(slots, address_of(slots, opened, offset), opened.type, level)

@@ -10,15 +10,16 @@ import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from epy.compiler.liveness import members
+from epy.compiler.bitsets import members
+from epy.compiler.bytecode.program import Slot
 from epy.compiler.native import double_words, integers, memory, paths
 from epy.compiler.native.counters import Counter, counter_of, direction_of, starting_value
 from epy.compiler.native.emitter import Level, Progression, Test
 from epy.compiler.native.graph import Loop, Unsupported
 from epy.compiler.native.slots import Held, State, typed
 from epy.compiler.native.ssa import ZERO, Condition, Linear, Value, number
-from epy.compiler.program import Slot
 from epy.compiler.types import INT, INT_ATOMS, NOTHING
+from epy.machine.opcodes import Effect
 from epy.machine.values import INT_MAX, INT_MIN
 
 if TYPE_CHECKING:
@@ -206,7 +207,8 @@ class _Translation:
         is_even = not passes.terms and (passes.constant // abs(count.stride.constant) + 1) % copies == 0
         is_worthwhile = count.goes_on(count.first, count.last.plus(count.stride, 1 - copies))
         obstacles = memory.meetings(slots, builder.blocks[entry.index :])
-        if not self._walk.graph.flow.names & double_words.MAKING_VIEWS:
+        # A view may start at any item. Other items start on a double word.
+        if Effect.VIEWS not in slots.program.effects:
             obstacles += double_words.misalignment(builder, builder.blocks[entry.index :], self._expected)
         if obstacles:
             verdict = builder.select(is_worthwhile, number(1), ZERO)

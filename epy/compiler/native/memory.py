@@ -13,7 +13,7 @@ _LONGEST_DISPLACEMENT = 2047  # in items
 def _may_share(a: Atom, b: Atom, own: frozenset[object]) -> bool:
     if isinstance(a, Array) and isinstance(b, Array):
         return (a.origin is b.origin or not (a.origin in own or b.origin in own)) and (
-            a.item == b.item or None in (a.item, b.item)
+            a.dtype is b.dtype or None in (a.dtype, b.dtype)
         )
     return isinstance(a, Site) and a is b
 

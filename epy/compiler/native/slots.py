@@ -9,12 +9,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from epy.compiler.liveness import members
+from epy.compiler.bitsets import members
+from epy.compiler.bytecode.program import Addresses, Literal, Slot
 from epy.compiler.native.builder import Builder
 from epy.compiler.native.emitter import Test
 from epy.compiler.native.graph import RESIZING, Graph, Step, Unsupported
 from epy.compiler.native.ssa import Condition, Exit, Linear, number
-from epy.compiler.program import Layout, Literal, Slot
 from epy.compiler.types import NOTHING, ZERO, Type, may_be_reference, only, tags_of, with_tags
 from epy.machine.values import VALUE, Tag, as_int32, tag_set
 
@@ -74,7 +74,7 @@ class State:
 class Slots:
     """What the translation of each instruction works with."""
 
-    def __init__(self, graph: Graph, layout: Layout, keeps_tuples: bool) -> None:
+    def __init__(self, graph: Graph, layout: Addresses, keeps_tuples: bool) -> None:
         self.layout = layout
         self.keeps_tuples = keeps_tuples  # so bytecode has to make them
         self.program = graph.flow.program

@@ -1,17 +1,17 @@
 """Translates a graph's steps in order. It is one pass, which optimises as it goes."""
 
+from epy.compiler.bytecode.program import Addresses
 from epy.compiler.native import instructions, loops, paths
 from epy.compiler.native.emitter import Test
 from epy.compiler.native.flow import RANGE_ENDS
 from epy.compiler.native.graph import Graph, Loop, Step, Unsupported
 from epy.compiler.native.slots import Checkpoint, Slots
-from epy.compiler.program import Layout
 
 _KNOWN = {*instructions.OPERATIONS, *instructions.TESTS, *RANGE_ENDS}
 
 
 class Walk:
-    def __init__(self, graph: Graph, layout: Layout, unrolls: bool, keeps_tuples: bool) -> None:
+    def __init__(self, graph: Graph, layout: Addresses, unrolls: bool, keeps_tuples: bool) -> None:
         self.graph = graph
         self.unrolls = unrolls
         self.slots = Slots(graph, layout, keeps_tuples)

@@ -16,7 +16,7 @@ from epy.compiler.bindings import (
     resident_name,
     unwrap,
 )
-from epy.compiler.lowering.table import known_name
+from epy.compiler.frontend.python.table import known_name
 from epy.compiler.source import Source, function_source
 from epy.machine.faults import Fault
 from epy.runtime.python_engine.copying import copied

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from epy.compiler.bindings import SharedData
-from epy.machine.values import ARRAY_DTYPES, device_item
+from epy.machine.dtypes import device_dtype
 from epy.splitting import Split
 
 
@@ -25,7 +25,7 @@ def plain(value: Any) -> Any:
 
 def _dtype(given: "np.dtype[Any]") -> "np.dtype[Any]":
     """A core widens the narrow ones."""
-    return np.dtype(ARRAY_DTYPES[device_item(given)]) if given.itemsize <= 4 else given
+    return np.dtype(device_dtype(given).name) if given.itemsize <= 4 else given
 
 
 def copied(value: Any, convert: Callable[[Any], Any] = lambda same: same) -> Any:

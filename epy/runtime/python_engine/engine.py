@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from epy.compiler.bindings import SharedData
 from epy.errors import raised_on_core
 from epy.firmware import shipped
+from epy.machine.dtypes import DType
 from epy.machine.protocol import CORES, HEAP_END, SHARED_ARRAYS, SHARED_ARRAYS_BYTES
-from epy.machine.values import ARRAY_DTYPES, Tag
+from epy.machine.values import Tag
 from epy.memory import Memory
 from epy.profiling.tally import DeviceIdentity
 from epy.runtime.encoding import encode
@@ -181,15 +182,15 @@ class PythonEngine:
             work = self._issue(_Errand(Placement.on([core]), measure))
         return work.future.result()
 
-    def stored_dtype(self, item: int) -> np.dtype[Any]:
-        return np.dtype(ARRAY_DTYPES[item])
+    def stored_dtype(self, dtype: DType) -> np.dtype[Any]:
+        return np.dtype(dtype.name)
 
     def _bytes(self, address: int, size: int) -> Bytes:
         return self._dram[address - SHARED_ARRAYS :][:size]
 
     def _view(self, array: SharedData) -> NDArray[Any]:
         return np.ndarray(
-            array.shape, self.stored_dtype(array._item), self._dram, array._address - SHARED_ARRAYS
+            array.shape, self.stored_dtype(array._dtype), self._dram, array._address - SHARED_ARRAYS
         )
 
     def read_shared(self, allocation: Allocation, address: int, size: int) -> Bytes:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from epy.compiler import prelude
+from epy.compiler.stdlib import collectives
 from epy.machine.faults import Fault
 from epy.machine.protocol import Collective
 from epy.runtime.python_engine.copying import copied, plain
@@ -44,7 +44,7 @@ def _reduced(values: list[Any], operation: int) -> Any:
     first, partial = values[0], [_items(value) for value in values]
     while len(partial) > 1:
         for own, other in zip(partial[::2], partial[1::2], strict=False):
-            prelude.combine_items(own, other, operation)
+            collectives.combine_items(own, other, operation)
         partial = partial[::2]
     (items,) = partial
     if isinstance(first, np.ndarray):
@@ -80,7 +80,7 @@ class Messenger(ABC):
         return copied(data, lambda part: own.get(id(part), part))
 
     def _offer(self, data: Any, target: int, n: int | None) -> None:
-        self._mesh.offers[self.rank, target] = prelude.first_items(data, n)
+        self._mesh.offers[self.rank, target] = collectives.first_items(data, n)
 
     def _await_taken(self, call: str, target: int) -> None:
         self._wait(call, lambda: [target] if (self.rank, target) in self._mesh.offers else [])
@@ -95,14 +95,14 @@ class Messenger(ABC):
         self._await_taken("send", target)
 
     def recv(self, pid: int, n: int | None) -> Any:
-        return prelude.exactly(self._take("recv", self._peer(pid)), n)
+        return collectives.exactly(self._take("recv", self._peer(pid)), n)
 
     def sendrecv(self, data: Any, pid: int, n: int | None, source: int) -> Any:
         target, source = self._peer(pid), self._peer(source)
         self._offer(data, target, n)
         received = self._take("sendrecv", source)
         self._await_taken("sendrecv", target)
-        return prelude.exactly(received, n)
+        return collectives.exactly(received, n)
 
     def probe(self, pid: int) -> bool:
         source = self._peer(pid)
@@ -128,11 +128,11 @@ class Messenger(ABC):
         return data if root == self.rank else self._arrived(meeting.values[root], root)
 
     def reduce(self, data: Any, operator: str) -> Any:
-        operation, data = prelude.reduction_code(operator), copied(data)
+        operation, data = collectives.reduction_code(operator), copied(data)
         has_items = isinstance(data, list | np.ndarray)
         if not has_items and not isinstance(data, int | float | np.uint32):
             raise TypeError(Fault.NOT_A_NUMBER.message.format(type_a=type(data).__name__))
-        prelude.check_reducible(data)
+        collectives.check_reducible(data)
         meeting = self._meet("reduce", (operation, has_items), data)
         if meeting.total is None:
             with np.errstate(over="ignore"):  # a uint32 is meant to wrap

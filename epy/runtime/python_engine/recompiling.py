@@ -12,7 +12,7 @@ import functools
 from dataclasses import dataclass
 from types import CodeType
 
-from epy.compiler.lowering.scopes import Names
+from epy.compiler.frontend.python.scopes import Names
 from epy.compiler.source import Source
 from epy.runtime.python_engine.wrapping import HOOKS, Wrapping
 

@@ -1,0 +1,77 @@
+"""Choosing instructions that read and write items."""
+
+from epy.compiler import ir
+from epy.compiler.bytecode.program import Label
+from epy.compiler.bytecode.selection.chosen import Chosen, choose
+from epy.compiler.descriptions import Array
+from epy.compiler.types import FLOAT_BITS, INT_ATOMS, NOTHING, Atom, Site, Type, may_have_rows, tags_of
+from epy.machine.dtypes import UINT8, DType
+from epy.machine.values import Tag
+
+_SETTERS = {Tag.LIST: "set_in_list", Tag.ARRAY: "set_in_array"}
+
+
+def _near_dtype(atom: Atom, ndim: int) -> DType | None:
+    """That of an array in core memory which has so many dimensions."""
+    return atom.dtype if isinstance(atom, Array) and atom.near and atom.ndim == ndim else None
+
+
+def _holds_words(atom: Atom, ndim: int = 1) -> bool:
+    """Items that all have one tag are stored as their bits alone."""
+    if isinstance(atom, Site):
+        return ndim == 1 and atom.near and len(tags_of(atom.items)) <= 1
+    dtype = _near_dtype(atom, ndim)
+    return dtype is not None and dtype.is_word
+
+
+def _holds_bytes(atom: Atom) -> bool:
+    return atom is Tag.BYTES or _near_dtype(atom, 1) is UINT8
+
+
+def _way_to_read(container: Type) -> str:
+    return "any" if Tag.STR in container or may_have_rows(container) else "item"
+
+
+def _are_ints(indexes: list[ir.Operand]) -> bool:
+    return all(index.type <= INT_ATOMS for index in indexes)
+
+
+def get_item(node: ir.GetItem) -> Chosen:
+    container, indexes = node.container, node.indexes
+    if _are_ints(indexes) and len(indexes) <= 2:
+        if all(_holds_words(atom, len(indexes)) for atom in container.type):
+            return choose(node, "get_word" if len(indexes) == 1 else "get_2d", container, *indexes)
+        if len(indexes) == 1 and all(map(_holds_bytes, container.type)):
+            return choose(node, "get_byte", container, *indexes)
+    if len(indexes) == 1:
+        return choose(node, f"get_{_way_to_read(container.type)}", container, *indexes)
+    return choose(node, "get_at", container, int(node.chained), indexes)
+
+
+def _takes_as_word(container: Type, ndim: int, value: Type) -> bool:
+    """Whether the value's bits can simply take the place of an item's."""
+    stored: set[Tag] = set()
+    for atom in container:
+        if not _holds_words(atom, ndim) or (isinstance(atom, Site) and atom.tag is not Tag.LIST):
+            return False
+        dtype = _near_dtype(atom, ndim)
+        stored |= {dtype.element} if dtype else tags_of(atom.items) if isinstance(atom, Site) else set()
+    is_float_array = stored == {Tag.FLOAT} and tags_of(container) == {Tag.ARRAY}
+    return len(stored) == 1 and (stored == tags_of(value) or (is_float_array and value <= FLOAT_BITS))
+
+
+def set_item(node: ir.SetItem) -> Chosen:
+    value, container, indexes = node.value, node.container, node.indexes
+    if len(indexes) <= 2 and _are_ints(indexes) and _takes_as_word(container.type, len(indexes), value.type):
+        return choose(node, "set_word" if len(indexes) == 1 else "set_2d", value, container, *indexes)
+    innermost = tags_of(node.written if node.chained else NOTHING)
+    setters = [name if tag in innermost else 0 for tag, name in _SETTERS.items()]
+    if len(indexes) == 1:
+        return choose(node, "set_any", value, container, *indexes, *setters)
+    return choose(node, "set_at", value, container, int(node.chained), *setters, indexes)
+
+
+def next_item(node: ir.NextItem, target: Label) -> Chosen:
+    sequence = node.sequence.type
+    way = "word" if all(map(_holds_words, sequence)) else _way_to_read(sequence)
+    return choose(node, f"next_{way}", target, node.dest, *node.operands)

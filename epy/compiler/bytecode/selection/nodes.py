@@ -1,0 +1,134 @@
+"""The instruction for each kind of node, and their order in a function."""
+
+from epy.compiler import ir
+from epy.compiler.bytecode.program import Label
+from epy.compiler.bytecode.selection import arithmetic, containers
+from epy.compiler.bytecode.selection.chosen import Chosen, Selected, choose
+from epy.compiler.types import INT_ATOMS, NONE, UINT, Type, may_be_reference, tags_of
+from epy.machine.protocol import Collective
+from epy.machine.values import tag_set
+
+
+def _image_writer(sent: Type) -> str | int:
+    return "write_image" if may_be_reference(sent) else 0
+
+
+def _combiner(operation: ir.Operand) -> str:
+    code = ir.literal_int(operation)
+    is_extreme = code in (Collective.MIN, Collective.MAX)
+    return "combine_any" if code is None else "combine_extreme" if is_extreme else "combine_arithmetic"
+
+
+def _operation(node: ir.Operation, wraps: bool) -> Chosen:
+    match node:
+        case ir.BinaryOp():
+            return arithmetic.binary(node, wraps)
+        case ir.UnaryOp():
+            return arithmetic.unary(node, wraps)
+        case ir.Convert():
+            return arithmetic.conversion(node, wraps)
+        case ir.MathCall():
+            return arithmetic.math_call(node)
+        case ir.GetItem():
+            return containers.get_item(node)
+        case ir.SetItem():
+            return containers.set_item(node)
+        case ir.Require(value, tags, fault, subject):
+            return choose(node, node.opcode, value, tag_set(*tags), fault.code, subject=subject)
+    return choose(node, node.opcode, *_operands(node, wraps))
+
+
+def _operands(node: ir.Operation, wraps: bool) -> list[object]:
+    """For a node that is always one instruction. Most take just the node's own operands, in order."""
+    match node:
+        case ir.Unbind() | ir.Release():
+            return [*node.operands, 1]
+        case ir.Round(routine, value):
+            return [value, routine]
+        case ir.CheckLength(sequence, count):
+            return [sequence, count]
+        case ir.Build(tag, items):
+            return [int(tag), items]
+        case ir.Copy(source, tag):
+            return [source, int(tag or 0)]
+        case ir.NewArray(dtype, fill, dimensions):
+            return [dtype, fill, dimensions]
+        case ir.CellOffset(shape, indexes):
+            return [shape, indexes]
+        case ir.AskHost(_, arguments):
+            return [arguments]
+        case ir.Send(value) | ir.SendReceive(value) | ir.Broadcast(value):
+            return [*node.operands, _image_writer(value.type | node.result)]
+        case ir.Receive(peer):
+            # A resident variable must keep its value if the launch is stopped before the message is all there.
+            return [peer, int(not (node.dest and node.dest.is_global))]
+        case ir.Reduce(value, operation):
+            return [value, operation, _combiner(operation), int(Collective.WRAPPING) if wraps else 0]
+    return [*node.operands]
+
+
+def _branch(node: ir.Branch, when: bool, target: Label) -> Chosen:
+    """Goes to the target if the test's outcome is `when`."""
+    match node:
+        case ir.Compare():
+            return arithmetic.compare(node, when, target)
+        case ir.Is(left, right):
+            return choose(node, "jump_is" if when else "jump_is_not", target, left, right)
+        case ir.HasTag(value, tags):
+            return choose(
+                node, "jump_tag", target, value, tag_set(*(tags if when else tags_of(value.type) - tags))
+            )
+        case ir.Truth(value) if value.type <= INT_ATOMS | UINT | NONE:
+            return choose(node, "jump_ne_int" if when else "jump_eq_int", target, value, ir.Constant(0))
+        case ir.Truth(value):
+            return choose(node, "jump_truth", target, value, int(when))
+        case ir.NextItem():
+            return containers.next_item(node, target)
+        case ir.NextInRange(counter, stop, step) if ir.literal_int(step) == 1:
+            return choose(node, "loop_up", target, counter, stop)
+    return choose(node, node.opcode, target, *node.operands)
+
+
+def _terminator(
+    node: ir.Terminator, labels: dict[ir.BasicBlock, Label], following: Label | None
+) -> list[Chosen]:
+    targets = [labels[target] for target in node.targets]
+    match node:
+        case ir.Return(value):
+            return [choose(node, "return", value, None)]  # `frames` knows where the link is
+        case ir.Fail(fault, subject):
+            return [choose(node, "fail", fault.code, subject=subject)]
+        case ir.Compare() | ir.Is() | ir.HasTag() | ir.Truth() if targets[0] is following:
+            return [_branch(node, False, targets[1])]
+        case ir.Branch():
+            return [_branch(node, True, targets[0]), choose(ir.Jump().at(node.place), "jump", targets[1])]
+    return [choose(node, "jump", *targets)]
+
+
+def _without_idle_jumps(items: list[Selected]) -> list[Selected]:
+    kept: list[Selected] = []
+    next_labels: set[Label] = set()
+    for item in reversed(items):
+        if isinstance(item, Label):
+            next_labels.add(item)
+        elif isinstance(item, Chosen) and item.opcode.name == "jump" and item.operands[0] in next_labels:
+            continue
+        else:
+            next_labels = set()
+        kept.append(item)
+    return kept[::-1]
+
+
+def select(function: ir.Function, labels: dict[ir.BasicBlock, Label]) -> list[Selected]:
+    """Each block starts with its label."""
+    items: list[Selected] = []
+    order = [labels[block] for block in function.blocks]
+    for block, following in zip(function.blocks, [*order[1:], None], strict=True):
+        assert not block.handler, "the virtual machine has no handler tables"
+        items.append(labels[block])
+        items += (
+            node if isinstance(node, ir.Invoke) else _operation(node, function.wraps)
+            for node in block.operations
+        )
+        items += _terminator(block.terminator, labels, following)
+    return _without_idle_jumps(items)

@@ -1,0 +1,262 @@
+"""Python's built-in functions."""
+
+import ast
+import contextlib
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from epy.compiler import ir
+from epy.compiler.frontend.python import iteration, operators, text
+from epy.compiler.frontend.python.builder import Builder, Item
+from epy.compiler.frontend.python.refusals import unsupported
+from epy.compiler.frontend.python.scopes import HostObject
+from epy.compiler.frontend.python.table import NONE, function
+from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
+from epy.compiler.stdlib import lists, scalars
+from epy.machine.faults import Fault
+from epy.machine.values import Tag
+
+_CLASSES: dict[type, tuple[Tag, ...]] = {
+    bool: (Tag.BOOL,), int: (Tag.BOOL, Tag.INT), float: (Tag.FLOAT,), np.uint32: (Tag.UINT,),
+    str: (Tag.STR,), bytes: (Tag.BYTES,), range: (Tag.RANGE,),
+    tuple: (Tag.TUPLE,), list: (Tag.LIST,), np.ndarray: (Tag.ARRAY,),
+}  # fmt: skip
+
+
+def _one_instruction(opcode: str, builder: Builder, x: ast.expr, /) -> Item:
+    return builder.op(ir.intrinsic(opcode, builder.value(x)))
+
+
+def _as_text(convert: Callable[..., str], builder: Builder, x: ast.expr, /) -> Item:
+    return text.on_host(builder, convert, [x])
+
+
+for _name, _op in {"len": "length", "ord": "ordinal", "chr": "character"}.items():
+    function(f"builtins.{_name}")(functools.partial(_one_instruction, _op))
+for _convert in (str, repr, hex, bin, oct):
+    function(f"builtins.{_convert.__name__}")(functools.partial(_as_text, _convert))
+
+
+@function("builtins.abs")
+def _abs(builder: Builder, x: ast.expr, /) -> Item:
+    return builder.op(ir.UnaryOp("abs", builder.value(x)))
+
+
+@function("builtins.format")
+def _format(builder: Builder, x: ast.expr, spec: ast.expr | None = None, /) -> Item:
+    return text.on_host(builder, format, [x, spec] if spec else [x])
+
+
+@function("builtins.print")
+def _print(
+    builder: Builder, /, *values: ast.expr, sep: ast.expr = NONE, end: ast.expr = NONE, flush: ast.expr = NONE
+) -> Item:
+    builder.value(flush)  # every print is flushed
+    return text.print_(builder, values, sep, end)
+
+
+@function("builtins.breakpoint")
+def _breakpoint(_: Builder, /) -> Item:
+    """Only the python device has a debugger."""
+    return Constant(None)
+
+
+def _number(builder: Builder, kind: type, tag: Tag, x: ast.expr) -> Operand:
+    if isinstance(x, ast.Constant) and isinstance(x.value, str):
+        with contextlib.suppress(ValueError):
+            return Constant(kind(x.value))
+    operand = builder.value(x)
+    if (literal := operators.int_literal(operand)) is not None:
+        return operators.float_literal(literal) if kind is float else operand
+    parse = {Tag.STR: lambda: text.on_host(builder, kind, [operand], frozenset([tag]))}
+    return builder.by_tag(
+        operand, dict(parse), lambda: builder.op(ir.Convert("float" if kind is float else "int", operand))
+    )
+
+
+@function("builtins.int", "numpy.int32", "numpy.int64")
+def _int(builder: Builder, x: ast.expr, /, base: ast.expr | None = None) -> Item:
+    return (
+        text.on_host(builder, int, [x, base], frozenset([Tag.INT]))
+        if base
+        else _number(builder, int, Tag.INT, x)
+    )
+
+
+@function("builtins.float", "numpy.float32", "numpy.float64")
+def _float(builder: Builder, x: ast.expr, /) -> Item:
+    return _number(builder, float, Tag.FLOAT, x)
+
+
+@function("builtins.bool")
+def _bool(builder: Builder, x: ast.expr, /) -> Item:
+    return builder.truth(lambda otherwise: builder.branch(x, False, otherwise))
+
+
+def _tags_of(builder: Builder, classes: ast.expr) -> frozenset[Tag]:
+    match classes:
+        case ast.Tuple(parts):
+            return frozenset(tag for part in parts for tag in _tags_of(builder, part))
+        case ast.BinOp(left, ast.BitOr(), right):
+            return _tags_of(builder, left) | _tags_of(builder, right)
+    meaning = builder.meaning(classes)
+    if isinstance(meaning, HostObject) and isinstance(meaning.value, type) and meaning.value in _CLASSES:
+        return frozenset(_CLASSES[meaning.value])
+    names = ", ".join(known.__name__ for known in _CLASSES)
+    raise builder.error(f"isinstance() in a kernel knows only these classes: {names}", classes)
+
+
+def branch_isinstance(
+    builder: Builder, x: ast.expr, classes: ast.expr, when: bool, target: BasicBlock
+) -> None:
+    builder.test(ir.HasTag(builder.value(x), _tags_of(builder, classes)), when, target)
+
+
+@function("builtins.isinstance")
+def _isinstance(builder: Builder, x: ast.expr, classes: ast.expr, /) -> Item:
+    return builder.truth(lambda otherwise: branch_isinstance(builder, x, classes, False, otherwise))
+
+
+@function("builtins.divmod")
+def _divmod(builder: Builder, a: ast.expr, b: ast.expr, /) -> Item:
+    left, right = builder.values([a, b])
+    return [operators.binary(builder, symbol, left, right) for symbol in ("//", "%")]
+
+
+@function("builtins.pow")
+def _pow(builder: Builder, /, base: ast.expr, exp: ast.expr, mod: ast.expr | None = None) -> Item:
+    if mod:
+        return builder.call_library(scalars.modular_power, *builder.values([base, exp, mod]))
+    left, right = builder.values([base, exp])
+    return operators.binary(builder, "**", left, right)
+
+
+@function("builtins.round")
+def _round(builder: Builder, /, number: ast.expr, ndigits: ast.expr | None = None) -> Item:
+    if ndigits:
+        return builder.call_library(scalars.round_to_digits, *builder.values([number, ndigits]))
+    return builder.op(ir.Round("float_round_even", builder.value(number)))
+
+
+@function("builtins.range")
+def _range(builder: Builder, /, *args: ast.expr) -> Item:
+    return builder.op(ir.intrinsic("make_range", *iteration.range_bounds(builder, list(args))))
+
+
+@function("builtins.enumerate", "builtins.zip", "builtins.reversed")
+def _iterator(builder: Builder, /, *_: ast.expr, **__: Any) -> Item:
+    raise builder.error(unsupported("iterators as values", "loop over this directly, or put it in list(...)"))
+
+
+@function("builtins.list")
+def _list(builder: Builder, iterable: ast.expr | None = None, /) -> Item:
+    return iteration.as_list(builder, iterable) if iterable else builder.op(ir.Build(Tag.LIST, []))
+
+
+@function("builtins.tuple")
+def _tuple(builder: Builder, iterable: ast.expr | None = None, /) -> Item:
+    return builder.op(ir.Copy(iteration.as_list(builder, iterable), Tag.TUPLE)) if iterable else []
+
+
+@function("builtins.sorted")
+def _sorted(
+    builder: Builder, iterable: ast.expr, /, *, key: ast.expr = NONE, reverse: ast.expr = NONE
+) -> Item:
+    result = iteration.as_list(builder, iterable)
+    builder.call_library(lists.sort, result, *builder.values([key, reverse]))
+    return result
+
+
+def accumulate(builder: Builder, symbol: str, iterable: ast.expr, start: ast.expr | int) -> Variable:
+    total = Variable()
+    iteration.each(
+        builder,
+        iterable,
+        lambda item: builder.move_last(total, operators.binary(builder, symbol, total, item)),
+        prepare=lambda: builder.move(
+            total, Constant(start) if isinstance(start, int) else builder.value(start)
+        ),
+    )
+    return total
+
+
+@function("builtins.sum")
+def _sum(builder: Builder, iterable: ast.expr, /, start: ast.expr | None = None) -> Item:
+    return accumulate(builder, "+", iterable, start or 0)
+
+
+def _search(wanted: bool, builder: Builder, iterable: ast.expr, /) -> Item:
+    result, stop = Variable(), BasicBlock()
+
+    def consider(item: Operand) -> None:
+        goes_on = BasicBlock()
+        builder.test(ir.Truth(item), not wanted, goes_on)
+        builder.move(result, Constant(wanted))
+        builder.jump(stop)
+        builder.start(goes_on)
+
+    builder.move(result, Constant(not wanted))
+    iteration.each(builder, iterable, consider, stop)
+    return result
+
+
+function("builtins.any")(functools.partial(_search, True))
+function("builtins.all")(functools.partial(_search, False))
+
+
+def _extreme(
+    symbol: str,
+    builder: Builder,
+    first: ast.expr,
+    /,
+    *rest: ast.expr,
+    key: ast.expr | None = None,
+    default: ast.expr | None = None,
+) -> Item:
+    if rest and default:
+        raise builder.error("cannot give a default together with several values")
+    measure, fallback = (Variable() if given else None for given in (key, default))
+    best = builder.op(ir.Unbind())
+    best_key = builder.op(ir.Unbind()) if measure else best
+
+    def prepare() -> None:
+        for variable, given in ((measure, key), (fallback, default)):
+            if variable and given:
+                builder.move_last(variable, builder.value(given))
+
+    def consider(item: Operand) -> None:
+        better, skip, item_key = BasicBlock(), BasicBlock(), item
+        if measure:
+            item_key = builder.by_tag(
+                measure, {Tag.NONE: lambda: item}, lambda: builder.call(measure, [item])
+            )
+        builder.test(ir.HasTag(best_key, frozenset([Tag.UNBOUND])), True, better)
+        operators.compare(builder, symbol, item_key, best_key, False, skip)
+        builder.start(better)
+        builder.move(best, item)
+        if measure:
+            builder.move(best_key, item_key)
+        builder.start(skip)
+
+    if rest:
+        candidates = builder.values([first, *rest])
+        if key:
+            candidates = [builder.held(candidate) for candidate in candidates]
+        prepare()
+        for candidate in candidates:
+            consider(candidate)
+    else:
+        iteration.each(builder, first, consider, prepare=prepare)
+    with builder.if_tag(best, Tag.UNBOUND):
+        if fallback:
+            builder.move(best, fallback)
+        else:
+            builder.fail(Fault.EMPTY, "min" if symbol == "<" else "max")
+    return builder.op(ir.Move(best))
+
+
+function("builtins.min")(functools.partial(_extreme, "<"))
+function("builtins.max")(functools.partial(_extreme, ">"))

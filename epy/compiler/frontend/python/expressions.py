@@ -1,0 +1,350 @@
+"""Expressions."""
+
+import ast
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from epy.compiler import ir
+from epy.compiler.errors import CompileError
+from epy.compiler.frontend.python import (
+    builtins,
+    iteration,
+    messages,
+    methods,
+    numerics,
+    operators,
+    table,
+    text,
+)
+from epy.compiler.frontend.python.builder import Builder, Item
+from epy.compiler.frontend.python.refusals import refusal, unsupported
+from epy.compiler.frontend.python.scopes import HostObject, Meaning
+from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
+from epy.compiler.stdlib import lists
+from epy.compiler.stdlib.primitives import Primitive
+from epy.machine.faults import Fault
+from epy.machine.values import Tag
+
+__all__ = ["Expressions", "messages", "numerics"]  # importing these two fills in the table
+
+BOUND = frozenset(Tag) - {Tag.UNBOUND}
+_UNARY: dict[type[ast.unaryop], ir.UnarySymbol] = {ast.USub: "-", ast.UAdd: "+", ast.Invert: "~"}
+
+
+@dataclass
+class Indexing:
+    """`a[i]`, `a[i, j]`, or if chained, `a[i][j]`."""
+
+    container: ast.expr
+    indexes: list[ast.expr]
+    chained: bool
+
+
+class Expressions(Builder):
+    @abstractmethod
+    def inner_function(self, node: ast.FunctionDef | ast.Lambda) -> Constant: ...
+
+    def item(self, node: ast.expr) -> Item:
+        lower = getattr(self, f"_{type(node).__name__.lower()}", None)
+        if lower is None:
+            raise self.error(refusal(node), node)
+        outer, self.place = self.place, self.place_of(node)
+        result: Item = lower(node)
+        self.place = outer
+        return result
+
+    # Names
+
+    def meaning(self, node: ast.expr) -> Meaning | None:
+        attributes: list[str] = []
+        base = node
+        while isinstance(base, ast.Attribute):
+            attributes.insert(0, base.attr)
+            base = base.value
+        if not isinstance(base, ast.Name):
+            return None
+        place, holder = self.place_of(node), self.scope.holder(base.id)
+        if holder:
+            meaning = holder.meanings[base.id]
+        else:
+            meaning = self.surroundings.host_meaning(self.scope.host_name(base.id), self.function, place)
+        for attribute in attributes:
+            if not isinstance(meaning, HostObject):
+                return None
+            meaning = self.surroundings.host_meaning(meaning.name.attribute(attribute), self.function, place)
+        return meaning
+
+    def check_bound(self, variable: Variable) -> None:
+        self.require(
+            variable,
+            BOUND,
+            Fault.UNBOUND_GLOBAL if variable.is_global else Fault.UNBOUND_LOCAL,
+            variable.name,
+        )
+
+    def _read(self, meaning: Meaning) -> Operand:
+        if isinstance(meaning, Variable) and not meaning.is_fixed:
+            self.check_bound(meaning)
+        return self.surroundings.as_value(meaning, self.function.wraps, self.place)
+
+    def _name(self, node: ast.Name) -> Item:
+        meaning = self.meaning(node)
+        assert meaning
+        return self._read(meaning)
+
+    def _attribute(self, node: ast.Attribute) -> Item:
+        if meaning := self.meaning(node):
+            return self._read(meaning)
+        if node.attr not in methods.ARRAY_ATTRIBUTES:
+            known = ", ".join(f".{name}" for name in methods.ARRAY_ATTRIBUTES)
+            raise self.error(f"the attribute .{node.attr} is not supported in kernels; arrays have {known}")
+        return self.op(
+            methods.ARRAY_ATTRIBUTES[node.attr](methods.owner(self, node.value, node.attr, Tag.ARRAY))
+        )
+
+    def _known_callee(self, call: ast.Call) -> str | None:
+        meaning = self.meaning(call.func)
+        return table.known_name(meaning.value) if isinstance(meaning, HostObject) else None
+
+    def has_effects(self, nodes: Iterable[ast.expr]) -> bool:
+        for part in (part for node in nodes for part in ast.walk(node) if isinstance(part, ast.Call)):
+            try:
+                known = self._known_callee(part)
+            except CompileError:
+                return True  # a comprehension's variable, or an error that lowering it will report
+            if not known or part.keywords or known == "random.shuffle":
+                return True
+        return False
+
+    # Literals
+
+    def _constant(self, node: ast.Constant) -> Item:
+        if isinstance(node.value, str | bytes):
+            return self.surroundings.literal(node.value)
+        if isinstance(node.value, complex):
+            raise self.error(
+                unsupported("complex numbers", "keep the real and imaginary parts in two floats")
+            )
+        if node.value is Ellipsis:
+            raise self.error(unsupported("ellipses (...) as values", "use None"))
+        return Constant(node.value)
+
+    def _joinedstr(self, node: ast.JoinedStr) -> Item:
+        return text.f_string(self, node)
+
+    def _list(self, node: ast.List) -> Item:
+        return self.op(ir.Build(Tag.LIST, self.values(node.elts)))
+
+    def _tuple(self, node: ast.Tuple) -> Item:
+        return list(self.values(node.elts))
+
+    def _listcomp(self, node: ast.ListComp) -> Item:
+        result = self.op(ir.Build(Tag.LIST, []))
+        iteration.comprehension(self, node, lambda item: self.do(ir.Append(result, item)))
+        return result
+
+    def _lambda(self, node: ast.Lambda) -> Item:
+        return self.inner_function(node)
+
+    # Operators
+
+    def symbol(self, operator: ast.operator) -> str:
+        if type(operator) not in operators.SYMBOLS:
+            raise self.error(refusal(operator))
+        return operators.SYMBOLS[type(operator)]
+
+    def _binop(self, node: ast.BinOp) -> Item:
+        symbol = self.symbol(node.op)
+        match symbol, node.left, node.right:
+            case "*", ast.List([only]), count:
+                return self.op(ir.Fill(*self.values([only, count])))
+            case "*", count, ast.List([only]):
+                return self.op(ir.Fill(*reversed(self.values([count, only]))))
+            case "%", ast.Constant(str()), _:
+                return text.on_host(self, str.__mod__, [node.left, node.right])
+        left, right = self.values([node.left, node.right])
+        return operators.binary(self, symbol, left, right)
+
+    def _unaryop(self, node: ast.UnaryOp) -> Item:
+        if isinstance(node.op, ast.Not):
+            return self._compare(node)
+        operand = self.value(node.operand)
+        if (
+            isinstance(operand, Constant)
+            and type(operand.value) in (int, float)
+            and isinstance(node.op, ast.USub)
+        ):
+            return Constant(-operand.value)
+        return self.op(ir.UnaryOp(_UNARY[type(node.op)], operand))
+
+    def _compare(self, node: ast.expr) -> Item:
+        return self.truth(lambda otherwise: self.branch(node, False, otherwise))
+
+    def _boolop(self, node: ast.BoolOp) -> Item:
+        result, end = Variable(), BasicBlock()
+        for part in node.values[:-1]:
+            self.move_last(result, self.value(part))
+            self.test(ir.Truth(result), isinstance(node.op, ast.Or), end)
+        self.move_last(result, self.value(node.values[-1]))
+        self.start(end)
+        return result
+
+    def _ifexp(self, node: ast.IfExp) -> Item:
+        result, otherwise, end = Variable(), BasicBlock(), BasicBlock()
+        self.branch(node.test, False, otherwise)
+        self.move_last(result, self.value(node.body))
+        self.jump(end)
+        self.start(otherwise)
+        self.move_last(result, self.value(node.orelse))
+        self.start(end)
+        return result
+
+    # Conditions
+
+    def branch(self, node: ast.expr, when: bool, target: BasicBlock) -> None:
+        outer, self.place = self.place, self.place_of(node)
+        skip = BasicBlock()
+        match node:
+            case ast.UnaryOp(ast.Not(), operand):
+                self.branch(operand, not when, target)
+            case ast.BoolOp(operator, [*early, last]):
+                settles = isinstance(operator, ast.Or)
+                for part in early:
+                    self.branch(part, settles, target if settles == when else skip)
+                self.branch(last, when, target)
+                self.start(skip)
+            case ast.IfExp(test, body, orelse):
+                otherwise = BasicBlock()
+                self.branch(test, False, otherwise)
+                self.branch(body, when, target)
+                self.jump(skip)
+                self.start(otherwise)
+                self.branch(orelse, when, target)
+                self.start(skip)
+            case ast.Compare(first, comparisons, others):
+                left = self.before(self.value(first), others)
+                for position, comparison in enumerate(comparisons[:-1]):
+                    right = self.before(self._comparand(comparison, others[position]), others[position + 1 :])
+                    self._link(comparison, left, right, False, skip if when else target)
+                    left = right
+                self._last_link(comparisons[-1], left, others[-1], when, target)
+                if len(comparisons) > 1:
+                    self.start(skip)
+            case ast.Call(_, [value, classes], []) if self._known_callee(node) == "builtins.isinstance":
+                builtins.branch_isinstance(self, value, classes, when, target)
+            case _:
+                tested = self.value(node)
+                if not isinstance(tested, Constant):
+                    self.test(ir.Truth(tested), when, target)
+                elif bool(tested.value) == when:
+                    self.jump(target)
+        self.place = outer
+
+    def _comparand(self, comparison: ast.cmpop, node: ast.expr) -> Operand:
+        is_searched = isinstance(comparison, ast.In | ast.NotIn)
+        return iteration.as_sequence(self, node) if is_searched else self.value(node)
+
+    def _last_link(
+        self, comparison: ast.cmpop, left: Operand, node: ast.expr, when: bool, target: BasicBlock
+    ) -> None:
+        is_listed = isinstance(node, ast.Tuple | ast.List)
+        if not (isinstance(comparison, ast.In | ast.NotIn) and (is_listed or iteration.is_lazy(self, node))):
+            self._link(comparison, left, self._comparand(comparison, node), when, target)
+            return
+        jumps_if_found, skip = isinstance(comparison, ast.In) == when, BasicBlock()
+
+        def consider(candidate: Operand) -> None:
+            operators.compare(self, "==", candidate, left, True, target if jumps_if_found else skip)
+
+        if isinstance(node, ast.Tuple | ast.List):
+            for candidate in self.values(node.elts):
+                consider(candidate)
+        else:
+            iteration.each(self, node, consider)
+        if not jumps_if_found:
+            self.jump(target)
+        self.start(skip)
+
+    def _link(
+        self, comparison: ast.cmpop, left: Operand, right: Operand, when: bool, target: BasicBlock
+    ) -> None:
+        if isinstance(comparison, ast.IsNot | ast.NotIn):
+            when = not when
+        if isinstance(comparison, ast.In | ast.NotIn):
+            self.test(ir.Truth(self.call_library(lists.contains, right, left)), when, target)
+        elif not isinstance(comparison, ast.Is | ast.IsNot):
+            operators.compare(self, operators.SYMBOLS[type(comparison)], left, right, when, target)
+        elif isinstance(right, Constant) and right.value is None:
+            self.test(ir.HasTag(left, frozenset([Tag.NONE])), when, target)
+        else:
+            self.test(ir.Is(left, right), when, target)
+
+    # Subscripts
+
+    def indexing(self, node: ast.Subscript, later: Sequence[ast.expr] = ()) -> Indexing:
+        """Takes `a[i][j]` as one step where no one can tell, so that an array's row needs no view."""
+        if isinstance(node.slice, ast.Tuple) and len(node.slice.elts) > 1:
+            return Indexing(node.value, node.slice.elts, False)
+        container, indexes = node.value, [node.slice]
+        while (
+            isinstance(container, ast.Subscript)
+            and not isinstance(container.slice, ast.Slice | ast.Tuple)
+            and not self.has_effects([indexes[0], *later])
+        ):
+            indexes.insert(0, container.slice)
+            container = container.value
+        return Indexing(container, indexes, True)
+
+    @staticmethod
+    def slice_parts(node: ast.Subscript) -> list[ast.expr] | None:
+        """The container, start, stop and step."""
+        if not isinstance(node.slice, ast.Slice):
+            return None
+        return [
+            node.value,
+            *(part or table.NONE for part in (node.slice.lower, node.slice.upper, node.slice.step)),
+        ]
+
+    def _subscript(self, node: ast.Subscript) -> Item:
+        if parts := self.slice_parts(node):
+            return self.op(ir.Slice(*self.values(parts)))
+        if (
+            isinstance(node.value, ast.Attribute)
+            and node.value.attr == "shape"
+            and not self.meaning(node.value)
+        ):
+            array = methods.owner(self, node.value.value, "shape", Tag.ARRAY, later=(node.slice,))
+            return self.op(ir.intrinsic("dimension", array, iteration.as_index(self, self.value(node.slice))))
+        path = self.indexing(node)
+        container, *indexes = self.values([path.container, *path.indexes])
+        return self.op(ir.GetItem(container, indexes, path.chained))
+
+    # Calls
+
+    def _call(self, node: ast.Call) -> Item:
+        for keyword in node.keywords:
+            if keyword.arg is None:
+                raise self.error(unsupported("** arguments", "pass each argument by name"), keyword.value)
+        for argument in node.args:
+            if isinstance(argument, ast.Starred):
+                raise self.error(refusal(argument), argument)
+        meaning = self.meaning(node.func)
+        if isinstance(meaning, HostObject):
+            return self._call_known(meaning, node)
+        if meaning is None and isinstance(node.func, ast.Attribute):
+            name = node.func.attr
+            if name not in table.METHODS:
+                raise self.error(f"the method .{name}() is not supported in kernels; {table.suggest(name)}")
+            return table.apply(self, table.METHODS[name], name, node, node.func.value)
+        callee, *args = self.values([node.func, *node.args, *(keyword.value for keyword in node.keywords)])
+        return self.call(callee, args, [str(keyword.arg) for keyword in node.keywords])
+
+    def _call_known(self, callee: HostObject, node: ast.Call) -> Item:
+        if isinstance(callee.value, Primitive):
+            return self.primitive(callee.value.make(*self.values(node.args)))
+        lowering: Any = table.FUNCTIONS.get(table.known_name(callee.value) or "")
+        if lowering is None:
+            raise self.error(table.explain_missing(callee))
+        return table.apply(self, lowering, callee.name.text, node)

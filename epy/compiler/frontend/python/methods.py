@@ -1,0 +1,159 @@
+"""Methods and attributes of lists, tuples, strings and arrays."""
+
+import ast
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from epy.compiler import ir
+from epy.compiler.descriptions import Container, Description
+from epy.compiler.frontend.python import iteration, operators, text
+from epy.compiler.frontend.python.builder import Builder, Item
+from epy.compiler.frontend.python.table import NONE, method
+from epy.compiler.ir import Constant, Operand
+from epy.compiler.stdlib import lists
+from epy.machine.faults import Fault
+from epy.machine.values import SEQUENCES, Tag
+
+ARRAY_ATTRIBUTES: dict[str, Callable[[Operand], ir.Operation]] = {
+    "shape": ir.Shape,
+    "size": functools.partial(ir.intrinsic, "array_size"),
+    "ndim": functools.partial(ir.intrinsic, "array_ndim"),
+}
+
+_BOOL: Description = frozenset([Tag.BOOL])
+_INT: Description = frozenset([Tag.INT])
+_TEXT_METHODS: dict[str, Description] = {
+    **dict.fromkeys("format join upper lower strip lstrip rstrip replace ljust rjust center zfill".split(), text.TEXT),
+    **dict.fromkeys("capitalize title swapcase removeprefix removesuffix decode".split(), text.TEXT),
+    **dict.fromkeys("startswith endswith isdigit isalpha isalnum isspace islower isupper".split(), _BOOL),
+    **dict.fromkeys("find rfind".split(), _INT),
+    **dict.fromkeys("split rsplit splitlines".split(), frozenset([Container(Tag.LIST, text.TEXT)])),
+    "encode": frozenset([Tag.BYTES]),
+}  # fmt: skip
+
+
+def owner(
+    builder: Builder, node: ast.expr, name: str, *tags: Tag, later: tuple[ast.expr, ...] = ()
+) -> Operand:
+    """The object that a method or attribute is taken from."""
+    operand = builder.before(builder.value(node), later)
+    builder.require(operand, tags, Fault.NO_ATTRIBUTE, name)
+    return operand
+
+
+def _in_library(builder: Builder, function: Callable[..., Any], node: ast.expr, *args: ast.expr) -> Item:
+    return builder.call_library(
+        function, owner(builder, node, function.__name__, Tag.LIST, later=args), *builder.values(args)
+    )
+
+
+@method("append")
+def _append(builder: Builder, node: ast.expr, item: ast.expr, /) -> Item:
+    builder.do(ir.Append(owner(builder, node, "append", Tag.LIST, later=(item,)), builder.value(item)))
+    return Constant(None)
+
+
+@method("extend")
+def _extend(builder: Builder, node: ast.expr, iterable: ast.expr, /) -> Item:
+    items = owner(builder, node, "extend", Tag.LIST, later=(iterable,))
+    if iteration.is_lazy(builder, iterable):
+        iteration.extend(builder, items, iterable)
+    else:
+        builder.op(ir.BinaryOp("+", items, builder.value(iterable), in_place=True))
+    return Constant(None)
+
+
+@method("clear")
+def _clear(builder: Builder, node: ast.expr, /) -> Item:
+    builder.do(ir.intrinsic("truncate", owner(builder, node, "clear", Tag.LIST), Constant(0)))
+    return Constant(None)
+
+
+@method("pop")
+def _pop(builder: Builder, node: ast.expr, index: ast.expr | None = None, /) -> Item:
+    return _in_library(builder, lists.pop, node, *[index] if index else [])
+
+
+@method("insert")
+def _insert(builder: Builder, node: ast.expr, index: ast.expr, item: ast.expr, /) -> Item:
+    return _in_library(builder, lists.insert, node, index, item)
+
+
+@method("remove")
+def _remove(builder: Builder, node: ast.expr, item: ast.expr, /) -> Item:
+    return _in_library(builder, lists.remove, node, item)
+
+
+@method("reverse")
+def _reverse(builder: Builder, node: ast.expr, /) -> Item:
+    return _in_library(builder, lists.reverse, node)
+
+
+@method("sort")
+def _sort(builder: Builder, node: ast.expr, /, *, key: ast.expr = NONE, reverse: ast.expr = NONE) -> Item:
+    return _in_library(builder, lists.sort, node, key, reverse)
+
+
+@method("copy")
+def _copy(builder: Builder, node: ast.expr, /) -> Item:
+    return builder.op(ir.Copy(owner(builder, node, "copy", Tag.LIST, Tag.ARRAY)))
+
+
+@method("fill")
+def _fill(builder: Builder, node: ast.expr, value: ast.expr, /) -> Item:
+    array = owner(builder, node, "fill", Tag.ARRAY, later=(value,))
+    builder.do(ir.intrinsic("assign_array", array, operators.as_element(builder.value(value))))
+    return Constant(None)
+
+
+def _call_method(name: str, receiver: Any, *args: Any, keywords: tuple[str, ...] = ()) -> Any:
+    """`keywords` are the names of the last arguments."""
+    count = len(args) - len(keywords)
+    return getattr(receiver, name)(*args[:count], **dict(zip(keywords, args[count:], strict=True)))
+
+
+def _look_for(builder: Builder, function: Callable[..., Any], node: ast.expr, *args: ast.expr) -> Item:
+    name = function.__name__
+    sequence = owner(builder, node, name, *SEQUENCES - {Tag.ARRAY}, later=args)
+    operands = [sequence, *builder.values(args)]
+
+    def in_text() -> Operand:
+        return text.on_host(builder, functools.partial(_call_method, name), operands, _INT)
+
+    return builder.by_tag(
+        sequence, {Tag.STR: in_text, Tag.BYTES: in_text}, lambda: builder.call_library(function, *operands)
+    )
+
+
+@method("index")
+def _index(
+    builder: Builder,
+    node: ast.expr,
+    item: ast.expr,
+    start: ast.expr | None = None,
+    stop: ast.expr | None = None,
+    /,
+) -> Item:
+    return _look_for(builder, lists.index, node, *filter(None, (item, start, stop)))
+
+
+@method("count")
+def _count(builder: Builder, node: ast.expr, item: ast.expr, /) -> Item:
+    return _look_for(builder, lists.count, node, item)
+
+
+def _text_method(name: str, builder: Builder, node: ast.expr, /, *args: ast.expr, **named: ast.expr) -> Item:
+    call, result = functools.partial(_call_method, name, keywords=tuple(named)), _TEXT_METHODS[name]
+    args += tuple(named.values())
+    if name == "join" and len(args) == 1:
+        separator = owner(builder, node, name, Tag.STR, later=args)
+        return text.on_host(builder, call, [separator, iteration.as_sequence(builder, args[0])], result)
+    is_literal = isinstance(node, ast.Constant) and isinstance(node.value, str)
+    tag = Tag.BYTES if name == "decode" else Tag.STR
+    receiver = node if is_literal else owner(builder, node, name, tag, later=args)
+    return text.on_host(builder, call, [receiver, *args], result)
+
+
+for _name in _TEXT_METHODS:
+    method(_name)(functools.partial(_text_method, _name))

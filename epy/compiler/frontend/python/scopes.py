@@ -1,0 +1,177 @@
+"""Which names belong to which function."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from epy.compiler.bindings import MISSING
+from epy.compiler.frontend.python.refusals import unsupported
+from epy.compiler.ir import Function, Operand, Parameter, Variable
+
+_COMPREHENSIONS = (ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp)
+
+
+@dataclass(frozen=True)
+class HostName:
+    """A way to read something of the host's, now and before each later launch."""
+
+    key: Hashable  # the same for every way to the same variable
+    text: str
+    read: Callable[[], Any]
+
+    def attribute(self, name: str) -> HostName:
+        return HostName((self.key, name), f"{self.text}.{name}", lambda: getattr(self.read(), name, MISSING))
+
+
+@dataclass(frozen=True)
+class HostObject:
+    """Something of the host's that is no value on a core: a module, a built-in, a class."""
+
+    value: Any
+    name: HostName
+
+
+Meaning = Operand | HostObject
+
+
+def parameters_of(function: ast.FunctionDef | ast.Lambda) -> list[ast.arg]:
+    return [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]
+
+
+def defaults_of(function: ast.FunctionDef | ast.Lambda) -> list[ast.expr | None]:
+    """In step with `parameters_of`."""
+    args = function.args
+    required: list[ast.expr | None] = [None] * (len(args.posonlyargs) + len(args.args) - len(args.defaults))
+    return [*required, *args.defaults, *args.kw_defaults]
+
+
+def declare_parameters(
+    function: Function, node: ast.FunctionDef | ast.Lambda, defaults: Iterable[Operand | None]
+) -> None:
+    if starred := node.args.vararg or node.args.kwarg:
+        message = unsupported("*args and **kwargs", "name each parameter, or take a list")
+        raise function.place.source.error(message, starred)
+    for parameter, default in zip(parameters_of(node), defaults, strict=True):
+        by_position, by_name = parameter not in node.args.kwonlyargs, parameter not in node.args.posonlyargs
+        function.parameters.append(Parameter(Variable(parameter.arg), default, by_position, by_name))
+
+
+def mangle_private_names(function: ast.AST, qualified_name: str) -> None:
+    """Inside a class, at any depth, Python reads `__name` as `_Class__name`."""
+    *_, owner = ["", *re.findall(r"(\w+)\.(?!<locals>)", qualified_name)]
+    if not owner.strip("_"):
+        return
+
+    def mangled(name: str) -> str:
+        is_private = name.startswith("__") and not name.endswith("__")
+        return f"_{owner.lstrip('_')}{name}" if is_private else name
+
+    for node in ast.walk(function):
+        match node:
+            case ast.Global() | ast.Nonlocal():
+                node.names = list(map(mangled, node.names))
+            case ast.Name() | ast.Attribute() | ast.arg() | ast.FunctionDef():
+                field = next(field for field in ("id", "attr", "arg", "name") if hasattr(node, field))
+                setattr(node, field, mangled(getattr(node, field)))
+
+
+def bound_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def stored_names(nodes: Iterable[ast.AST]) -> set[str]:
+    every = (part for node in nodes for part in ast.walk(node))
+    return {part.id for part in every if isinstance(part, ast.Name) and not isinstance(part.ctx, ast.Load)}
+
+
+class Names:
+    """How one body uses names, apart from those of its comprehensions and of the functions inside it."""
+
+    def __init__(self, body: Sequence[ast.AST], parameters: Iterable[str] = ()) -> None:
+        self.bindings = Counter(parameters)
+        # Those outside any block, which are sure to run.
+        self.definitions = {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
+        self.imports: list[ast.Import | ast.ImportFrom] = []
+        self.globals: set[str] = set()
+        self.nonlocals: set[str] = set()
+        self.used: set[str] = set()
+        self.used_inside: set[str] = set()  # by the functions inside it
+        self.globals_inside: set[str] = set()
+        pending: list[tuple[ast.AST, frozenset[str]]] = [(node, frozenset()) for node in body]
+        while pending:
+            node, hidden = pending.pop()
+            if isinstance(node, _COMPREHENSIONS):
+                pending.append((node.generators[0].iter, hidden))
+                hidden |= stored_names(clause.target for clause in node.generators)
+            pending += [(child, hidden) for child in self._note(node, hidden)]
+        for name in self.globals | self.nonlocals:
+            del self.bindings[name]
+
+    @classmethod
+    def of(cls, function: ast.FunctionDef | ast.Lambda) -> Names:
+        body: list[ast.AST] = [function.body] if isinstance(function, ast.Lambda) else list(function.body)
+        return cls(body, [parameter.arg for parameter in parameters_of(function)])
+
+    @property
+    def free(self) -> set[str]:
+        return (self.used | self.used_inside) - set(self.bindings)
+
+    def _note(self, node: ast.AST, hidden: frozenset[str]) -> Iterable[ast.AST]:
+        """Returns the parts of the node that belong to this body."""
+        match node:
+            case ast.Name(name, context) if name not in hidden:
+                self.used.add(name)
+                if not isinstance(context, ast.Load):
+                    self.bindings[name] += 1
+            case ast.Global(names):
+                self.globals.update(names)
+            case ast.Nonlocal(names):
+                self.nonlocals.update(names)
+            case ast.Import() | ast.ImportFrom():
+                self.imports.append(node)
+            case ast.AnnAssign(target, _, value):
+                return [target, value] if value else [target]
+            case ast.FunctionDef() | ast.Lambda():
+                if isinstance(node, ast.FunctionDef):
+                    self.bindings[node.name] += 1
+                inner = Names.of(node)
+                self.used_inside |= inner.free
+                self.globals_inside |= inner.globals | inner.globals_inside
+                return [default for default in defaults_of(node) if default]
+        return ast.iter_child_nodes(node)
+
+
+@dataclass
+class Scope:
+    function: Function
+    parent: Scope | None
+    host_name: Callable[[str], HostName]
+    is_module: bool = False
+    runs_once: bool = False  # so functions inside it can never outlive its variables
+    meanings: dict[str, Meaning] = field(default_factory=dict)
+    globals: set[str] = field(default_factory=set)
+    used_inside: set[str] = field(default_factory=set)
+
+    @property
+    def depth(self) -> int:
+        return self.parent.depth + 1 if self.parent else 0
+
+    def inner(self) -> Scope:
+        """For a comprehension's variables."""
+        return Scope(self.function, self, self.host_name, used_inside=self.used_inside)
+
+    def holder(self, name: str) -> Scope | None:
+        """The scope that `name` belongs to, or None if it is the host's."""
+        scope: Scope | None = self
+        only_module = False
+        while scope:
+            only_module |= name in scope.globals
+            if name in scope.meanings and (scope.is_module or not only_module):
+                return scope
+            scope = scope.parent
+        return None

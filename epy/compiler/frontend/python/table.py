@@ -1,0 +1,104 @@
+"""The table of functions that the compiler knows, which `builtins`, `numerics` and `messages` fill in."""
+
+import ast
+import builtins
+import functools
+import inspect
+import math
+import random
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from epy.compiler.bindings import intrinsic_name
+from epy.compiler.frontend.python.builder import Builder, Item
+from epy.compiler.frontend.python.scopes import HostObject
+
+# Takes the builder, then the call's arguments as syntax.
+Lowering = Callable[..., Item]
+L = TypeVar("L", bound=Lowering)
+
+FUNCTIONS: dict[str, Lowering] = {}
+METHODS: dict[str, Lowering] = {}
+NONE = ast.Constant(None, lineno=0, col_offset=0)
+_MODULES = {"builtins": builtins, "math": math, "random": random, "numpy": np}
+_INSTEAD = {
+    "arange": "use range(), or np.array(range(n), dtype=int)",
+    "astype": "use np.array(a, dtype=...)",
+    "clip": "use min() and max() on each number",
+    "map": "use a list comprehension",
+    "filter": "use a list comprehension",
+    "maximum": "use max() on each number",
+    "minimum": "use min() on each number",
+    "tolist": "use list(a)",
+    "type": "use isinstance()",
+}
+
+
+def function(*names: str) -> Callable[[L], L]:
+    def register(lowering: L) -> L:
+        FUNCTIONS.update(dict.fromkeys(names, lowering))
+        return lowering
+
+    return register
+
+
+def method(name: str) -> Callable[[L], L]:
+    def register(lowering: L) -> L:
+        METHODS[name] = lowering
+        return lowering
+
+    return register
+
+
+@functools.cache
+def _names_by_id() -> dict[int, str]:
+    parts = (name.split(".") for name in FUNCTIONS)
+    return {id(getattr(_MODULES[home], name)): f"{home}.{name}" for home, name in parts if home in _MODULES}
+
+
+def known_name(value: object) -> str | None:
+    name = intrinsic_name(value)
+    return f"epy.{name}" if name else _names_by_id().get(id(value))
+
+
+signature_of = functools.cache(inspect.signature)
+
+
+def apply(builder: Builder, lowering: Lowering, shown: str, call: ast.Call, *leading: object) -> Item:
+    keywords = {str(keyword.arg): keyword.value for keyword in call.keywords}
+    try:
+        signature_of(lowering).bind(builder, *leading, *call.args, **keywords)
+    except TypeError as mismatch:
+        raise builder.error(f"wrong arguments for {shown}() in a kernel: {mismatch}", call) from None
+    return lowering(builder, *leading, *call.args, **keywords)
+
+
+def suggest(name: str) -> str:
+    """A way forward for a function or method that kernels lack."""
+    if f"math.{name}" in FUNCTIONS:
+        return f"use math.{name} on each number"
+    if f"builtins.{name}" in FUNCTIONS:
+        return f"use the built-in {name}()"
+    return _INSTEAD.get(name, "write it as a loop or a helper function, or do it on the host")
+
+
+def explain_missing(thing: HostObject) -> str:
+    name = thing.name.text
+    if ".random." in name:
+        return (
+            f"{name}() is not supported in kernels; use the random module, which has a stream for each core"
+        )
+    if isinstance(thing.value, type) and thing.value.__module__ not in _MODULES:
+        return f"{name} is a class, and classes are not supported in kernels; use a tuple or a list"
+    if isinstance(thing.value, functools.partial) or (
+        inspect.ismethod(thing.value) and thing.value.__module__ not in _MODULES
+    ):
+        return f"{name} is a {type(thing.value).__name__} object, which cannot go to a core; use a plain function"
+    if callable(thing.value):
+        return f"{name}() is not supported in kernels; {suggest(name.rpartition('.')[2])}"
+    return (
+        f"{name} is a {type(thing.value).__name__}, which cannot go to a core; "
+        "kernels take numbers, strings, lists, tuples and NumPy arrays"
+    )

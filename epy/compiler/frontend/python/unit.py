@@ -1,0 +1,329 @@
+"""Gathers everything that a launch can reach, and keeps track of what it took from the host."""
+
+import ast
+import builtins
+import functools
+import importlib
+import inspect
+import os
+from collections.abc import Callable, Collection, Hashable, Sequence
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from epy.compiler import ir
+from epy.compiler.bindings import (
+    DATA_TYPES,
+    MISSING,
+    Compilable,
+    Definition,
+    Guard,
+    is_wide,
+    look_up,
+    resident_name,
+    unwrap,
+    unwrap_note,
+)
+from epy.compiler.frontend.lowered import Lowered, depth_refused
+from epy.compiler.frontend.python import table
+from epy.compiler.frontend.python.refusals import unsupported
+from epy.compiler.frontend.python.scopes import (
+    HostName,
+    HostObject,
+    Meaning,
+    Names,
+    Scope,
+    bound_name,
+    declare_parameters,
+    defaults_of,
+    mangle_private_names,
+    parameters_of,
+)
+from epy.compiler.frontend.python.statements import Statements
+from epy.compiler.ir import Constant, Operand, Variable
+from epy.compiler.place import Place
+from epy.compiler.source import Source, function_source
+from epy.compiler.syntax import parse_function, parse_module
+
+MAX_FUNCTIONS = 500
+_IMPORTABLE = ("math", "random", "numpy", "epy", "typing", "__future__")
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+
+_library_source = functools.cache(function_source)
+
+
+def _is_library(function: FunctionType) -> bool:
+    """Whether it is part of epy, and written to be compiled."""
+    return str(function.__module__).startswith("epy.compiler.")
+
+
+@functools.lru_cache(maxsize=512)
+def _parsed(source: Source, qualified_name: str = "") -> ast.FunctionDef:
+    node = parse_function(source)
+    mangle_private_names(node, qualified_name)
+    return node
+
+
+def is_users(function: FunctionType) -> bool:
+    filename = function.__code__.co_filename
+    is_standard = filename.startswith((_STANDARD_LIBRARY, "<frozen ")) and "-packages" not in filename
+    return not is_standard and str(function.__module__).partition(".")[0] not in ("numpy", "epy")
+
+
+def _fixed(key: Hashable, text: str, value: Any) -> HostName:
+    return HostName(key, text, lambda: value)
+
+
+def _names_of(function: FunctionType) -> Callable[[str], HostName]:
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+
+    def host_name(name: str) -> HostName:
+        home = cells.get(name, function.__globals__)
+        return HostName((id(home), name), name, functools.partial(look_up, function, name))
+
+    return host_name
+
+
+class UnitBuilder:
+    def __init__(self, residents: Collection[str], place: Place) -> None:
+        self.unit = ir.Unit(ir.Function("<launch>", place, hidden=True))
+        self.guards: list[Guard] = []
+        self._resident_names = residents
+        self._values: dict[Hashable, Any] = {}
+        self._captures: dict[Hashable, Variable] = {}
+        self._functions: dict[tuple[FunctionType, bool], ir.Function] = {}
+        # A queue, so that the depth of calls does not add to the depth of this compiler's own recursion.
+        self._pending: list[Callable[[], None]] = []
+
+    def kernel(self, definition: Definition, arguments: Sequence[Any]) -> None:
+        """`arguments` has a function or a resident variable where one is passed, and None for data."""
+        kernel = self._function(definition, False, runs_once=True)
+        launch = self._launcher()
+        operands: list[Operand] = []
+        for position, argument in enumerate(arguments):
+            if argument is None:
+                self.unit.launch.parameters.append(ir.Parameter(Variable()))
+                operands.append(self.unit.launch.parameters[-1].variable)
+                continue
+            meaning = self.host_meaning(
+                _fixed(position, f"argument {position + 1}", argument), kernel, kernel.place
+            )
+            if isinstance(meaning, Variable):
+                launch.check_bound(meaning)
+            operands.append(self.as_value(meaning, kernel.wraps, kernel.place))
+        by_name = [parameter.variable.name for parameter in kernel.parameters if not parameter.by_position]
+        launch.finish(launch.call(Constant(kernel), operands, by_name))
+        self._lower_pending()
+
+    def module(self, source: Source) -> None:
+        def host_name(name: str) -> HostName:
+            return _fixed(name, name, "__main__" if name == "__name__" else getattr(builtins, name, MISSING))
+
+        main = ir.Function("<module>", Place(source, source.first_line))
+        body = parse_module(source).body
+        names = Names(body)
+        for name in names.globals_inside | names.globals:
+            names.bindings[name] += 2  # so never a function that is fixed for good
+        names.globals.clear()
+        self._pending.append(lambda: self._lower(Scope(main, None, host_name, True, True), names, body))
+        launch = self._launcher()
+        launch.finish(launch.call(Constant(main), []))
+        self._lower_pending()
+
+    def _launcher(self) -> Statements:
+        return Statements(self, Scope(self.unit.launch, None, lambda name: _fixed(name, name, MISSING)))
+
+    def _lower_pending(self) -> None:
+        for count, lower in enumerate(self._pending):
+            if count == MAX_FUNCTIONS:
+                raise self.unit.launch.place.error(f"a kernel can use at most {MAX_FUNCTIONS} functions")
+            lower()
+
+    # What names mean
+
+    def _guarded(self, name: HostName, guard: bool = True) -> Any:
+        if name.key not in self._values:
+            self._values[name.key] = name.read()
+            if guard:
+                self.guards.append(Guard(name.read, name.text, self._resident_names))
+        return self._values[name.key]
+
+    def resident(self, name: HostName) -> Variable | None:
+        resident = resident_name(name.text, self._guarded(name), self._resident_names)
+        if resident is None:
+            return None
+        return self.unit.residents.setdefault(resident, Variable(resident, is_global=True))
+
+    def host_meaning(self, name: HostName, user: ir.Function, place: Place) -> Meaning:
+        value = self._guarded(name, guard=not user.hidden)
+        if not user.hidden and (resident := self.resident(name)):
+            return resident
+        if value is MISSING:
+            raise place.error(f"name '{name.text}' is not defined")
+        if is_wide(value) or (user.hidden and isinstance(value, int | float)):
+            return Constant(int(value) if isinstance(value, int) else value)
+        if isinstance(value, DATA_TYPES):
+            return self._capture(name)
+        inner = unwrap(value) if callable(value) and not table.known_name(value) else None
+        if isinstance(inner, Compilable):
+            return Constant(self._function(inner._definition, user.wraps))
+        if isinstance(inner, FunctionType) and (is_users(inner) or _is_library(inner)):
+            self.unit.notes += unwrap_note(value, inner)
+            return Constant(self._function(Definition(inner), user.wraps))
+        return HostObject(value, name)
+
+    def _capture(self, name: HostName) -> Variable:
+        if name.key not in self._captures:
+            self._captures[name.key] = Variable(name.text, is_global=True, is_fixed=True)
+            self.unit.captures[self._captures[name.key]] = name.read
+        return self._captures[name.key]
+
+    def literal(self, value: str | bytes | tuple[Any, ...]) -> Variable:
+        return self._capture(_fixed((type(value), value), "a literal", value))
+
+    def library(self, function: Any, wraps: bool) -> ir.Function:
+        return self._function(Definition(function), wraps)
+
+    def as_value(self, meaning: Meaning, wraps: bool, place: Place) -> Operand:
+        """A built-in becomes a function that calls it."""
+        if not isinstance(meaning, HostObject):
+            return meaning
+        known = table.known_name(meaning.value)
+        if known is None:
+            raise place.error(table.explain_missing(meaning))
+        if (meaning.value, wraps) not in self._functions:
+            self._functions[meaning.value, wraps] = self._forwarder(meaning, known, wraps, place)
+        return Constant(self._functions[meaning.value, wraps])
+
+    def _forwarder(self, builtin: HostObject, known: str, wraps: bool, place: Place) -> ir.Function:
+        _, *parameters = table.signature_of(table.FUNCTIONS[known]).parameters.values()
+        positional = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+        count = sum(p.kind in positional and p.default is p.empty for p in parameters) or min(
+            len(parameters), 1
+        )
+        names = ", ".join("abcd"[:count])
+        text = f"lambda {names}: builtin({names})"
+        if known in ("builtins.min", "builtins.max"):
+            text = "lambda a, b=None: builtin(a) if b is None else builtin(a, b)"
+        node = _parsed(Source(place.source.filename, text, place.lineno))
+        function = ir.Function(builtin.name.text, place, wraps, hidden=True)
+        declare_parameters(function, node, [Constant(None) if given else None for given in defaults_of(node)])
+        self.define(
+            function, node, Scope(function, None, lambda _: builtin.name, meanings={"builtin": builtin})
+        )
+        return function
+
+    # Functions
+
+    def _function(self, definition: Definition, wraps: bool, runs_once: bool = False) -> ir.Function:
+        python = definition.function
+        wraps = wraps if definition.wraps is None else definition.wraps
+        if (python, wraps) in self._functions:
+            return self._functions[python, wraps]
+        hidden = _is_library(python)
+        source = definition.source or (_library_source if hidden else function_source)(python)
+        node = _parsed(source, python.__qualname__)
+        function = ir.Function(python.__name__, Place(source, node.lineno, node.col_offset), wraps, hidden)
+        self._functions[python, wraps] = function
+        # A kernel that is launched gets its defaults from the host, but it may call itself too.
+        defaults = [
+            self._default(function, python, parameter.arg) if default else None
+            for parameter, default in zip(parameters_of(node), defaults_of(node), strict=True)
+        ]
+        declare_parameters(function, node, defaults)
+        scope = Scope(function, None, _names_of(python), runs_once=runs_once)
+        self._pending.append(lambda: self._lower(scope, Names.of(node), node.body))
+        return function
+
+    def _default(self, function: ir.Function, python: FunctionType, name: str) -> Operand | None:
+        value = inspect.signature(python, follow_wrapped=False).parameters[name].default
+        if value is inspect.Parameter.empty:
+            return None
+        if value is None or (type(value) in (bool, int, float, np.uint32) and not is_wide(value)):
+            return Constant(value)
+        meaning = self.host_meaning(
+            _fixed((python, name), f"the default of {name}", value), function, function.place
+        )
+        if isinstance(meaning, Constant) and is_wide(meaning.value):
+            raise function.place.error(f"the default of {name} does not fit a 32-bit int")
+        return self.as_value(meaning, function.wraps, function.place)
+
+    def define(self, function: ir.Function, node: ast.FunctionDef | ast.Lambda, scope: Scope) -> None:
+        body = (
+            node.body
+            if isinstance(node, ast.FunctionDef)
+            else [ast.copy_location(ast.Return(node.body), node)]
+        )
+        self._pending.append(
+            lambda: self._lower(Scope(function, scope, scope.host_name), Names.of(node), body)
+        )
+
+    def _lower(self, scope: Scope, names: Names, body: Sequence[ast.stmt]) -> None:
+        builder = Statements(self, scope)
+        scope.globals, scope.used_inside = names.globals, names.used_inside
+        for name in names.nonlocals:
+            if not (holder := scope.holder(name)) or holder.is_module:
+                raise builder.error(
+                    f"a kernel cannot assign the host's variable '{name}'; return the value, or use define_on_device"
+                )
+        parameters = {parameter.variable.name: parameter.variable for parameter in scope.function.parameters}
+        if clash := set(parameters) & (names.globals | names.nonlocals):
+            raise builder.error(f"name '{min(clash)}' is a parameter, and cannot be global or nonlocal")
+        for name, count in names.bindings.items():
+            definition = names.definitions.get(name) if count == 1 else None
+            if definition and all(
+                isinstance(default, ast.Constant | None) for default in defaults_of(definition)
+            ):
+                scope.meanings[name] = Constant(builder.new_function(name, definition))
+            elif name in names.used_inside:
+                scope.meanings[name] = cell = Variable(name, is_global=True)
+                scope.function.has_cells = True
+                builder.move(cell, parameters[name]) if name in parameters else builder.do(ir.Unbind(), cell)
+            else:
+                scope.meanings[name] = parameters.get(name) or Variable(name)
+        for statement in names.imports:
+            self._import(builder, names, statement)
+        builder.body(body)
+        builder.finish(Constant(None))
+
+    def _import(self, builder: Statements, names: Names, node: ast.Import | ast.ImportFrom) -> None:
+        found: dict[str, HostName] = {}
+        for alias in node.names:
+            path = alias.name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
+            if path not in _IMPORTABLE:
+                instead = "kernels can import math, random, numpy and epy, and call functions that the host imported"
+                raise builder.error(unsupported(f"imports of {path}", instead), node)
+            module = _fixed(("import", path), path, importlib.import_module(path))
+            if isinstance(node, ast.Import):
+                found[bound_name(alias)] = module
+            elif alias.name != "*":
+                found[bound_name(alias)] = module.attribute(alias.name)
+            else:
+                public = getattr(module.read(), "__all__", dir(module.read()))
+                found |= {
+                    name: module.attribute(name)
+                    for name in public
+                    if name[0] != "_" and name not in names.bindings
+                }
+        for name, host_name in found.items():
+            if name in names.bindings:
+                raise builder.error(f"'{name}' is both imported and assigned; use another name for one", node)
+            if name in names.used | names.used_inside:
+                builder.scope.meanings[name] = self.host_meaning(
+                    host_name, builder.function, builder.place_of(node)
+                )
+
+
+def lower(code: Definition | Source, arguments: dict[str, Any], residents: Collection[str]) -> Lowered:
+    """`arguments` has a function or a resident variable where one is passed, and None for data."""
+    source = code if isinstance(code, Source) else code.source
+    assert source
+    place = Place(source, source.first_line)
+    builder = UnitBuilder(residents, place)
+    with depth_refused(place):
+        if isinstance(code, Source):
+            builder.module(code)
+        else:
+            builder.kernel(code, list(arguments.values()))
+    return Lowered(builder.unit, builder.guards, [name for name, value in arguments.items() if value is None])

@@ -1,0 +1,1 @@
+"""Type inference. It reads an untyped unit and changes nothing; `passes/specialise.py` writes down what it finds."""

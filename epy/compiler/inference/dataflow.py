@@ -1,0 +1,244 @@
+"""Runs a unit on types in place of values, until nothing more changes.
+
+A variable's type may differ from one node to the next. A function has an instance for each outline of argument
+types that it is called with.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from epy.compiler import ir
+from epy.compiler.descriptions import Inputs
+from epy.compiler.inference.heap_model import HeapModel
+from epy.compiler.inference.rules import RuleContext, result_type
+from epy.compiler.options import Options
+from epy.compiler.place import Place
+from epy.compiler.types import NOTHING, UNBOUND, Type, outline, with_tags
+from epy.machine.values import Tag
+
+MAX_INSTANCES = 24  # of one function; further calls share one more
+MAX_CALL_DEPTH = 100  # of different functions
+
+
+@dataclass(eq=False)
+class Instance:
+    """What is known of a function when it is called with one outline of types."""
+
+    function: ir.Function
+    parameters: list[Type]
+    result: Type = NOTHING
+    assigns: set[ir.Variable] = field(default_factory=set)  # globals, here or in what it calls
+    leaves: ir.Types | None = None  # in the globals whose types it knows at every return
+    joins: dict[ir.BasicBlock, ir.Types] = field(default_factory=dict)  # on entry, where paths may meet
+
+
+@dataclass
+class Callee:
+    """One function that a call may reach. Without an instance, the arguments do not suit it."""
+
+    function: ir.Function
+    instance: Instance | None = None
+    arguments: list[ir.Operand] = field(default_factory=list)
+    mismatch: str = ""
+
+
+class _Shape:
+    """What every instance of a function has in common."""
+
+    def __init__(self, function: ir.Function) -> None:
+        self.positions = {block: position for position, block in enumerate(function.blocks)}
+        self.joins = {block for block, sources in function.predecessors().items() if len(sources) > 1}
+        self.joins |= {block.handler for block in function.blocks if block.handler}
+        assigned = (node.dest for node in function.nodes)
+        self.unbound = {dest: UNBOUND for dest in assigned if dest and dest.name and not dest.is_global}
+        self.instances: dict[Hashable, Instance] = {}
+
+
+def _merged(known: ir.Types | None, types: ir.Types) -> ir.Types:
+    """What one way in knows nothing of is dead, or is a global that its pool describes."""
+    return dict(types) if known is None else {v: t | types[v] for v, t in known.items() if v in types}
+
+
+class Inference:
+    def __init__(self, unit: ir.Unit, inputs: Inputs, options: Options) -> None:
+        self.heap = HeapModel(options.spill)
+        self.instances: dict[Instance, None] = {}  # those that the latest round reached, in that order
+        self._shapes: dict[ir.Function, _Shape] = {}
+        self._depth = 0
+
+        place = unit.launch.place
+        arguments = [parameter.variable for parameter in unit.launch.parameters]
+        self.input_types: ir.Types = {
+            variable: self.heap.from_description(
+                description, None if inputs.aliased else variable, variable, place
+            )
+            for variable, description in zip([*arguments, *unit.captures], inputs.values, strict=True)
+        }
+        for variable in unit.captures:
+            self.heap.pool(variable, self.input_types[variable])
+        for variable, description in zip(unit.residents.values(), inputs.residents, strict=True):
+            self.heap.pool(variable, self.heap.from_description(description, variable, variable, place))
+
+        self.heap.changed = True
+        while self.heap.changed:
+            self.heap.changed = False
+            self.instances = {}
+            self.launch = self.enter(
+                unit.launch, [self.input_types[variable] for variable in arguments], place
+            )
+            self.heap.settle_escapes(place)
+
+    def shape_of(self, function: ir.Function) -> _Shape:
+        if function not in self._shapes:
+            self._shapes[function] = _Shape(function)
+        return self._shapes[function]
+
+    def enter(self, function: ir.Function, arguments: Sequence[Type], place: Place) -> Instance:
+        known = self.shape_of(function).instances
+        key: Hashable = tuple(map(outline, arguments))
+        if key not in known and len(known) >= MAX_INSTANCES:
+            key = None
+        instance = known.setdefault(key, Instance(function, list(arguments)))
+        widened = [old | new for old, new in zip(instance.parameters, arguments, strict=True)]
+        self.heap.changed |= widened != instance.parameters
+        instance.parameters = widened
+        if instance not in self.instances:
+            if self._depth == MAX_CALL_DEPTH:
+                raise place.error(f"calls of different functions can be nested at most {MAX_CALL_DEPTH} deep")
+            self.instances[instance] = None
+            self._depth += 1
+            TypeFlow(self, instance).solve()
+            self._depth -= 1
+        return instance
+
+
+class TypeFlow:
+    """The transfer functions for one instance. Each acts on `types`, which holds what is known at the node."""
+
+    def __init__(self, inference: Inference, instance: Instance) -> None:
+        self._inference = inference
+        self._heap = inference.heap
+        self._instance = instance
+        self._shape = inference.shape_of(instance.function)
+        parameters = (parameter.variable for parameter in instance.function.parameters)
+        self.types: ir.Types = self._shape.unbound | dict(zip(parameters, instance.parameters, strict=True))
+
+    def type_of(self, operand: ir.Operand) -> Type:
+        if isinstance(operand, ir.Constant):
+            return operand.type
+        if operand in self.types:
+            return self.types[operand]
+        return self._heap.pool(operand) if operand.is_global else UNBOUND
+
+    def solve(self) -> None:
+        """One round over the instance. Blocks are taken in the order of the code."""
+        self._instance.joins = {}
+        blocks, joins = self._instance.function.blocks, self._instance.joins
+        waiting, pending = {0: self.types}, [0]
+
+        def reach(block: ir.BasicBlock, types: ir.Types) -> None:
+            if block in self._shape.joins:
+                merged = _merged(joins.get(block), types)
+                if merged == joins.get(block):
+                    return
+                joins[block], types = merged, dict(merged)
+            position = self._shape.positions[block]
+            if position not in waiting:
+                heapq.heappush(pending, position)
+            waiting[position] = types
+
+        while pending:
+            position = heapq.heappop(pending)
+            block, self.types = blocks[position], waiting.pop(position)
+            for operation in block.operations:
+                if block.handler:
+                    reach(block.handler, self.without_globals())
+                if not self.apply(operation):
+                    break
+            else:
+                if block.handler:
+                    reach(block.handler, self.without_globals())
+                for target, types in self.edges(block.terminator):
+                    reach(target, types)
+
+    def without_globals(self) -> ir.Types:
+        """What holds after a fault, which may come amid a call."""
+        return {variable: type_ for variable, type_ in self.types.items() if not variable.is_global}
+
+    def apply(self, node: ir.Operation) -> Type:
+        """Gives its result's type, or NOTHING if it always faults."""
+        if isinstance(node, ir.Require):
+            result = with_tags(self.type_of(node.value), node.tags)
+            if isinstance(node.value, ir.Variable) and result != self.type_of(node.value):
+                self.types[node.value] = result
+            return result
+        if isinstance(node, ir.Call):
+            result = self._call(node)
+        else:
+            result = result_type(
+                node, RuleContext(self.type_of, self._heap, (self._instance, node), node.place)
+            )
+        if node.dest:
+            self.types[node.dest] = result
+            if node.dest.is_global:
+                self._heap.refuse_closures(result, node.place)
+                self._heap.pool(node.dest, result)
+                self._note_assigned({node.dest})
+        return result
+
+    def _note_assigned(self, variables: set[ir.Variable]) -> None:
+        self._heap.changed |= not variables <= self._instance.assigns
+        self._instance.assigns |= variables
+
+    def edges(self, node: ir.Terminator) -> list[tuple[ir.BasicBlock, ir.Types]]:
+        """The targets that it can go to, each with what is known there."""
+        if isinstance(node, ir.Return):
+            self._return(node)
+        if not isinstance(node, ir.Branch):
+            return [(target, self.types) for target in node.targets]
+        outcomes = zip(node.targets, node.outcomes(self.type_of), strict=True)
+        return [(target, self.types | learnt) for target, learnt in outcomes if learnt is not None]
+
+    def _return(self, node: ir.Return) -> None:
+        instance, result = self._instance, self.type_of(node.value)
+        self._heap.refuse_closures(result, node.place, of=instance.function)
+        known = {variable: type_ for variable, type_ in self.types.items() if variable.is_global}
+        leaves = _merged(instance.leaves, known)
+        self._heap.changed |= not result <= instance.result or leaves != instance.leaves
+        instance.result, instance.leaves = instance.result | result, leaves
+
+    def callees(self, call: ir.Call) -> Iterator[Callee]:
+        called = self.type_of(call.callee)
+        atoms = called | self._heap.escaped_functions if Tag.FUNCTION in called else called
+        functions = [atom for atom in atoms if isinstance(atom, ir.Function)]
+        for function in sorted(functions, key=lambda function: function.number):
+            try:
+                arguments = function.bind(call.arguments, call.keywords)
+            except TypeError as mismatch:
+                yield Callee(function, mismatch=str(mismatch))
+                continue
+            types = list(map(self.type_of, arguments))
+            yield Callee(
+                function,
+                self._inference.enter(function, types, call.place) if all(types) else None,
+                arguments,
+            )
+
+    def _call(self, call: ir.Call) -> Type:
+        result, assigned = NOTHING, set[ir.Variable]()
+        leaves: ir.Types | None = None
+        for callee in self.callees(call):
+            if instance := callee.instance:
+                result |= instance.result
+                assigned |= instance.assigns
+                if instance.leaves is not None:
+                    leaves = _merged(leaves, instance.leaves)
+        self._note_assigned(assigned)
+        for variable in assigned:
+            self.types.pop(variable, None)
+            if leaves and variable in leaves:
+                self.types[variable] = leaves[variable]
+        return result

@@ -1,0 +1,163 @@
+"""What inference knows of the heap, of globals and of messages: the places that outlast a call."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+
+from epy.compiler.descriptions import (
+    ANYTHING,
+    MAX_DESCRIBED_DEPTH,
+    MAX_DESCRIBED_FIELDS,
+    Array,
+    Container,
+    Description,
+    Refinement,
+    TooDeep,
+)
+from epy.compiler.place import Place
+from epy.compiler.types import NOTHING, Atom, KnownFunction, Site, Type, reachable, sites_of
+from epy.machine.values import Tag
+
+
+class HeapModel:
+    """Types here only grow. `changed` says that one has, and so that inference must go round again."""
+
+    def __init__(self, spill: bool) -> None:
+        self.near = not spill
+        self.changed = False
+        self._sites: dict[Hashable, Site] = {}
+        self._pools: dict[Hashable, Type] = {}
+        # Containers that nothing is known about. Whatever is put in one may come out of any.
+        self._unknown = (Site(Tag.LIST, False), Site(Tag.TUPLE, False))
+        plain = {tag for tag in Tag if Tag.NONE <= tag <= Tag.STR}
+        self.anything: Type = frozenset([*plain, *self._unknown, Array(None, None, False)])
+        for site in self._unknown:
+            site.items = self.anything
+        self._escaped: set[Site] = set()
+        self._stored_blindly = NOTHING
+        self.escaped_functions: set[KnownFunction] = set()
+
+    def site(
+        self, key: Hashable, tag: Tag, items: Type, place: Place, fields: list[Type] | None = None
+    ) -> Site:
+        """The containers made at `key`, which may hold the items."""
+        if (key, tag) not in self._sites:
+            self._sites[key, tag] = Site(
+                tag, self.near, fields=None if fields is None else [NOTHING] * len(fields)
+            )
+        site = self._sites[key, tag]
+        self.store(site, items, place)
+        if (
+            fields
+            and site.fields
+            and (grown := [a | b for a, b in zip(site.fields, fields, strict=True)]) != site.fields
+        ):
+            site.fields, self.changed = grown, True
+        return site
+
+    def store(self, site: Site, items: Type, place: Place) -> None:
+        self.refuse_closures(items, place)
+        if site in self._unknown:
+            self.changed |= not items <= self._stored_blindly
+            self._stored_blindly |= items
+        elif not items <= site.items:
+            site.items |= items
+            self.changed = True
+
+    def pool(self, key: Hashable, added: Type = NOTHING) -> Type:
+        """Everything that a global, or a kind of message, is ever given."""
+        known = self._pools.get(key, NOTHING)
+        if not added <= known:
+            known = self._pools[key] = known | added
+            self.changed = True
+        return known
+
+    @staticmethod
+    def refuse_closures(type_: Type, place: Place, of: KnownFunction | None = None) -> None:
+        for atom in type_:
+            if isinstance(atom, KnownFunction) and atom.outer and of in (None, atom.outer):
+                raise place.error(
+                    f"closures that outlive their function are not supported in kernels: {atom.name} uses "
+                    f"variables of {atom.outer.name}(), so it can be called or passed but not stored or returned"
+                )
+
+    def settle_escapes(self, place: Place) -> None:
+        """A list that was put in an unknown container gets whatever is stored into any unknown one."""
+        for atom in reachable(self._stored_blindly):
+            if isinstance(atom, KnownFunction) and atom not in self.escaped_functions:
+                self.escaped_functions.add(atom)
+                self.changed = True
+            elif isinstance(atom, Site):
+                self._escaped.add(atom)
+                if atom.tag is Tag.LIST:
+                    self.store(atom, self._stored_blindly, place)
+
+    def refuse_shared_arrays(self, resident: Type, name: str, place: Place) -> None:
+        """The host frees one with its handle, so no core may keep it past the launch."""
+        held = set(reachable(resident))
+        if held.intersection(self._unknown):
+            held.update(reachable(self._stored_blindly))
+        if any(isinstance(atom, Array) and atom.shared for atom in held):
+            raise place.error(
+                f"the resident variable '{name}' cannot keep a shared array or a view of one; "
+                "pass the array to each launch, or keep a .copy()"
+            )
+
+    def from_description(self, description: Description, key: Hashable, origin: object, place: Place) -> Type:
+        """Containers that have the same key and description share a site, so they may be aliases."""
+        atoms: set[Atom] = set()
+        for part in description:
+            if part is Refinement.ANYTHING:
+                atoms |= self.anything
+            elif isinstance(part, Container):
+                fields = (
+                    None
+                    if part.fields is None
+                    else [self.from_description(f, key, origin, place) for f in part.fields]
+                )
+                items = self.from_description(part.items, key, origin, place)
+                site = self.site((key, part), part.tag, items, place, fields)
+                site.near &= part.near
+                atoms.add(site)
+            elif isinstance(part, Array):
+                atoms.add(replace(part, origin=origin, near=part.near and self.near))
+            else:
+                atoms.add(part)
+        return frozenset(atoms)
+
+    def describe_apart(self, types: Mapping[str, Type]) -> dict[str, Description]:
+        """For later launches, which take each variable's containers to be its own."""
+        seen: set[Site] = set()
+        vague = self._escaped | set(self._unknown)
+        for type_ in types.values():
+            own = set(sites_of(reachable(type_)))
+            vague |= own & seen
+            seen |= own
+        return {name: self._describe_whole(type_, vague) for name, type_ in types.items()}
+
+    def _describe_whole(self, type_: Type, vague: set[Site]) -> Description:
+        try:
+            return self._describe(type_, vague, 0)
+        except TooDeep:
+            return ANYTHING | {Tag.UNBOUND} if Tag.UNBOUND in type_ else ANYTHING
+
+    def _describe(self, atoms: Iterable[Atom], vague: set[Site], depth: int) -> Description:
+        parts: list[Description] = []
+        for atom in atoms:
+            if isinstance(atom, Site) and atom in vague:
+                parts.append(ANYTHING)
+            elif isinstance(atom, Site):
+                if depth == MAX_DESCRIBED_DEPTH:
+                    raise TooDeep
+                is_short = atom.fields is not None and len(atom.fields) <= MAX_DESCRIBED_FIELDS
+                fields = (
+                    tuple(self._describe(f, vague, depth + 1) for f in atom.fields or ())
+                    if is_short
+                    else None
+                )
+                items = self._describe(atom.items, vague, depth + 1)
+                parts.append(frozenset([Container(atom.tag, items, fields, atom.near)]))
+            elif isinstance(atom, Array):
+                parts.append(frozenset([replace(atom, origin=None)]))
+            else:
+                parts.append(frozenset([Tag.FUNCTION if isinstance(atom, KnownFunction) else atom]))
+        return frozenset().union(*parts)

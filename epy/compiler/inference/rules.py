@@ -1,0 +1,268 @@
+"""The type that each operation gives. NOTHING means that it can only fault."""
+
+import functools
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+from epy.compiler import ir
+from epy.compiler.descriptions import Array
+from epy.compiler.inference.heap_model import HeapModel
+from epy.compiler.place import Place
+from epy.compiler.types import (
+    BOOL,
+    FLOAT,
+    INT,
+    INT_ATOMS,
+    NONE,
+    NOTHING,
+    NUMBER_ATOMS,
+    STR,
+    UINT,
+    UNBOUND,
+    ZERO,
+    Atom,
+    Site,
+    Type,
+    arrays_of,
+    item_type,
+    only,
+    sites_of,
+    tag_of,
+    union,
+)
+from epy.machine.opcodes import OPCODES
+from epy.machine.values import SEQUENCES, Tag
+
+INTEGER_OPERATORS = ("<<", ">>", "&", "|", "^")
+_REPEATABLE = (Tag.BYTES, Tag.STR, Tag.TUPLE, Tag.LIST)
+_CONVERTED = {"index": INT, "int": INT, "uint": UINT, "float": FLOAT}
+
+
+@dataclass
+class RuleContext:
+    """What a rule may ask and note about one operation, in one specialisation of a function."""
+
+    type: ir.TypeOf
+    heap: HeapModel
+    key: Hashable  # names the allocation site
+    place: Place
+
+    def made(self, tag: Tag, items: Type, fields: list[Type] | None = None) -> Type:
+        return only(self.heap.site(self.key, tag, items, self.place, fields))
+
+    def copy_of(self, atom: Atom, more: Type = NOTHING) -> Type:
+        return self.made(atom.tag, atom.items | more) if isinstance(atom, Site) else only(atom)
+
+    def store(self, container: Type, items: Type) -> Type:
+        for site in sites_of(container):
+            if site.tag is Tag.LIST:
+                self.heap.store(site, items, self.place)
+        return NONE
+
+
+@functools.singledispatch
+def result_type(node: ir.Operation, context: RuleContext) -> Type:
+    """Without a rule of its own, an operation gives what its opcode does."""
+    opcode = OPCODES[node.opcode]
+    if node.dest and not opcode.gives:
+        raise TypeError(f"{type(node).__name__} needs a rule, as {opcode.name} does not say what it gives")
+    return only(opcode.gives or Tag.NONE)
+
+
+@result_type.register
+def _move(node: ir.Move, context: RuleContext) -> Type:
+    return context.type(node.source)
+
+
+@result_type.register
+def _unbind(_: ir.Unbind, __: RuleContext) -> Type:
+    return UNBOUND
+
+
+# Numbers
+
+
+def _of_numbers(node: ir.BinaryOp, a: Atom, b: Atom) -> Type:
+    symbol = node.symbol
+    if symbol == "/":
+        return FLOAT
+    if Tag.FLOAT in (a, b):
+        return NOTHING if symbol in INTEGER_OPERATORS else FLOAT
+    if Tag.UINT in (a, b):
+        return UINT
+    if symbol in "&|^" and a is b is Tag.BOOL:
+        return BOOL
+    if (symbol in "+-" and a is b is ZERO) or (symbol == "*" and ZERO in (a, b)):
+        return only(ZERO)
+    exponent = ir.literal_int(node.right)
+    return INT | FLOAT if symbol == "**" and b is Tag.INT and (exponent is None or exponent < 0) else INT
+
+
+def _of_sequences(node: ir.BinaryOp, context: RuleContext, a: Atom, b: Atom) -> Type:
+    symbol, in_place = node.symbol, node.in_place and tag_of(a) is Tag.LIST
+    if symbol == "+" and in_place and tag_of(b) in SEQUENCES:
+        context.store(only(a), item_type(only(b)))
+        return only(a)
+    if symbol == "+" and tag_of(a) is tag_of(b) and tag_of(a) in _REPEATABLE:
+        return context.copy_of(a, item_type(only(b)))
+    if symbol == "%" and a is Tag.STR:
+        return STR
+    if symbol == "*":
+        for sequence, count in ((a, b), (b, a)):
+            if tag_of(sequence) in _REPEATABLE and count in INT_ATOMS | UINT:
+                return only(a) if in_place else context.copy_of(sequence)
+    return NOTHING
+
+
+@result_type.register
+def _binary(node: ir.BinaryOp, context: RuleContext) -> Type:
+    return union(
+        _of_numbers(node, a, b) if {a, b} <= NUMBER_ATOMS else _of_sequences(node, context, a, b)
+        for a in context.type(node.left)
+        for b in context.type(node.right)
+    )
+
+
+@result_type.register
+def _unary(node: ir.UnaryOp, context: RuleContext) -> Type:
+    numbers = context.type(node.value) & NUMBER_ATOMS
+    if node.symbol == "~":
+        return frozenset(Tag.UINT if atom is Tag.UINT else Tag.INT for atom in numbers - FLOAT)
+    return frozenset(Tag.INT if atom is Tag.BOOL else atom for atom in numbers)
+
+
+@result_type.register
+def _convert(node: ir.Convert, _: RuleContext) -> Type:
+    return _CONVERTED[node.to]
+
+
+# Sequences and arrays
+
+
+@result_type.register
+def _get_item(node: ir.GetItem, context: RuleContext) -> Type:
+    return ir.after_indexes(context.type(node.container), node.indexes, node.chained)
+
+
+@result_type.register
+def _set_item(node: ir.SetItem, context: RuleContext) -> Type:
+    if not node.chained:
+        return NONE
+    innermost = ir.after_indexes(context.type(node.container), node.indexes[:-1], True)
+    return context.store(innermost, context.type(node.value))
+
+
+@result_type.register(ir.Append)
+@result_type.register(ir.SetCell)  # the cells that a list gains are zeros with the value's tag
+def _add_item(node: ir.Append | ir.SetCell, context: RuleContext) -> Type:
+    return context.store(context.type(node.items), context.type(node.value))
+
+
+@result_type.register
+def _build(node: ir.Build, context: RuleContext) -> Type:
+    items = list(map(context.type, node.items))
+    return context.made(node.tag, union(items), items if node.tag is Tag.TUPLE else None)
+
+
+@result_type.register
+def _fill(node: ir.Fill, context: RuleContext) -> Type:
+    return context.made(Tag.LIST, context.type(node.item))
+
+
+@result_type.register
+def _slice(node: ir.Slice, context: RuleContext) -> Type:
+    return union(context.copy_of(atom) for atom in context.type(node.container) if tag_of(atom) in SEQUENCES)
+
+
+@result_type.register
+def _copy(node: ir.Copy, context: RuleContext) -> Type:
+    source = context.type(node.source)
+    copies = [context.made(node.tag or site.tag, site.items) for site in sites_of(source)]
+    return union(copies) | {Array(array.dtype, array.ndim, context.heap.near) for array in arrays_of(source)}
+
+
+def _dimensions_in(shape: Atom) -> int | None:
+    if tag_of(shape) not in SEQUENCES:
+        return 1
+    return len(shape.fields) if isinstance(shape, Site) and shape.fields else None
+
+
+@result_type.register
+def _new_array(node: ir.NewArray, context: RuleContext) -> Type:
+    if isinstance(node.dtype, ir.Constant):
+        dtypes = [node.dtype.value]
+    else:
+        dtypes = [array.dtype for array in arrays_of(context.type(node.dtype))]
+    first, *rest = node.dimensions
+    ndims = [1 + len(rest)] if rest else list(map(_dimensions_in, context.type(first)))
+    return frozenset(Array(dtype, ndim, context.heap.near) for dtype in dtypes for ndim in ndims)
+
+
+@result_type.register
+def _shape(node: ir.Shape, context: RuleContext) -> Type:
+    return frozenset(
+        context.heap.site((context.key, ndim), Tag.TUPLE, INT, node.place, [INT] * ndim if ndim else None)
+        for ndim in {array.ndim for array in arrays_of(context.type(node.array))}
+    )
+
+
+@result_type.register
+def _flatten(node: ir.Flatten, context: RuleContext) -> Type:
+    return frozenset(replace(array, ndim=1) for array in arrays_of(context.type(node.array)))
+
+
+# The host, and messages. Every core runs the same unit, so what arrives is something that the unit sends.
+
+
+@result_type.register
+def _ask_host(node: ir.AskHost, context: RuleContext) -> Type:
+    return context.heap.from_description(node.request.result, context.key, None, node.place)
+
+
+@result_type.register(ir.Send)
+@result_type.register(ir.SendReceive)
+@result_type.register(ir.Broadcast)
+def _send(node: ir.Send | ir.SendReceive | ir.Broadcast, context: RuleContext) -> Type:
+    sent = context.type(node.value)
+    context.heap.refuse_closures(sent, node.place)
+    if not isinstance(node, ir.Broadcast):  # whose root keeps the original
+        sent = frozenset(replace(atom, shared=False) if isinstance(atom, Array) else atom for atom in sent)
+    known = context.heap.pool(("message", node.channel), sent)
+    return NONE if isinstance(node, ir.Send) else known
+
+
+@result_type.register
+def _receive(node: ir.Receive, context: RuleContext) -> Type:
+    return context.heap.pool(("message", node.channel))
+
+
+@result_type.register
+def _reduce(node: ir.Reduce, context: RuleContext) -> Type:
+    numbers, code, pool = (
+        context.type(node.value) & NUMBER_ATOMS,
+        ir.literal_int(node.operation),
+        context.heap.pool,
+    )
+    # Cores that run different reductions never meet.
+    known = pool(("reduce", code), numbers) | pool(("reduce", None))
+    every = pool(("reduce", "any"), numbers)
+    known = every if code is None else known
+    return known | INT if Tag.BOOL in known else known
+
+
+@result_type.register
+def _post(node: ir.Post, context: RuleContext) -> Type:
+    context.heap.pool("posted", context.type(node.value))
+    return NONE
+
+
+@result_type.register
+def _take_post(node: ir.TakePost, context: RuleContext) -> Type:
+    return context.heap.pool("posted", node.foreign)
+
+
+@result_type.register
+def _post_reduce(node: ir.PostReduce, context: RuleContext) -> Type:
+    # It has no channel of its own, so it may meet anything that is posted.
+    numbers = context.heap.pool("posted", context.type(node.value) | node.foreign) & NUMBER_ATOMS
+    return frozenset(Tag.FLOAT if atom is Tag.FLOAT else Tag.INT for atom in numbers)

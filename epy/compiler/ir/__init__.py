@@ -1,0 +1,10 @@
+"""The intermediate representation: functions as control-flow graphs of nodes over variables.
+
+Both front ends make it without types. Specialising gives each function a typed copy for each way in which it is
+called, and the passes rewrite those.
+"""
+
+from epy.compiler.ir.control import *  # noqa: F403
+from epy.compiler.ir.core import *  # noqa: F403
+from epy.compiler.ir.operations import *  # noqa: F403
+from epy.compiler.ir.units import *  # noqa: F403

@@ -1,0 +1,130 @@
+"""The nodes that end a basic block."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from epy.compiler.ir.core import Operand, Terminator, Types, Variable
+from epy.compiler.types import INT, NONE, ZERO, Type, item_type, with_tags
+from epy.machine.faults import Fault
+from epy.machine.values import Tag
+
+TypeOf = Callable[[Operand], Type]
+
+
+@dataclass(eq=False)
+class Jump(Terminator):
+    """Goes to its one target."""
+
+    opcode = "jump"
+
+
+@dataclass(eq=False)
+class Return(Terminator):
+    """Ends the function."""
+
+    opcode = "return"
+    value: Operand
+
+
+@dataclass(eq=False)
+class Fail(Terminator):
+    """Always faults. `subject` goes into the message."""
+
+    opcode = "fail"
+    fault: Fault
+    subject: str = ""
+
+
+class Branch(Terminator):
+    """Goes to its first target if a test holds, and else to its second."""
+
+    def outcomes(self, type_of: TypeOf) -> tuple[Types | None, Types | None]:
+        """What it teaches of variables on each of its edges, or None for an edge that it never takes."""
+        return {}, {}
+
+
+def _narrowed(operand: Operand, type_: Type) -> Types | None:
+    if not type_:
+        return None
+    return {operand.home: type_} if isinstance(operand, Variable) else {}
+
+
+@dataclass(eq=False)
+class Compare(Branch):
+    """`left < right`, or another of Python's six comparisons."""
+
+    opcode = "jump_order"
+    symbol: str
+    left: Operand
+    right: Operand
+
+
+@dataclass(eq=False)
+class Is(Branch):
+    """`left is right`"""
+
+    opcode = "jump_is"
+    left: Operand
+    right: Operand
+
+
+@dataclass(eq=False)
+class HasTag(Branch):
+    """Whether the value has one of the tags. Inference decides most of these, and then they cost nothing."""
+
+    opcode = "jump_tag"
+    value: Operand
+    tags: frozenset[Tag]
+
+    def outcomes(self, type_of: TypeOf) -> tuple[Types | None, Types | None]:
+        possible = type_of(self.value)
+        matching = with_tags(possible, self.tags)
+        return _narrowed(self.value, matching), _narrowed(self.value, possible - matching)
+
+
+@dataclass(eq=False)
+class Truth(Branch):
+    """`bool(value)`"""
+
+    opcode = "jump_truth"
+    value: Operand
+
+    def outcomes(self, type_of: TypeOf) -> tuple[Types | None, Types | None]:
+        return _narrowed(self.value, type_of(self.value) - NONE - {ZERO}), {}
+
+
+@dataclass(eq=False)
+class RangeIsEmpty(Branch):
+    """`not range(start, stop, step)`"""
+
+    opcode = "jump_range_empty"
+    start: Operand
+    stop: Operand
+    step: Operand
+
+
+@dataclass(eq=False)
+class NextInRange(Branch):
+    """Whether `counter + step` is short of `stop`. If it is, the counter moves on."""
+
+    opcode = "loop_step"
+    counter: Variable
+    stop: Operand
+    step: Operand
+
+    def outcomes(self, type_of: TypeOf) -> tuple[Types | None, Types | None]:
+        return {self.counter.home: INT}, {}
+
+
+@dataclass(eq=False)
+class NextItem(Branch):
+    """Whether the sequence has an item at `position`. If it has, that goes to `dest` and the position moves on."""
+
+    opcode = "next_any"
+    sequence: Operand
+    position: Variable
+
+    def outcomes(self, type_of: TypeOf) -> tuple[Types | None, Types | None]:
+        assert self.dest
+        item = item_type(type_of(self.sequence))
+        return {self.dest.home: item, self.position.home: INT} if item else None, {}

@@ -1,0 +1,1 @@
+"""The passes that rewrite the IR. `pipeline.py` puts them in order."""

@@ -1,0 +1,166 @@
+"""Makes typed IR: a copy of each function for each way in which it is called, with only the code that can run.
+
+Every operand gets the type that inference found for it, a branch that the types decide becomes a jump, and every
+call becomes direct.
+"""
+
+from epy.compiler import ir
+from epy.compiler.descriptions import Description, Inputs
+from epy.compiler.inference.dataflow import Inference, Instance, TypeFlow
+from epy.compiler.options import Options
+from epy.compiler.place import Place
+from epy.compiler.types import Type, only
+from epy.machine.faults import Fault
+
+
+class _Specialiser:
+    def __init__(self, inference: Inference) -> None:
+        self.inference = inference
+        self.functions: dict[Instance, ir.Function] = {}
+        self.globals: dict[ir.Variable, None] = {}
+        self._pending: list[Instance] = []
+        self.function_of(inference.launch)
+        for instance in self._pending:  # grows meanwhile
+            _Copier(self, instance).run()
+
+    def function_of(self, instance: Instance) -> ir.Function:
+        if instance not in self.functions:
+            generic = instance.function
+            function = ir.Function(generic.name, generic.place, generic.wraps, generic.hidden)
+            function.generic, function.has_cells, function.result = (
+                generic,
+                generic.has_cells,
+                instance.result,
+            )
+            function.parameters = [
+                ir.Parameter(parameter.variable.typed(type_))
+                for parameter, type_ in zip(generic.parameters, instance.parameters, strict=True)
+            ]
+            self.functions[instance] = function
+            self._pending.append(instance)
+        return self.functions[instance]
+
+    def typed(self, variable: ir.Variable, type_: Type) -> ir.Variable:
+        if variable.is_global:
+            self.globals[variable] = None
+        return variable.typed(type_)
+
+
+class _Copier:
+    """Goes through one instance as inference did, and writes down what it meets."""
+
+    def __init__(self, whole: _Specialiser, instance: Instance) -> None:
+        self._whole = whole
+        self._instance = instance
+        self._flow = TypeFlow(whole.inference, instance)
+        self._copies: dict[ir.BasicBlock, list[ir.BasicBlock]] = {}  # a call may turn one block into several
+        self._pending: list[tuple[ir.BasicBlock, ir.Types]] = []
+        self._own: list[ir.BasicBlock] = []  # the copies of the block in hand
+
+    def run(self) -> None:
+        generic = self._instance.function
+        self._copy_of(generic.blocks[0], self._flow.types)
+        for block, types in self._pending:  # grows meanwhile
+            self._own, self._flow.types = self._copies[block], types
+            handler = block.handler and self._copy_of(block.handler, {})
+            self._copy_nodes(block)
+            for copy in self._own:
+                copy.handler = handler
+        blocks = [copy for block in generic.blocks for copy in self._copies.get(block, [])]
+        self._whole.functions[self._instance].blocks = blocks
+
+    def _copy_of(self, block: ir.BasicBlock, types: ir.Types) -> ir.BasicBlock:
+        if block not in self._copies:
+            self._copies[block] = [copy := ir.BasicBlock()]
+            copy.types = self._instance.joins.get(block)
+            self._pending.append((block, types if copy.types is None else dict(copy.types)))
+        return self._copies[block][0]
+
+    def _typed(self, operand: ir.Operand) -> ir.Operand:
+        if isinstance(operand, ir.Constant):
+            return operand
+        return self._whole.typed(operand, self._flow.type_of(operand))
+
+    def _end(self, terminator: ir.Terminator, place: Place, *targets: ir.BasicBlock) -> None:
+        self._own[-1].terminator = terminator.at(place).to(*targets)
+
+    def _copy_nodes(self, block: ir.BasicBlock) -> None:
+        for node in block.operations:
+            if isinstance(node, ir.Call):
+                self._call(node)
+                result = self._flow.apply(node)
+            else:
+                copy = node.with_operands(self._typed)
+                result = self._flow.apply(node)
+                copy.dest = node.dest and self._whole.typed(node.dest, result)
+                self._own[-1].operations.append(copy)
+            if not result:
+                return self._end(ir.Fail(Fault.UNREACHABLE), node.place)
+        self._terminator(block.terminator)
+
+    def _terminator(self, node: ir.Terminator) -> None:
+        copy, edges = node.with_operands(self._typed), self._flow.edges(node)
+        if node.dest:
+            copy.dest = node.dest.typed(edges[0][1].get(node.dest, only()))
+        targets = [self._copy_of(target, types) for target, types in edges]
+        if len(targets) == len(node.targets):
+            self._own[-1].terminator = copy.to(*targets)
+        else:
+            self._end(ir.Jump() if targets else ir.Fail(Fault.UNREACHABLE), node.place, *targets)
+
+    def _call(self, call: ir.Call) -> None:
+        """Where the callee is not certain, tests for each that it may be."""
+        place, called, callees = call.place, self._typed(call.callee), list(self._flow.callees(call))
+        is_certain, end = len(callees) == 1 and called.type == only(callees[0].function), ir.BasicBlock()
+        for callee in callees:
+            if callee.mismatch and isinstance(called, ir.Constant):
+                raise place.error(callee.mismatch)
+            other = ir.BasicBlock()
+            if not is_certain:
+                self._end(ir.Is(called, ir.Constant(callee.function)), place, same := ir.BasicBlock(), other)
+                self._own.append(same)
+            if callee.instance:
+                function = self._whole.function_of(callee.instance)
+                invoke = ir.Invoke(function, list(map(self._typed, callee.arguments)))
+                dest = call.dest and self._whole.typed(call.dest, function.result)
+                self._own[-1].operations.append(invoke.at(place, dest))
+            elif callee.mismatch:
+                self._own[-1].operations.append(
+                    ir.Require(called, frozenset(), Fault.BAD_CALL, callee.mismatch).at(place)
+                )
+            if is_certain:
+                return
+            if callee.instance and callee.instance.result:
+                self._end(ir.Jump(), place, end)
+            else:
+                self._end(ir.Fail(Fault.UNREACHABLE), place)
+            self._own.append(other)
+        self._own[-1].operations.append(ir.Require(called, frozenset(), Fault.NOT_CALLABLE).at(place))
+        if any(callee.instance and callee.instance.result for callee in callees):
+            self._end(ir.Fail(Fault.UNREACHABLE), place)
+            self._own.append(end)
+
+
+def _residents_after(unit: ir.Unit, inference: Inference, known: ir.Types) -> dict[str, Description]:
+    pool = inference.heap.pool
+    return inference.heap.describe_apart({name: known.get(v, pool(v)) for name, v in unit.residents.items()})
+
+
+def specialise(unit: ir.Unit, inputs: Inputs, options: Options) -> ir.TypedUnit:
+    inference = Inference(unit, inputs, options)
+    specialiser, heap = _Specialiser(inference), inference.heap
+    for name, variable in unit.residents.items():
+        heap.refuse_shared_arrays(heap.pool(variable), name, unit.launch.place)
+    every_global = [*unit.captures, *unit.residents.values(), *specialiser.globals]
+    return ir.TypedUnit(
+        functions=[
+            specialiser.functions[each] for each in inference.instances if each in specialiser.functions
+        ],
+        captures=[variable.typed(inference.input_types[variable]) for variable in unit.captures],
+        residents=unit.residents,
+        globals={variable: heap.pool(variable) for variable in every_global},
+        anything=heap.anything,
+        inputs_are_apart=not inputs.aliased,
+        residents_after=_residents_after(unit, inference, {}),
+        residents_after_success=_residents_after(unit, inference, inference.launch.leaves or {}),
+    )

@@ -1,0 +1,80 @@
+"""The compiler, in order.
+
+    source ─ front end ─► IR ─ specialise ─► typed IR ─ PASSES ─► typed IR ─ assemble ─► bytecode
+
+A front end runs once for what a kernel's names mean, and the rest once for each set of input types. The linker then
+gives the bytecode addresses, and `native` makes machine code for its loops.
+
+With EPY_VERIFY_IR=1 in the environment, as in the tests, the verifier checks what each step has made.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+
+from epy.compiler import ir
+from epy.compiler.analysis.footprint import footprint_of
+from epy.compiler.analysis.lost_writes import lost_writes
+from epy.compiler.bytecode.frames import assemble
+from epy.compiler.bytecode.program import Bytecode
+from epy.compiler.descriptions import Inputs
+from epy.compiler.frontend.lowered import Lowered, depth_refused
+from epy.compiler.ir.printer import ir_text
+from epy.compiler.ir.verifier import InvalidIR, verify
+from epy.compiler.options import Options
+from epy.compiler.passes.arrays import refuse_array_operators
+from epy.compiler.passes.blocks import merge_blocks, skip_empty_blocks
+from epy.compiler.passes.checks import remove_proven_checks, unbind_locals
+from epy.compiler.passes.formatting import format_on_host
+from epy.compiler.passes.indexing import split_indexes
+from epy.compiler.passes.promotion import promote_operands
+from epy.compiler.passes.specialise import specialise
+from epy.compiler.passes.strength import reduce_strength
+from epy.compiler.summary import Summary
+
+Pass = Callable[[ir.Function], None]
+
+PASSES: Sequence[Pass] = (
+    merge_blocks,
+    remove_proven_checks,
+    skip_empty_blocks,
+    unbind_locals,
+    format_on_host,
+    refuse_array_operators,
+    split_indexes,
+    promote_operands,
+    reduce_strength,
+)
+
+
+def _verify_after(step: str, unit: ir.TypedUnit) -> None:
+    if os.environ.get("EPY_VERIFY_IR"):
+        try:
+            verify(unit)
+        except InvalidIR as invalid:
+            raise InvalidIR(f"after {step}: {invalid}") from None
+
+
+def typed_ir(
+    lowered: Lowered, inputs: Inputs, options: Options, passes: Sequence[Pass] = PASSES
+) -> ir.TypedUnit:
+    with depth_refused(lowered.unit.launch.place):
+        unit = specialise(lowered.unit, inputs, options)
+    _verify_after("specialise", unit)
+    for run in passes:
+        for function in unit.functions:
+            run(function)
+        _verify_after(run.__name__, unit)
+    return unit
+
+
+def compile_unit(lowered: Lowered, inputs: Inputs, options: Options) -> Bytecode:
+    unit = typed_ir(lowered, inputs, options)
+    summary = Summary(
+        footprint_of(unit, lowered.argument_names),
+        unit.residents_after,
+        unit.residents_after_success,
+        lost_writes(unit, lowered.argument_names),
+        # Made again if it is wanted, so that a kernel does not keep it.
+        ir_text=lambda: ir_text(typed_ir(lowered, inputs, options).functions, with_source=True),
+    )
+    return assemble(unit, summary)

@@ -1,0 +1,9 @@
+"""The parts of the kernel language that are written in it.
+
+Each function is specialised, for the types at hand, into the kernels that use it. Branches that those types rule
+out cost nothing.
+"""
+
+from epy.compiler.stdlib import arrays, collectives, lists, sampling, scalars
+
+__all__ = ["arrays", "collectives", "lists", "sampling", "scalars"]  # importing them fills in the registry

@@ -1,0 +1,106 @@
+"""Functions of single numbers: those of `math`, and the longer forms of `round` and `pow`."""
+
+import math
+from typing import Any
+
+import epy.compiler.stdlib.primitives as core
+from epy.compiler.stdlib.registry import implements
+
+
+def round_to_digits(number: Any, digits: Any) -> Any:
+    if digits is None:
+        return round(number)
+    digits = core.to_index(digits)
+    if isinstance(number, float):
+        return core.round_digits(number, digits)
+    if digits >= 0:
+        return +number
+    if digits < -9:
+        return 0
+    unit = int(10**-digits)
+    units, rest = divmod(number, unit)
+    return (units + (rest > unit - rest or (rest == unit - rest and units % 2 == 1))) * unit
+
+
+def _modular_product(a: Any, b: Any, modulus: Any) -> Any:
+    # By doubling, since the whole product may need 62 bits. No sum here goes past the modulus.
+    product = 0
+    while b:
+        if b & 1:
+            product = product - (modulus - a) if product >= modulus - a else product + a
+        a = a - (modulus - a) if a >= modulus - a else a + a
+        b >>= 1
+    return product
+
+
+def modular_power(base: Any, exponent: Any, modulus: Any) -> Any:
+    base, exponent, modulus = core.to_index(base), core.to_index(exponent), core.to_index(modulus)
+    if modulus == 0 or exponent < 0:
+        raise ValueError("in a kernel, pow() needs a modulus other than 0 and an exponent of 0 or more")
+    size = abs(modulus)
+    result, base = 1 % size, base % size
+    while exponent:
+        if exponent & 1:
+            result = _modular_product(result, base, size)
+        base = _modular_product(base, base, size)
+        exponent >>= 1
+    return result % modulus
+
+
+@implements("math.isnan")
+def isnan(x: Any, /) -> Any:
+    x = math.fabs(x)
+    return x != x
+
+
+@implements("math.isinf")
+def isinf(x: Any, /) -> Any:
+    return math.fabs(x) == math.inf
+
+
+@implements("math.isfinite")
+def isfinite(x: Any, /) -> Any:
+    return math.fabs(x) < math.inf
+
+
+@implements("math.isclose")
+def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
+    distance = math.fabs(a - b)
+    return a == b or (distance < math.inf and distance <= max(rel_tol * max(abs(a), abs(b)), abs_tol))
+
+
+@implements("math.degrees")
+def degrees(x: Any, /) -> Any:
+    return x * 57.29577951308232
+
+
+@implements("math.radians")
+def radians(x: Any, /) -> Any:
+    return x * 0.017453292519943295
+
+
+def log_in_base(x: Any, base: Any) -> Any:
+    if base == 10:
+        return math.log10(x)
+    return math.log2(x) / math.log2(base)
+
+
+@implements("math.gcd")
+def gcd(a: Any, b: Any, /) -> Any:
+    a, b = core.to_index(a), core.to_index(b)
+    while b:
+        a, b = b, a % b
+    return abs(a)
+
+
+@implements("math.isqrt")
+def isqrt(n: Any, /) -> Any:
+    root = int(math.sqrt(core.to_index(n)))
+    return root - 1 if root * root > n else root
+
+
+@implements("math.factorial")
+def factorial(n: Any, /) -> Any:
+    if n < 0:
+        raise ValueError("factorial() not defined for negative values")
+    return math.prod(range(2, n + 1))

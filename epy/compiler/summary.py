@@ -1,0 +1,26 @@
+"""What the runtime must know of a compiled kernel, apart from its code."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from epy.compiler.descriptions import Description
+from epy.compiler.place import Place
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What a run of it may touch."""
+
+    written_arguments: frozenset[str]
+    # It prints, draws random numbers, or changes what a later call in the same launch could see.
+    has_side_effects: bool
+    allocates: bool  # more than views and displays
+
+
+@dataclass(frozen=True)
+class Summary:
+    footprint: Footprint
+    residents_after: dict[str, Description]  # however the launch ends
+    residents_after_success: dict[str, Description]
+    warnings: list[tuple[str, Place]]
+    ir_text: Callable[[], str]  # for `epy dis --ir`

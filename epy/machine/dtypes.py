@@ -1,0 +1,54 @@
+"""The one table of dtypes: those that an array on a core can have."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from epy.machine.values import Item, Tag, item_bytes
+
+
+@dataclass(frozen=True, eq=False)
+class DType:
+    name: str  # NumPy's
+    item: int  # the Tag or Item in the header of such an array
+    element: Tag  # of what reading an element gives
+
+    @property
+    def width(self) -> int:
+        """In bytes, on a core."""
+        return item_bytes(self.item)
+
+    @property
+    def is_word(self) -> bool:
+        """Whether its elements lie in memory just as their bits do in a slot."""
+        return self.item == self.element
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        """The smallest and the largest element, for a dtype of integers."""
+        return int(np.iinfo(self.name).min), int(np.iinfo(self.name).max)
+
+    @property
+    def stored(self) -> "np.dtype[Any]":
+        """Its elements as they lie in a core, where a bool takes a word."""
+        kind = np.dtype(self.name).kind
+        return np.dtype(f"<{'i' if kind == 'b' else kind}{self.width}")
+
+
+BOOL_ = DType("bool", Tag.BOOL, Tag.BOOL)
+INT32 = DType("int32", Tag.INT, Tag.INT)
+UINT32 = DType("uint32", Tag.UINT, Tag.UINT)
+FLOAT32 = DType("float32", Tag.FLOAT, Tag.FLOAT)
+UINT8 = DType(
+    "uint8", Item.BYTE, Tag.INT
+)  # the items of bytes, and of a str up to U+00FF, lie like these too
+
+DTYPES = {dtype.item: dtype for dtype in (BOOL_, INT32, UINT32, FLOAT32, UINT8)}
+_BY_NAME = {dtype.name: dtype for dtype in DTYPES.values()}
+_WIDEST = {"b": BOOL_, "i": INT32, "u": UINT32, "f": FLOAT32}
+
+
+def device_dtype(dtype: "np.dtype[Any]") -> DType:
+    """What an array of real numbers becomes on a core."""
+    return _BY_NAME.get(dtype.name) or _WIDEST[dtype.kind]
