@@ -34,8 +34,8 @@ from epy.compiler.summary import Summary
 Pass = Callable[[ir.Function], None]
 
 PASSES: Sequence[Pass] = (
-    merge_blocks,
     remove_proven_checks,
+    merge_blocks,
     skip_empty_blocks,
     unbind_locals,
     format_on_host,

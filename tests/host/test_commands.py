@@ -97,6 +97,21 @@ def test_dis_shows_typed_bytecode_beside_the_source(epy):
     assert "output" not in shown
 
 
+def test_dis_shows_typed_ir_beside_the_source(epy):
+    shown = epy(SCRIPT, "dis", "--ir", "program.py").stdout
+    loop = shown.split("7 | s += a[i] * b[i]\n")[1].splitlines()
+    assert [line.strip() for line in loop[:4]] == [
+        "%1: float = a[i]",
+        "%2: float = b[i]",
+        "%3: float = %1 * %2",
+        "s: float = s + %3",
+    ]
+    assert (
+        "def dot(a: list[float], b: list[float]) -> float:" in shown and "def never_called(x: Any)" in shown
+    )
+    assert "# loop header, depth 1" in shown and "get_word" not in shown
+
+
 @pytest.mark.parametrize("mistake, name", [("int('x')", "ValueError"), ("1 +", "SyntaxError")])
 def test_dis_shows_a_host_scripts_own_error_as_python_does(epy, mistake, name):
     done = epy(f"{SCRIPT}{mistake}\n", "dis", "program.py")

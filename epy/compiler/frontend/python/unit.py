@@ -6,6 +6,7 @@ import functools
 import importlib
 import inspect
 import os
+import reprlib
 from collections.abc import Callable, Collection, Hashable, Sequence
 from types import FunctionType
 from typing import Any
@@ -180,7 +181,7 @@ class UnitBuilder:
         return self._captures[name.key]
 
     def literal(self, value: str | bytes | tuple[Any, ...]) -> Variable:
-        return self._capture(_fixed((type(value), value), "a literal", value))
+        return self._capture(_fixed((type(value), value), f"the literal {reprlib.repr(value)}", value))
 
     def library(self, function: Any, wraps: bool) -> ir.Function:
         return self._function(Definition(function), wraps)
