@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 from epy.commands import INTERRUPTED, dis, doctor, exec, profile, run
 from epy.compiler.errors import CompileError
+from epy.device import note_script_failure
 from epy.errors import DeviceError
 
 _VERBS = {
@@ -37,6 +38,7 @@ def run_reporting_errors(command: str, run: Callable[[], int]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would complain
         return 1
     except (CompileError, DeviceError, TimeoutError, KeyboardInterrupt) as error:
+        note_script_failure(error)
         print(f"{type(error).__name__}: {error}".removesuffix(": "), file=sys.stderr)
         return INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
     except (OSError, ValueError, TypeError, OverflowError) as error:

@@ -69,6 +69,7 @@ class DevicePlugin(WorkerPlugin):
 
     def teardown(self, worker: Worker) -> None:
         if self._device:
+            self._device._stop()  # Dask runs the partitions that were in progress again
             self._stack.close()
 
 

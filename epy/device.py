@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import atexit
+import contextlib
 import contextvars
 import functools
 import importlib.util
 import operator
 import os
+import sys
 import threading
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Any, overload
@@ -18,13 +21,21 @@ from epy.errors import DeviceError
 from epy.machine.protocol import CORES
 from epy.memory import ChipMemory, Memory
 from epy.profiling.tally import DeviceIdentity
+from epy.runtime.closing import drain
 from epy.runtime.engine import Engine
-from epy.runtime.work import EVERY_CORE, Placement
+from epy.runtime.work import EVERY_CORE, Placement, is_in_a_device
+
+_SECONDS_FOR_LAST_CALLBACKS = 2.0  # those of work that closing has stopped
 
 _entered_here: contextvars.ContextVar[tuple[Device, ...]] = contextvars.ContextVar("epy devices", default=())
 _entered_anywhere: list[Device] = []
+# In a future's callback: `_entered_anywhere` as it was when the callback was added.
+_pinned: contextvars.ContextVar[tuple[Device, ...] | None] = contextvars.ContextVar(
+    "epy pinned", default=None
+)
 _defaults: dict[str, Device] = {}
-_devices: weakref.WeakSet[Device] = weakref.WeakSet()
+_devices: weakref.WeakValueDictionary[DeviceIdentity, Device] = weakref.WeakValueDictionary()
+_exiting = threading.Event()
 _opening = threading.RLock()
 
 
@@ -68,9 +79,9 @@ def _open(identity: DeviceIdentity) -> Engine:
     raise DeviceError(f"there is no device {name!r}; the devices are sim, python, board and ssh://user@host")
 
 
-def _close(engine: Engine, process: int, patient: bool = True) -> None:
+def _close(engine: Engine, process: int) -> None:
     if process == os.getpid():
-        engine.close(patient)
+        engine.close()
 
 
 class Device:
@@ -89,8 +100,8 @@ class Device:
         self._opened = _open(self._identity)
         self._process = os.getpid()
         self._finalizer = weakref.finalize(self, _close, self._opened, self._process)
-        with _opening:
-            _devices.add(self)
+        self._finalizer.atexit = False  # `_close_at_exit` does that
+        _devices[self._identity] = self
 
     def __repr__(self) -> str:
         return f"<epy.Device {self.name!r}{'' if self._is_open else ', closed'}>"
@@ -120,8 +131,19 @@ class Device:
         return self._engine.memory(core_number(core))
 
     def close(self) -> None:
-        """Work that was issued may end first. Once none has ended for two seconds, the rest is stopped."""
-        self._finalizer()
+        """Waits for the work that was issued, and for its callbacks. Ctrl-C stops them."""
+        _close_devices([self], waits=True)
+
+    def _stop(self) -> None:
+        """Closes the device at once, and stops its work."""
+        if self._finalizer.detach():
+            _close(self._opened, self._process)
+
+    def _callback_context(self) -> contextvars.Context:
+        """A context in which the device that is current now stays so, whatever blocks begin or end meanwhile."""
+        context = contextvars.copy_context()
+        context.run(_pinned.set, _entered_elsewhere())
+        return context
 
     def __enter__(self) -> Device:
         _ = self._engine
@@ -135,13 +157,50 @@ class Device:
         _entered_here.set(_entered_here.get()[:-1])
         with _opening:
             del _entered_anywhere[len(_entered_anywhere) - 1 - _entered_anywhere[::-1].index(self)]
-        if self not in _entered_anywhere and self._finalizer.detach():
-            _close(self._opened, self._process, patient=kind is None)
+        if self not in _entered_anywhere:
+            _close_devices([self], waits=kind is None)
 
 
 def open_devices() -> list[Device]:
-    with _opening:
-        return [device for device in _devices if device._is_open]
+    # `valuerefs` takes no lock, which a forked child might find held.
+    return [device for reference in _devices.valuerefs() if (device := reference()) and device._is_open]
+
+
+def _close_devices(devices: Sequence[Device], waits: bool) -> None:
+    queues = [device._opened.queue for device in devices if device._is_open]
+    may_wait = not is_in_a_device()
+    try:
+        if waits and may_wait:
+            drain(queues)
+    finally:
+        for device in devices:
+            device._stop()
+        for queue in queues if may_wait else ():
+            queue.await_idle(_SECONDS_FOR_LAST_CALLBACKS)
+
+
+def note_script_failure(error: BaseException) -> None:
+    """For a command that reports a script's exception in Python's place, and so must leave Python's mark too."""
+    sys.last_value = error
+
+
+def has_script_failed() -> bool:
+    """Whether the process is ending by an uncaught exception or Ctrl-C. At a prompt, those end nothing."""
+    return hasattr(sys, "last_value") and not hasattr(sys, "ps1")
+
+
+@atexit.register  # on import, so that the script's own exit functions run first, with their devices open
+def _close_at_exit() -> None:
+    _exiting.set()
+    with contextlib.suppress(KeyboardInterrupt):
+        _close_devices(open_devices(), waits=not has_script_failed())
+    for opened_by_a_callback in open_devices():
+        opened_by_a_callback._stop()
+
+
+def _entered_elsewhere() -> tuple[Device, ...]:
+    pinned = _pinned.get()
+    return tuple(_entered_anywhere) if pinned is None else pinned
 
 
 def choose_device(device: Device | str | None) -> Device:
@@ -150,12 +209,13 @@ def choose_device(device: Device | str | None) -> Device:
         return device
     if not isinstance(device, str | None):
         raise TypeError(f"device must be an epy.Device or its name, not {type(device).__name__}")
-    for entered in reversed((*_entered_anywhere, *_entered_here.get())):
+    for entered in reversed((*_entered_elsewhere(), *_entered_here.get())):
         if device in (None, entered.name) and entered._process == os.getpid():
             return entered
     name = device or default_name()
     with _opening:
-        if name not in _defaults or not _defaults[name]._is_open:
+        # A new one at exit would pass for the old, without its resident variables.
+        if name not in _defaults or not (_defaults[name]._is_open or _exiting.is_set()):
             _defaults[name] = Device(name)
         return _defaults[name]
 

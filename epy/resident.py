@@ -2,31 +2,56 @@
 
 import functools
 import keyword
+import sys
 import unicodedata
+import weakref
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from typing import Any, Generic, Literal, ParamSpec, TypeVar
 
-from epy.compiler.bindings import ResidentName
 from epy.device import Device, choose_device, placement
+from epy.errors import DeviceError
+from epy.runtime.residents import VariableHandle, foreign_handle
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
-class DeviceVariable(ResidentName):
-    """Stands for a resident variable: in a kernel, as a kernel's argument, and in copies."""
+class DeviceVariable(VariableHandle):
+    """Stands for one resident variable on one device: in a kernel, as a kernel's argument, and in copies.
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    Pickles name this class, so it must keep its name and its place.
+    """
+
+    _device: "weakref.ref[Device] | None" = None
 
     def __repr__(self) -> str:
         return f"<epy device variable {self.name!r}>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"name": self.name}  # the variable stays behind, and the other side has its own
 
-def _name_of(variable: DeviceVariable | str) -> str:
-    if isinstance(variable, DeviceVariable):
-        return variable.name
+    def __copy__(self) -> "DeviceVariable":
+        return self
+
+    def __deepcopy__(self, memo: object) -> "DeviceVariable":
+        return self
+
+
+def _resolve(variable: DeviceVariable | str, device: Device | str | None) -> tuple[DeviceVariable, Device]:
+    """A handle and its device. A bare name is on the device asked for, or else on the current one."""
+    handle = variable if isinstance(variable, DeviceVariable) else DeviceVariable(_checked_name(variable))
+    if handle._device is None:
+        return handle, choose_device(device)
+    own = handle._device()
+    if device is not None and device is not own and not (own and device == own.name):
+        raise foreign_handle(handle)
+    if own is None:
+        raise DeviceError(f"the device of this handle of '{handle.name}' is closed")
+    return handle, own
+
+
+def _checked_name(variable: str) -> str:
     if not isinstance(variable, str):
         raise TypeError(
             f"expected a variable's name, or what define_on_device returned, not {type(variable).__name__}"
@@ -54,14 +79,19 @@ def define_on_device(
     memory: Literal["core", "shared"] = "core",
     device: Device | str | None = None,
 ) -> Any:
-    """Gives every core its own global variable, and returns a handle to it. Defining it again frees the old value.
+    """Gives every core its own global variable, and returns a handle to it.
 
+    Defining the name again frees the old value, and the old handle stops working unless it is passed as `name`.
     With `memory="shared"`, the lists and arrays of numbers that the host gives it lie in DRAM.
     """
     if memory not in ("core", "shared"):
         raise ValueError(f"memory must be 'core' or 'shared', not {memory!r}")
-    handle = DeviceVariable(_name_of(name))
-    choose_device(device)._engine.define(handle.name, value, memory == "shared")
+    handle, chosen = _resolve(name, device)
+    if handle._device is None:
+        handle = DeviceVariable(handle.name)
+        handle._device, handle._device_identity = weakref.ref(chosen), chosen._identity
+        handle._token, handle._module_globals = object(), sys._getframe(1).f_globals
+    chosen._engine.define(handle, value, memory == "shared")
     return handle
 
 
@@ -74,8 +104,8 @@ def copy_to_device(
     device: Device | str | None = None,
 ) -> Future[None]:
     """Gives a resident variable a new value, of any type and size: on all of the target cores, or on none."""
-    chosen = choose_device(device)
-    return chosen._engine.store(_name_of(variable), value, placement(target)).keeping(chosen).future
+    handle, chosen = _resolve(variable, device)
+    return chosen._engine.store(handle, value, placement(target)).keeping(chosen).future
 
 
 @_Copy
@@ -86,10 +116,11 @@ def copy_from_device(
     device: Device | str | None = None,
 ) -> Future[list[Any]]:
     """A resident variable's value on each of the target cores, in the order of the cores."""
-    chosen = choose_device(device)
-    return chosen._engine.fetch(_name_of(variable), placement(target)).keeping(chosen).future
+    handle, chosen = _resolve(variable, device)
+    return chosen._engine.fetch(handle, placement(target)).keeping(chosen).future
 
 
 def free_on_device(variable: DeviceVariable | str, *, device: Device | str | None = None) -> None:
     """Removes a resident variable from every core."""
-    choose_device(device)._engine.free(_name_of(variable))
+    handle, chosen = _resolve(variable, device)
+    chosen._engine.free(handle)

@@ -54,6 +54,10 @@ class KernelSpec:
     def options(self) -> Options:
         return self.code.options
 
+    def compilations(self) -> int:
+        """How often the kernel has been compiled so far, alone or for batches."""
+        return sum(code.compilations for code in (self.code, *self.batch_codes.values()))
+
     def on(
         self, target: Target, auto: int | None, timeout: float | None, device: Device | str | None
     ) -> "KernelSpec":

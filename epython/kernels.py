@@ -15,6 +15,7 @@ from epy.compiler.ir import Constant, Operand
 from epy.compiler.source import Source, function_source
 from epy.device import core_number, placement
 from epy.resident import define_on_device as epy_define_on_device
+from epy.runtime.residents import VariableHandle
 from epy.runtime.work import Placement
 from epython.code import DialectCode
 from epython.handles import Handle
@@ -161,7 +162,7 @@ def copy_to_device(var: str, data: Any, target: _Target = None, async_: bool = F
 def copy_from_device(var: str, target: _Target = None, async_: bool = False, **others: Any) -> Any:
     device, session = current()
     is_async = _is_async(async_, others)
-    work = device._engine.fetch(_defined(var), placement(target)).keeping(device)
+    work = device._engine.fetch(VariableHandle(_defined(var)), placement(target)).keeping(device)
     handle = Handle(work, session.office, from_core)
     return handle if is_async else handle.wait()
 

@@ -150,6 +150,9 @@ class DialectLaunch(ChipLaunch):
         error.filename, error.lineno = place.source.filename, place.lineno
         return error
 
+    def note_closing(self) -> None:
+        self._office.note_closing()
+
     def settle(self, result: Any, error: BaseException | None) -> None:
         ids = [self._first_id + core for core in self.cores]
         if error is None:

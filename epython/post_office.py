@@ -38,6 +38,7 @@ class PostOffice:
         self._waiting_threads = 0
         self._stalls: dict[Customer, tuple[Hashable, int]] = {}  # each launch's waits, and the looks at them
         self._unfinished = 0
+        self._is_closing = False
         self._quiet_since = time.monotonic()
         self._unmet: list[BaseException] = []  # failures that the script has not been given
         self._doomed: set[Customer] = set()
@@ -129,6 +130,11 @@ class PostOffice:
         with self._changed:
             self._unfinished += launches
 
+    def note_closing(self) -> None:
+        """The device is closing, so the script can send nothing more."""
+        with self._changed:
+            self._is_closing = True
+
     def cancelled(self) -> None:
         """A launch that was expected will never start."""
         with self._changed:
@@ -176,7 +182,7 @@ class PostOffice:
     def _may_get_help(self) -> bool:
         """From the script, or in a whole program from a chip that has yet to start."""
         if self._world.has_script:
-            return self._waiting_threads < _script_threads()
+            return not self._is_closing and self._waiting_threads < _script_threads()
         return len(self._stalls) < self._unfinished
 
     # The host script

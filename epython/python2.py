@@ -22,8 +22,9 @@ from fissix.refactor import RefactoringTool
 
 from epy.compiler.errors import CompileError
 from epy.compiler.source import Source
+from epy.device import note_script_failure
 from epython.kernels import KERNEL_TEXTS
-from epython.session import abandon, finish
+from epython.session import finish
 
 _FIXERS = [
     f"fissix.fixes.fix_{name}" for name in "print except raise exec ne repr numliterals has_key dict".split()
@@ -194,8 +195,5 @@ def run_host_script(source: Source, arguments: Sequence[str]) -> int:
     except Exception as error:
         assert error.__traceback__
         traceback.print_exception(type(error), error, error.__traceback__.tb_next)
-        abandon()
+        note_script_failure(error)
         return 1
-    except KeyboardInterrupt:
-        abandon()
-        raise

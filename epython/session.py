@@ -2,7 +2,6 @@
 
 import atexit
 import collections
-import contextlib
 import os
 import sys
 import weakref
@@ -13,7 +12,7 @@ import numpy as np
 
 from epy.compiler.frontend.epython.showing import wrapped
 from epy.compiler.frontend.epython.world import World
-from epy.device import Device, choose_device
+from epy.device import Device, choose_device, has_script_failed, note_script_failure
 from epy.machine.values import shown_float
 from epython.post_office import PostOffice
 
@@ -34,9 +33,6 @@ _sessions: weakref.WeakKeyDictionary[Device, Session] = weakref.WeakKeyDictionar
 
 def current() -> tuple[Device, Session]:
     device = choose_device(None)
-    if device not in _sessions:
-        atexit.unregister(_at_exit)
-        atexit.register(_at_exit)  # after the device's own closing, and so called before it
     return device, _sessions.get(device) or _sessions.setdefault(device, Session())
 
 
@@ -48,18 +44,16 @@ def finish() -> bool:
     return not failures
 
 
-def abandon() -> None:
-    """Keeps the exit from waiting for kernels, as is right for a script that has failed."""
-    atexit.unregister(_at_exit)
-
-
+@atexit.register  # after epy's own, and so called before the devices close
 def _at_exit() -> None:
-    if not hasattr(sys, "last_value"):  # which an uncaught exception sets
-        with contextlib.suppress(KeyboardInterrupt):
+    if not has_script_failed():
+        try:
             finish()
+        except KeyboardInterrupt as interrupt:
+            note_script_failure(interrupt)
 
 
-os.register_at_fork(after_in_child=abandon)
+os.register_at_fork(after_in_child=_sessions.clear)  # their launches can never end in a child
 
 
 def to_core(value: Any, what: str, inside: bool = False) -> Any:

@@ -5,6 +5,7 @@ import sys
 import traceback
 
 from epy.compiler.source import Source
+from epy.device import note_script_failure
 
 _OFFLOAD = re.compile(r"^[^#\n]*(@(\w+\.)?offload\b|\boffload\()", re.MULTILINE)
 
@@ -16,6 +17,7 @@ def uses_offload(source: Source) -> bool:
 
 def print_failure(error: BaseException, filename: str) -> None:
     """Prints the traceback as Python would, had it run the script itself."""
+    note_script_failure(error)
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename != filename:
         frames = frames.tb_next

@@ -1,8 +1,10 @@
 """What the host's objects mean to a kernel that names them."""
 
 import builtins
+import contextlib
+import contextvars
 import inspect
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar
@@ -83,17 +85,48 @@ def is_wide(value: object) -> bool:
     return isinstance(value, int) and not INT_MIN <= value <= INT_MAX
 
 
+class HostView:
+    """How kernels see the host's variables. This one shows them as they are now."""
+
+    def variable(self, function: FunctionType, name: str) -> Any:
+        free = function.__code__.co_freevars
+        try:
+            if name in free and function.__closure__:
+                return function.__closure__[free.index(name)].cell_contents
+            return function.__globals__[name]
+        except ValueError:
+            return MISSING
+        except KeyError:
+            return getattr(builtins, name, MISSING)
+
+    def attribute(self, owner: object, name: str) -> Any:
+        return getattr(owner, name, MISSING)
+
+    def contents(self, value: Any) -> Any:
+        """The data to send for a value that was read."""
+        return value
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        """In the block, `look_up` and `look_up_attribute` go through this view."""
+        token = _view.set(self)
+        try:
+            yield
+        finally:
+            _view.reset(token)
+
+
+LIVE_HOST = HostView()
+_view = contextvars.ContextVar("epy host view", default=LIVE_HOST)
+
+
 def look_up(function: FunctionType, name: str) -> Any:
-    """The value that `name` has now for the function, or MISSING."""
-    free = function.__code__.co_freevars
-    try:
-        if name in free and function.__closure__:
-            return function.__closure__[free.index(name)].cell_contents
-        return function.__globals__[name]
-    except ValueError:
-        return MISSING
-    except KeyError:
-        return getattr(builtins, name, MISSING)
+    """The value that `name` has for the function, or MISSING."""
+    return _view.get().variable(function, name)
+
+
+def look_up_attribute(owner: object, name: str) -> Any:
+    return _view.get().attribute(owner, name)
 
 
 def resident_name(name: str, value: object, residents: Collection[str]) -> str | None:
@@ -128,8 +161,8 @@ class Guard:
     """Notices when a name that a kernel was compiled with has come to mean something else."""
 
     def __init__(self, read: Callable[[], Any], name: str, residents: Collection[str]) -> None:
-        self._read = read
-        self._name = name
+        self.read = read
+        self.name = name
         value = read()
         self._expected = self._meaning(value, residents)
         # Whatever a signature holds the id of stays alive, so that no other object can get that id.
@@ -138,7 +171,7 @@ class Guard:
         self._kept = [] if self._expected[1] in ("data", "object") else [value, *parts]
 
     def _meaning(self, value: Any, residents: Collection[str]) -> tuple[str | None, Hashable]:
-        return resident_name(self._name, value, residents), signature(value)
+        return resident_name(self.name, value, residents), signature(value)
 
     def holds(self, residents: Collection[str]) -> bool:
-        return self._meaning(self._read(), residents) == self._expected
+        return self._meaning(self.read(), residents) == self._expected

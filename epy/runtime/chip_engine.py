@@ -12,11 +12,11 @@ from epy.machine.dtypes import DType
 from epy.memory import Memory
 from epy.profiling.tally import DeviceIdentity
 from epy.runtime.chip_thread import ChipThread
-from epy.runtime.engine import LaunchRequest, encode_variable, prepare_launch, record_of
+from epy.runtime.engine import LaunchRequest, encode_variable, prepare_launch
 from epy.runtime.jobs import Fetch, Free, Job, Measure, Store
 from epy.runtime.launch import ChipLaunch
 from epy.runtime.preparation import Prepared
-from epy.runtime.residents import ResidentRecord
+from epy.runtime.residents import Ownership, ResidentRecord, ResidentTable, VariableHandle
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
 from epy.runtime.shared_jobs import ReadShared, WriteShared
 from epy.runtime.work import EVERY_CORE, Placement, Work
@@ -28,24 +28,21 @@ class ChipEngine:
     def __init__(self, backend: Backend, device: DeviceIdentity) -> None:
         # Held from reading the records to queueing the work, so that they always describe the queue's end.
         self._issuing = threading.RLock()
-        self._records: dict[str, ResidentRecord] = {}
+        self.records = ResidentTable(device)
         self.shared_heap = SharedHeap()
         self.thread = ChipThread(backend, device, self._forget_data)
         self.queue = self.thread.queue
 
     def _forget_data(self) -> None:
-        self._records.clear()
+        self.records.clear()
         self.shared_heap.is_lost, self.shared_heap = True, SharedHeap()
 
     def _issue(self, job: Job[T]) -> Job[T]:
         self.queue.put(job)
         return job
 
-    def _record(self, name: str) -> ResidentRecord:
-        return record_of(self._records, name)
-
     def _names(self) -> dict[int, str]:
-        return {record.id: name for name, record in list(self._records.items())}
+        return {record.id: name for name, record in list(self.records.items())}
 
     def launch(
         self,
@@ -56,49 +53,53 @@ class ChipEngine:
             prepared = self.prepare(request)
             job = make(prepared, request.placement, request.timeout, self._names())
             for name, description in prepared.linked.program.summary.residents_after_success.items():
-                self._record(name).note_outcome(
-                    job.future, dict.fromkeys(request.placement.cores or (), description)
+                self.records[name].note_outcome(
+                    job.completion, dict.fromkeys(request.placement.cores or (), description)
                 )
             return self._issue(job)
 
     def prepare(self, request: LaunchRequest) -> Prepared:
-        with self._issuing:
-            return prepare_launch(request, self._records, self.shared_heap)
+        with self._issuing, request.host.in_use():
+            return prepare_launch(request, self.records, self.shared_heap)
 
     def _store(
         self, name: str, value: Any, placement: Placement, record: ResidentRecord, in_dram: bool
     ) -> Work[None]:
         images = encode_variable(name, value, placement, in_dram)
         job = Store(images, record.id, self._names() | {record.id: name})
-        record.note_outcome(job.future, {core: image.descriptions[0] for core, image in images.items()})
+        record.note_outcome(job.completion, {core: image.descriptions[0] for core, image in images.items()})
         return self._issue(job)
 
-    def define(self, name: str, value: Any, in_dram: bool) -> None:
+    def define(self, handle: VariableHandle, value: Any, in_dram: bool) -> None:
+        name = handle.name
         with self._issuing:
-            is_new = name not in self._records
-            record = self._records.get(name) or ResidentRecord(in_dram)
+            is_new = name not in self.records
+            record = self.records.get(name) or ResidentRecord(in_dram)
             job = self._store(name, value, EVERY_CORE, record, in_dram)
-            self._records[name] = record
+            self.records[name] = record
+            earlier_owner, record.owner = record.owner, Ownership.by(handle)
         try:
             job.future.result()
             record.in_dram = in_dram
         finally:
-            if is_new and job.future.done() and (job.future.cancelled() or job.future.exception()):
-                self._records.pop(name, None)
+            if job.future.done() and not job.completion.has_succeeded:
+                record.owner = earlier_owner
+                if is_new:
+                    self.records.pop(name, None)
 
-    def store(self, name: str, value: Any, placement: Placement) -> Work[None]:
+    def store(self, handle: VariableHandle, value: Any, placement: Placement) -> Work[None]:
         with self._issuing:
-            record = self._record(name)
-            return self._store(name, value, placement, record, record.in_dram)
+            record = self.records.of(handle)
+            return self._store(handle.name, value, placement, record, record.in_dram)
 
-    def fetch(self, name: str, placement: Placement) -> Work[list[Any]]:
+    def fetch(self, handle: VariableHandle, placement: Placement) -> Work[list[Any]]:
         with self._issuing:
-            return self._issue(Fetch(placement, self._record(name).id, self._names()))
+            return self._issue(Fetch(placement, self.records.of(handle).id, self._names()))
 
-    def free(self, name: str) -> None:
+    def free(self, handle: VariableHandle) -> None:
         with self._issuing:
-            job = self._issue(Free(EVERY_CORE, self._record(name).id, self._names()))
-            del self._records[name]
+            job = self._issue(Free(EVERY_CORE, self.records.of(handle).id, self._names()))
+            del self.records[handle.name]
         job.future.result()
 
     def memory(self, core: int) -> Memory:
@@ -123,5 +124,5 @@ class ChipEngine:
     ) -> None:
         self._access(allocation, WriteShared(address, data, chosen))
 
-    def close(self, patient: bool) -> None:
-        self.thread.close(patient)
+    def close(self) -> None:
+        self.thread.close()

@@ -34,13 +34,12 @@ class ChipThread:
         try:
             opened.result()
         except BaseException:
-            self.queue.close(patient=False)
+            self.queue.close()
             raise
 
-    def close(self, patient: bool) -> None:
-        is_elsewhere = threading.current_thread() is not self._thread
-        self.queue.close(patient and is_elsewhere)
-        if is_elsewhere:
+    def close(self) -> None:
+        self.queue.close()
+        if threading.current_thread() is not self._thread:
             self._thread.join(_SECONDS_TO_END)
 
     def _main(self, backend: Backend, opened: WorkFuture[None]) -> None:
@@ -58,7 +57,7 @@ class ChipThread:
                 pass
         except BaseException as error:  # nothing may be left waiting for a thread that has gone
             self._fail_everything(error)
-            self.queue.close(patient=False)
+            self.queue.close()
         finally:
             backend.close()
 

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from epy.compiler.bindings import LIVE_HOST, HostView
 from epy.machine.dtypes import DType
 from epy.machine.protocol import CORES
 from epy.machine.values import Tag
@@ -14,7 +15,7 @@ from epy.memory import Memory
 from epy.profiling import open_tallies
 from epy.runtime.encoding import Image, encode
 from epy.runtime.preparation import Code, Prepared, Resident
-from epy.runtime.residents import ResidentRecord
+from epy.runtime.residents import ResidentTable, VariableHandle
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
 from epy.runtime.work import Placement, Work, WorkQueue
 from epy.splitting import Split, piece_of
@@ -28,6 +29,7 @@ class LaunchRequest:
     timeout: float | None = None
     # For a batch of calls, the arguments that all of them get. It is refused unless `Prepared.is_repeatable`.
     reused: Sequence[str] | None = None
+    host: HostView = LIVE_HOST
 
 
 class NotRepeatable(Exception):
@@ -37,6 +39,7 @@ class NotRepeatable(Exception):
 class Engine(Protocol):
     """A device's operations, for any thread. Each copies its values, and refuses bad ones, before it returns."""
 
+    records: ResidentTable
     shared_heap: SharedHeap
 
     @property
@@ -47,13 +50,13 @@ class Engine(Protocol):
     def prepare(self, request: LaunchRequest) -> Prepared:
         """What that launch would send."""
 
-    def define(self, name: str, value: Any, in_dram: bool) -> None: ...
+    def define(self, handle: VariableHandle, value: Any, in_dram: bool) -> None: ...
 
-    def store(self, name: str, value: Any, placement: Placement) -> Work[None]: ...
+    def store(self, handle: VariableHandle, value: Any, placement: Placement) -> Work[None]: ...
 
-    def fetch(self, name: str, placement: Placement) -> Work[list[Any]]: ...
+    def fetch(self, handle: VariableHandle, placement: Placement) -> Work[list[Any]]: ...
 
-    def free(self, name: str) -> None: ...
+    def free(self, handle: VariableHandle) -> None: ...
 
     def memory(self, core: int) -> Memory: ...
 
@@ -68,25 +71,23 @@ class Engine(Protocol):
     ) -> None:
         """Writes a shared array, or only its `chosen` bytes, once all the work that was issued has ended."""
 
-    def close(self, patient: bool) -> None: ...
+    def close(self) -> None:
+        """Stops all the work that is left."""
 
 
-def record_of(records: Mapping[str, ResidentRecord], name: str) -> ResidentRecord:
-    if name not in records:
-        raise NameError(f"'{name}' is not defined on this device; call define_on_device({name!r}, ...) first")
-    return records[name]
-
-
-def prepare_launch(
-    request: LaunchRequest, records: Mapping[str, ResidentRecord], shared_heap: SharedHeap
-) -> Prepared:
+def prepare_launch(request: LaunchRequest, records: ResidentTable, shared_heap: SharedHeap) -> Prepared:
     """Compiles for what the resident variables hold, and notes in their records what they may hold afterwards."""
     code, arguments, placement = request.code, request.arguments, request.placement
     cores = placement.cores or range(CORES)
     lowered = code.lowered(arguments, records)
-    used = {name: record_of(records, name) for name in lowered.unit.residents}
+    if lowered.unit.residents:
+        named = [(guard.read(), guard.name) for guard in lowered.guards]
+        for value, spelling in [*named, *((argument, "") for argument in arguments.values())]:
+            if isinstance(value, VariableHandle):
+                records.check_use(value, spelling)
+    used = {name: records[name] for name in lowered.unit.residents}
     residents = [Resident(record.id, record.description(cores)) for record in used.values()]
-    prepared = code.prepare(lowered, arguments, placement.count, residents)
+    prepared = code.prepare(lowered, arguments, placement.count, residents, request.host)
     if request.reused is not None and not prepared.is_repeatable(request.reused):
         raise NotRepeatable
     for other in frozenset().union(*(image.shared_heaps for image in prepared.images)):

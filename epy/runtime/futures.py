@@ -2,12 +2,13 @@
 
 import concurrent.futures
 import contextlib
+import contextvars
 import math
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from epy.errors import DeviceError
 from epy.runtime.callbacks import CallbackThread
@@ -25,12 +26,18 @@ class StopRequest:
     reason: str
 
 
+class Owner(Protocol):
+    """A device, as its futures see it."""
+
+    def _callback_context(self) -> contextvars.Context: ...
+
+
 class WorkControl:
     """All that a future knows of its work. So a future that is kept does not keep the data that was sent."""
 
     def __init__(self) -> None:
         self.stop_request: StopRequest | None = None
-        self.device: object = None  # which closes when nothing refers to it
+        self.device: Owner | None = None  # which closes when nothing refers to it
         # The queue sets these when it takes the work.
         self.wake: Callable[[], None] = lambda: None
         self.callbacks: CallbackThread | None = None
@@ -75,11 +82,10 @@ class WorkFuture(SafeFuture[T]):
         def call() -> None:
             Future.add_done_callback(self, fn)  # done by now, so this calls it, and logs what it raises
 
-        callbacks = self._control.callbacks
-        if self.done() or not callbacks:
+        callbacks, device = self._control.callbacks, self._control.device
+        if self.done() or not callbacks or not device:
             return call()
-        callbacks.expect()
-        super().add_done_callback(lambda _: callbacks.due.put(call))
+        super().add_done_callback(callbacks.expect(call, device._callback_context()))
 
 
 @contextlib.contextmanager

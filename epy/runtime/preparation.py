@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from epy.compiler.bindings import Definition, ResidentName, signature
+from epy.compiler.bindings import Definition, HostView, ResidentName, signature
 from epy.compiler.descriptions import ANYTHING, Description, Inputs
 from epy.compiler.options import Options
 from epy.compiler.place import Place
@@ -18,6 +18,7 @@ from epy.firmware.linker import Linked, link
 from epy.firmware.sharing import for_shared_arrays
 from epy.machine.protocol import SPILL_MARGIN
 from epy.runtime.encoding import NO_IMAGE, Image, encode
+from epy.runtime.residents import VariableHandle
 from epy.splitting import Split, piece_of
 
 if TYPE_CHECKING:
@@ -54,6 +55,13 @@ def _kept(cache: dict[Hashable, V], key: Hashable, make: Callable[[], V]) -> V:
     return cache[key]
 
 
+def _as_compiled(argument: Any) -> Any:
+    """What the compiler needs of an argument: a function, a resident variable's bare name, or None for data."""
+    if isinstance(argument, ResidentName):
+        return VariableHandle(argument.name)
+    return argument if callable(argument) else None
+
+
 class Code:
     """A kernel or a whole program, with what has been compiled from it for each set of input types."""
 
@@ -73,10 +81,7 @@ class Code:
         self._warned: set[str] = set()
 
     def lowered(self, arguments: Mapping[str, Any], residents: Mapping[str, object]) -> "Lowered":
-        code = {
-            name: value if callable(value) or isinstance(value, ResidentName) else None
-            for name, value in arguments.items()
-        }
+        code = {name: _as_compiled(value) for name, value in arguments.items()}
         key = tuple(value if value is None else signature(value) for value in code.values())
         with self._lock:
             if key in self._lowered and not self._lowered[key].is_current(residents):
@@ -89,13 +94,18 @@ class Code:
         return lower(self.origin, arguments, residents)
 
     def prepare(
-        self, lowered: "Lowered", arguments: Mapping[str, Any], count: int, residents: list[Resident]
+        self,
+        lowered: "Lowered",
+        arguments: Mapping[str, Any],
+        count: int,
+        residents: list[Resident],
+        host: HostView,
     ) -> Prepared:
         """Copies the arguments and the captured values. `residents` are the unit's own, in its order."""
         captures = lowered.unit.captures
         values = [
             *(arguments[name] for name in lowered.argument_names),
-            *(read() for read in captures.values()),
+            *(host.contents(read()) for read in captures.values()),
         ]
         labels = [f"argument '{name}'" for name in lowered.argument_names] + [f"'{v.name}'" for v in captures]
         inputs = len(values)

@@ -13,12 +13,11 @@ from epy.errors import DeviceError
 from epy.machine.protocol import CORES
 from epy.profiling import open_tallies
 from epy.profiling.tally import DeviceIdentity
-from epy.runtime.callbacks import CallbackThread
-from epy.runtime.futures import WorkControl, WorkFuture, stopped_by_ctrl_c
+from epy.runtime.callbacks import CallbackThread, is_in_callback_added_before, next_moment
+from epy.runtime.futures import Owner, WorkControl, WorkFuture, stopped_by_ctrl_c
 from epy.runtime.locking import SafeCondition
 
 MAX_QUEUED = 64
-CLOSING_PATIENCE = 2.0  # seconds without any work ending, after which a closing device stops the rest
 
 T = TypeVar("T")
 
@@ -42,21 +41,30 @@ class Placement:
 EVERY_CORE = Placement.on(range(CORES))
 
 
+@dataclass
+class Completion:
+    """Tells whether some work has succeeded, without keeping its result or its device."""
+
+    has_succeeded: bool = False
+
+
 class Work(Generic[T]):
     """A launch or a copy, which needs some cores to itself. Users see only its `future`."""
 
     subject: tuple[str, str] | None = None  # its kind and its name, if profiles show it
+    is_speculative = False  # it is ahead of a map's results, so a device that closes does not wait for it
 
     def __init__(self, placement: Placement) -> None:
         self.placement = placement
         self.control = WorkControl()
         self.future: WorkFuture[T] = WorkFuture(self.control)
+        self.completion = Completion()
         self.tallies = open_tallies()  # of the profiles that cover it
         # In seconds by the device's own clock. `computing` is the time in the kernel, where that is known.
         self.started = self.ended = 0.0
         self.computing: float | None = None
 
-    def keeping(self, device: object) -> "Work[T]":
+    def keeping(self, device: Owner) -> "Work[T]":
         """Keeps the device open for as long as the work or its future is referred to."""
         self.control.device = device
         return self
@@ -68,9 +76,13 @@ class Work(Generic[T]):
         """`notify` is called by the thread that ends or cancels the work, so it must not wait for the device."""
         Future.add_done_callback(self.future, notify)
 
+    def note_closing(self) -> None:
+        """A hook: a thread has begun to wait for the work, in order to close its device."""
+
     def settle(self, result: Any, error: BaseException | None) -> None:
         """Gives the future its outcome."""
         if error is None:
+            self.completion.has_succeeded = True
             self.future.set_result(result)
         else:
             self.future.set_exception(error)
@@ -107,7 +119,7 @@ class WorkQueue:
 
     def __init__(self, device: DeviceIdentity, clock: Callable[[], float] = time.monotonic) -> None:
         """Only the device's thread calls `clock`."""
-        self._device = device
+        self.device = device
         self._callbacks = CallbackThread()
         self.now = 0.0  # when that thread last looked for work
         self._clock = clock
@@ -115,20 +127,26 @@ class WorkQueue:
         self._changed = SafeCondition()
         self._waiting: list[Work[Any]] = []
         self._running: dict[Work[Any], tuple[int, ...]] = {}
+        self._closing_since: int | None = None
         self._closed = False
 
     @property
     def backlog(self) -> int:
         return len(self._waiting)
 
+    def _refuses(self) -> bool:
+        """Whether the caller may issue no more work."""
+        is_too_late = self._closing_since is not None and not is_in_callback_added_before(self._closing_since)
+        return self._closed or is_too_late
+
     def put(self, work: Work[Any]) -> None:
         """Adds work to the queue, and blocks while that is full."""
         for tally in work.tallies if work.subject else ():
             with tally.lock:
-                tally.issued_to.add(self._device)
+                tally.issued_to.add(self.device)
         with self._changed:
-            self._changed.wait_for(lambda: len(self._waiting) < MAX_QUEUED or self._closed)
-            if self._closed:
+            self._changed.wait_for(lambda: len(self._waiting) < MAX_QUEUED or self._refuses())
+            if self._refuses():
                 raise DeviceError("this device is closed")
             work.control.wake, work.control.callbacks = self.wake, self._callbacks
             if (issued := _issued.get()) is not None:
@@ -187,22 +205,32 @@ class WorkQueue:
             if work.future.set_running_or_notify_cancel():
                 work.settle(None, error)
 
-    def close(self, patient: bool) -> None:
-        """Lets the work that was issued end, for as long as it keeps ending, and stops what is left."""
-        try:
-            with self._changed:
-                self._closed = True
-                self.wake()
-                is_ending = patient
-                while is_ending and (left := len(self._waiting) + len(self._running)):
-                    is_ending = self._changed.wait_for(
-                        lambda left=left: len(self._waiting) + len(self._running) < left,  # type: ignore[misc]
-                        CLOSING_PATIENCE,
-                    )
-        finally:  # Ctrl-C only ends the patience
-            self.fail_waiting(DeviceError("the device was closed before this work could start"))
-            with self._changed:
-                for work in self._running:
-                    work.control.stop(DeviceError, "the device was closed")
-        if patient:
-            self._callbacks.finish(CLOSING_PATIENCE)
+    def begin_closing(self) -> None:
+        """From now on, only callbacks that have been added already may issue work."""
+        with self._changed:
+            if self._closing_since is None:
+                self._closing_since = next_moment()
+            issued = [*self._running, *self._waiting]
+            self.wake()
+        for work in issued:
+            work.note_closing()
+
+    def awaited(self) -> list[Work[Any]]:
+        """The unfinished work that closing waits for, the running first."""
+        with self._changed:
+            return [work for work in (*self._running, *self._waiting) if not work.is_speculative]
+
+    def await_idle(self, seconds: float) -> bool:
+        """Whether the awaited work and the callbacks have all ended. Each is given that long."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self.awaited(), seconds)
+        return self._callbacks.finish(seconds) and not self.awaited()
+
+    def close(self) -> None:
+        """Takes no more work, and stops all that is left."""
+        with self._changed:
+            self._closed = True
+        self.fail_waiting(DeviceError("the device was closed before this work could start"))
+        with self._changed:
+            for work in self._running:
+                work.control.stop(DeviceError, "the device was closed")

@@ -93,6 +93,7 @@ class Dispatcher:
             else:  # the item has been checked, so the fault is the kernel's or the device's
                 self._fail(tasks[0], error, is_fatal=True)
             return
+        work.is_speculative = True
         self._launches[work.future] = work, tasks
         self._meter.note_issue(work)
         work.when_done(self._on_end)

@@ -8,11 +8,11 @@ from epy.firmware import shipped
 from epy.machine.protocol import CORES, HEAP_END
 from epy.runtime.engine import LaunchRequest
 from epy.runtime.preparation import Prepared
-from epy.runtime.python_engine.copying import copied
 from epy.runtime.work import Placement, Work
 from epy.spec import KernelSpec
 from epy.splitting import Split
 from epy.streaming.batches import batch_code, batch_parameter
+from epy.streaming.frozen_host import FrozenHost
 from epy.streaming.tasks import CallArguments
 from epy.streaming.values import Intake, measured
 
@@ -21,7 +21,7 @@ class Launcher:
     def __init__(self, spec: KernelSpec, arity: int, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
         """An item fills the first `arity` parameters. `args` and `kwargs` go to every call."""
         self.name = spec.name
-        self._spec = spec
+        self.spec = spec
         self._template = spec.bind([None] * arity + list(args), kwargs)
         self._varying = list(self._template)[:arity]
         self._fixed = list(self._template)[arity:]
@@ -29,10 +29,10 @@ class Launcher:
             if isinstance(self._template[name], Split):
                 raise TypeError(f"each call runs on one core, so argument '{name}' cannot be an epy.split()")
             measured([self._template[name]], [f"argument '{name}'"])
-        self._template = dict(zip(self._template, copied(list(self._template.values())), strict=True))
 
         self.device = choose_device(spec.device)
-        _ = self.device._engine
+        self._host = FrozenHost(spec.code, self._template, self.device._engine.records)
+        self._template = {name: self._host.contents(value) for name, value in self._template.items()}
         where = spec.placement
         self.candidates = where.cores or tuple(range(CORES))
         self._placement = Placement(1, None, frozenset(self.candidates))
@@ -42,13 +42,9 @@ class Launcher:
         capacity = HEAP_END - shipped().addresses["heap_start"]
         self.intake = Intake(tuple(f"argument '{n}'" for n in self._varying), capacity, spec.options.spill)
 
-    @property
-    def compilations(self) -> int:
-        return sum(code.compilations for code in (self._spec.code, *self._spec.batch_codes.values()))
-
     def _request(self, call: CallArguments) -> LaunchRequest:
         arguments = self._template | dict(zip(self._varying, call.arguments, strict=True))
-        return LaunchRequest(self._spec.code, arguments, self._placement, self._spec.timeout)
+        return LaunchRequest(self.spec.code, arguments, self._placement, self.spec.timeout, host=self._host)
 
     def prepare(self, call: CallArguments) -> Prepared:
         return self.device._engine.prepare(self._request(call))
@@ -65,7 +61,7 @@ class Launcher:
         columns = map(list, zip(*(call.arguments for call in calls), strict=True))
         values = [*columns, *map(self._template.get, self._fixed)]
         arguments = {batch_parameter(position): value for position, value in enumerate(values)}
-        code, reused = batch_code(self._spec, arity), list(arguments)[arity:]
+        code, reused = batch_code(self.spec, arity), list(arguments)[arity:]
         return self.device._engine.launch(
-            LaunchRequest(code, arguments, self._placement, self._spec.timeout, reused)
+            LaunchRequest(code, arguments, self._placement, self.spec.timeout, reused, self._host)
         )

@@ -19,20 +19,12 @@ from epy.runtime.python_engine.capturing import following, is_library, source_of
 from epy.runtime.python_engine.copying import copied
 from epy.runtime.python_engine.recompiling import Path, bare_definition, code_of, recompile_function
 from epy.spec import KernelSpec, SpecWrapper
-from epy.streaming.values import measured
+from epy.streaming.values import is_taken_by_cores
 
 FORMAT = 1
 
 # A kind and its details. Functions are numbered, since they may refer to each other in circles.
 Reference = Sequence[Any]
-
-
-def _is_taken_by_cores(value: Any) -> bool:
-    try:
-        measured([value], ["a value"])
-    except (TypeError, ValueError, OverflowError):  # for the launch to report
-        return False
-    return True
 
 
 def _without_subclass(value: Any) -> Any:
@@ -81,7 +73,7 @@ class _Packer:
 
     def _refer(self, value: Any, paths: Iterable[Path] = ()) -> Reference:
         """`paths` are the attributes that follow it. Of an object or a module, only those travel."""
-        if isinstance(value, DATA_TYPES) and _is_taken_by_cores(value):
+        if isinstance(value, DATA_TYPES) and is_taken_by_cores(value):
             self._data.append(["value", value])
             return self._data[-1]
         if isinstance(value, (*DATA_TYPES, ResidentName)):

@@ -1,6 +1,7 @@
 """Cuts a stream's records into pieces that fit a core."""
 
 import array
+import contextlib
 import dataclasses
 import math
 import mmap
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from epy.compiler.bindings import SharedData
+from epy.streaming.files import FileRecord, is_file
 from epy.streaming.launcher import Launcher
 from epy.streaming.sources import rows
 from epy.streaming.tasks import CallArguments, Task, failed
@@ -28,7 +30,9 @@ def is_record(value: Any) -> bool:
 
 
 def is_one_record(data: Any) -> bool:
-    return is_record(data) and not (isinstance(data, list | tuple) and data and is_record(data[0]))
+    if isinstance(data, list | tuple) and data:
+        return not (is_record(data[0]) or is_file(data[0]))
+    return is_record(data) or is_file(data)
 
 
 def records_of(data: Any) -> Iterator[Any]:
@@ -36,7 +40,7 @@ def records_of(data: Any) -> Iterator[Any]:
         return iter([data])
     if not isinstance(data, Iterable) or isinstance(data, Mapping | Set | np.ndarray):
         raise TypeError(
-            f"stream() takes an array, a sequence, a memory-mapped file or an iterable of those, not {_kind(data)}"
+            f"stream() takes an array, a sequence, a path, a binary file or an iterable of those, not {_kind(data)}"
         )
     return iter(data)
 
@@ -48,9 +52,14 @@ def _kind(value: Any) -> str:
 def _length_of(record: Any) -> int:
     if not is_record(record):
         raise TypeError(
-            f"a record is an array or a sequence, not {_kind(record)}; kernel.map() takes single values"
+            f"a record is an array, a sequence or a file, not {_kind(record)}; kernel.map() takes single values"
         )
     return record.shape[0] if hasattr(record, "shape") else len(record)
+
+
+def _reach(record: Any, end: int) -> int:
+    """`end`, or the record's length if that is less. A file is read no further to find out."""
+    return record.reach(end) if isinstance(record, FileRecord) else min(_length_of(record), end)
 
 
 def _slice(record: Any, start: int, length: int) -> Any:
@@ -97,18 +106,26 @@ class Cutter:
                 yield row
                 continue
             index, (record,) = row
-            try:
-                total = _length_of(record)
-            except Exception as error:
-                yield failed(index, error)
-            else:
+            with contextlib.ExitStack() as files:
+                try:
+                    if not is_record(record) and is_file(record):
+                        record = files.enter_context(contextlib.closing(FileRecord(record)))
+                    is_empty = not _reach(record, 1)
+                except Exception as error:
+                    yield failed(index, error)
+                    continue
                 # An empty one is a task too, or a long run of them would hold back the results before it.
-                yield from self._pieces(index, record, total) if total else [Task(index)]
+                yield from [Task(index)] if is_empty else self._pieces(index, record)
+                if isinstance(record, FileRecord) and record.error:
+                    yield failed(
+                        index, record.error, is_fatal=True
+                    )  # the rest of the file would be lost with it
 
-    def _pieces(self, index: int, record: Any, total: int) -> Iterator[Task]:
+    def _pieces(self, index: int, record: Any) -> Iterator[Task]:
         start, length, count = 0, self._chunk or 0, 0
         is_uneven = not self._chunk and isinstance(record, list | tuple | str)  # its elements differ in size
-        while start < total:
+        total = record.size if isinstance(record, FileRecord) else _length_of(record)
+        while True:
             is_planning = False
             if is_uneven:
                 length = self._overlap + 1  # all that is lost if its first element is bad
@@ -126,9 +143,13 @@ class Cutter:
                 yield task
                 return
             count += 1
-            self.expected = count + math.ceil(max(total - start - length, 0) / (length - self._overlap))
+            if total is not None:
+                self.expected = count + math.ceil(max(total - start - length, 0) / (length - self._overlap))
             yield task
-            start = total if start + length >= total else start + length - self._overlap
+            end = start + length
+            if (record.reach(end + 1) if isinstance(record, FileRecord) else total or 0) <= end:
+                return
+            start += length - self._overlap
 
     def _fitting_length(self, record: Any, start: int) -> int:
         assert self._plan
@@ -137,7 +158,7 @@ class Cutter:
         # These take no room in the core, but the kernel may copy them, and one call should not get all the work.
         is_weightless = isinstance(record, range | SharedData)
         besides = (self._plan.words_made + is_weightless) * _WORD * numbers
-        length = min(len(record) - start, room // numbers)
+        length = _reach(record, start + room // numbers) - start
         while length > shortest:
             try:
                 need = measured([_stand_in(record, start, length)], self._intake.labels).size

@@ -3,12 +3,12 @@
 import concurrent.futures
 import contextlib
 import os
-import sys
 import time
 from collections.abc import Callable
 from typing import Any
 
 from epy.machine.protocol import CLOCK_HZ
+from epy.runtime.closing import stderr_is_a_terminal
 from epy.runtime.futures import stopped_by_ctrl_c
 from epy.runtime.work import MAX_QUEUED, Work, WorkQueue
 
@@ -17,11 +17,9 @@ REDRAW_SECONDS = 0.1
 
 
 def _is_watched() -> bool:
-    try:
-        is_terminal = sys.stderr.isatty()
-    except (AttributeError, ValueError):  # there is none, or it is closed
-        return False
-    return is_terminal and os.environ.get("TERM") != "dumb" and os.environ.get("EPY_PROGRESS") != "0"
+    return (
+        stderr_is_a_terminal() and os.environ.get("TERM") != "dumb" and os.environ.get("EPY_PROGRESS") != "0"
+    )
 
 
 def _clock(seconds: float) -> str:

@@ -23,7 +23,7 @@ class Results(Iterator[R]):
     def __init__(self, results: Generator[R, None, None], meter: Meter) -> None:
         self._results = results
         self._meter = meter
-        weakref.finalize(self, _close, results)  # at exit too, while the device is still open
+        weakref.finalize(self, _close, results)  # at exit too
 
     def __next__(self) -> R:
         return next(self._results)

@@ -18,6 +18,7 @@ from epy.streaming.policy import OnError, Policy
 from epy.streaming.progress import Bar
 from epy.streaming.report import Meter
 from epy.streaming.results import Results
+from epy.streaming.reused_items import unchanging_items
 from epy.streaming.sources import item_tasks
 from epy.streaming.tasks import Task
 from epy.streaming.values import USE_STREAM
@@ -100,7 +101,7 @@ def _length(iterables: Sequence[Iterable[Any]]) -> int | None:
 def _start(
     launcher: Launcher, tasks: Iterator[Task], loader: Loader | None, policy: Policy, bar: Bar
 ) -> Results[Any]:
-    meter = Meter(launcher.cores, lambda: launcher.compilations)
+    meter = Meter(launcher.cores, launcher.spec.compilations)
     return Results(Pipeline(launcher, tasks, loader, policy, meter).results(bar), meter)
 
 
@@ -116,7 +117,7 @@ def start_map(
 ) -> Results[Any]:
     launcher = Launcher(spec, len(iterables), (), kwargs)
     loader = _loader(launcher, load, workers, executor)
-    iterators = [iter(iterable) for iterable in iterables]
+    iterators = [unchanging_items(iterable) if loader else iter(iterable) for iterable in iterables]
     tasks = item_tasks(iterators, bool(policy.on_error), None if loader else launcher.intake)
     total = _length(iterables)
     bar = Bar(launcher.name, "items", progress, lambda: total)

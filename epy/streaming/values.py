@@ -26,6 +26,14 @@ def measured(values: Sequence[Any], labels: Sequence[str], spill: bool = False) 
     return encode(data, labels, spill)
 
 
+def is_taken_by_cores(value: Any) -> bool:
+    try:
+        measured([value], ["a value"])
+    except (TypeError, ValueError, OverflowError):  # for the launch to report
+        return False
+    return True
+
+
 def own_copy(result: Any) -> Any:
     """A copy of a result, since those of one batch may have parts in common."""
     return copied(result) if isinstance(result, list | tuple | np.ndarray) else result

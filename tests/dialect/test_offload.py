@@ -326,3 +326,14 @@ def test_the_sweep_stays_right_across_the_point_where_it_spills():
     assert subprocess.run(command, capture_output=True, text=True).stdout.splitlines() == [
         f"n = {n}: all 256 patterns are right" for n in (20, 300)
     ]
+
+
+def test_closing_ends_a_kernel_that_waits_for_the_script(device):
+    @offload(async_=True, target=0)
+    def listen():
+        return recv(16)
+
+    handle = listen()
+    device.close()
+    with pytest.raises(epy.DeadlockError):
+        handle.wait()

@@ -21,6 +21,7 @@ def device_name(request):
 def device(device_name, open_device):
     with epy.Device("python") if device_name == "python" else open_device() as opened:
         yield opened
+        opened._stop()  # a test that failed may have left an endless kernel
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import gc
 import itertools
 import math
 import multiprocessing
+import operator
 import os
 import random
 import re
@@ -12,11 +13,13 @@ import sys
 import threading
 import time
 import traceback
+import types
 
 import numpy as np
 import pytest
 
 import epy
+import epy.testing
 from epy import copy_from_device, define_on_device, offload, physical_coreid
 from epy.runtime.work import WorkQueue
 
@@ -142,6 +145,90 @@ def test_a_source_may_reuse_its_buffer(device):
             yield buffer
 
     assert list(offload(lambda a: sum(a)).map(filled())) == [4 * n for n in range(300)]
+
+
+class Frame:
+    number = 0
+
+
+REFILLED = {
+    "array": (lambda: np.zeros(1, int), lambda a, n: a.fill(n), lambda a: a[0]),
+    "bytearray": (lambda: bytearray(1), lambda b, n: b.__setitem__(0, n), lambda b: b[0]),
+    "memoryview": (lambda: memoryview(bytearray(1)), lambda m, n: m.__setitem__(0, n), lambda m: m[0]),
+    "nested": (
+        lambda: (threading.Lock(), {"n": [0]}),
+        lambda t, n: t[1]["n"].append(n),
+        lambda t: t[1]["n"][-1],
+    ),
+    "object": (Frame, lambda frame, n: setattr(frame, "number", n), lambda frame: frame.number),
+}
+
+
+@pytest.mark.parametrize("make, fill, read", REFILLED.values(), ids=REFILLED)
+def test_a_source_may_reuse_what_goes_to_load(device, make, fill, read):
+    is_filled = threading.Event()
+
+    def refilled():
+        item = make()
+        for n in range(20):
+            fill(item, n)
+            yield item
+        is_filled.set()
+
+    def load(item):
+        is_filled.wait(30)
+        return read(item)
+
+    assert list(double.map(refilled(), load=load)) == list(range(0, 40, 2))
+
+
+def test_load_gets_the_very_items_of_a_list_and_those_that_cannot_be_copied(device):
+    frame, lock = Frame(), threading.Lock()
+    with open(__file__) as file:
+        given = [frame], itertools.repeat(frame), iter([lock]), iter([file])
+        are_same = offload(lambda a, b, c, d: a and b and c and d)
+        loaded = are_same.map(
+            *given, load=lambda *items: tuple(map(operator.is_, items, (frame, frame, lock, file)))
+        )
+        assert list(loaded) == [True]
+
+
+GAIN = 1
+
+
+@pytest.mark.parametrize(
+    "start", [lambda k: k.map([[0]] * 200, prefetch=40), lambda k: k.stream([0] * 200, chunk=1)]
+)
+def test_host_variables_are_read_once_when_the_map_is_made(device, monkeypatch, start):
+    row, settings, wide, default = np.array([10]), types.SimpleNamespace(offset=100), 2**40, [1000]
+
+    def helper(table=default):
+        return table[0]
+
+    kernel = offload(lambda piece: piece[0] + GAIN + row[0] + settings.offset + helper() + (piece[0] < wide))
+    results, seen = start(kernel), set()
+    monkeypatch.setitem(globals(), "GAIN", 2)
+    for n in range(200):
+        row[0] = settings.offset = default[0] = n
+        wide, helper = -(2**40), lambda: 5  # noqa: F811
+        seen.add(next(results))
+    assert seen == {1112}
+    assert set(start(kernel)) == {2 + 199 + 199 + 5}
+
+
+def test_a_second_map_compiles_nothing(device):
+    scale = 2
+    kernel = offload(lambda x: x * scale)
+    assert list(kernel.map([1])) == [2]
+    scale = 3
+    assert list(kernel.map([1])) == [3] and kernel(1)[0] == 3
+    assert kernel._spec.compilations() == 1
+
+
+def test_a_finished_map_keeps_no_shared_array(device):
+    with epy.testing.no_leak():
+        results = offload(lambda i, table: table[i]).map(range(3), table=epy.shared(np.arange(3)))
+        assert list(results) == [0, 1, 2]
 
 
 def test_maps_can_be_chained(device):

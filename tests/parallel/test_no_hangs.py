@@ -4,13 +4,11 @@ import inspect
 import itertools
 import re
 import signal
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import epy
 from epy import bcast, coreid, numcores, offload, probe, recv, reduce, send, sendrecv, sync
-from epy.runtime import work
 
 LONG_ENOUGH = 60  # seconds; only a failing test waits this long
 
@@ -318,19 +316,6 @@ def test_a_closed_device_refuses_work(device):
             use()
 
 
-def test_closing_ends_every_wait(device, monkeypatch):
-    monkeypatch.setattr(work, "CLOSING_PATIENCE", 0.1)
-    endless = offload(lambda: fibonacci(45)).on(0)
-    running = endless.submit()
-    queued = [endless.submit() for _ in range(work.MAX_QUEUED)]
-    with ThreadPoolExecutor(1) as pool:
-        blocked = pool.submit(endless.submit)
-        device.close()
-        for future in (running, *queued, blocked):
-            with pytest.raises(epy.DeviceError, match="closed"):
-                future.result(LONG_ENOUGH)
-
-
 ENDLESS = """
     import os, signal, sys, epy
 
@@ -369,22 +354,6 @@ def test_ctrl_c_stops_the_kernel_and_the_program_can_go_on(start_script, device_
         assert report(text)["core 1"] == 12 and report(text)["core 0"] in (15, 16)
     assert lines[-1] == "[[5, 2], [1, 2]]\n"
     assert process.returncode == -signal.SIGINT
-
-
-def test_the_process_exits_with_an_endless_kernel_that_is_never_awaited(start_script, device_name):
-    script = """
-    epy.runtime.work.CLOSING_PATIENCE = 1.0
-    endless.submit().add_done_callback(lambda done: print(type(done.exception()).__name__))
-    endless.submit()
-    epy.offload("def last_words(): print('goodbye')", target=2).submit()
-    """
-    process = start_script(ENDLESS + script, device_name)
-    output, errors = process.communicate(timeout=LONG_ENOUGH)
-    assert (set(output.split()) - {"started"}, errors, process.returncode) == (
-        {"DeviceError", "goodbye"},
-        "",
-        0,
-    )
 
 
 def test_a_forked_child_gets_its_own_device_and_both_exit(start_script, device_name):

@@ -1,8 +1,12 @@
 import array
+import contextlib
 import functools
+import gzip
+import io
 import itertools
 import mmap
 import operator
+import os
 
 import numpy as np
 import pytest
@@ -249,3 +253,74 @@ def test_endless_empty_records_do_not_hold_back_the_results_before_them(device, 
         pytest.fail("the first result is still to come")
 
     assert next(length.stream(records(), ordered=ordered, prefetch=8)) == 2
+
+
+# Files
+
+LINES = b"".join(b"line %d\n" % n for n in range(5000))
+
+
+class Trickle(io.RawIOBase):
+    """Like a pipe, it cannot seek and gives less than it is asked for. At the end it may raise."""
+
+    def __init__(self, data, error=None):
+        self._data, self._error = io.BytesIO(data), error
+
+    def read(self, size):
+        data = self._data.read(min(size, 777))
+        if size and not data and self._error:
+            raise self._error
+        return data
+
+
+@pytest.fixture
+def path(tmp_path):
+    (tmp_path / "data").write_bytes(LINES)
+    return tmp_path / "data"
+
+
+def compressed(path):
+    return gzip.open(io.BytesIO(gzip.compress(path.read_bytes())))
+
+
+@pytest.mark.parametrize("opened", [contextlib.nullcontext, lambda path: path.open("rb"), compressed])
+def test_a_binary_file_is_one_record(device, path, opened):
+    with opened(path) as file:
+        found = list(same.stream(file, overlap=1, positions=True))
+        assert not getattr(file, "closed", False)
+    assert 1 < len(found) < 8 and {record for record, _, _ in found} == {0}
+    assert all(piece == LINES[offset : offset + len(piece)] for _, offset, piece in found)
+    assert found[0][2] + b"".join(piece[1:] for _, _, piece in found[1:]) == LINES
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 999, 1000, 1001, 1998, 1999])
+def test_a_file_is_cut_as_its_bytes_are(device, size):
+    data = LINES[:size]
+    expected = [data[start : start + 1000] for start in range(0, max(size - 2, bool(size)), 998)]
+    assert list(same.stream(Trickle(data), chunk=1000, overlap=2)) == expected
+
+
+def test_each_of_several_files_is_a_record_from_where_it_stands(device, path):
+    begun = io.BytesIO(b"header\nbody\n")
+    begun.readline()
+    found = list(length.stream([path, begun, str(path)], chunk=20_000, positions=True))
+    totals = [sum(size for record, _, size in found if record == index) for index in range(3)]
+    assert totals == [len(LINES), len(b"body\n"), len(str(path))]
+
+
+def test_a_missing_file_can_be_skipped_but_not_the_rest_of_one_that_fails(device, path):
+    skipped = []
+    records = [path.with_name("missing"), Trickle(b"abcd", OSError("bad sector")), b"never"]
+    results = same.stream(
+        records, chunk=2, on_error=lambda index, error: skipped.append((index, type(error)))
+    )
+    assert (next(results), next(results), skipped) == (b"ab", b"cd", [(0, FileNotFoundError)])
+    with pytest.raises(OSError, match="bad sector"):
+        next(results)
+
+
+def test_a_stream_that_is_left_early_closes_the_file_that_it_opened(device, path):
+    before = len(os.listdir("/dev/fd"))
+    with same.stream(path, chunk=10, prefetch=2) as results:
+        assert next(results) == LINES[:10]
+    assert len(os.listdir("/dev/fd")) == before

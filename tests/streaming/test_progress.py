@@ -96,3 +96,11 @@ def test_silence_in_a_pipe(tmp_path):
 def test_bars_can_be_turned_off(tmp_path, option, setting):
     script = f"list(slowly(work.map(range(5), progress={option})))"
     assert run(tmp_path, script, ["stderr"], EPY_PROGRESS=setting) == ("", "")
+
+
+@pytest.mark.parametrize("terminals", [["stderr"], []])
+def test_closing_says_what_it_waits_for_only_on_a_terminal(tmp_path, terminals):
+    script = "epy.runtime.closing.SECONDS_IN_SILENCE = 0\nendless.on(timeout=0.6).submit()\nwork.submit(1)"
+    shown, piped = run(tmp_path, script, terminals)
+    message = "epy: waiting for the launch of 'endless' and 1 more before closing; Ctrl-C stops it"
+    assert (shown.strip(), piped) == (message if terminals else "", "")

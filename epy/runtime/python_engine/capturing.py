@@ -11,8 +11,10 @@ from epy.compiler.bindings import (
     MISSING,
     Compilable,
     Definition,
+    HostView,
     SharedData,
     look_up,
+    look_up_attribute,
     resident_name,
     unwrap,
 )
@@ -101,6 +103,7 @@ class Captured:
         arguments: Mapping[str, Any],
         residents: Collection[str],
         view: Callable[[SharedData], Any],
+        host: HostView,
     ) -> None:
         """`view` gives the array that all the cores share for a handle."""
         self._resident_names = residents
@@ -121,7 +124,8 @@ class Captured:
         for resolve in self._unresolved:  # grows meanwhile
             resolve()
         values = copied(
-            list(self._data.values()), lambda x: _Shared(view(x)) if isinstance(x, SharedData) else x
+            list(map(host.contents, self._data.values())),
+            lambda x: _Shared(view(x)) if isinstance(x, SharedData) else x,
         )
         self._data = dict(zip(self._data, values, strict=True))
 
@@ -139,7 +143,7 @@ class Captured:
         paths = set(paths)
         if paths and () not in paths and not is_library(value):
             attributes = {
-                first: self._meaning(getattr(value, first, MISSING), wraps, "", following(first, paths))
+                first: self._meaning(look_up_attribute(value, first), wraps, "", following(first, paths))
                 for first in {path[0] for path in paths}
             }
             return self._cell(self._objects, attributes)

@@ -17,7 +17,7 @@ from epy.machine.values import Tag
 from epy.memory import Memory
 from epy.profiling.tally import DeviceIdentity
 from epy.runtime.encoding import encode
-from epy.runtime.engine import LaunchRequest, encode_variable, prepare_launch, record_of
+from epy.runtime.engine import LaunchRequest, encode_variable, prepare_launch
 from epy.runtime.preparation import Prepared
 from epy.runtime.python_engine.capturing import Captured
 from epy.runtime.python_engine.copying import copied, for_the_host
@@ -25,10 +25,12 @@ from epy.runtime.python_engine.launch import Home, PythonLaunch
 from epy.runtime.python_engine.library import Library
 from epy.runtime.python_engine.turns import CoreThread
 from epy.runtime.recording import COPY_IN, COPY_OUT, FREE, LAUNCH, Recording
-from epy.runtime.residents import ResidentRecord
+from epy.runtime.residents import Ownership, ResidentRecord, ResidentTable, VariableHandle
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
-from epy.runtime.work import CLOSING_PATIENCE, EVERY_CORE, Placement, Work, WorkQueue, is_in_a_device
+from epy.runtime.work import EVERY_CORE, Placement, Work, WorkQueue, is_in_a_device
 from epy.splitting import piece_of
+
+_SECONDS_TO_END = 2.0
 
 T = TypeVar("T")
 
@@ -69,7 +71,7 @@ def _fetched(name: str, cell: CellType, core: int) -> Any:
 class PythonEngine:
     def __init__(self, device: DeviceIdentity) -> None:
         self._issuing = threading.RLock()
-        self._records: dict[str, ResidentRecord] = {}
+        self.records = ResidentTable(device)
         self.shared_heap = SharedHeap()
         self._dram = np.zeros(SHARED_ARRAYS_BYTES, np.uint8)
         self.queue = WorkQueue(device)
@@ -114,16 +116,16 @@ class PythonEngine:
         return work
 
     def launch(self, request: LaunchRequest) -> Work[list[Any]]:
-        with self._issuing:
+        with self._issuing, request.host.in_use():
             prepared = self.prepare(request)  # for all that it refuses
-            ids = {name: record.id for name, record in self._records.items()}
-            captured = Captured(request.code.origin, request.arguments, ids, self._view)
+            ids = {name: record.id for name, record in self.records.items()}
+            captured = Captured(request.code.origin, request.arguments, ids, self._view, request.host)
             work = PythonLaunch(captured, ids, request.placement, request.timeout)
             return self._issue(work, LAUNCH, prepared.name)
 
     def prepare(self, request: LaunchRequest) -> Prepared:
-        with self._issuing:
-            return prepare_launch(request, self._records, self.shared_heap)
+        with self._issuing, request.host.in_use():
+            return prepare_launch(request, self.records, self.shared_heap)
 
     def _store(self, name: str, value: Any, placement: Placement, record: ResidentRecord) -> Work[None]:
         images, value = encode_variable(name, value, placement, record.in_dram), copied(value)
@@ -134,37 +136,38 @@ class PythonEngine:
                 cell.cell_contents = copied(piece_of(value, rank, len(homes)))
 
         work = _Errand(placement, store)
-        record.note_outcome(work.future, {core: image.descriptions[0] for core, image in images.items()})
+        record.note_outcome(work.completion, {core: image.descriptions[0] for core, image in images.items()})
         return self._issue(work, COPY_IN, name)
 
-    def define(self, name: str, value: Any, in_dram: bool) -> None:
+    def define(self, handle: VariableHandle, value: Any, in_dram: bool) -> None:
+        name = handle.name
         with self._issuing:
-            record = self._records.get(name) or ResidentRecord(in_dram)
+            record = self.records.get(name) or ResidentRecord(in_dram)
             work = self._store(name, value, EVERY_CORE, record)
-            self._records[name] = record
+            self.records[name], record.owner = record, Ownership.by(handle)
         work.future.result()
 
-    def store(self, name: str, value: Any, placement: Placement) -> Work[None]:
+    def store(self, handle: VariableHandle, value: Any, placement: Placement) -> Work[None]:
         with self._issuing:
-            return self._store(name, value, placement, record_of(self._records, name))
+            return self._store(handle.name, value, placement, self.records.of(handle))
 
-    def fetch(self, name: str, placement: Placement) -> Work[list[Any]]:
+    def fetch(self, handle: VariableHandle, placement: Placement) -> Work[list[Any]]:
         def fetch(homes: list[Home]) -> list[Any]:
-            return [_fetched(name, home.variables.get(id_, CellType()), home.number) for home in homes]
+            return [_fetched(handle.name, home.variables.get(id_, CellType()), home.number) for home in homes]
 
         with self._issuing:
-            id_ = record_of(self._records, name).id
-            return self._issue(_Errand(placement, fetch), COPY_OUT, name)
+            id_ = self.records.of(handle).id
+            return self._issue(_Errand(placement, fetch), COPY_OUT, handle.name)
 
-    def free(self, name: str) -> None:
+    def free(self, handle: VariableHandle) -> None:
         def free(homes: list[Home]) -> None:
             for home in homes:
                 home.variables.pop(id_, None)
 
         with self._issuing:
-            id_ = record_of(self._records, name).id
-            work = self._issue(_Errand(EVERY_CORE, free), FREE, name)
-            del self._records[name]
+            id_ = self.records.of(handle).id
+            work = self._issue(_Errand(EVERY_CORE, free), FREE, handle.name)
+            del self.records[handle.name]
         work.future.result()
 
     def memory(self, core: int) -> Memory:
@@ -178,7 +181,7 @@ class PythonEngine:
             return Memory(core, max(HEAP_END - shipped().addresses["heap_start"] - used, 0), used, sizes)
 
         with self._issuing:
-            ids = {name: record.id for name, record in self._records.items()}
+            ids = {name: record.id for name, record in self.records.items()}
             work = self._issue(_Errand(Placement.on([core]), measure))
         return work.future.result()
 
@@ -206,8 +209,7 @@ class PythonEngine:
             work = self._issue(_Errand(EVERY_CORE, write))
         work.future.result()
 
-    def close(self, patient: bool) -> None:
-        is_elsewhere = not is_in_a_device()
-        self.queue.close(patient and is_elsewhere)
-        if is_elsewhere:
-            self._thread.join(CLOSING_PATIENCE)
+    def close(self) -> None:
+        self.queue.close()
+        if not is_in_a_device():
+            self._thread.join(_SECONDS_TO_END)

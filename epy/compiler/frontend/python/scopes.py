@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from epy.compiler.bindings import MISSING
+from epy.compiler.bindings import look_up_attribute
 from epy.compiler.frontend.python.refusals import unsupported
 from epy.compiler.ir import Function, Operand, Parameter, Variable
 
@@ -25,7 +25,7 @@ class HostName:
     read: Callable[[], Any]
 
     def attribute(self, name: str) -> HostName:
-        return HostName((self.key, name), f"{self.text}.{name}", lambda: getattr(self.read(), name, MISSING))
+        return HostName((self.key, name), f"{self.text}.{name}", lambda: look_up_attribute(self.read(), name))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,56 @@
+"""The host's variables as they were when a map began, which is how all its calls see them."""
+
+import contextlib
+from collections.abc import Callable, Hashable, Mapping
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from epy.compiler.bindings import HostView
+from epy.compiler.errors import CompileError
+from epy.runtime.preparation import Code
+from epy.runtime.python_engine.copying import copied
+from epy.streaming.values import is_taken_by_cores
+
+
+class FrozenHost(HostView):
+    """What the kernel itself does not read is not frozen, such as the variables of a function that is an item."""
+
+    def __init__(self, code: Code, arguments: Mapping[str, Any], residents: Mapping[str, object]) -> None:
+        # Each entry also keeps alive the object whose id is in its key.
+        self._bindings: dict[Hashable, tuple[object, Any]] = {}
+        self._is_recording = True
+        captured = []
+        with self.in_use(), contextlib.suppress(CompileError):  # for the first launch to report
+            captured = [read() for read in code.lowered(arguments, residents).unit.captures.values()]
+        self._is_recording = False
+        mutable = [
+            value
+            for value in (*captured, *arguments.values())
+            if isinstance(value, list | tuple | np.ndarray) and is_taken_by_cores(value)
+        ]
+        # All at once, so that they still have in common the parts that they had.
+        self._copies = {
+            id(value): (value, copy) for value, copy in zip(mutable, copied(mutable), strict=True)
+        }
+
+    def variable(self, function: FunctionType, name: str) -> Any:
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        return self._bound(
+            cells.get(name, function.__globals__), name, lambda: HostView.variable(self, function, name)
+        )
+
+    def attribute(self, owner: object, name: str) -> Any:
+        return self._bound(owner, name, lambda: HostView.attribute(self, owner, name))
+
+    def _bound(self, home: object, name: str, read: Callable[[], Any]) -> Any:
+        if entry := self._bindings.get((id(home), name)):
+            return entry[1]
+        value = read()
+        if self._is_recording:
+            self._bindings[id(home), name] = home, value
+        return value
+
+    def contents(self, value: Any) -> Any:
+        return self._copies[id(value)][1] if id(value) in self._copies else value
