@@ -3,9 +3,10 @@
 import functools
 import struct
 
-from epy.compiler import native
 from epy.compiler.bytecode.program import Addresses
-from epy.compiler.native.assembly import Label, Line, Register, Resolve, encode, text
+from epy.compiler.native import planner
+from epy.compiler.native.codegen.assembly import AsmLabel, Line, Register, Resolve, encode, text
+from epy.compiler.native.reasons import whereabouts
 from epy.compiler.options import Options
 from epy.firmware import Firmware
 from epy.firmware.linker import Linked
@@ -57,7 +58,7 @@ def _switch(entries: dict[int, int], linked: Linked, layout: Addresses) -> list[
 
 
 def _listing(
-    plan: native.Plan, starts: dict[int, int], linked: Linked, resolve: Resolve
+    plan: planner.Plan, starts: dict[int, int], linked: Linked, resolve: Resolve
 ) -> dict[int, list[str]]:
     shown = {
         position: [f"This loop stays in bytecode because of {reason}."]
@@ -68,7 +69,7 @@ def _listing(
         own.append(f"Machine code takes over at @{region.entry} ({region.size:,} bytes):")
         own += [f"It hands back to bytecode for {reason}." for reason in region.hands_back]
         for number, line in enumerate(item for item in region.code if isinstance(item, Line)):
-            where = native.whereabouts(linked.program.instructions[line.origin])
+            where = whereabouts(linked.program.instructions[line.origin])
             own.append(f"  {starts[region.entry] + 4 * number:#06x}  {text(line, resolve):<30} ; {where}")
     return shown
 
@@ -76,25 +77,25 @@ def _listing(
 def add_machine_code(linked: Linked, firmware: Firmware, options: Options) -> None:
     program, layout = linked.program, _layout(linked, firmware)
     end = linked.slots + layout.spare
-    plan = native.plan(
+    plan = planner.plan(
         program, layout, 0 if linked.pages else (end - firmware.addresses["heap_start"]) // 2, options
     )
     starts = {region.entry: 0 for region in plan.regions}
     spilled = round_up(4 * max((region.spilled for region in plan.regions), default=0))
     address = end - spilled - sum(region.size for region in plan.regions)
     start = address - 4 * len(_switch(starts, linked, layout))
-    lines, labels = dict[int, Line](), dict[Label, int]()
+    lines, labels = dict[int, Line](), dict[AsmLabel, int]()
     for region in plan.regions:
         starts[region.entry] = at = address
         for item in region.code:
-            if isinstance(item, Label):
+            if isinstance(item, AsmLabel):
                 labels[item] = at
             else:
                 lines[at], at = item, at + 4
         address += region.size
 
-    def resolve(target: Label | str) -> int:
-        return labels[target] if isinstance(target, Label) else layout.routines[target]
+    def resolve(target: AsmLabel | str) -> int:
+        return labels[target] if isinstance(target, AsmLabel) else layout.routines[target]
 
     linked.machine_listing = functools.partial(_listing, plan, starts, linked, resolve)
     if not plan.regions:

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from epy.backends.simulated import InterpreterLayout, Labels, Picture, SimulatedChip, Span
 from epy.compiler.bytecode.program import Instruction
-from epy.compiler.native.writer import PC
+from epy.compiler.native.codegen.writer import PC
 from epy.errors import ChipFailure
 from epy.firmware import Firmware
 from epy.firmware.linker import Linked

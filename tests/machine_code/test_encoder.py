@@ -7,8 +7,8 @@ import subprocess
 
 from toolchain import tool
 
-from epy.compiler.native.assembly import SPECIAL, Label, Line, Register, encode, text
-from epy.compiler.native.ssa import Condition
+from epy.compiler.native.codegen.assembly import SPECIAL, AsmLabel, Line, Register, encode, text
+from epy.compiler.native.mir.ssa import Condition
 
 CONDITIONS = [condition.name.lower() for condition in Condition]
 
@@ -56,7 +56,7 @@ def test_instructions(tmp_path):
 
 def test_branches_both_ways(tmp_path):
     ops, gap = [f"b{condition}" for condition in [*CONDITIONS, ""]], 4000
-    before, after = Label(), Label()
+    before, after = AsmLabel(), AsmLabel()
     lines = [Line(op, (label,), 0) for op in [*ops, "bl"] for label in (before, after)]
     body = "".join(f"{line.op}.l {'before' if line.operands[0] is before else 'after'}\n" for line in lines)
     theirs = assembled(f"before: .space {gap}\n{body}.space {gap}\nafter:\n", tmp_path)

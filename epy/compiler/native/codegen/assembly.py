@@ -1,0 +1,99 @@
+"""The chip's instructions that machine code uses, as words and as text. All are of the 32-bit kind."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from epy.compiler.native.mir.ssa import Condition
+
+SPECIAL = {"config": 0, "lc": 5, "ls": 6, "le": 7}
+_ALU = {name: code for code, name in enumerate("eor add lsl sub lsr and asr orr".split())}
+_FPU = {name: code for code, name in enumerate("fadd fsub fmul fmadd fmsub float fix".split())} | {"imul": 2}
+_BY_CONSTANT = {"lsr": 0x6000F, "lsl": 0x6001F, "asr": 0xE000F}
+_CONDITIONS = {condition.name.lower(): int(condition) for condition in Condition} | {"": 14}
+_WIDTHS = {"b": 0, "h": 1, "": 2, "d": 3}
+_BARE = {"gid": 0x392, "gie": 0x192}
+_SHORT_NOP = 0x1A2  # makes a word of an instruction that has only 16 bits
+
+
+class Register(int):
+    def __str__(self) -> str:
+        return f"r{int(self)}"
+
+
+class AsmLabel:
+    """A place in the code."""
+
+
+class Line(NamedTuple):
+    """Operands are in the assembler's order. A load or store has an offset in bytes, then whether its base moves."""
+
+    op: str
+    operands: tuple[Any, ...]
+    origin: int  # the position of the bytecode that it stands for
+
+
+Resolve = Callable[[AsmLabel | str], int]  # gives the address of a label or a routine
+
+
+def _registers(d: int = 0, n: int = 0, m: int = 0) -> int:
+    return (d & 7) << 13 | d >> 3 << 29 | (n & 7) << 10 | n >> 3 << 26 | (m & 7) << 7 | m >> 3 << 23
+
+
+def _small(constant: int) -> int:
+    return (constant & 7) << 7 | (constant >> 3 & 0xFF) << 16
+
+
+def _access(op: str, d: int, base: int, offset: int, moves: bool) -> int:
+    width = _WIDTHS[op[3:]]
+    word = width << 5 | op.startswith("str") << 4
+    if isinstance(offset, Register):
+        return word | _registers(d, base, offset) | (0xD if moves else 0x9)
+    return word | _registers(d, base) | _small(abs(offset) >> width) | (offset < 0) << 24 | moves << 25 | 0xC
+
+
+def _move(op: str, d: int, source: Any, resolve: Resolve) -> int:
+    if isinstance(source, Register):
+        return 0x2000F | _CONDITIONS[op[3:]] << 4 | _registers(d, source)
+    constant = source if isinstance(source, int) else resolve(source)
+    return 0x2000B | (op == "movt") << 28 | _registers(d) | (constant & 0xFF) << 5 | constant >> 8 << 20
+
+
+def encode(line: Line, address: int, resolve: Resolve) -> int:
+    op, operands = line.op, line.operands
+    if op in _ALU and not isinstance(constant := operands[2], Register):
+        form = (
+            _BY_CONSTANT[op] | constant << 5 if op in _BY_CONSTANT else _ALU[op] << 4 | 0xB | _small(constant)
+        )
+        return int(form | _registers(*operands[:2]))
+    if op in _ALU:
+        return 0xA000F | _ALU[op] << 4 | _registers(*operands)
+    if op in _FPU:
+        return 0x7000F | _FPU[op] << 4 | _registers(*operands)
+    if op.startswith(("ldr", "str")):
+        return _access(op, *operands)
+    if op == "movts":
+        return 0x2010F | _registers(operands[1], SPECIAL[operands[0]])
+    if op.startswith("mov"):
+        return _move(op, operands[0], operands[1], resolve)
+    if op == "jr":
+        return 0x2014F | _registers(0, operands[0])
+    if op in _BARE:
+        return _SHORT_NOP << 16 | _BARE[op]
+    return (
+        (resolve(operands[0]) - address) << 7 | (15 if op == "bl" else _CONDITIONS[op[1:]]) << 4 | 8
+    ) & 0xFFFFFFFF
+
+
+def text(line: Line, resolve: Resolve) -> str:
+    """As the GNU assembler takes it."""
+
+    def shown(operand: Any) -> str:
+        if isinstance(operand, AsmLabel):
+            return f"{'' if line.op.startswith('b') else '#'}{resolve(operand):#x}"
+        return str(operand) if isinstance(operand, Register | str) else f"#{operand}"
+
+    if not line.op.startswith(("ldr", "str")):
+        return f"{line.op} {', '.join(map(shown, line.operands))}".strip()
+    d, base, offset, moves = line.operands
+    distance = shown(offset if isinstance(offset, Register) else offset // (1 << _WIDTHS[line.op[3:]]))
+    return f"{line.op} {d}, [{base}], {distance}" if moves else f"{line.op} {d}, [{base}, {distance}]"

@@ -1,0 +1,95 @@
+"""Fits operands to what the chip's instructions can take."""
+
+from epy.compiler.native.mir.ssa import INCREMENT, MachineBlock, Operand, Value, fits_displacement
+from epy.compiler.native.mir.uses import count_uses, replace
+
+IMMEDIATES = range(-1024, 1024)
+_SECOND_MAY_BE = {
+    **dict.fromkeys("add sub select guard branch".split(), IMMEDIATES),
+    **dict.fromkeys("lsl lsr asr".split(), range(32)),
+}
+PRODUCT_BIAS = 1 << 15
+
+
+def _is_immediate(value: Value, place: int, constant: int) -> bool:
+    if value.op in ("load", "store"):
+        return place == 1 and fits_displacement(constant, value.detail.width)
+    if value.op == "block":
+        return place > 0
+    if value.op == "select" and place == 3:
+        return 0 <= constant <= 0xFFFF
+    return value.op in ("call", "jump") or (place == 1 and constant in _SECOND_MAY_BE.get(value.op, ()))
+
+
+def load_constants(blocks: list[MachineBlock], at_entry: bool) -> None:
+    """With `at_entry`, those that loops need get registers for the whole region."""
+    entry, kept = blocks[0], dict[int, Value]()
+    for block in blocks:
+        values: list[Value] = []
+        for value in block.without_phis():
+            if value.op == "guard_product":
+                value.args.append(PRODUCT_BIAS)
+            for place, arg in enumerate(value.args):
+                if isinstance(arg, Value) or _is_immediate(value, place, arg):
+                    continue
+                if not (at_entry and block.depth):
+                    values.append(Value("constant", [], block, value.origin, arg))
+                elif arg not in kept:
+                    kept[arg] = Value("constant", [], entry, value.origin, arg)
+                value.args[place] = kept[arg] if at_entry and block.depth else values[-1]
+            values.append(value)
+        block.values = values[:-1]
+    entry.values += kept.values()
+
+
+def _carrier(step: Value, block: MachineBlock, uses: int) -> Value | None:
+    """The load or store that can move the base on. Those after it then count from the new base."""
+    base, stride = step.args
+    users = [value for value in block.values if value is not step and base in value.inputs()]
+    if len(users) + 1 != uses or not all(
+        value.op in ("load", "store") and value.args[0] is base and isinstance(value.args[1], int)
+        for value in users
+    ):
+        return None
+    carrier = next(
+        (value for value in reversed(users) if value.args[1] == 0 and not value.detail.post_increments), None
+    )
+    if not carrier or not isinstance(stride, int):
+        is_ready = carrier and stride not in block.values[block.values.index(carrier) :]
+        return carrier if is_ready and carrier is users[-1] else None
+    later = users[users.index(carrier) + 1 :]
+    offsets = [int(value.args[1]) - stride for value in later]  # type: ignore[arg-type]
+    if not all(
+        map(fits_displacement, [stride, *offsets], [value.detail.width for value in (carrier, *later)])
+    ):
+        return None
+    for value, offset in zip(later, offsets, strict=True):
+        value.args[1] = offset
+    return carrier
+
+
+def _increments_of(phi: Value) -> list[Value]:
+    """Those by which a pass moves the phi on, if it is a loop's follower."""
+    steps, step = [], phi.args[-1]
+    while isinstance(step, Value) and step.detail is INCREMENT:
+        steps.append(step)
+        step = step.args[0]
+    return steps if step is phi else []
+
+
+def use_post_increment(blocks: list[MachineBlock]) -> None:
+    """A load or store can move its base on as it goes. After this, a base is no longer assigned just once."""
+    uses, replacements = count_uses(blocks), dict[Value, Operand]()
+    steps = {step for block in blocks for phi in block.phis for step in _increments_of(phi)}
+    for block in blocks:
+        for step in [value for value in block.values if value in steps]:
+            base = step.args[0]
+            assert isinstance(base, Value)
+            is_last = all(
+                block.values.index(v) <= block.values.index(step) for v in block.values if base in v.args
+            )
+            if is_last and (carrier := _carrier(step, block, uses[base])):
+                carrier.args[1], carrier.detail.post_increments = step.args[1], True
+                block.values.remove(step)
+                replacements[step] = base
+    replace(blocks, replacements)

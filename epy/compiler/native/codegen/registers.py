@@ -1,0 +1,135 @@
+"""Gives each value a register. A value's life is an int, with a bit for each moment at which it is needed."""
+
+from epy.compiler.native.analysis.graph import Unsupported
+from epy.compiler.native.mir.ssa import GUARDS, MachineBlock, Value
+
+# The firmware is built to leave these alone, or to restore them.
+CALLEE_SAVED = (*range(8, 12), 15, *range(28, 32), *range(44, 64))
+CALLER_SAVED = (*range(8), 12, *range(16, 28))
+_PAIRS = (*range(0, 8, 2), *range(16, 32, 2))
+_POINTS = 3  # of an operation: it reads, a call loses registers, it writes
+_WITHOUT_RESULT = GUARDS - {"block"} | {"store", "spill"}
+_PREFERRED = {"select": (3, 2), "fmadd": (0,), "fmsub": (0,)}  # the arguments whose register spares a move
+
+
+class OutOfRegisters(Unsupported):
+    def __init__(self, interfering: dict[Value, int]) -> None:
+        super().__init__("more values at once than there are registers")
+        self.interfering = (
+            interfering  # those that could go to memory to make room, with the lengths of their lives
+        )
+
+
+def _live_out(blocks: list[MachineBlock]) -> dict[MachineBlock, set[Value]]:
+    made, live_in = {}, {}
+    live_out = {block: set[Value]() for block in blocks}
+    for block in blocks:
+        made[block] = {*block.phis, *block.values}
+        live_in[block] = {used for value in block.without_phis() for used in value.inputs()} - made[block]
+        for phi in block.phis:
+            for source, arg in zip(block.predecessors, phi.args, strict=True):
+                if isinstance(arg, Value):
+                    live_out[source].add(arg)
+    changed = True
+    while changed:
+        changed = False
+        for block in reversed(blocks):
+            size = len(live_in[block])
+            live_out[block].update(*(live_in[successor] for successor in block.successors))
+            live_in[block] |= live_out[block] - made[block]
+            changed |= size != len(live_in[block])
+    return live_out
+
+
+def _live_ranges(blocks: list[MachineBlock]) -> tuple[dict[Value, int], int]:
+    """And the moments of calls."""
+    ranges: dict[Value, int] = {}
+    live_out, calls, start = _live_out(blocks), 0, 0
+    for block in blocks:
+        values = block.without_phis()
+        end = start + _POINTS * (len(values) + 1)
+        until = dict.fromkeys(live_out[block], end)
+        for place, value in reversed(list(enumerate(values, 1))):
+            point = start + _POINTS * place
+            if value is not block.end and value.op not in _WITHOUT_RESULT:
+                born = point + 2 - _POINTS * (value.op == "upper")
+                ranges[value] = ranges.get(value, 0) | (1 << until.pop(value, point + 3)) - (1 << born)
+            calls |= (value.op == "call") << point + 1
+            writes_early = value.op == "block" or (value.op == "load" and value.detail.post_increments)
+            for used in value.inputs():
+                until.setdefault(used, point + (3 if writes_early else 1))
+        for phi in block.phis:
+            until.setdefault(phi, start + 1)
+        for value, last in until.items():
+            ranges[value] = ranges.get(value, 0) | (1 << last) - (1 << start)
+        start = end
+    return ranges, calls
+
+
+def _all(blocks: list[MachineBlock], *ops: str) -> list[Value]:
+    return [value for block in blocks for value in block.values if value.op in ops]
+
+
+def allocate(blocks: list[MachineBlock]) -> dict[Value, int]:
+    ranges, calls = _live_ranges(blocks)
+    leaders: dict[Value, Value] = {}
+    uppers = {value.inputs()[0]: value for value in _all(blocks, "upper")}
+    paired = {*uppers, *uppers.values()}
+
+    uncoalesced = dict(ranges)
+
+    def found(register: int | None, live_range: int) -> int:
+        if register is None:
+            bases = {v.args[0] for v in _all(blocks, "load", "store") if v.detail.post_increments}
+            movable = (v for v in uncoalesced if v.op != "phi" and v not in paired and v not in bases)
+            raise OutOfRegisters(
+                {v: uncoalesced[v].bit_count() for v in movable if uncoalesced[v] & live_range}
+            )
+        return register
+
+    def leader(value: Value) -> Value:
+        while value in leaders:
+            value = leaders[value]
+        return value
+
+    affinities = [
+        (-source.depth, phi, arg)
+        for block in blocks
+        for phi in block.phis
+        for source, arg in zip(block.predecessors, phi.args, strict=True)
+    ]
+    affinities += [
+        (-block.depth, v, v.args[place])
+        for block in blocks
+        for v in block.values
+        for place in _PREFERRED.get(v.op, ())
+    ]
+    for _, value, arg in sorted(affinities, key=lambda affinity: affinity[0]):
+        if (
+            isinstance(arg, Value)
+            and arg not in paired
+            and not ranges[a := leader(value)] & ranges[b := leader(arg)]
+        ):
+            leaders[b] = a
+            ranges[a] |= ranges[b]
+    busy = dict.fromkeys(CALLER_SAVED, calls) | dict.fromkeys(CALLEE_SAVED, 0)
+    order, registers = list(busy), {}
+    for low, high in uppers.items():
+        even = next((r for r in _PAIRS if not (busy[r] & ranges[low] or busy[r + 1] & ranges[high])), None)
+        for value, own in ((low, found(even, 0)), (high, found(even, 0) + 1)):
+            registers[value] = own
+            busy[own] |= ranges[value]
+    for value in sorted(
+        (value for value in ranges if value not in leaders and value not in paired),
+        key=lambda value: (not ranges[value] & calls, ranges[value] & -ranges[value], value.rank),
+    ):
+        live_range = ranges[value]
+        register = found(
+            next((register for register in order if not busy[register] & live_range), None), live_range
+        )
+        busy[register] |= live_range
+        registers[value] = register
+        # The register that was written longest ago is least likely to have a result on its way.
+        order.remove(register)
+        order.append(register)
+    return {value: registers[leader(value)] for value in ranges}

@@ -1,0 +1,315 @@
+"""Emits operations, each as far out of its loops as it can go, and never one that is already there."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from epy.compiler.native.mir.facts import Facts
+from epy.compiler.native.mir.ssa import (
+    INCREMENT,
+    Condition,
+    Linear,
+    MachineBlock,
+    Operand,
+    SideExit,
+    Value,
+    number,
+)
+from epy.compiler.types import Type
+from epy.machine.values import INT_MAX, INT_MIN, as_int32
+
+WORD = 0xFFFFFFFF
+_FOLDED: dict[str, Callable[[int, int], int]] = {
+    "and": operator.and_,
+    "orr": operator.or_,
+    "eor": operator.xor,
+    "lsl": operator.lshift,
+    "asr": operator.rshift,
+    "lsr": lambda word, count: (word & WORD) >> count,
+    "mul": operator.mul,
+}
+_UNSIGNED = {
+    Condition.GTU: Condition.GT,
+    Condition.GTEU: Condition.GTE,
+    Condition.LTU: Condition.LT,
+    Condition.LTEU: Condition.LTE,
+}
+
+
+class Test(NamedTuple):
+    condition: Condition
+    left: Linear
+    right: Linear
+
+    @property
+    def negated(self) -> Test:
+        return Test(self.condition.negated, self.left, self.right)
+
+
+@dataclass
+class Recurrence:
+    """A value that changes by the same amount in each pass."""
+
+    start: Linear  # where this copy of the loop takes it up
+    stride: Linear
+    ends: tuple[Linear | None, ...] = (None, None)  # the lowest and the highest over the whole loop, if known
+    unreached_end: int | None = None  # it may stop short of that one
+
+
+@dataclass(eq=False)
+class Level:
+    """A loop that is being emitted."""
+
+    preheader: MachineBlock  # for what it need do only once
+    exit: Callable[[], SideExit]  # leaves the whole loop to bytecode
+    changes: list[Type]  # the containers that it stores into
+    entry: MachineBlock  # the last before the header
+    header: MachineBlock
+    induction_variables: dict[Any, tuple[Value, Linear, Linear]] = field(
+        default_factory=dict
+    )  # phi, start and stride
+    recurrences: dict[Value, Recurrence] = field(default_factory=dict)
+    copy: int = 0  # of the body, in an unrolled pass
+    is_bounded: bool = False  # it walks along something in core memory, and so is soon over
+
+    def is_outside(self, value: Value) -> bool:
+        return value.block.index <= self.preheader.index
+
+    def stride_of(self, total: Linear) -> Linear | None:
+        """What each pass adds to the sum, if that is always the same."""
+        stride = number(0)
+        for value, factor in total.terms:
+            if value in self.recurrences:
+                stride = stride.plus(self.recurrences[value].stride, factor)
+            elif not self.is_outside(value):
+                return None
+        return stride
+
+
+class Emitter:
+    """A `level` below is a number of loops, from the outermost: what is at a level lies inside just those."""
+
+    def __init__(self, exit: Callable[[], SideExit]) -> None:
+        self.blocks: list[MachineBlock] = []
+        self.levels: list[Level] = []
+        self.block = self.new_block([])
+        self.facts = Facts()
+        self.origin = 0
+        self.hoist_limit = 0  # of the step in hand
+        self._exit = exit
+        self._emitted: dict[tuple[Any, ...], list[Value]] = {}
+
+    def new_block(self, predecessors: list[MachineBlock]) -> MachineBlock:
+        block = MachineBlock(len(self.blocks), len(self.levels), predecessors=predecessors)
+        common = -1 if predecessors else 0
+        for predecessor in predecessors:
+            common &= predecessor.dominators
+        block.dominators = common | 1 << block.index
+        self.blocks.append(block)
+        return block
+
+    @property
+    def depth(self) -> int:
+        return len(self.levels)
+
+    def _level_of(self, value: Value) -> int:
+        level = len(self.levels)
+        while level and value.block.index <= self.levels[level - 1].preheader.index:
+            level -= 1
+        return level
+
+    def level_of(self, total: Linear) -> int:
+        return self._level_of(total.terms[-1][0]) if total.terms else 0
+
+    def block_at(self, level: int) -> MachineBlock:
+        return self.levels[level].preheader if level < len(self.levels) else self.block
+
+    # Operations
+
+    def append(
+        self, op: str, args: list[Operand], detail: Any = None, block: MachineBlock | None = None
+    ) -> Value:
+        """For what must happen just here."""
+        block = block or self.block
+        value = Value(op, args, block, self.origin, detail)
+        block.values.append(value)
+        return value
+
+    def pure(
+        self, op: str, args: list[Operand], detail: Any = None, level: int = 0, key: Any = None
+    ) -> Value:
+        """For what depends only on its arguments, and may happen anywhere from `level` inwards."""
+        for arg in args:
+            if isinstance(arg, Value):
+                level = max(level, self._level_of(arg))
+        block = self.block_at(level)
+        same = self._emitted.setdefault((op, key or detail, *args), [])
+        for value in same:
+            if block.dominators >> value.block.index & 1:
+                return value
+        same.append(self.append(op, args, detail, block))
+        return same[-1]
+
+    def operand(self, total: Linear) -> Operand:
+        """The sum, worked out."""
+        terms, constant = total
+        if not terms:
+            return as_int32(constant)
+        result: Operand = 0
+        # The constant goes with the terms that lie outside the loop, if there are any.
+        inner = len(terms) > 1 and self._level_of(terms[0][0]) < self._level_of(terms[-1][0])
+        for position, (value, factor) in enumerate(terms):
+            if constant and (factor < 0 if position == 0 else inner):
+                result, constant = self._sum(result, as_int32(constant)), 0
+            scaled = self._scaled(value, abs(factor) & WORD)
+            result = self._sum(result, scaled) if factor > 0 else self.pure("sub", [result, scaled])
+        return self._sum(result, as_int32(constant))
+
+    def _sum(self, a: Operand, b: Operand) -> Operand:
+        if a == 0 or b == 0:
+            return a or b
+        return self.pure("add", [b, a] if isinstance(a, int) else [a, b])
+
+    def _scaled(self, value: Value, factor: int) -> Operand:
+        if factor <= 1:
+            return value if factor else 0
+        lowest = factor & -factor
+        if factor == lowest:
+            return self.pure("lsl", [value, factor.bit_length() - 1])
+        for op, rest in (("add", factor - lowest), ("sub", factor + lowest)):
+            if rest.bit_count() == 1 and rest <= WORD:
+                return self.pure(op, [self._scaled(value, rest), self._scaled(value, lowest)])
+        return self.pure("mul", [value, as_int32(factor)])
+
+    def word(self, total: Linear) -> Linear:
+        """The sum's low 32 bits, as an int of their own."""
+        result = self.operand(total)
+        return result.linear if isinstance(result, Value) else number(result)
+
+    def compute(self, op: str, *inputs: Linear) -> Linear:
+        args = [self.operand(total) for total in inputs]
+        if op in _FOLDED and isinstance(args[0], int) and isinstance(args[1], int):
+            return number(as_int32(_FOLDED[op](args[0], args[1])))
+        if op in ("orr", "eor", "lsl", "lsr", "asr") and args[1] == 0:
+            return self.word(inputs[0])
+        return self.pure(op, args).linear
+
+    def call(self, routine: str, *inputs: Linear, result: int = 0) -> Linear:
+        args = [self.operand(total) for total in inputs]
+        return self.pure("call", args, (routine, result), self.hoist_limit).linear
+
+    def pinned(self, word: Linear, level: int) -> Linear:
+        """A copy that stays at that level, and so keeps there whatever is loaded through it."""
+        return (
+            self.pure("add", [self.operand(word), 0], level=level).linear
+            if level > self.level_of(word)
+            else word
+        )
+
+    def select(self, test: Test, then: Linear, otherwise: Linear) -> Linear:
+        outcome = True if then == otherwise else self.outcome(test)
+        if outcome is not None:
+            return then if outcome else otherwise
+        condition, args = self.compared(test)
+        return self.pure("select", [*args, self.operand(then), self.operand(otherwise)], condition).linear
+
+    def compared(self, test: Test) -> tuple[Condition, list[Operand]]:
+        left, right = self.operand(test.left), self.operand(test.right)
+        return (
+            (test.condition.swapped, [right, left])
+            if isinstance(left, int)
+            else (test.condition, [left, right])
+        )
+
+    def induction_variable(self, key: Any, start: Callable[[], Linear], stride: Linear) -> Value:
+        """A value that the innermost loop moves on in each pass, in place of working it out anew."""
+        level, here = self.levels[-1], self.block
+        if key not in level.induction_variables:
+            self.block = level.entry
+            first = start()
+            phi = Value("phi", [self.operand(first)], level.header, self.origin)
+            self.block = here
+            level.header.phis.append(phi)
+            level.induction_variables[key] = phi, first, stride
+        return level.induction_variables[key][0]
+
+    def advanced(self, induction_variable: Value, stride: Linear, iterations: int) -> Operand:
+        if not stride.terms:
+            stride, iterations = stride.times(iterations), 1
+        for _ in range(iterations):
+            induction_variable = self.pure("add", [induction_variable, self.operand(stride)], INCREMENT)
+        return induction_variable
+
+    def at_start(self, total: Linear) -> Linear:
+        """What a sum of this copy of the body comes to in the first copy of the first pass."""
+        level = self.levels[-1]
+        for value, factor in total.terms:
+            if recurrence := level.recurrences.get(value):
+                total = total.plus(
+                    recurrence.start.minus(value.linear).plus(recurrence.stride, -level.copy), factor
+                )
+        return total
+
+    # Knowledge
+
+    def bounds(self, word: Linear) -> tuple[int, int]:
+        return self.facts.bounds(word, self.block)
+
+    def proves(self, fact: Linear) -> bool:
+        return self.facts.lowest(fact, self.block) >= 0
+
+    def fits(self, total: Linear, block: MachineBlock | None = None) -> bool:
+        block = block or self.block
+        return self.facts.lowest(total, block) >= INT_MIN and self.facts.highest(total, block) <= INT_MAX
+
+    def within(self, word: Linear, low: int, high: int) -> Linear:
+        """Notes the bounds that a result has here."""
+        if low > INT_MIN:
+            self.facts.assume(word.offset(-low), self.block)
+        if high < INT_MAX:
+            self.facts.assume(number(high).minus(word), self.block)
+        return word
+
+    def always_within(self, word: Linear, low: int, high: int) -> Linear:
+        """Notes the bounds that an operation's result has whatever its inputs."""
+        if value := word.value:
+            self.facts.narrow(value, low, high)
+        return word
+
+    def implied_by(self, test: Test) -> list[Linear]:
+        condition, left, right = test
+        if condition in (Condition.LTU, Condition.LTEU) and self.proves(right):
+            return [left, *self.implied_by(Test(_UNSIGNED[condition], left, right))]
+        if condition in (Condition.GT, Condition.GTE, Condition.EQ):
+            gap = left.minus(right)
+            return (
+                [gap, gap.times(-1)]
+                if condition is Condition.EQ
+                else [gap.offset(-(condition is Condition.GT))]
+            )
+        if condition in (Condition.LT, Condition.LTE):
+            return [right.minus(left).offset(-(condition is Condition.LT))]
+        if condition is Condition.NE and not right.terms and self.proves(left.minus(right)):
+            return [left.minus(right).offset(-1)]
+        return []
+
+    def outcome(self, test: Test) -> bool | None:
+        """If it is known."""
+        condition, left, right = test
+        if condition in _UNSIGNED:
+            if not left.terms and not right.terms:
+                left, right = number(left.constant & WORD), number(right.constant & WORD)
+            elif not (self.proves(left) and self.proves(right)):
+                return None
+            condition = _UNSIGNED[condition]
+        gap = left.minus(right)
+        low, high = self.facts.lowest(gap, self.block), self.facts.highest(gap, self.block)
+        if condition in (Condition.EQ, Condition.NE):
+            return None if low < high and low <= 0 <= high else (low == 0) == (condition is Condition.EQ)
+        edge = int(condition in (Condition.GT, Condition.LTE))
+        if low < edge <= high:
+            return None
+        return (low >= edge) == (condition in (Condition.GT, Condition.GTE))

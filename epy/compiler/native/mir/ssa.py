@@ -1,0 +1,184 @@
+"""Machine operations in single-assignment form, before they have registers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from epy.compiler.types import Type
+from epy.machine.values import BLOCK, INT_MAX, INT_MIN
+
+FLOAT_OPS = frozenset("fadd fsub fmul fmadd fmsub float fix".split())
+LOGIC_OPS = frozenset("and orr eor lsl lsr asr".split())
+GUARDS = frozenset(["guard", "guard_product", "poll", "block"])
+INCREMENT = "moves on"  # the detail of an add whose first argument is not needed again
+ALIGNED = "aligned"  # the detail of a phi that always points at a double word
+_LONGEST_DISPLACEMENT = 2047  # in items
+
+
+class Condition(IntEnum):
+    """Numbered as the chip does. Those that end in U are unsigned."""
+
+    EQ = 0
+    NE = 1
+    GTU = 2
+    GTEU = 3
+    LTEU = 4
+    LTU = 5
+    GT = 6
+    GTE = 7
+    LT = 8
+    LTE = 9
+
+    @property
+    def negated(self) -> Condition:
+        return Condition((1, 0, 4, 5, 2, 3, 9, 8, 7, 6)[self])
+
+    @property
+    def swapped(self) -> Condition:
+        return Condition((0, 1, 5, 4, 3, 2, 8, 9, 6, 7)[self])
+
+
+class Value:
+    """An operation and its result. An argument is another value or a constant.
+
+    Besides the chip's arithmetic there are these, where `?` is the Condition in `detail`:
+
+        slot                  the word at the offset `detail` among the slots
+        spill                 stores a there
+        spilled               that word, as a term of an exit, which loads it only when it is taken
+        constant              the number `detail`
+        load, store           at the address a + b, or at a, which then moves on by b; c is what is stored
+        upper                 the second word of the double word that a, just before it, loads
+        select                c if a ? b, else d
+        guard                 take the `exit` if a ? b
+        guard_product         take it if a * b may not fit an int
+        block                 a new one, with the fields in `detail`; take it if that would lie at a or above
+        poll                  take it if the host has stopped the launch
+        call                  of the routine detail[0], whose result is in the register detail[1]
+        phi                   one argument for each of the block's predecessors
+        branch, jump, leave   end a block; a branch goes to the first successor if a ? b, and a jump to a
+                              loop may say that it makes a passes
+    """
+
+    __slots__ = ("args", "block", "detail", "exit", "high", "linear", "low", "op", "origin", "rank")
+
+    def __init__(
+        self, op: str, args: list[Operand], block: MachineBlock, origin: int, detail: Any = None
+    ) -> None:
+        self.op = op
+        self.args = args
+        self.block = block
+        self.origin = origin  # the position of the bytecode that it stands for
+        self.detail = detail
+        self.exit: SideExit | None = None
+        self.low, self.high = INT_MIN, INT_MAX
+        block.made += 1
+        self.rank = block.index << 20 | block.made  # above that of every value that it could depend on
+        self.linear = Linear(((self, 1),), 0)
+
+    def inputs(self) -> list[Value]:
+        own = [arg for arg in self.args if isinstance(arg, Value)]
+        return [*own, *self.exit.values()] if self.exit else own
+
+
+Operand = Value | int
+
+
+class Linear(NamedTuple):
+    """A sum of values with factors, in order of rank, and a constant. Its low 32 bits are the word it stands for."""
+
+    terms: tuple[tuple[Value, int], ...]
+    constant: int
+
+    def plus(self, other: Linear, factor: int = 1) -> Linear:
+        constant = self.constant + factor * other.constant
+        if not other.terms or not factor:
+            return Linear(self.terms, constant)
+        factors = dict(self.terms)
+        for value, own in other.terms:
+            factors[value] = factors.get(value, 0) + factor * own
+        terms = [term for term in factors.items() if term[1]]
+        terms.sort(key=_rank)
+        return Linear(tuple(terms), constant)
+
+    def minus(self, other: Linear) -> Linear:
+        return self.plus(other, -1)
+
+    def offset(self, amount: int) -> Linear:
+        return Linear(self.terms, self.constant + amount)
+
+    def times(self, factor: int) -> Linear:
+        terms = tuple([(value, own * factor) for value, own in self.terms]) if factor else ()
+        return Linear(terms, self.constant * factor)
+
+    @property
+    def value(self) -> Value | None:
+        """If it is just one."""
+        is_plain = len(self.terms) == 1 and self.terms[0][1] == 1 and not self.constant
+        return self.terms[0][0] if is_plain else None
+
+
+def _rank(term: tuple[Value, int]) -> int:
+    return term[0].rank
+
+
+def number(constant: int) -> Linear:
+    return Linear((), int(constant))
+
+
+ZERO = number(0)
+
+
+@dataclass(eq=False)
+class SideExit:
+    """A return to bytecode, at the instruction `position`, once the slots are up to date."""
+
+    position: int
+    stores: list[tuple[int, Linear]]  # offsets among the slots, and their words
+    block: int  # the index of the one from which it may be taken
+
+    def values(self) -> Iterator[Value]:
+        return (value for _, word in self.stores for value, _ in word.terms if value.op != "spilled")
+
+
+@dataclass(eq=False)
+class Access:
+    """The detail of a load or store."""
+
+    width: int
+    container: Type | None  # None for what nothing in this machine code changes
+    is_safe: bool = False  # it depends on no guard in its loop, so it may come before them
+    post_increments: bool = False
+    # The bases whose earlier stores in this pass it cannot meet.
+    apart_from: set[Operand] = field(default_factory=set)
+
+
+@dataclass(eq=False)
+class MachineBlock:
+    index: int
+    depth: int  # of loops
+    dominators: int = 0  # a bit for each block that every way here passes
+    predecessors: list[MachineBlock] = field(default_factory=list)
+    successors: list[MachineBlock] = field(default_factory=list)
+    phis: list[Value] = field(default_factory=list)
+    values: list[Value] = field(default_factory=list)
+    end: Value | None = None
+    is_edge: bool = False  # it only holds the moves for the phis of its successor
+    made: int = 0
+
+    def without_phis(self) -> list[Value]:
+        return [*self.values, self.end] if self.end else [*self.values]
+
+    def everything(self) -> list[Value]:
+        return self.phis + self.without_phis()
+
+
+def fits_displacement(offset: int, width: int) -> bool:
+    return offset % width == 0 and abs(offset) <= width * _LONGEST_DISPLACEMENT
+
+
+def heap_block_size(fields: dict[str, Linear]) -> int:
+    return BLOCK.size + 8 * ("code" in fields)

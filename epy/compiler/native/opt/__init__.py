@@ -1,0 +1,1 @@
+"""Passes that rewrite machine IR in place. They keep SSA form, and all but `fastmath` keep every result's bits."""

@@ -1,0 +1,72 @@
+"""What `fastmath=True` allows: fused multiply-add, and sums taken in several parts."""
+
+from epy.compiler.native.mir.ssa import MachineBlock, Operand, Value
+from epy.compiler.native.mir.uses import count_uses, eliminate_dead_code, replace
+from epy.machine.values import INT_MIN
+
+_ACCUMULATING = ("fadd", "fsub", "fmadd", "fmsub")
+_MINUS_ZERO = INT_MIN  # adding it changes nothing, not even a zero's sign
+
+
+def fuse_multiply_adds(blocks: list[MachineBlock]) -> None:
+    uses = count_uses(blocks)
+    for block in blocks:
+        own = set(block.values)
+        for value in block.values:
+            for place in {"fadd": (1, 0), "fsub": (1,)}.get(value.op, ()):
+                product = value.args[place]
+                if (
+                    isinstance(product, Value)
+                    and product.op == "fmul"
+                    and uses[product] == 1
+                    and product in own
+                ):
+                    value.op, value.args = f"fm{value.op[1:]}", [value.args[1 - place], *product.args]
+                    break
+    eliminate_dead_code(blocks)
+
+
+def _links(phi: Value, block: MachineBlock) -> list[Value]:
+    """The additions by which a pass leads from the phi to its next value, if nothing else sees their sums."""
+    links, sum_ = [], phi
+    while sum_ is not phi.args[1]:
+        users = [value for value in block.everything() for used in value.inputs() if used is sum_]
+        if len(users) != 1 or users[0].op not in _ACCUMULATING:
+            return []
+        if users[0].op == "fadd" and users[0].args[1] is sum_:
+            users[0].args.reverse()
+        if users[0].args[0] is not sum_:
+            return []
+        links.append(sum_ := users[0])
+    return (
+        links if not any(sum_ in value.inputs() for value in block.everything() if value is not phi) else []
+    )
+
+
+def _split_sums(blocks: list[MachineBlock], block: MachineBlock) -> None:
+    back, after = block.successors
+    uses = count_uses(blocks)
+    for phi in list(block.phis):
+        links = _links(phi, block)
+        is_private = all(uses[value] == 1 for value in [phi, *links[:-1]])
+        if len(links) < 2 or not is_private or any(links[-1] in value.inputs() for value in back.values):
+            continue
+        total = Value("fadd", [], after, phi.origin)
+        replace(blocks, {links[-1]: total})
+        phi.args[1] = links[0]
+        for link in links[1:]:
+            link.args[0] = own = Value("phi", [_MINUS_ZERO, link], block, phi.origin)
+            block.phis.append(own)
+        parts: list[Operand] = [*links]
+        sums = []
+        while len(parts) > 2:
+            sums.append(Value("fadd", parts[:2], after, phi.origin))
+            parts = [*parts[2:], sums[-1]]
+        total.args = parts
+        after.values[:0] = [*sums, total]
+
+
+def split_reductions(blocks: list[MachineBlock]) -> None:
+    for block in blocks:
+        if len(block.successors) == 2 and block.successors[0].successors == [block]:
+            _split_sums(blocks, block)

@@ -1,0 +1,225 @@
+"""Finds and reads the items of sequences in core memory, however they are stored."""
+
+from typing import NamedTuple
+
+from epy.compiler.descriptions import Array
+from epy.compiler.native.analysis.graph import Unsupported
+from epy.compiler.native.mir.aliasing import may_overlap
+from epy.compiler.native.mir.emitter import Test
+from epy.compiler.native.mir.ssa import ZERO, Condition, Linear, number
+from epy.compiler.native.translate import characters, heap, integers, memory, numbers
+from epy.compiler.native.translate.slots import TAG_OFFSET, Slots, Tagged, typed
+from epy.compiler.types import (
+    FLOAT_BITS,
+    INT,
+    RANGE,
+    STR,
+    Site,
+    Type,
+    arrays_of,
+    element_type,
+    indexed,
+    item_type,
+    tags_of,
+    union,
+)
+from epy.machine.dtypes import DTYPES, UINT8
+from epy.machine.protocol import CORE_BYTES
+from epy.machine.values import BLOCK, INT_MAX, SEQUENCES, ZERO_MARK, Item, Tag, item_bytes
+
+_MEANT_TO_WRAP = -64  # an index that starts this little below 0 counts from the end on purpose
+
+
+class Indexable(NamedTuple):
+    block: Linear
+    type: Type
+    level: int  # from which `block` is a block, stored as `storage` says
+    dimensions: int
+    storage: Linear  # its item kind, with the number of further dimensions and `far` above that
+
+    @property
+    def width(self) -> int:
+        return 4 if self.storage.terms else item_bytes(self.storage.constant)
+
+
+def length_of(slots: Slots, tagged: Tagged, level: int = 0) -> Linear:
+    tagged = slots.narrowed(tagged, SEQUENCES)
+    address, level = (
+        tagged.bits.offset(BLOCK.offsets["length"]),
+        max(level, slots.builder.level_of(tagged.bits)),
+    )
+    if any(may_overlap(tagged.type, other, frozenset()) for other in slots.resized):
+        length = memory.load(slots, address, tagged.type, level)
+    else:
+        length = heap.header(slots, tagged.bits, level, "length")
+    is_view = heap.fields_of(tagged.bits)  # with its array's width, whatever that is
+    is_short = not is_view and all(
+        atom.near if isinstance(atom, Site) else isinstance(atom, Array) and atom.near and atom.ndim == 1
+        for atom in tagged.type
+    )
+    return slots.builder.always_within(length, 0, CORE_BYTES if is_short else INT_MAX)
+
+
+def extent_of(slots: Slots, sequence: Indexable, axis: int) -> Linear:
+    if not axis:
+        return length_of(slots, Tagged(sequence.block, ZERO, sequence.type), sequence.level)
+    extent = memory.load_fixed(slots.builder, sequence.block.offset(BLOCK.size + 4 * axis), sequence.level)
+    return slots.builder.always_within(extent, 0, INT_MAX)
+
+
+def as_indexable(slots: Slots, tagged: Tagged) -> Indexable:
+    tagged = slots.narrowed(tagged, SEQUENCES)
+    level = slots.builder.level_of(tagged.bits)
+    kinds: set[tuple[int | None, int | None]] = set()
+    is_near = True
+    for atom in tagged.type:
+        if isinstance(atom, Site) and Tag.FUNCTION not in atom.items:
+            tags = tags_of(atom.items)
+            kinds |= {(min(tags) if len(tags) == 1 else None, 1)} if tags else set()
+        elif isinstance(atom, Array) and atom.shared:
+            raise Unsupported("an item of a shared array")
+        elif isinstance(atom, Array) and atom.dtype:
+            kinds.add((atom.dtype.item, atom.ndim))
+        elif atom is Tag.BYTES:
+            kinds.add((UINT8.item, 1))
+        else:
+            raise Unsupported("an item of something whose type is not known")
+        is_near &= getattr(atom, "near", True)
+    items, dimensions = {kind for kind, _ in kinds}, {count for _, count in kinds}
+    count, item = dimensions.pop() if len(dimensions) == 1 else None, items.pop() if len(items) == 1 else None
+    if count is None or (item is None and not all(isinstance(atom, Site) for atom in tagged.type)):
+        raise Unsupported("an item of something that may be stored in several ways")
+    if item is None:
+        return Indexable(tagged.bits, tagged.type, level, 1, heap.storage_of(slots, tagged.bits, level))
+    if not is_near:
+        expected = number(item | count - 1 << 8)
+        level = max(
+            level,
+            slots.builder.deoptimise_if(
+                Test(Condition.NE, heap.storage_of(slots, tagged.bits, level), expected)
+            ),
+        )
+    return Indexable(tagged.bits, tagged.type, level, count, number(item))
+
+
+def _checked(slots: Slots, index: Linear, length: Linear, is_short: bool) -> tuple[Linear, int]:
+    """The index as counted from the start, and the level from which it is known to be in range.
+
+    With `is_short`, each index has an item of its own in core memory.
+    """
+    builder = slots.builder
+    low, high = builder.bounds(index)
+    walks = builder.can_hoist(index) and builder.level_of(index) == builder.depth
+    if walks and is_short and (stride := builder.levels[-1].stride_of(index)):
+        builder.levels[-1].is_bounded |= builder.outcome(Test(Condition.EQ, stride, ZERO)) is False
+    if high < 0:
+        return index.plus(length), max(
+            builder.require(index.plus(length)), builder.require(ZERO, index, True)
+        )
+    if low >= 0 or (walks and low < _MEANT_TO_WRAP):
+        return index, max(
+            builder.require(index), builder.require(length, index, True, roughly=bool(index.value))
+        )
+    index = builder.word(index)
+    wrapped = builder.select(Test(Condition.LT, index, ZERO), builder.word(index.plus(length)), index)
+    level = builder.deoptimise_if(Test(Condition.GTEU, wrapped, length))
+    builder.facts.assume(length.minus(index).offset(-1), builder.block)
+    builder.facts.assume(length.plus(index), builder.block)
+    return wrapped, level
+
+
+def offset_of(
+    slots: Slots, indexes: list[Tagged], extents: list[Linear], level: int, is_short: bool = True
+) -> tuple[Linear, int]:
+    offset, builder = ZERO, slots.builder
+    for tagged, extent in zip(indexes, extents, strict=True):
+        index, own = _checked(slots, numbers.as_index(slots, tagged), extent, is_short)
+        offset, level = integers.product(builder, offset, extent).plus(index), max(level, own)
+    return offset, level
+
+
+def locate(slots: Slots, sequence: Indexable, indexes: list[Tagged]) -> tuple[Linear, int]:
+    if len(indexes) != sequence.dimensions:
+        raise Unsupported("a part of an array that has several dimensions, or a store into a whole row")
+    extents = [extent_of(slots, sequence, axis) for axis in range(sequence.dimensions)]
+    return offset_of(slots, indexes, extents, sequence.level)
+
+
+def address_of(slots: Slots, sequence: Indexable, offset: Linear) -> Linear:
+    return heap.header(slots, sequence.block, sequence.level, "data").plus(offset, sequence.width)
+
+
+def address_in_mixed(slots: Slots, sequence: Indexable, offset: Linear, is_whole: Test) -> Linear:
+    scaled = slots.builder.compute("lsl", offset, slots.builder.select(is_whole, number(3), number(2)))
+    return heap.header(slots, sequence.block, sequence.level, "data").plus(scaled)
+
+
+def item_at(slots: Slots, sequence: Indexable, offset: Linear, level: int) -> Tagged:
+    builder, storage = slots.builder, sequence.storage
+    position = None if offset.terms else offset.constant
+    type_ = frozenset().union(
+        *(
+            element_type(a) if isinstance(a, Array) else item_type(frozenset([a]), position)
+            for a in sequence.type
+        )
+    )
+    if not storage.terms:
+        bits = memory.load(slots, address_of(slots, sequence, offset), sequence.type, level, sequence.width)
+        return typed(
+            bits if sequence.width == 4 else builder.always_within(bits, *DTYPES[storage.constant].limits),
+            type_,
+        )
+    if item_type(sequence.type) <= FLOAT_BITS:
+        level = max(level, builder.deoptimise_if(Test(Condition.GTU, storage, number(Item.FLOAT_OR_ZERO))))
+        raw = memory.load(slots, address_of(slots, sequence, offset), sequence.type, level)
+        is_zero = Test(Condition.EQ, builder.word(raw), number(ZERO_MARK))
+        tag = builder.select(Test(Condition.EQ, storage, number(Tag.INT)), storage, number(Tag.FLOAT))
+        return typed(builder.select(is_zero, ZERO, raw), type_, builder.select(is_zero, number(Tag.INT), tag))
+    level = max(level, builder.deoptimise_if(Test(Condition.GTU, storage, number(max(Item)))))
+    is_whole = Test(Condition.GTEU, storage, number(Item.MIXED))
+    address = address_in_mixed(slots, sequence, offset, is_whole)
+    raw, own_tag = (
+        memory.load(slots, address.offset(part), sequence.type, level) for part in (0, TAG_OFFSET)
+    )
+    has_marks = Test(Condition.EQ, storage, number(Item.FLOAT_OR_ZERO))
+    tag = builder.select(is_whole, own_tag, builder.select(has_marks, number(Tag.FLOAT), storage))
+    if Tag.FLOAT not in item_type(sequence.type):
+        return typed(raw, type_, tag)
+    is_zero = Test(Condition.EQ, builder.select(has_marks, raw, ZERO), number(ZERO_MARK))
+    return typed(builder.select(is_zero, ZERO, raw), type_, builder.select(is_zero, number(Tag.INT), tag))
+
+
+def _row(slots: Slots, sequence: Indexable, indexes: list[Tagged]) -> Tagged:
+    """A new view. It is made only if something needs more than its length and items."""
+    builder, axes = slots.builder, range(sequence.dimensions)
+    *extents, length = [extent_of(slots, sequence, axis) for axis in axes]
+    # Rows of no items take no memory, so there may be any number.
+    row, _ = offset_of(slots, indexes, extents, sequence.level, is_short=False)
+    first = integers.product(builder, row, length)
+    fields = {"length": length, "data": address_of(slots, sequence, first)}
+    fields["owner"] = heap.header(slots, sequence.block, sequence.level, "owner", 2)
+    fields["item"] = number(Tag.ARRAY << 24 | sequence.storage.constant)
+    view = heap.new_block(slots, fields)
+    return typed(view, union(indexed(array, len(indexes)) for array in arrays_of(sequence.type)))
+
+
+def select_from(slots: Slots, sequence: Indexable, indexes: list[Tagged]) -> Tagged:
+    if len(indexes) == sequence.dimensions - 1:
+        return _row(slots, sequence, indexes)
+    return item_at(slots, sequence, *locate(slots, sequence, indexes))
+
+
+def _item_of_range(slots: Slots, tagged: Tagged, index: Tagged) -> Tagged:
+    builder, level = slots.builder, slots.builder.level_of(tagged.bits)
+    position, _ = offset_of(slots, [index], [length_of(slots, tagged)], level, is_short=False)
+    data = heap.header(slots, tagged.bits, level, "data")
+    start, step = (memory.load_fixed(builder, data.offset(offset), level) for offset in (0, 4))
+    return typed(builder.word(start.plus(integers.product(builder, position, step))), INT)
+
+
+def _item_of_str(slots: Slots, tagged: Tagged, index: Tagged) -> Tagged:
+    position, level = offset_of(slots, [index], [length_of(slots, tagged)], 0)
+    return characters.from_code(slots, characters.code_at(slots, tagged, position, level))
+
+
+ITEM_OF = {RANGE: _item_of_range, STR: _item_of_str}
