@@ -49,7 +49,7 @@ def test_a_file_is_decoded_as_cpython_does(tmp_path, data):
         (b"# coding: klingon\n", "klingon", 1),
         (b"# coding: hex\n", "cannot decode", 1),
         (b"\xef\xbb\xbf# coding: latin-1\n", "cannot decode", 1),
-        (b"a\rb\0\n", "U\\+0000", 2),
+        (b"a\rb\n\n\0", "U\\+0000", 4),
         ("a = 1".encode("utf-16"), "save it as UTF-8", 1),
     ],
 )
