@@ -123,15 +123,28 @@ class HalChip:
         self.call(self.hal.e_init, os.fsencode(platform_file))
         self.call(self.hal.e_get_platform_info, info)
         self.name = bytes(info)[8:40].split(b"\0")[0].decode("ascii", "replace")
-        self.call(self.hal.e_reset_system)
+        # These two only map memory. Once they have opened the device, EACCES cannot mean a lack of permission.
         self.call(self.hal.e_open, self.cores, 0, 0, 4, 4)
         self.call(self.hal.e_alloc, self.dram, 0, DRAM_BYTES)
+        self.reset_system()
         self.is_fresh = True
 
     def call(self, function: "ctypes._NamedFuncPointer", *arguments: object) -> None:
         ctypes.set_errno(0)
         if function(*arguments) != 0:
             raise access_failure(function.__name__, ctypes.get_errno())
+
+    def reset_system(self) -> None:
+        """After a failure the other calls may still seem to work, on cores that were never stopped."""
+        ctypes.set_errno(0)
+        if self.hal.e_reset_system() == 0:
+            return
+        if ctypes.get_errno() == errno.EACCES:
+            raise Failure("the chip's reset was refused. " + TEMPERATURE)
+        raise Failure(
+            "e-hal's e_reset_system failed. Use the SDK that came with the image's kernel and bitstream, and "
+            "switch the board off and on"
+        )
 
     def close(self) -> None:
         """Stops the cores, as far as the chip still allows."""
@@ -142,7 +155,7 @@ class HalChip:
 
     def reset(self, firmware: bytes) -> None:
         if not self.is_fresh:
-            self.call(self.hal.e_reset_system)  # the loader alone cannot stop a core that is stuck
+            self.reset_system()  # the loader alone cannot stop a core that is stuck
         self.is_fresh = False
         try:
             with tempfile.NamedTemporaryFile(prefix="epy-", suffix=".elf") as file:
@@ -242,23 +255,36 @@ def work(output: int, platform_file: str, silence: "float | None") -> None:
         chip.close()
 
 
+def library_folders(home: str) -> "list[str]":
+    """Where the SDK's setup.sh has libraries looked for. Only an interactive shell has run that script."""
+    command = ["/bin/sh", "-c", '. "$EPIPHANY_HOME/setup.sh" >&2; printf %s "$LD_LIBRARY_PATH"']
+    try:
+        path = subprocess.check_output(
+            command, stdin=subprocess.DEVNULL, env=dict(os.environ, EPIPHANY_HOME=home)
+        )
+    except subprocess.CalledProcessError:
+        raise Failure(
+            "cannot run the SDK's {}/setup.sh. Install the SDK that came with the image".format(home)
+        )
+    # The script leaves an empty entry, which would stand for the current folder.
+    return [folder for folder in os.fsdecode(path).split(":") if folder]
+
+
 def find_sdk(patterns: "list[str]") -> "tuple[list[str], str]":
-    """Its folders of libraries and its platform file. Only an interactive shell sets the variables."""
+    """Its folders of libraries and its platform file."""
     chosen = os.environ.get("EPIPHANY_HOME")
     homes = [chosen] if chosen else [home for each in patterns for home in sorted(glob.glob(each))[::-1]]
     for home in homes:
-        names = ("tools/host." + platform.machine() + "/lib", "tools/host/lib", "bsps/current")
-        folders = [os.path.join(home, name) for name in names]
-        if any(os.path.exists(os.path.join(folder, "libe-hal.so")) for folder in folders):
+        if os.path.isfile(os.path.join(home, "setup.sh")):
             platform_file = os.environ.get("EPIPHANY_HDF") or os.path.join(home, "bsps/current/platform.hdf")
             if not os.path.isfile(platform_file) or not platform_file.endswith(".hdf"):
                 raise Failure(
                     "the SDK's platform file {} is missing, or its name does not end in .hdf. Repair the "
                     "link bsps/current, or set EPIPHANY_HDF".format(platform_file)
                 )
-            return folders, platform_file
+            return library_folders(home), platform_file
     raise Failure(
-        "no Epiphany SDK: there is no libe-hal.so under {}. On a Parallella, install the SDK at {} or set "
+        "no Epiphany SDK: there is no setup.sh in {}. On a Parallella, install the SDK at {} or set "
         "EPIPHANY_HOME; from another computer, use EPY_DEVICE=ssh://user@host".format(
             "EPIPHANY_HOME, " + chosen if chosen else " or ".join(patterns), patterns[0]
         )
@@ -317,9 +343,8 @@ def supervise(output: int, source: bytes) -> None:
     locked = DEVICE if os.path.exists(DEVICE) else platform_file
     lock = take_lock(locked)
     say(output, NOTE, "lock: taken on {}".format(locked))
-    # libe-hal names libe-loader without a path, so the search path must be set before the process starts.
-    libraries = ":".join(filter(None, folders + [os.environ.get("LD_LIBRARY_PATH")]))
-    environment = dict(os.environ, LD_LIBRARY_PATH=libraries)
+    # libe-hal names libe-loader and libesim without a path, so that must be set before the process starts.
+    environment = dict(os.environ, LD_LIBRARY_PATH=":".join(folders))
     environment.pop("EHAL_GDBSERVER", None)  # it makes the cores start halted
     command = [sys.executable, "-I", "-S", "-c", source.decode(), platform_file, str(settings["silence"])]
     status = see_out(subprocess.Popen(command, stdout=output, env=environment, pass_fds=[lock]), True)

@@ -39,7 +39,10 @@ _URL = re.compile(
 _GREETING = re.compile(re.escape(agent.GREETING) + rb"(\d+)\n")
 _MOST_BEFORE_GREETING = 1 << 20
 _ADVICE = {
-    "Permission denied": "the login was refused. Check the user's name, and install your key with ssh-copy-id",
+    "Permission denied": (
+        "the login was refused. Check the user's name, and install an ed25519 key with `ssh-keygen -t ed25519` "
+        "and `ssh-copy-id -i ~/.ssh/id_ed25519`: from OpenSSH 8.8, an RSA key cannot log in to the older images"
+    ),
     "Host key verification failed": "ssh does not trust the board's host key. Log in once with ssh to check it",
     "Could not resolve": "ssh cannot find that host. Check its name, or give its IP address",
     "connect to host": "ssh cannot reach the board. Check that it is on and has booted, and its address and port",

@@ -11,8 +11,8 @@ import time
 SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
 
 
-def new_key(path):
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path], check=True)
+def new_key(path, kind="ed25519"):
+    subprocess.run(["ssh-keygen", "-q", "-t", kind, "-N", "", "-f", path], check=True)
     return path.with_suffix(".pub").read_text()
 
 
@@ -24,7 +24,8 @@ def free_port():
 class SshServer:
     """Put `bin` first on PATH: ssh looks for its configuration in the real home, whatever HOME says.
 
-    A login gets the variables in `environment` and nothing else, as on a board.
+    A login gets the variables in `environment` and nothing else, as on a board. It takes the
+    kinds of key that the older images do.
     """
 
     def __init__(self, folder, python, environment):
@@ -38,9 +39,11 @@ class SshServer:
         self.bin.mkdir()
         self.board_bin.mkdir()
         (self.board_bin / "python3").symlink_to(python)
+        (self.board_bin / "uname").symlink_to(shutil.which("uname"))
         (folder / "ssh_config").write_text(
             f"IdentityFile {self.key}\nIdentitiesOnly yes\nIdentityAgent none\nStrictHostKeyChecking yes\n"
             f"UserKnownHostsFile {self.known_hosts}\nGlobalKnownHostsFile none\nKexAlgorithms curve25519-sha256\n"
+            "PubkeyAcceptedKeyTypes -ssh-rsa\n"  # the default from OpenSSH 8.8
             f"Host parallella\nHostName 127.0.0.1\nPort {self.port}\nUser {getpass.getuser()}\n"
         )
         (self.bin / "ssh").write_text(f'#!/bin/sh\nexec {shutil.which("ssh")} -F {folder}/ssh_config "$@"\n')
@@ -51,6 +54,7 @@ class SshServer:
         (folder / "sshd_config").write_text(
             f"ListenAddress 127.0.0.1:{self.port}\nHostKey {folder}/host\nPidFile none\nUsePAM no\n"
             f"AuthorizedKeysFile {self.authorized_keys}\nStrictModes no\nAuthenticationMethods publickey\n"
+            "PubkeyAcceptedKeyTypes ssh-ed25519,ssh-rsa\n"  # before OpenSSH 7.2, RSA signs only with SHA-1
             f"DisableForwarding yes\nPermitUserRC no\nSetEnv HOME={folder}\n"
             f'ForceCommand echo Welcome; exec /usr/bin/env -i {variables} /bin/sh -c "$SSH_ORIGINAL_COMMAND"\n'
         )

@@ -32,20 +32,40 @@ class Request(enum.IntEnum):
 
 
 def build_sdk(home, release):
-    """Laid out and linked as that release is."""
-    libraries = home / (f"tools/host.{platform.machine()}/lib" if release == "2016.11" else "tools/host/lib")
-    for folder in (libraries, home / "bsps/current"):
-        folder.mkdir(parents=True)
+    """Laid out and linked as that release is. No library says where the others lie: only setup.sh does."""
+    for name in ("host", "e-gnu"):
+        (home / f"tools/{name}.{platform.machine()}/lib").mkdir(parents=True)
+        (home / "tools" / name).symlink_to(f"{name}.{platform.machine()}")
+    (home / "bsps/parallella").mkdir(parents=True)
+    (home / "bsps/current").symlink_to("parallella")
     (home / "bsps/current/platform.hdf").touch()
-    compiler = ["cc", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", f"-DRELEASE={RELEASES[release]}"]
-    loader = [*compiler, SOURCES / "loader.c", "-o", libraries / "libe-loader.so"]
-    hal = [*compiler, SOURCES / "hal.c", "-o", libraries / "libe-hal.so"]
-    if release != "2015.1":  # libe-hal then names libe-loader, without saying where it is
-        loader += ["-Wl,-soname,libe-loader.so.0"]
-        hal += ["-Wl,--no-as-needed", f"-L{libraries}", "-le-loader"]
-        (libraries / "libe-loader.so.0").symlink_to("libe-loader.so")
-    for command in (loader, hal):
+    host, gnu = home / "tools/host/lib", home / "tools/e-gnu/lib"
+
+    def build(name, folder, *linking):
+        compiler = ["cc", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", f"-DRELEASE={RELEASES[release]}"]
+        library = folder / ("libesim.so" if name == "esim" else f"libe-{name}.so")
+        command = [*compiler, SOURCES / f"{name}.c", "-o", library, "-Wl,--no-as-needed", *linking]
         subprocess.run(command, check=True)
+
+    if release == "2015.1":
+        build("loader", host)
+        build("hal", home / "bsps/current")
+        (host / "libe-hal.so").symlink_to("../../../bsps/current/libe-hal.so")
+        searched = ["host"]
+    else:
+        esim = []
+        if release != "2016.3":  # built with --enable-esim
+            build("esim", gnu)
+            esim = [f"-L{gnu}", "-lesim"]
+        build("loader", host, "-Wl,-soname,libe-loader.so.0", *esim)
+        (host / "libe-loader.so.0").symlink_to("libe-loader.so")
+        build("hal", host, f"-L{host}", "-le-loader", *esim)
+        searched = ["e-gnu.$(uname -m)", "host.$(uname -m)"]
+    folders = "".join(f"$EPIPHANY_HOME/tools/{name}/lib:" for name in searched)
+    (home / "setup.sh").write_text(
+        f'export LD_LIBRARY_PATH="{folders}$LD_LIBRARY_PATH"\n'
+        'export EPIPHANY_HDF="$EPIPHANY_HOME/bsps/current/platform.hdf"\n'
+    )
 
 
 class StandIn:
@@ -71,7 +91,8 @@ class StandIn:
     def mend(self):
         """These are the faults that a test may set."""
         self.node_error = 0  # the errno from opening the device node
-        self.is_too_hot = False  # the driver refuses resets
+        self.is_too_hot = False  # the driver refuses resets, and answers an access with SIGBUS
+        self.reset_error = 0  # the errno from e_reset_system, while all else works
         self.dead_cores = set()  # writes to them are lost
         self.next_read = "works"  # or "sigbus", or "hangs"
         self.before_read = lambda chip: None
@@ -139,6 +160,8 @@ class StandIn:
             }:
                 self._chip.write(address, data)
                 self.is_stopped = False
+            case Request.READ | Request.WIPE if self.is_too_hot:
+                return errno.EFAULT, b""
             case Request.READ if self.next_read == "works":
                 self.before_read(self._chip)
                 self._run(CYCLES_PER_READ)
@@ -147,7 +170,9 @@ class StandIn:
                 fault, self.next_read = self.next_read, "works"
                 return (errno.EFAULT, b"") if fault == "sigbus" else None
             case Request.RESET if self.is_too_hot:
-                return errno.EBUSY, b""
+                return errno.EACCES, b""
+            case Request.RESET if self.reset_error:
+                return self.reset_error, b""
             case Request.RESET:
                 self._reset()
                 return 0, b""
@@ -155,10 +180,11 @@ class StandIn:
                 return self.node_error, b""
             case Request.WIPE:
                 self._chip.write(address, bytes(size))
+                return 0, b""
             case Request.COMPLAIN:
                 self.complaints.append(data.decode())
             case Request.FINALIZE:
-                if not self.is_stopped and not self.is_too_hot:
+                if not self.is_stopped and not (self.is_too_hot or self.reset_error):
                     self.complaints.append("e_finalize while the cores may be running")
                 return 0, b""
         return None

@@ -56,6 +56,12 @@ def test_every_release_of_the_sdk(board, capsys, monkeypatch):
     assert board.is_stopped
 
 
+@pytest.mark.parametrize("board", RELEASES, indirect=True)
+def test_every_release_loads_in_a_login_that_has_not_run_its_setup(sshd):
+    with epy.Device(sshd.url) as device:
+        assert works(device)
+
+
 @pytest.mark.parametrize("way", ["child", "ssh"])
 def test_part_of_the_device_tests(way, request):
     """.ci/run runs the rest."""

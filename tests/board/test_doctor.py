@@ -26,7 +26,8 @@ def test_the_report_ends_at_the_step_that_fails(board, capsys):
     assert before.startswith("ok      lock") and last.startswith("FAILED") and "no permission" in last
 
 
-def test_the_self_test_finds_a_bad_word_of_memory(board, capsys):
+def test_the_self_test_finds_a_bad_word_of_memory(board, capsys, monkeypatch):
+    monkeypatch.setattr("board.stand_in.CYCLES_WHILE_HOST_IS_QUIET", 0)  # or a slow host may miss the kernel
     board.before_read = lambda chip: chip.write(epysim.core_address(11, CORE_BYTES // 2 + 4096), bytes(4))
     assert main(["doctor", "--device", "board"]) == 1
     assert "FAILED  core memory: wrong answers from core 11\n" in capsys.readouterr().out

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import select
 import signal
 import subprocess
@@ -11,12 +12,14 @@ from pathlib import Path
 import epysim
 import pytest
 from board.kernels import forever, is_running, scaled, works
+from board.ssh_server import new_key
 from board.stand_in import RELEASES
 from board.waiting import until
 
 import epy
 from epy.backends import agent, link
 from epy.backends.board import Board
+from epy.firmware import shipped
 from epy.machine.protocol import CLOCK_HZ, DRAM
 
 TESTS = Path(__file__).parent.parent
@@ -42,7 +45,7 @@ def impatient(monkeypatch):
 def test_no_sdk(monkeypatch, tmp_path):
     monkeypatch.delenv("EPIPHANY_HOME", raising=False)
     monkeypatch.setattr(link, "SDK_FOLDERS", [str(tmp_path)])
-    assert f"no Epiphany SDK: there is no libe-hal.so under {tmp_path}" in refusal()
+    assert f"no Epiphany SDK: there is no setup.sh in {tmp_path}" in refusal()
 
 
 def test_a_script_fails_and_does_not_fall_back_to_the_simulator(tmp_path):
@@ -62,13 +65,26 @@ def test_no_platform_file(board, monkeypatch, tmp_path):
     assert "gone.hdf is missing" in refusal()
 
 
-def test_a_damaged_library(monkeypatch, tmp_path):
+@pytest.mark.parametrize(
+    "script, message",
+    [("LD_LIBRARY_PATH=$EPIPHANY_HOME/bsps/current", "file too short"), ("if", "cannot run the SDK's")],
+)
+def test_a_damaged_sdk(monkeypatch, tmp_path, script, message):
     (tmp_path / "bsps/current").mkdir(parents=True)
     for file in ("libe-hal.so", "platform.hdf"):
         (tmp_path / "bsps/current" / file).touch()
+    (tmp_path / "setup.sh").write_text(script)
     monkeypatch.setenv("EPIPHANY_HOME", str(tmp_path))
     monkeypatch.delenv("EPIPHANY_HDF", raising=False)
-    assert "cannot load e-hal" in refusal()
+    assert message in refusal()
+
+
+def test_no_library_comes_from_the_current_folder(board, monkeypatch, tmp_path):
+    (tmp_path / "libc.so.6").touch()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
+    with epy.Device("board") as device:
+        assert works(device)
 
 
 @pytest.mark.parametrize("board", RELEASES, indirect=True)
@@ -78,9 +94,40 @@ def test_no_device_node_or_no_permission(board, code, advice):
     assert advice in refusal()
 
 
-def test_a_chip_that_is_too_hot_to_reset(board):
+@pytest.mark.parametrize("board", ["2016.3", "2016.11", "2019.1"], indirect=True)
+def test_a_hot_chip_is_not_taken_for_a_lack_of_permission(board):
     board.is_too_hot = True
-    assert "e_reset_system failed. Check that the chip is not too hot" in refusal()
+    message = refusal()
+    assert "the chip is too hot: check the fan" in message and "permission" not in message
+
+
+def test_a_chip_that_gets_hot_works_again_once_it_has_cooled(board):
+    with epy.Device("board") as device:
+        board.is_too_hot = True
+        for _ in range(2):
+            with pytest.raises(epy.DeviceError, match="too hot"):
+                works(device)
+        board.is_too_hot = False
+        until(lambda: not board.is_in_use)
+        assert works(device)
+
+
+@pytest.mark.parametrize("board", RELEASES, indirect=True)
+def test_nothing_is_loaded_after_a_reset_that_failed(board):
+    board.reset_error = errno.EINVAL
+    assert "e_reset_system failed. Use the SDK that came with" in refusal()
+    assert board.is_stopped
+
+
+def test_nor_after_a_later_one(board):
+    backend = Board("board")
+    backend.reset(shipped().image)
+    backend.start()
+    board.reset_error = errno.EIO
+    backend.reset(shipped().image)
+    with pytest.raises(epy.DeviceError, match="e_reset_system failed"):
+        backend.start()
+    board.on_chip(lambda _: board._reset())
 
 
 def test_a_second_user_is_refused_until_the_first_has_closed(board, sshd):
@@ -195,6 +242,18 @@ def test_an_idle_host_keeps_the_chip_but_a_silent_one_loses_it(board, sshd, monk
 def test_a_refused_login(sshd):
     sshd.authorized_keys.write_text("")
     assert "the login was refused" in refusal(sshd.url)
+
+
+def test_an_rsa_key_is_refused_with_advice_that_helps(sshd):
+    def install_key(kind):
+        sshd.key.unlink()
+        sshd.authorized_keys.write_text(new_key(sshd.key, kind))
+
+    install_key("rsa")
+    advised = re.search(r"ssh-keygen -t (\w+)", refusal(sshd.url))[1]
+    install_key(advised)
+    with epy.Device(sshd.url) as device:
+        assert works(device)
 
 
 def test_ssh_may_ask_for_a_secret_only_at_a_terminal(board, sshd):

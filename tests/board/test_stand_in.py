@@ -34,7 +34,7 @@ hal.e_close(cores), hal.e_free(dram), hal.e_finalize()
     ],
 )
 def test_complaints(board, misuse, complaint):
-    libraries = next(board.home.glob("tools/*/lib"))
+    libraries = ":".join(map(str, board.home.glob("tools/*/lib")))
     command = [
         sys.executable,
         "-I",
@@ -43,6 +43,13 @@ def test_complaints(board, misuse, complaint):
         PROGRAM.format(misuse),
         board.home / "bsps/current/platform.hdf",
     ]
-    subprocess.run(command, env=os.environ | {"LD_LIBRARY_PATH": str(libraries)}, check=True)
+    subprocess.run(command, env=os.environ | {"LD_LIBRARY_PATH": libraries}, check=True)
     assert complaint in board.complaints.pop()
     board.is_stopped = True
+
+
+@pytest.mark.parametrize("board", ["2016.11", "2019.1"], indirect=True)
+def test_later_releases_need_a_library_of_the_cross_compilers(board):
+    command = [sys.executable, "-c", "import ctypes; ctypes.CDLL('libe-hal.so')"]
+    environment = os.environ | {"LD_LIBRARY_PATH": str(board.home / "tools/host/lib")}
+    assert b"libesim.so: cannot open" in subprocess.run(command, env=environment, capture_output=True).stderr

@@ -85,7 +85,7 @@ int e_init(char *hdf)
     fflush(stdout);
 #if RELEASE <= 201603
     if (open_node("e_init")) return E_ERR;
-    tell('Z', DRAM + SHM_OFFSET, NULL, SHM_BYTES);
+    if (ask('Z', DRAM + SHM_OFFSET, SHM_BYTES)) raise(SIGBUS);
 #endif
     return E_OK;
 }
