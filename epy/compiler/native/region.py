@@ -7,6 +7,7 @@ from epy.compiler.native.analysis.graph import Graph, Unsupported
 from epy.compiler.native.codegen import operands, scheduling, spilling
 from epy.compiler.native.codegen.assembly import AsmLabel, Line
 from epy.compiler.native.codegen.emission import Emission
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.ssa import MachineBlock
 from epy.compiler.native.opt import double_words, fastmath, simplify
 from epy.compiler.native.reasons import explain
@@ -54,7 +55,7 @@ def compile_region(graph: Graph, layout: Addresses, options: Options, for_size: 
     emission = Emission(blocks, registers, layout)
     code = emission.region(entry.position, entry.instruction.opcode.handler, walk.slots.cleared)
 
-    allocates = any(value.op == "block" for block in blocks for value in block.values)
+    allocates = any(value.op is ops.ALLOCATE for block in blocks for value in block.values)
     return Region(
         entry=entry.position,
         code=code,
@@ -74,6 +75,8 @@ def _translate(graph: Graph, layout: Addresses, unrolls: bool, keeps_tuples: boo
 
 
 def _check_routines(blocks: list[MachineBlock], layout: Addresses) -> None:
-    for routine in {value.detail[0] for block in blocks for value in block.values if value.op == "call"}:
+    for routine in {
+        value.detail.routine for block in blocks for value in block.values if value.op is ops.CALL
+    }:
         if routine not in layout.routines:
             raise Unsupported(f"need of the routine {routine}, which its bytecode does not bring")

@@ -2,7 +2,6 @@
 
 from epy.compiler.bytecode.program import Addresses
 from epy.compiler.native.codegen.assembly import AsmLabel, Line, Register
-from epy.compiler.native.codegen.operands import IMMEDIATES
 from epy.compiler.native.codegen.writer import (
     FLOAT_MODE,
     HANDLER_MASK,
@@ -15,9 +14,9 @@ from epy.compiler.native.codegen.writer import (
     Writer,
     same,
 )
+from epy.compiler.native.mir import ops
+from epy.compiler.native.mir.ops import IMMEDIATES
 from epy.compiler.native.mir.ssa import (
-    FLOAT_OPS,
-    GUARDS,
     Condition,
     Linear,
     MachineBlock,
@@ -30,19 +29,10 @@ from epy.machine.protocol import HEAP
 from epy.machine.values import BLOCK, as_int32, float_bits
 
 _SUFFIXES = {1: "b", 2: "h", 4: "", 8: "d"}
+_MODES = {"float": FLOAT_MODE, "integer": INTEGER_MODE, None: None}
 _OFFSETS = {**BLOCK.offsets, "code": BLOCK.size}
 _FEWEST_IN_HARDWARE_LOOP = 8
 _SURELY_AN_INT = float_bits(2.0**31 * (1 - 2.0**-16)) >> 15  # the upper bits of a product's estimate
-
-
-def _mode_for(value: Value) -> Register | None:
-    return (
-        INTEGER_MODE
-        if value.op == "mul"
-        else FLOAT_MODE
-        if value.op in FLOAT_OPS or value.op == "call"
-        else None
-    )
 
 
 class Emission:
@@ -54,7 +44,7 @@ class Emission:
         self._labels = {block: AsmLabel() for block in blocks}
         self._exits: dict[SideExit, AsmLabel] = {}
         self._modes: dict[MachineBlock, Register | None] = {}  # at their ends
-        self._multiplies = any(value.op == "mul" for block in blocks for value in block.values)
+        self._multiplies = any(value.op.fpu_mode == "integer" for block in blocks for value in block.values)
         self._to_bytecode, self._to_entry = AsmLabel(), AsmLabel()
         self._entry = 0
         self._switching: set[MachineBlock] = set()  # they may hold nothing but a change of the FPU's mode
@@ -121,7 +111,9 @@ class Emission:
         if not latches or not self._multiplies:
             return None
         inside = (block for block in self._blocks if header.index <= block.index <= max(latches))
-        return next((mode for block in inside for value in block.values if (mode := _mode_for(value))), None)
+        return next(
+            (mode for block in inside for value in block.values if (mode := _MODES[value.op.fpu_mode])), None
+        )
 
     def _mode_at(self, block: MachineBlock) -> Register | None:
         if not block.predecessors or not self._multiplies:
@@ -188,13 +180,13 @@ class Emission:
         entry = block.predecessors[0].end if block.predecessors else None
         if (
             not entry
-            or entry.op != "jump"
+            or entry.op is not ops.JUMP
             or not entry.args
             or entry.args[0] in (1, 2)
             or len(block.successors) != 2
         ):
             return False
-        is_plain = not any(value.op in GUARDS or value.op == "call" for value in block.values)
+        is_plain = not any(value.op.is_guard or value.op is ops.CALL for value in block.values)
         return is_plain and self._target(block.successors[0]) is block
 
     def _pad(self, start: int, fewest: int) -> None:
@@ -213,22 +205,22 @@ class Emission:
     def _value(self, value: Value) -> None:
         hot, op = self._hot, value.op
         hot.origin = value.origin
-        hot.set_mode(_mode_for(value))
+        hot.set_mode(_MODES[value.op.fpu_mode])
         args, result = [self._source(arg) for arg in value.args], self._registers.get(value, SCRATCH)
-        if op in GUARDS:
+        if op.is_guard:
             self._guard(value, args)
-        elif op == "upper":
+        elif op is ops.UPPER:
             return
-        elif op == "slot":
+        elif op is ops.LOAD_SLOT:
             hot("ldr", result, SLOTS, value.detail, False)
-        elif op == "spill":
+        elif op is ops.SPILL:
             hot("str", args[0], SLOTS, value.detail, False)
-        elif op == "constant":
+        elif op is ops.CONSTANT:
             hot.move(result, value.detail)
-        elif op in ("load", "store"):
-            name = f"{'ldr' if op == 'load' else 'str'}{_SUFFIXES[value.detail.width]}"
-            hot(name, result if op == "load" else args[2], *args[:2], value.detail.post_increments)
-        elif op == "select":
+        elif op.accesses_memory:
+            name = f"{'ldr' if op is ops.LOAD else 'str'}{_SUFFIXES[value.detail.width]}"
+            hot(name, result if op is ops.LOAD else args[2], *args[:2], value.detail.post_increments)
+        elif op is ops.SELECT:
             condition, (a, b, then, otherwise) = value.detail, args
             hot.compare(condition, Register(a), b)
             if result == then and isinstance(otherwise, Register):
@@ -239,19 +231,19 @@ class Emission:
             else:
                 hot.move(result, otherwise)
             hot(f"mov{condition.name.lower()}", result, then)
-        elif op in ("fmadd", "fmsub"):
+        elif op in (ops.FMADD, ops.FMSUB):
             total = SPARE if result in args[1:] and result != args[0] else result
             hot.move(total, args[0])
-            hot(op, total, *args[1:])
+            hot(op.name, total, *args[1:])
             hot.move(result, total)
-        elif op == "call":
+        elif op is ops.CALL:
             hot.parallel_move([(Register(place), arg) for place, arg in enumerate(args)])
             # So that a profile knows whose time it is.
             hot.move(PC, self._layout.instructions[value.origin + 1])
-            hot("bl", value.detail[0])
-            hot.move(result, Register(value.detail[1]))
+            hot("bl", value.detail.routine)
+            hot.move(result, Register(value.detail.result))
         else:
-            hot("imul" if op == "mul" else op, result, *args)
+            hot(op.name, result, *args)
 
     def _guard(self, guard: Value, args: list[Source]) -> None:
         hot = self._hot
@@ -260,11 +252,11 @@ class Emission:
             self._cold.origin = guard.origin
             self._cold.place(self._exits.setdefault(guard.exit, AsmLabel()))
             self._side_exit(self._cold, guard.exit)
-        if guard.op == "block":
+        if guard.op is ops.ALLOCATE:
             return self._allocate(guard, args, self._exits[guard.exit])
-        if guard.op == "guard_product":
+        if guard.op is ops.GUARD_PRODUCT:
             return self._guard_product(args, self._exits[guard.exit])
-        condition = Condition.EQ if guard.op == "poll" else guard.detail
+        condition = Condition.EQ if guard.op is ops.POLL else guard.detail
         a, b = args or (HANDLER_MASK, 0)
         hot.compare(condition, Register(a), b)
         hot.branch(condition, self._exits[guard.exit])
@@ -312,7 +304,7 @@ class Emission:
     # Exits
 
     def _term(self, out: Writer, value: Value, spare: Register) -> Register:
-        if value.op != "spilled":
+        if value.op is not ops.SPILLED:
             return self._registers[value]
         out("ldr", spare, SLOTS, value.detail, False)
         return spare

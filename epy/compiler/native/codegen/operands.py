@@ -1,24 +1,20 @@
 """Fits operands to what the chip's instructions can take."""
 
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.ssa import INCREMENT, MachineBlock, Operand, Value, fits_displacement
 from epy.compiler.native.mir.uses import count_uses, replace
 
-IMMEDIATES = range(-1024, 1024)
-_SECOND_MAY_BE = {
-    **dict.fromkeys("add sub select guard branch".split(), IMMEDIATES),
-    **dict.fromkeys("lsl lsr asr".split(), range(32)),
-}
 PRODUCT_BIAS = 1 << 15
 
 
 def _is_immediate(value: Value, place: int, constant: int) -> bool:
-    if value.op in ("load", "store"):
+    if value.op.accesses_memory:
         return place == 1 and fits_displacement(constant, value.detail.width)
-    if value.op == "block":
+    if value.op is ops.ALLOCATE:
         return place > 0
-    if value.op == "select" and place == 3:
+    if value.op is ops.SELECT and place == 3:
         return 0 <= constant <= 0xFFFF
-    return value.op in ("call", "jump") or (place == 1 and constant in _SECOND_MAY_BE.get(value.op, ()))
+    return value.op in (ops.CALL, ops.JUMP) or (place == 1 and constant in value.op.immediates)
 
 
 def load_constants(blocks: list[MachineBlock], at_entry: bool) -> None:
@@ -27,15 +23,15 @@ def load_constants(blocks: list[MachineBlock], at_entry: bool) -> None:
     for block in blocks:
         values: list[Value] = []
         for value in block.without_phis():
-            if value.op == "guard_product":
+            if value.op is ops.GUARD_PRODUCT:
                 value.args.append(PRODUCT_BIAS)
             for place, arg in enumerate(value.args):
                 if isinstance(arg, Value) or _is_immediate(value, place, arg):
                     continue
                 if not (at_entry and block.depth):
-                    values.append(Value("constant", [], block, value.origin, arg))
+                    values.append(Value(ops.CONSTANT, [], block, value.origin, arg))
                 elif arg not in kept:
-                    kept[arg] = Value("constant", [], entry, value.origin, arg)
+                    kept[arg] = Value(ops.CONSTANT, [], entry, value.origin, arg)
                 value.args[place] = kept[arg] if at_entry and block.depth else values[-1]
             values.append(value)
         block.values = values[:-1]
@@ -47,7 +43,7 @@ def _carrier(step: Value, block: MachineBlock, uses: int) -> Value | None:
     base, stride = step.args
     users = [value for value in block.values if value is not step and base in value.inputs()]
     if len(users) + 1 != uses or not all(
-        value.op in ("load", "store") and value.args[0] is base and isinstance(value.args[1], int)
+        value.op.accesses_memory and value.args[0] is base and isinstance(value.args[1], int)
         for value in users
     ):
         return None

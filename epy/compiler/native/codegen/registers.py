@@ -1,15 +1,14 @@
 """Gives each value a register. A value's life is an int, with a bit for each moment at which it is needed."""
 
 from epy.compiler.native.analysis.graph import Unsupported
-from epy.compiler.native.mir.ssa import GUARDS, MachineBlock, Value
+from epy.compiler.native.mir import ops
+from epy.compiler.native.mir.ssa import MachineBlock, Value
 
 # The firmware is built to leave these alone, or to restore them.
 CALLEE_SAVED = (*range(8, 12), 15, *range(28, 32), *range(44, 64))
 CALLER_SAVED = (*range(8), 12, *range(16, 28))
 _PAIRS = (*range(0, 8, 2), *range(16, 32, 2))
 _POINTS = 3  # of an operation: it reads, a call loses registers, it writes
-_WITHOUT_RESULT = GUARDS - {"block"} | {"store", "spill"}
-_PREFERRED = {"select": (3, 2), "fmadd": (0,), "fmsub": (0,)}  # the arguments whose register spares a move
 
 
 class OutOfRegisters(Unsupported):
@@ -51,11 +50,11 @@ def _live_ranges(blocks: list[MachineBlock]) -> tuple[dict[Value, int], int]:
         until = dict.fromkeys(live_out[block], end)
         for place, value in reversed(list(enumerate(values, 1))):
             point = start + _POINTS * place
-            if value is not block.end and value.op not in _WITHOUT_RESULT:
-                born = point + 2 - _POINTS * (value.op == "upper")
+            if value.op.has_result:
+                born = point + 2 - _POINTS * (value.op is ops.UPPER)
                 ranges[value] = ranges.get(value, 0) | (1 << until.pop(value, point + 3)) - (1 << born)
-            calls |= (value.op == "call") << point + 1
-            writes_early = value.op == "block" or (value.op == "load" and value.detail.post_increments)
+            calls |= (value.op is ops.CALL) << point + 1
+            writes_early = value.op is ops.ALLOCATE or (value.op is ops.LOAD and value.detail.post_increments)
             for used in value.inputs():
                 until.setdefault(used, point + (3 if writes_early else 1))
         for phi in block.phis:
@@ -66,70 +65,69 @@ def _live_ranges(blocks: list[MachineBlock]) -> tuple[dict[Value, int], int]:
     return ranges, calls
 
 
-def _all(blocks: list[MachineBlock], *ops: str) -> list[Value]:
-    return [value for block in blocks for value in block.values if value.op in ops]
+def _coalesce(blocks: list[MachineBlock], ranges: dict[Value, int], paired: set[Value]) -> dict[Value, Value]:
+    """Merges values that would need a move between them, innermost loops first, unless they interfere.
 
-
-def allocate(blocks: list[MachineBlock]) -> dict[Value, int]:
-    ranges, calls = _live_ranges(blocks)
-    leaders: dict[Value, Value] = {}
-    uppers = {value.inputs()[0]: value for value in _all(blocks, "upper")}
-    paired = {*uppers, *uppers.values()}
-
-    uncoalesced = dict(ranges)
-
-    def found(register: int | None, live_range: int) -> int:
-        if register is None:
-            bases = {v.args[0] for v in _all(blocks, "load", "store") if v.detail.post_increments}
-            movable = (v for v in uncoalesced if v.op != "phi" and v not in paired and v not in bases)
-            raise OutOfRegisters(
-                {v: uncoalesced[v].bit_count() for v in movable if uncoalesced[v] & live_range}
-            )
-        return register
-
-    def leader(value: Value) -> Value:
-        while value in leaders:
-            value = leaders[value]
-        return value
-
+    Maps each merged value towards the leader of its set, whose entry in `ranges` grows to cover the whole set.
+    """
     affinities = [
-        (-source.depth, phi, arg)
+        (source.depth, phi, arg)
         for block in blocks
         for phi in block.phis
         for source, arg in zip(block.predecessors, phi.args, strict=True)
     ]
     affinities += [
-        (-block.depth, v, v.args[place])
-        for block in blocks
-        for v in block.values
-        for place in _PREFERRED.get(v.op, ())
+        (block.depth, v, v.args[place]) for block in blocks for v in block.values for place in v.op.tied
     ]
-    for _, value, arg in sorted(affinities, key=lambda affinity: affinity[0]):
-        if (
-            isinstance(arg, Value)
-            and arg not in paired
-            and not ranges[a := leader(value)] & ranges[b := leader(arg)]
-        ):
-            leaders[b] = a
-            ranges[a] |= ranges[b]
+    leaders: dict[Value, Value] = {}
+    for _, value, arg in sorted(affinities, key=lambda affinity: -affinity[0]):
+        if isinstance(arg, Value) and arg not in paired:
+            a, b = _leader(value, leaders), _leader(arg, leaders)
+            if not ranges[a] & ranges[b]:
+                leaders[b] = a
+                ranges[a] |= ranges[b]
+    return leaders
+
+
+def _leader(value: Value, leaders: dict[Value, Value]) -> Value:
+    while value in leaders:
+        value = leaders[value]
+    return value
+
+
+def allocate(blocks: list[MachineBlock]) -> dict[Value, int]:
+    values = [value for block in blocks for value in block.values]
+    uppers = {value.inputs()[0]: value for value in values if value.op is ops.UPPER}
+    paired = {*uppers, *uppers.values()}
+    uncoalesced, calls = _live_ranges(blocks)
+    ranges = dict(uncoalesced)
+    leaders = _coalesce(blocks, ranges, paired)
+
     busy = dict.fromkeys(CALLER_SAVED, calls) | dict.fromkeys(CALLEE_SAVED, 0)
     order, registers = list(busy), {}
     for low, high in uppers.items():
         even = next((r for r in _PAIRS if not (busy[r] & ranges[low] or busy[r + 1] & ranges[high])), None)
-        for value, own in ((low, found(even, 0)), (high, found(even, 0) + 1)):
+        if even is None:
+            raise OutOfRegisters({})
+        for value, own in ((low, even), (high, even + 1)):
             registers[value] = own
             busy[own] |= ranges[value]
+    # First those that live across a call, which only some registers suit, then by where their ranges start.
     for value in sorted(
         (value for value in ranges if value not in leaders and value not in paired),
         key=lambda value: (not ranges[value] & calls, ranges[value] & -ranges[value], value.rank),
     ):
         live_range = ranges[value]
-        register = found(
-            next((register for register in order if not busy[register] & live_range), None), live_range
-        )
+        register = next((register for register in order if not busy[register] & live_range), None)
+        if register is None:
+            bases = {v.args[0] for v in values if v.op.accesses_memory and v.detail.post_increments}
+            spillable = (v for v in uncoalesced if v.op is not ops.PHI and v not in paired and v not in bases)
+            raise OutOfRegisters(
+                {v: uncoalesced[v].bit_count() for v in spillable if uncoalesced[v] & live_range}
+            )
         busy[register] |= live_range
         registers[value] = register
         # The register that was written longest ago is least likely to have a result on its way.
         order.remove(register)
         order.append(register)
-    return {value: registers[leader(value)] for value in ranges}
+    return {value: registers[_leader(value, leaders)] for value in ranges}

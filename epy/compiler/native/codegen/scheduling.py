@@ -2,26 +2,22 @@
 
 import itertools
 
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.aliasing import may_alias
-from epy.compiler.native.mir.ssa import FLOAT_OPS, GUARDS, INCREMENT, LOGIC_OPS, MachineBlock, Value
-
-_ON_FPU = FLOAT_OPS | {"mul"}
-# Cycles from an instruction to one that uses its result. The FPU waits one more for the others' results.
-_FPU_LATENCY, _LOAD_LATENCY = 5, 2
-_LENGTHS = {"upper": 0, "block": 14, "select": 2, "guard": 2, "poll": 2, "guard_product": 5}
-_COMPARING = ("select", "guard", "branch")
+from epy.compiler.native.mir.ssa import INCREMENT, MachineBlock, Value
 
 _Dependences = dict[Value, dict[Value, int]]  # what each must follow, and by how many cycles
 
 
 def _latency(producer: Value, consumer: Value) -> int:
-    if consumer.op == "upper":
+    """The FPU waits a cycle more for other units' results, and a store a cycle less for a word from the FPU."""
+    if consumer.op is ops.UPPER:
         return 0
-    if producer.op in _ON_FPU:
-        return _FPU_LATENCY - (consumer.op == "store" and consumer.args[0] is not producer)
-    return (_LOAD_LATENCY if producer.op in ("load", "upper") else _LENGTHS.get(producer.op, 1)) + (
-        consumer.op in _ON_FPU
-    )
+    latency = producer.op.latency
+    if producer.op.on_fpu:
+        is_stored = consumer.op is ops.STORE and consumer.args[0] is not producer
+        return latency - 1 if is_stored else latency
+    return latency + 1 if consumer.op.on_fpu else latency
 
 
 def _dependences(
@@ -32,11 +28,11 @@ def _dependences(
     guard, stores, loads = None, list[Value](), list[Value]()
     for value in values:
         before = []
-        if value.op in GUARDS:
+        if value.op.is_guard:
             before = [guard, *stores]
-        elif value.op == "store":
+        elif value.op is ops.STORE:
             before = [guard, *(other for other in [*stores, *loads] if may_alias(other, value, own_arrays))]
-        elif value.op == "load":
+        elif value.op is ops.LOAD:
             before = [store for store in stores if may_alias(store, value, own_arrays)]
             before.append(None if value.detail.is_safe else guard)
         # A new value that comes after the last use of the old one can have its register.
@@ -51,9 +47,9 @@ def _dependences(
         dependences[value] = own
         for used in inputs:
             readers.setdefault(used, []).append(value)
-        guard = value if value.op in GUARDS else guard
-        if value.op in ("load", "store"):
-            (stores if value.op == "store" else loads).append(value)
+        guard = value if value.op.is_guard else guard
+        if value.op.accesses_memory:
+            (stores if value.op is ops.STORE else loads).append(value)
     return dependences
 
 
@@ -70,11 +66,11 @@ def _ordered(values: list[Value], dependences: _Dependences) -> list[Value]:
     now = 0
     while ready:
         now, _, _, value = min(
-            (max(earliest[v], free[v.op in _ON_FPU], now), -heights[v], places[v], v) for v in ready
+            (max(earliest[v], free[v.op.on_fpu], now), -heights[v], places[v], v) for v in ready
         )
         ready.remove(value)
-        ordered.insert(ordered.index(value.inputs()[0]) + 1 if value.op == "upper" else len(ordered), value)
-        free[value.op in _ON_FPU] = now + _LENGTHS.get(value.op, 1)
+        ordered.insert(ordered.index(value.inputs()[0]) + 1 if value.op is ops.UPPER else len(ordered), value)
+        free[value.op.on_fpu] = now + value.op.cycles
         for dependent, cycles in dependents[value]:
             earliest[dependent] = max(earliest[dependent], now + cycles)
             unmet[dependent] -= 1
@@ -86,9 +82,9 @@ def _ordered(values: list[Value], dependences: _Dependences) -> list[Value]:
 def _keep_flags(block: MachineBlock) -> None:
     """A comparison with 0 is free just after the operation that makes its operand."""
     values = block.without_phis()
-    for test in [value for value in values if value.op in _COMPARING and value.args[1] == 0]:
+    for test in [value for value in values if value.op.compares and value.args[1] == 0]:
         made = test.args[0]
-        if isinstance(made, Value) and made.op in LOGIC_OPS and made in values:
+        if isinstance(made, Value) and made.op.is_logic and made in values:
             start, end = values.index(made), values.index(test)
             if not any(made in value.inputs() for value in values[start:end]):
                 values.insert(end - 1, values.pop(start))
@@ -101,13 +97,15 @@ def schedule(blocks: list[MachineBlock], own_arrays: frozenset[object]) -> None:
     }
     for block in blocks:
         if block.depth:
-            runs = [list(run) for _, run in itertools.groupby(block.values, lambda value: value.op == "call")]
+            runs = [
+                list(run) for _, run in itertools.groupby(block.values, lambda value: value.op is ops.CALL)
+            ]
             block.values = [
                 value
                 for run in runs
                 for value in (
                     run
-                    if run[0].op == "call" or len(run) < 3
+                    if run[0].op is ops.CALL or len(run) < 3
                     else _ordered(run, _dependences(run, replaced, own_arrays))
                 )
             ]

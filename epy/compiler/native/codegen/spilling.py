@@ -3,6 +3,7 @@
 from collections import Counter
 
 from epy.compiler.native.codegen.registers import OutOfRegisters, allocate
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.ssa import Linear, MachineBlock, Operand, Value
 
 MOST_SPILLED = 64
@@ -13,7 +14,7 @@ _ITERATIONS = 8  # that a loop is taken to make
 def _reloaded(arg: Operand, places: dict[Value, int], values: list[Value]) -> Operand:
     if not isinstance(arg, Value) or arg not in places:
         return arg
-    op, detail = ("constant", arg.detail) if arg.op == "constant" else ("slot", places[arg])
+    op, detail = (ops.CONSTANT, arg.detail) if arg.op is ops.CONSTANT else (ops.LOAD_SLOT, places[arg])
     values.append(Value(op, [], arg.block, arg.origin, detail))
     return values[-1]
 
@@ -28,7 +29,7 @@ def _spill(blocks: list[MachineBlock], places: dict[Value, int]) -> None:
             if value is not block.end:
                 values.append(value)
             if value in places:
-                values.append(Value("spill", [value], block, value.origin, places[value]))
+                values.append(Value(ops.SPILL, [value], block, value.origin, places[value]))
         for successor in block.successors:
             for phi in successor.phis:
                 place = successor.predecessors.index(block)
@@ -38,7 +39,10 @@ def _spill(blocks: list[MachineBlock], places: dict[Value, int]) -> None:
 
 def _in_memory(word: Linear, places: dict[Value, int]) -> Linear:
     terms = [
-        (Value("spilled", [], value.block, value.origin, places[value]) if value in places else value, factor)
+        (
+            Value(ops.SPILLED, [], value.block, value.origin, places[value]) if value in places else value,
+            factor,
+        )
         for value, factor in word.terms
     ]
     return Linear(tuple(terms), word.constant)

@@ -3,12 +3,15 @@
 from typing import Any
 
 from epy.compiler.native.codegen.assembly import AsmLabel, Line, Register
-from epy.compiler.native.mir.ssa import LOGIC_OPS, Condition
+from epy.compiler.native.mir import ops
+from epy.compiler.native.mir.ssa import Condition
 
 # As device_runtime/resident/vm.h has them.
 FLOAT_MODE, INTEGER_MODE, PC, HANDLER_MASK = map(Register, range(32, 36))
 SLOTS, SCRATCH, SPARE = map(Register, range(41, 44))
 
+_LOGIC = {op.name for op in ops.ALL if op.is_logic}
+# The conditions that can be read from the flags that an instruction leaves, in place of comparing its result with 0.
 _OF_ANY_RESULT = (Condition.EQ, Condition.NE)
 _OF_LOGIC = (*_OF_ANY_RESULT, Condition.LT, Condition.GTE, Condition.GT, Condition.LTE)
 
@@ -30,7 +33,7 @@ class Writer:
     def __call__(self, op: str, *operands: Any) -> None:
         line = Line(op, operands, self.origin)
         self.items.append(line)
-        if op in LOGIC_OPS or op in ("add", "sub"):
+        if op in _LOGIC or op in ("add", "sub"):
             self._flags_from, self._changed = line, set()
         elif op == "bl":
             self._flags_from = None
@@ -79,7 +82,7 @@ class Writer:
             if (
                 result == a
                 and same(b, 0)
-                and condition in (_OF_LOGIC if line.op in LOGIC_OPS else _OF_ANY_RESULT)
+                and condition in (_OF_LOGIC if line.op in _LOGIC else _OF_ANY_RESULT)
             ):
                 return
             is_same = line.op == "sub" and result == SCRATCH and first == a and same(second, b)

@@ -1,6 +1,7 @@
 """Alias analysis. `own` and `own_arrays` are the origins of the arrays that share memory with no others."""
 
 from epy.compiler.descriptions import Array
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.ssa import Value
 from epy.compiler.types import Atom, Site, Type
 
@@ -19,7 +20,7 @@ def may_overlap(a: Type, b: Type, own: frozenset[object]) -> bool:
 
 def may_alias(earlier: Value, later: Value, own_arrays: frozenset[object]) -> bool:
     a, b, (base, offset), (other, own) = earlier.detail, later.detail, earlier.args[:2], later.args[:2]
-    if a.container is None or b.container is None or (earlier.op == "store" and base in b.apart_from):
+    if a.container is None or b.container is None or (earlier.op is ops.STORE and base in b.apart_from):
         return False
     if base is other and isinstance(offset, int) and isinstance(own, int):
         return bool(offset < own + b.width and own < offset + a.width)

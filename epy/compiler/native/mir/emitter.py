@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.facts import Facts
+from epy.compiler.native.mir.ops import WORD, MachineOp
 from epy.compiler.native.mir.ssa import (
     INCREMENT,
+    Callee,
     Condition,
     Linear,
     MachineBlock,
@@ -21,16 +23,6 @@ from epy.compiler.native.mir.ssa import (
 from epy.compiler.types import Type
 from epy.machine.values import INT_MAX, INT_MIN, as_int32
 
-WORD = 0xFFFFFFFF
-_FOLDED: dict[str, Callable[[int, int], int]] = {
-    "and": operator.and_,
-    "orr": operator.or_,
-    "eor": operator.xor,
-    "lsl": operator.lshift,
-    "asr": operator.rshift,
-    "lsr": lambda word, count: (word & WORD) >> count,
-    "mul": operator.mul,
-}
 _UNSIGNED = {
     Condition.GTU: Condition.GT,
     Condition.GTEU: Condition.GTE,
@@ -130,7 +122,7 @@ class Emitter:
     # Operations
 
     def append(
-        self, op: str, args: list[Operand], detail: Any = None, block: MachineBlock | None = None
+        self, op: MachineOp, args: list[Operand], detail: Any = None, block: MachineBlock | None = None
     ) -> Value:
         """For what must happen just here."""
         block = block or self.block
@@ -139,7 +131,7 @@ class Emitter:
         return value
 
     def pure(
-        self, op: str, args: list[Operand], detail: Any = None, level: int = 0, key: Any = None
+        self, op: MachineOp, args: list[Operand], detail: Any = None, level: int = 0, key: Any = None
     ) -> Value:
         """For what depends only on its arguments, and may happen anywhere from `level` inwards."""
         for arg in args:
@@ -165,46 +157,46 @@ class Emitter:
             if constant and (factor < 0 if position == 0 else inner):
                 result, constant = self._sum(result, as_int32(constant)), 0
             scaled = self._scaled(value, abs(factor) & WORD)
-            result = self._sum(result, scaled) if factor > 0 else self.pure("sub", [result, scaled])
+            result = self._sum(result, scaled) if factor > 0 else self.pure(ops.SUB, [result, scaled])
         return self._sum(result, as_int32(constant))
 
     def _sum(self, a: Operand, b: Operand) -> Operand:
         if a == 0 or b == 0:
             return a or b
-        return self.pure("add", [b, a] if isinstance(a, int) else [a, b])
+        return self.pure(ops.ADD, [b, a] if isinstance(a, int) else [a, b])
 
     def _scaled(self, value: Value, factor: int) -> Operand:
         if factor <= 1:
             return value if factor else 0
         lowest = factor & -factor
         if factor == lowest:
-            return self.pure("lsl", [value, factor.bit_length() - 1])
-        for op, rest in (("add", factor - lowest), ("sub", factor + lowest)):
+            return self.pure(ops.LSL, [value, factor.bit_length() - 1])
+        for op, rest in ((ops.ADD, factor - lowest), (ops.SUB, factor + lowest)):
             if rest.bit_count() == 1 and rest <= WORD:
                 return self.pure(op, [self._scaled(value, rest), self._scaled(value, lowest)])
-        return self.pure("mul", [value, as_int32(factor)])
+        return self.pure(ops.MUL, [value, as_int32(factor)])
 
     def word(self, total: Linear) -> Linear:
         """The sum's low 32 bits, as an int of their own."""
         result = self.operand(total)
         return result.linear if isinstance(result, Value) else number(result)
 
-    def compute(self, op: str, *inputs: Linear) -> Linear:
+    def compute(self, op: MachineOp, *inputs: Linear) -> Linear:
         args = [self.operand(total) for total in inputs]
-        if op in _FOLDED and isinstance(args[0], int) and isinstance(args[1], int):
-            return number(as_int32(_FOLDED[op](args[0], args[1])))
-        if op in ("orr", "eor", "lsl", "lsr", "asr") and args[1] == 0:
+        if op.fold and isinstance(args[0], int) and isinstance(args[1], int):
+            return number(as_int32(op.fold(args[0], args[1])))
+        if op.zero_is_identity and args[1] == 0:
             return self.word(inputs[0])
         return self.pure(op, args).linear
 
     def call(self, routine: str, *inputs: Linear, result: int = 0) -> Linear:
         args = [self.operand(total) for total in inputs]
-        return self.pure("call", args, (routine, result), self.hoist_limit).linear
+        return self.pure(ops.CALL, args, Callee(routine, result), self.hoist_limit).linear
 
     def pinned(self, word: Linear, level: int) -> Linear:
         """A copy that stays at that level, and so keeps there whatever is loaded through it."""
         return (
-            self.pure("add", [self.operand(word), 0], level=level).linear
+            self.pure(ops.ADD, [self.operand(word), 0], level=level).linear
             if level > self.level_of(word)
             else word
         )
@@ -214,7 +206,7 @@ class Emitter:
         if outcome is not None:
             return then if outcome else otherwise
         condition, args = self.compared(test)
-        return self.pure("select", [*args, self.operand(then), self.operand(otherwise)], condition).linear
+        return self.pure(ops.SELECT, [*args, self.operand(then), self.operand(otherwise)], condition).linear
 
     def compared(self, test: Test) -> tuple[Condition, list[Operand]]:
         left, right = self.operand(test.left), self.operand(test.right)
@@ -230,7 +222,7 @@ class Emitter:
         if key not in level.induction_variables:
             self.block = level.entry
             first = start()
-            phi = Value("phi", [self.operand(first)], level.header, self.origin)
+            phi = Value(ops.PHI, [self.operand(first)], level.header, self.origin)
             self.block = here
             level.header.phis.append(phi)
             level.induction_variables[key] = phi, first, stride
@@ -240,7 +232,7 @@ class Emitter:
         if not stride.terms:
             stride, iterations = stride.times(iterations), 1
         for _ in range(iterations):
-            induction_variable = self.pure("add", [induction_variable, self.operand(stride)], INCREMENT)
+            induction_variable = self.pure(ops.ADD, [induction_variable, self.operand(stride)], INCREMENT)
         return induction_variable
 
     def at_start(self, total: Linear) -> Linear:

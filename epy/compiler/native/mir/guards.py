@@ -5,7 +5,9 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Emitter, Test
+from epy.compiler.native.mir.ops import MachineOp
 from epy.compiler.native.mir.ssa import ZERO, Condition, Linear, Operand, Value, number
 from epy.machine.values import INT_MAX, INT_MIN, as_int32
 
@@ -15,7 +17,7 @@ _SMALL = 1 << 24  # an index is a sum of such numbers, or else it is left to byt
 class MirBuilder(Emitter):
     """Each guard returns the level from which its condition holds."""
 
-    def guard(self, op: str, args: list[Operand], detail: Any, level: int) -> int:
+    def guard(self, op: MachineOp, args: list[Operand], detail: Any, level: int) -> int:
         block = self.block_at(level)
         same = self._emitted.setdefault((op, detail, *args), [])
         for value in same:
@@ -35,7 +37,7 @@ class MirBuilder(Emitter):
             return self.depth if test.left.terms or test.right.terms else 0
         level = self.hoisted(test.left, test.right) if level is None else level
         condition, args = self.compared(test)
-        return self.guard("guard", args, condition, level)
+        return self.guard(ops.GUARD, args, condition, level)
 
     def can_hoist(self, total: Linear) -> bool:
         if self.hoist_limit == self.depth:
@@ -140,8 +142,8 @@ class MirBuilder(Emitter):
                 wrapped = Test(Condition.LT if (low >= 0) == (direction > 0) else Condition.GT, result, start)
                 break
         else:
-            signs = self.compute("eor", result, a), self.compute("eor", result if sign > 0 else a, b)
-            wrapped = Test(Condition.LT, self.compute("and", *signs), ZERO)
+            signs = self.compute(ops.EOR, result, a), self.compute(ops.EOR, result if sign > 0 else a, b)
+            wrapped = Test(Condition.LT, self.compute(ops.AND, *signs), ZERO)
         self.deoptimise_if(wrapped, level)
         self.facts.assume(total.offset(-INT_MIN), block)
         self.facts.assume(number(INT_MAX).minus(total), block)

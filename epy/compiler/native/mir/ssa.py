@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from epy.compiler.native.mir import ops
+from epy.compiler.native.mir.ops import MachineOp
 from epy.compiler.types import Type
 from epy.machine.values import BLOCK, INT_MAX, INT_MIN
 
-FLOAT_OPS = frozenset("fadd fsub fmul fmadd fmsub float fix".split())
-LOGIC_OPS = frozenset("and orr eor lsl lsr asr".split())
-GUARDS = frozenset(["guard", "guard_product", "poll", "block"])
-INCREMENT = "moves on"  # the detail of an add whose first argument is not needed again
+INCREMENT = "increment"  # the detail of an add whose first argument is not needed again
 ALIGNED = "aligned"  # the detail of a phi that always points at a double word
 _LONGEST_DISPLACEMENT = 2047  # in items
 
@@ -42,31 +41,12 @@ class Condition(IntEnum):
 
 
 class Value:
-    """An operation and its result. An argument is another value or a constant.
-
-    Besides the chip's arithmetic there are these, where `?` is the Condition in `detail`:
-
-        slot                  the word at the offset `detail` among the slots
-        spill                 stores a there
-        spilled               that word, as a term of an exit, which loads it only when it is taken
-        constant              the number `detail`
-        load, store           at the address a + b, or at a, which then moves on by b; c is what is stored
-        upper                 the second word of the double word that a, just before it, loads
-        select                c if a ? b, else d
-        guard                 take the `exit` if a ? b
-        guard_product         take it if a * b may not fit an int
-        block                 a new one, with the fields in `detail`; take it if that would lie at a or above
-        poll                  take it if the host has stopped the launch
-        call                  of the routine detail[0], whose result is in the register detail[1]
-        phi                   one argument for each of the block's predecessors
-        branch, jump, leave   end a block; a branch goes to the first successor if a ? b, and a jump to a
-                              loop may say that it makes a passes
-    """
+    """An operation and its result. An argument is another value or a constant. `ops` says what each `detail` is."""
 
     __slots__ = ("args", "block", "detail", "exit", "high", "linear", "low", "op", "origin", "rank")
 
     def __init__(
-        self, op: str, args: list[Operand], block: MachineBlock, origin: int, detail: Any = None
+        self, op: MachineOp, args: list[Operand], block: MachineBlock, origin: int, detail: Any = None
     ) -> None:
         self.op = op
         self.args = args
@@ -141,7 +121,14 @@ class SideExit:
     block: int  # the index of the one from which it may be taken
 
     def values(self) -> Iterator[Value]:
-        return (value for _, word in self.stores for value, _ in word.terms if value.op != "spilled")
+        return (value for _, word in self.stores for value, _ in word.terms if value.op is not ops.SPILLED)
+
+
+class Callee(NamedTuple):
+    """The detail of a call."""
+
+    routine: str  # of the firmware
+    result: int  # the register that it comes back in
 
 
 @dataclass(eq=False)

@@ -2,9 +2,8 @@
 
 from collections import Counter
 
-from epy.compiler.native.mir.ssa import GUARDS, MachineBlock, Operand, Value, number
-
-_WITH_EFFECTS = GUARDS - {"block"} | {"store"}
+from epy.compiler.native.mir import ops
+from epy.compiler.native.mir.ssa import MachineBlock, Operand, Value, number
 
 
 def resolved(operand: Operand, replacements: dict[Value, Operand]) -> Operand:
@@ -36,7 +35,8 @@ def count_uses(blocks: list[MachineBlock]) -> Counter[Value]:
 
 
 def _has_effect(value: Value) -> bool:
-    return value.op in _WITH_EFFECTS or (value.op == "call" and not value.args)
+    """A routine without arguments, such as `random_bits`, works on state of its own."""
+    return value.op.has_effect or (value.op is ops.CALL and not value.args)
 
 
 def eliminate_dead_code(blocks: list[MachineBlock]) -> None:
@@ -55,5 +55,7 @@ def eliminate_dead_code(blocks: list[MachineBlock]) -> None:
 
 def word_loads_from(base: Value, values: list[Value]) -> list[Value]:
     return [
-        value for value in values if value.op == "load" and value.args[0] is base and value.detail.width == 4
+        value
+        for value in values
+        if value.op is ops.LOAD and value.args[0] is base and value.detail.width == 4
     ]

@@ -1,10 +1,12 @@
 """What `fastmath=True` allows: fused multiply-add, and sums taken in several parts."""
 
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.ssa import MachineBlock, Operand, Value
 from epy.compiler.native.mir.uses import count_uses, eliminate_dead_code, replace
 from epy.machine.values import INT_MIN
 
-_ACCUMULATING = ("fadd", "fsub", "fmadd", "fmsub")
+# The fused form of each, and the arguments that may be the product.
+_FUSED = {ops.FADD: (ops.FMADD, (1, 0)), ops.FSUB: (ops.FMSUB, (1,))}
 _MINUS_ZERO = INT_MIN  # adding it changes nothing, not even a zero's sign
 
 
@@ -13,15 +15,18 @@ def fuse_multiply_adds(blocks: list[MachineBlock]) -> None:
     for block in blocks:
         own = set(block.values)
         for value in block.values:
-            for place in {"fadd": (1, 0), "fsub": (1,)}.get(value.op, ()):
+            if value.op not in _FUSED:
+                continue
+            fused, places = _FUSED[value.op]
+            for place in places:
                 product = value.args[place]
                 if (
                     isinstance(product, Value)
-                    and product.op == "fmul"
+                    and product.op is ops.FMUL
                     and uses[product] == 1
                     and product in own
                 ):
-                    value.op, value.args = f"fm{value.op[1:]}", [value.args[1 - place], *product.args]
+                    value.op, value.args = fused, [value.args[1 - place], *product.args]
                     break
     eliminate_dead_code(blocks)
 
@@ -31,9 +36,9 @@ def _links(phi: Value, block: MachineBlock) -> list[Value]:
     links, sum_ = [], phi
     while sum_ is not phi.args[1]:
         users = [value for value in block.everything() for used in value.inputs() if used is sum_]
-        if len(users) != 1 or users[0].op not in _ACCUMULATING:
+        if len(users) != 1 or not users[0].op.accumulates:
             return []
-        if users[0].op == "fadd" and users[0].args[1] is sum_:
+        if users[0].op is ops.FADD and users[0].args[1] is sum_:
             users[0].args.reverse()
         if users[0].args[0] is not sum_:
             return []
@@ -51,16 +56,16 @@ def _split_sums(blocks: list[MachineBlock], block: MachineBlock) -> None:
         is_private = all(uses[value] == 1 for value in [phi, *links[:-1]])
         if len(links) < 2 or not is_private or any(links[-1] in value.inputs() for value in back.values):
             continue
-        total = Value("fadd", [], after, phi.origin)
+        total = Value(ops.FADD, [], after, phi.origin)
         replace(blocks, {links[-1]: total})
         phi.args[1] = links[0]
         for link in links[1:]:
-            link.args[0] = own = Value("phi", [_MINUS_ZERO, link], block, phi.origin)
+            link.args[0] = own = Value(ops.PHI, [_MINUS_ZERO, link], block, phi.origin)
             block.phis.append(own)
         parts: list[Operand] = [*links]
         sums = []
         while len(parts) > 2:
-            sums.append(Value("fadd", parts[:2], after, phi.origin))
+            sums.append(Value(ops.FADD, parts[:2], after, phi.origin))
             parts = [*parts[2:], sums[-1]]
         total.args = parts
         after.values[:0] = [*sums, total]

@@ -1,9 +1,9 @@
 """Removes what a region does not need, and turns its short branches into conditional moves."""
 
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.ssa import Condition, MachineBlock, Operand, Value
 from epy.compiler.native.mir.uses import eliminate_dead_code, replace, resolved
 
-_CHEAP = frozenset("add sub and orr eor lsl lsr asr select".split())
 _MOST_SPECULATED = 7  # operations in both arms, with a conditional move for each value that differs
 # A guard against such a constant is a check for overflow, which may as well be made early.
 _UNLIKELY_LIMIT = 1 << 28
@@ -27,7 +27,7 @@ def _remove_trivial_phis(blocks: list[MachineBlock]) -> None:
 def _merge_successors(block: MachineBlock, gone: set[MachineBlock]) -> None:
     while len(block.successors) == 1 and len((following := block.successors[0]).predecessors) == 1:
         for phi in following.phis:
-            phi.op, phi.args = "add", [phi.args[0], 0]
+            phi.op, phi.args = ops.ADD, [phi.args[0], 0]
         block.values += [*following.phis, *following.values]
         block.end, block.successors, block.is_edge = following.end, following.successors, False
         for successor in block.successors:
@@ -38,8 +38,8 @@ def _merge_successors(block: MachineBlock, gone: set[MachineBlock]) -> None:
 
 
 def _can_speculate(value: Value, block: MachineBlock) -> bool:
-    if value.op != "guard" or not value.exit:
-        return value.op in _CHEAP
+    if value.op is not ops.GUARD or not value.exit:
+        return value.op.is_speculable
     limit = value.args[1]
     return (
         value.exit.block <= block.index
@@ -69,11 +69,11 @@ def _if_convert(block: MachineBlock, gone: set[MachineBlock]) -> bool:
     repeats = {(value.op, value.detail, *value.args): value for value in arms[0].values if not value.exit}
     for value in arms[1].values:
         if same := repeats.get((value.op, value.detail, *value.args)):
-            value.op, value.args, value.detail = "add", [same, 0], None
+            value.op, value.args, value.detail = ops.ADD, [same, 0], None
     for phi in join.phis:
         if phi in differing:
             choice = Value(
-                "select", [*branch.args, *(phi.args[place] for place in places)], block, branch.origin
+                ops.SELECT, [*branch.args, *(phi.args[place] for place in places)], block, branch.origin
             )
             choice.detail, phi.args[places[0]] = branch.detail, choice
             block.values.append(choice)
@@ -96,7 +96,7 @@ def simplify(blocks: list[MachineBlock]) -> list[MachineBlock]:
         while block not in gone and _if_convert(block, gone):
             _merge_successors(block, gone)
     blocks = [block for block in blocks if block not in gone]
-    copies = {v: v.args[0] for block in blocks for v in block.values if v.op == "add" and v.args[1] == 0}
+    copies = {v: v.args[0] for block in blocks for v in block.values if v.op is ops.ADD and v.args[1] == 0}
     replace(blocks, copies)
     eliminate_dead_code(blocks)
     return blocks

@@ -7,6 +7,7 @@ from typing import Any
 from epy.compiler import types
 from epy.compiler.bytecode.program import Literal
 from epy.compiler.native.analysis.graph import Unsupported
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.ssa import ZERO, Condition, Linear, number
 from epy.compiler.native.translate import floats, heap, memory, numbers
@@ -226,7 +227,7 @@ def _dimension(slots: Slots) -> None:
 
 
 def _size(slots: Slots) -> None:
-    size = functools.reduce(functools.partial(slots.builder.compute, "mul"), _shape(slots))
+    size = functools.reduce(functools.partial(slots.builder.compute, ops.MUL), _shape(slots))
     slots.write(slots.step.fields[0], typed(size, INT))
 
 

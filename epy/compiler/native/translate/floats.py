@@ -3,8 +3,10 @@
 import struct
 from collections.abc import Callable
 
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.guards import MirBuilder
+from epy.compiler.native.mir.ops import MachineOp
 from epy.compiler.native.mir.ssa import ZERO, Condition, Linear, number
 from epy.machine.values import INT_MIN, ZERO_MARK, as_int32, float_bits
 
@@ -17,26 +19,26 @@ def _constant(word: Linear) -> float | None:
 
 def _doubled(builder: MirBuilder, word: Linear) -> Linear:
     """Without its sign. As unsigned numbers these are in order of magnitude, with NaN last."""
-    return builder.compute("lsl", word, number(1))
+    return builder.compute(ops.LSL, word, number(1))
 
 
 def _raw(word: Linear) -> Linear:
     """The FPU reads ZERO_MARK as 0.0, so it needs no item's mark taken off."""
     value = word.value
-    if value and value.op == "select" and value.detail is Condition.EQ:
+    if value and value.op is ops.SELECT and value.detail is Condition.EQ:
         item, mark, zero, otherwise = value.args
         if (mark, zero) == (ZERO_MARK, 0) and item is otherwise and not isinstance(item, int):
             return item.linear
     return word
 
 
-def arithmetic(op: str, builder: MirBuilder, a: Linear, b: Linear) -> Linear:
+def arithmetic(op: MachineOp, builder: MirBuilder, a: Linear, b: Linear) -> Linear:
     return builder.compute(op, _raw(a), _raw(b))
 
 
 def from_int(builder: MirBuilder, word: Linear) -> Linear:
     return (
-        builder.compute("float", word) if word.terms else number(as_int32(float_bits(float(word.constant))))
+        builder.compute(ops.FLOAT, word) if word.terms else number(as_int32(float_bits(float(word.constant))))
     )
 
 
@@ -59,11 +61,11 @@ def is_nonzero(builder: MirBuilder, word: Linear) -> Test:
 
 
 def negated(builder: MirBuilder, word: Linear) -> Linear:
-    return builder.compute("eor", word, number(INT_MIN))
+    return builder.compute(ops.EOR, word, number(INT_MIN))
 
 
 def magnitude(builder: MirBuilder, word: Linear) -> Linear:
-    return builder.compute("and", word, number(~INT_MIN))
+    return builder.compute(ops.AND, word, number(~INT_MIN))
 
 
 def _rank(builder: MirBuilder, word: Linear) -> Linear:
@@ -97,10 +99,10 @@ def to_int(builder: MirBuilder, word: Linear, routine: str | None) -> Linear:
         Test(Condition.GTEU, _doubled(builder, word), number(as_int32(float_bits(2.0**31) << 1)))
     )
     if routine not in (None, "float_floor", "float_ceil"):
-        return builder.compute("fix", builder.call(str(routine), word))
+        return builder.compute(ops.FIX, builder.call(str(routine), word))
     rounded = magnitude(builder, word) if routine is None else word
-    nearest = builder.compute("fix", rounded)
-    rest = builder.compute("fsub", rounded, builder.compute("float", nearest))
+    nearest = builder.compute(ops.FIX, rounded)
+    rest = builder.compute(ops.FSUB, rounded, builder.compute(ops.FLOAT, nearest))
     if routine == "float_ceil":
         return builder.select(Test(Condition.GT, rest, ZERO), builder.word(nearest.offset(1)), nearest)
     floor = builder.select(
@@ -114,10 +116,10 @@ def to_int(builder: MirBuilder, word: Linear, routine: str | None) -> Linear:
 
 
 OPERATIONS: dict[str, Callable[[MirBuilder, Linear, Linear], Linear]] = {
-    "add_float": lambda builder, a, b: arithmetic("fadd", builder, a, b),
-    "sub_float": lambda builder, a, b: arithmetic("fsub", builder, a, b),
-    "mul_float": lambda builder, a, b: arithmetic("fmul", builder, a, b),
-    "square_float": lambda builder, a, _: finite(builder, arithmetic("fmul", builder, a, a)),
+    "add_float": lambda builder, a, b: arithmetic(ops.FADD, builder, a, b),
+    "sub_float": lambda builder, a, b: arithmetic(ops.FSUB, builder, a, b),
+    "mul_float": lambda builder, a, b: arithmetic(ops.FMUL, builder, a, b),
+    "square_float": lambda builder, a, _: finite(builder, arithmetic(ops.FMUL, builder, a, a)),
     "pow_float": lambda builder, a, b: finite(builder, builder.call("float_power", a, b)),
     "round_digits": lambda builder, a, b: finite(builder, builder.call("float_round_digits", a, b)),
     "div_float": _dividing("float_divide"),

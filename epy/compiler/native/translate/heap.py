@@ -1,5 +1,6 @@
 """The headers of blocks on the heap, and the small blocks that machine code makes itself."""
 
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.ssa import Condition, Linear, heap_block_size, number
 from epy.compiler.native.translate import memory
@@ -10,7 +11,7 @@ from epy.machine.values import BLOCK
 
 def fields_of(block: Linear) -> dict[str, Linear]:
     """Those that it was given, if it comes straight from `new_block`."""
-    return block.value.detail if block.value and block.value.op == "block" else {}
+    return block.value.detail if block.value and block.value.op is ops.ALLOCATE else {}
 
 
 def header(slots: Slots, block: Linear, level: int, field: str, width: int = 4) -> Linear:
@@ -22,7 +23,7 @@ def header(slots: Slots, block: Linear, level: int, field: str, width: int = 4) 
 def storage_of(slots: Slots, block: Linear, level: int) -> Linear:
     """Its kind of item, with the number of further dimensions and `far` above that."""
     form = header(slots, block, level, "item")
-    return slots.builder.always_within(slots.builder.compute("and", form, number(0xFFFFFF)), 0, 0xFFFFFF)
+    return slots.builder.always_within(slots.builder.compute(ops.AND, form, number(0xFFFFFF)), 0, 0xFFFFFF)
 
 
 def new_block(slots: Slots, fields: dict[str, Linear]) -> Linear:
@@ -36,6 +37,8 @@ def new_block(slots: Slots, fields: dict[str, Linear]) -> Linear:
         -heap_block_size(fields)
     )
     exit = slots.exit()
-    block = builder.append("block", [builder.operand(word) for word in (limit, *fields.values())], fields)
+    block = builder.append(
+        ops.ALLOCATE, [builder.operand(word) for word in (limit, *fields.values())], fields
+    )
     block.exit = exit
     return block.linear

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 from epy.compiler.native.analysis.graph import Unsupported
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Recurrence, Test
 from epy.compiler.native.mir.guards import MirBuilder
+from epy.compiler.native.mir.ops import MachineOp
 from epy.compiler.native.mir.ssa import ZERO, Condition, Linear, Value, number
 from epy.machine.values import INT_MAX, INT_MIN
 
@@ -46,7 +48,7 @@ def product(builder: MirBuilder, a: Linear, b: Linear) -> Linear:
         return b.times(a.constant) if b.terms else a.times(b.constant)
     a, b = (b, a) if builder.level_of(b) > builder.level_of(a) else (a, b)
     if not _is_recurrence(builder, a, b):
-        return builder.compute("mul", a, b)
+        return builder.compute(ops.MUL, a, b)
     level = builder.levels[-1]
     stride = level.stride_of(a)
     assert stride
@@ -101,7 +103,9 @@ def _bounded_product(builder: MirBuilder, a: Linear, b: Linear, wraps: bool) -> 
     if low < INT_MIN or high > INT_MAX:
         if wraps:
             return result
-        builder.guard("guard_product", [builder.operand(a), builder.operand(b)], None, builder.hoisted(a, b))
+        builder.guard(
+            ops.GUARD_PRODUCT, [builder.operand(a), builder.operand(b)], None, builder.hoisted(a, b)
+        )
     return builder.within(result, low, high)
 
 
@@ -141,7 +145,7 @@ def _steady_product(builder: MirBuilder, a: Linear, b: Linear) -> Linear | None:
 def power(builder: MirBuilder, a: Linear, b: Linear, wraps: bool) -> Linear:
     if b.terms and a == number(-1):
         builder.require(b)
-        return _ONE.plus(bitwise("and", builder, b, _ONE), -2)
+        return _ONE.plus(bitwise(ops.AND, builder, b, _ONE), -2)
     if b.terms and a == number(2):
         return shift_left(builder, _ONE, b, wraps)
     if b.terms or not 0 <= b.constant <= 8:
@@ -157,9 +161,9 @@ def power(builder: MirBuilder, a: Linear, b: Linear, wraps: bool) -> Linear:
 # Bits
 
 
-def bitwise(op: str, builder: MirBuilder, a: Linear, b: Linear) -> Linear:
+def bitwise(op: MachineOp, builder: MirBuilder, a: Linear, b: Linear) -> Linear:
     result, highs = builder.compute(op, a, b), [high for low, high in map(builder.bounds, (a, b)) if low >= 0]
-    if op == "and" and highs:
+    if op is ops.AND and highs:
         is_mask = any(not side.terms and side.constant == min(highs) for side in (a, b))
         return (builder.always_within if is_mask else builder.within)(result, 0, min(highs))
     return builder.within(result, 0, (1 << max(highs).bit_length()) - 1) if len(highs) == 2 else result
@@ -173,17 +177,17 @@ def _count(builder: MirBuilder, count: Linear) -> Linear:
 def shift_left(builder: MirBuilder, a: Linear, count: Linear, wraps: bool) -> Linear:
     if not count.terms and 0 <= count.constant < 31:
         return multiply(builder, a, number(1 << count.constant), wraps)
-    result, (low, high) = builder.compute("lsl", a, _count(builder, count)), builder.bounds(a)
+    result, (low, high) = builder.compute(ops.LSL, a, _count(builder, count)), builder.bounds(a)
     if wraps:
         return result
-    builder.deoptimise_if(Test(Condition.NE, builder.compute("asr", result, _count(builder, count)), a))
+    builder.deoptimise_if(Test(Condition.NE, builder.compute(ops.ASR, result, _count(builder, count)), a))
     return builder.within(result, low if low >= 0 else INT_MIN, high if high <= 0 else INT_MAX)
 
 
 def shift_right(builder: MirBuilder, a: Linear, count: Linear, signed: bool) -> Linear:
     count = _count(builder, count)
     (low, high), (fewest, most) = builder.bounds(a), (max(n, 0) for n in builder.bounds(count))
-    result = builder.compute("asr" if signed else "lsr", a, count)
+    result = builder.compute(ops.ASR if signed else ops.LSR, a, count)
     if signed or low >= 0:
         if low >= 0 and result.terms:
             builder.facts.assume(a.minus(result), builder.block)
@@ -201,11 +205,11 @@ def _unsigned_divmod(builder: MirBuilder, a: Linear, b: Linear, wants_remainder:
     if b.terms or not 0 < divisor < 1 << 29:
         return builder.call("uint_divmod", a, b, result=int(wants_remainder))
     if divisor.bit_count() == 1:
-        op, operand = ("and", divisor - 1) if wants_remainder else ("lsr", divisor.bit_length() - 1)
+        op, operand = (ops.AND, divisor - 1) if wants_remainder else (ops.LSR, divisor.bit_length() - 1)
         return builder.compute(op, a, number(operand))
 
     def shifted(word: Linear, count: int = 16) -> Linear:
-        return builder.compute("lsr", word, number(count))
+        return builder.compute(ops.LSR, word, number(count))
 
     def times(word: Linear, factor: int) -> Linear:
         return builder.word(builder.word(word).times(factor))
@@ -218,7 +222,7 @@ def _unsigned_divmod(builder: MirBuilder, a: Linear, b: Linear, wants_remainder:
         return builder.word(a.minus(times(quotient, divisor))) if wants_remainder else quotient
     # The chip has no high word of a product. That of a * (2**32 // divisor), by halves, is at most 3 short.
     upper, lower = divmod((1 << 32) // divisor, 1 << 16)
-    top, bottom = shifted(a), builder.compute("and", a, number(0xFFFF))
+    top, bottom = shifted(a), builder.compute(ops.AND, a, number(0xFFFF))
     parts = [times(top, upper), times(top, lower), times(bottom, upper)]
     quotient = builder.word(parts[0].plus(shifted(parts[1])).plus(shifted(parts[2])))
     remainder = builder.word(a.minus(times(quotient, divisor)))
@@ -243,11 +247,11 @@ def divide(builder: MirBuilder, a: Linear, b: Linear, wants_remainder: bool, flo
         raise Unsupported("division by a negative int")
     builder.require(b, _ONE)
     low, high = builder.bounds(a)
-    sign = ZERO if low >= 0 else builder.compute("asr", a, number(31))
+    sign = ZERO if low >= 0 else builder.compute(ops.ASR, a, number(31))
 
     def flipped(word: Linear) -> Linear:
         """For a negative dividend, -1 - word if the quotient is floored, and else -word."""
-        inverted = builder.compute("eor", word, sign)
+        inverted = builder.compute(ops.EOR, word, sign)
         return inverted if floors else builder.word(inverted.minus(sign))
 
     result = flipped(_unsigned_divmod(builder, a if low >= 0 else flipped(a), b, wants_remainder))
@@ -256,7 +260,7 @@ def divide(builder: MirBuilder, a: Linear, b: Linear, wants_remainder: bool, flo
         least = max(least, 1)
         return builder.within(result, min(low // least, 0), max(high // least, 0))
     if floors and low < 0:
-        result = builder.word(result.plus(builder.compute("and", b, sign)))
+        result = builder.word(result.plus(builder.compute(ops.AND, b, sign)))
     builder.facts.assume(b.minus(result).offset(-1), builder.block)
     return builder.within(result, 0 if floors or low >= 0 else 1 - most, most - 1)
 
@@ -278,9 +282,9 @@ OPERATIONS: dict[str, Operation] = {
     "pow_wrap": lambda builder, a, b, _: power(builder, a, b, True),
     "pow_signed": lambda builder, a, b, _: power(builder, a, b, False),
     "pow_signed_wrap": lambda builder, a, b, _: power(builder, a, b, True),
-    "and_bits": lambda builder, a, b, _: bitwise("and", builder, a, b),
-    "or_bits": lambda builder, a, b, _: bitwise("orr", builder, a, b),
-    "xor_bits": lambda builder, a, b, _: bitwise("eor", builder, a, b),
+    "and_bits": lambda builder, a, b, _: bitwise(ops.AND, builder, a, b),
+    "or_bits": lambda builder, a, b, _: bitwise(ops.ORR, builder, a, b),
+    "xor_bits": lambda builder, a, b, _: bitwise(ops.EOR, builder, a, b),
     "lshift_int": lambda builder, a, b, _: shift_left(builder, a, b, False),
     "lshift_wrap": lambda builder, a, b, _: shift_left(builder, a, b, True),
     "rshift_int": lambda builder, a, b, _: shift_right(builder, a, b, True),

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from epy.compiler.descriptions import Array
 from epy.compiler.native.analysis.graph import Unsupported
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.aliasing import may_overlap
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.ssa import ZERO, Condition, Linear, number
@@ -150,7 +151,7 @@ def address_of(slots: Slots, sequence: Indexable, offset: Linear) -> Linear:
 
 
 def address_in_mixed(slots: Slots, sequence: Indexable, offset: Linear, is_whole: Test) -> Linear:
-    scaled = slots.builder.compute("lsl", offset, slots.builder.select(is_whole, number(3), number(2)))
+    scaled = slots.builder.compute(ops.LSL, offset, slots.builder.select(is_whole, number(3), number(2)))
     return heap.header(slots, sequence.block, sequence.level, "data").plus(scaled)
 
 

@@ -13,6 +13,7 @@ from epy.compiler.bitsets import members
 from epy.compiler.bytecode.program import Slot
 from epy.compiler.native.analysis.graph import NaturalLoop, Step, Unsupported
 from epy.compiler.native.analysis.induction import LoopCounter, counter_of, direction_of, starting_value
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Level, Recurrence, Test
 from epy.compiler.native.mir.ssa import ZERO, Condition, Linear, Value, number
 from epy.compiler.native.translate import integers, paths, versioning
@@ -221,7 +222,7 @@ class _LoopTranslation:
         rest, done = list[paths.Edge](), list[paths.Edge]()
         if builder.outcome(is_worthwhile) is not True:
             condition, args = builder.compared(is_worthwhile)
-            paths.end_block(slots, level.preheader, "branch", args, condition)
+            paths.end_block(slots, level.preheader, ops.BRANCH, args, condition)
             level.preheader.successors = [entry, entry]
             rest.append(paths.Edge(level.preheader, before, 1))
         for edge in ended:
@@ -282,16 +283,16 @@ class _LoopTranslation:
             and builder.facts.highest(count.left(count.first), level.preheader) < _MOST_WITHOUT_POLL
         )
         calls = any(
-            value.op == "call" for block in builder.blocks[level.header.index :] for value in block.values
+            value.op is ops.CALL for block in builder.blocks[level.header.index :] for value in block.values
         )
         if calls or not (loop.is_innermost and (level.is_bounded or is_short)):
-            poll = Value("poll", [], level.header, loop.header.position)
+            poll = Value(ops.POLL, [], level.header, loop.header.position)
             poll.exit = slots.exit(header_checkpoint)
             level.header.values.insert(0, poll)
         elif count and copies > 1 and abs(count.stride.constant) == 1 and level.entry.end:
             builder.block, iterations = level.entry, count.left(count.first).offset(1)
             level.entry.end.args = [
-                builder.operand(builder.compute("lsr", iterations, number(copies.bit_length() - 1)))
+                builder.operand(builder.compute(ops.LSR, iterations, number(copies.bit_length() - 1)))
             ]
         return ended
 
@@ -303,7 +304,9 @@ class _LoopTranslation:
         values, phis = dict(slots.state.values), []
         for slot in members(loop.writes & self._live):
             start = slots.read(Slot(slot))
-            bits, tag = (Value("phi", [builder.operand(word)], header, builder.origin) for word in start[:2])
+            bits, tag = (
+                Value(ops.PHI, [builder.operand(word)], header, builder.origin) for word in start[:2]
+            )
             header.phis += [bits, tag]
             phis += [(bits, slot, 0), (tag, slot, 1)]
             values[slot] = typed(bits.linear, known.get(slot, NOTHING), tag.linear)

@@ -1,5 +1,6 @@
 """Loads and stores: their addresses, and which of them can meet."""
 
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.aliasing import may_overlap
 from epy.compiler.native.mir.guards import MirBuilder
 from epy.compiler.native.mir.ssa import (
@@ -15,7 +16,7 @@ from epy.compiler.types import Type
 def _displaced(builder: MirBuilder, base: Operand, offset: int, width: int) -> list[Operand]:
     if fits_displacement(offset, width):
         return [base, offset]
-    return [builder.pure("add", [base, offset]), 0]
+    return [builder.pure(ops.ADD, [base, offset]), 0]
 
 
 def _base_and_offset(builder: MirBuilder, address: Linear, width: int) -> list[Operand]:
@@ -43,7 +44,7 @@ def _base_and_offset(builder: MirBuilder, address: Linear, width: int) -> list[O
 def load_fixed(builder: MirBuilder, address: Linear, level: int, width: int = 4) -> Linear:
     """What nothing in this machine code changes. From `level` on, the address is known to be good."""
     access = Access(width, None, is_safe=level < builder.depth == builder.level_of(address))
-    return builder.pure("load", _base_and_offset(builder, address, width), access, level, key=width).linear
+    return builder.pure(ops.LOAD, _base_and_offset(builder, address, width), access, level, key=width).linear
 
 
 def load(slots: Slots, address: Linear, container: Type, level: int, width: int = 4) -> Linear:
@@ -60,17 +61,17 @@ def load(slots: Slots, address: Linear, container: Type, level: int, width: int 
         outermost = max(level, unchanged, builder.level_of(address))
         if outermost < builder.depth:
             return builder.pure(
-                "load", args, access, outermost, key=(width, builder.block_at(outermost))
+                ops.LOAD, args, access, outermost, key=(width, builder.block_at(outermost))
             ).linear
         access.is_safe = level < builder.depth
-        slots.state.loaded[address, width] = builder.append("load", args, access).linear, container
+        slots.state.loaded[address, width] = builder.append(ops.LOAD, args, access).linear, container
     return slots.state.loaded[address, width][0]
 
 
 def store(slots: Slots, address: Linear, container: Type, word: Linear, width: int = 4) -> None:
     builder, state = slots.builder, slots.state
     args = [*_base_and_offset(builder, address, width), builder.operand(word)]
-    builder.append("store", args, Access(width, container))
+    builder.append(ops.STORE, args, Access(width, container))
     state.loaded = {
         (other, size): known
         for (other, size), known in state.loaded.items()

@@ -5,9 +5,10 @@ from typing import Any
 
 from epy.compiler import types
 from epy.compiler.native.analysis.graph import Unsupported
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.guards import MirBuilder
-from epy.compiler.native.mir.ssa import ZERO, Condition, Linear, number
+from epy.compiler.native.mir.ssa import ZERO, Callee, Condition, Linear, number
 from epy.compiler.native.translate import characters, floats, integers
 from epy.compiler.native.translate.slots import Slots, Tagged, typed
 from epy.compiler.types import BOOL, FLOAT, FLOAT_BITS, INT, INT_ATOMS, STR, UINT, only, tags_of
@@ -203,13 +204,13 @@ def _routine(slots: Slots) -> None:
 
 def _random(slots: Slots) -> None:
     builder = slots.builder
-    bits = builder.append("call", [], ("random_bits", 0)).linear
+    bits = builder.append(ops.CALL, [], Callee("random_bits", 0)).linear
     slots.note_effect()
     if slots.step.name == "random_bits":
         return slots.write(slots.step.fields[0], typed(bits, UINT))
-    whole = floats.from_int(builder, builder.compute("lsr", bits, number(8)))
+    whole = floats.from_int(builder, builder.compute(ops.LSR, bits, number(8)))
     slots.write(
-        slots.step.fields[0], typed(builder.compute("fmul", whole, number(float_bits(2.0**-24))), FLOAT)
+        slots.step.fields[0], typed(builder.compute(ops.FMUL, whole, number(float_bits(2.0**-24))), FLOAT)
     )
 
 

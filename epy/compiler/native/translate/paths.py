@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Test
+from epy.compiler.native.mir.ops import MachineOp
 from epy.compiler.native.mir.ssa import Linear, MachineBlock, Operand, Value
 from epy.compiler.native.translate.slots import EscapingTuple, Slots, State, Tagged
 from epy.compiler.types import union
@@ -20,7 +22,7 @@ class Edge:
 
 
 def end_block(
-    slots: Slots, block: MachineBlock, op: str, args: Iterable[Operand] = (), detail: object = None
+    slots: Slots, block: MachineBlock, op: MachineOp, args: Iterable[Operand] = (), detail: object = None
 ) -> Value:
     block.end = Value(op, list(args), block, slots.builder.origin, detail)
     return block.end
@@ -37,7 +39,7 @@ def fork(slots: Slots, test: Test) -> tuple[list[Edge], list[Edge]]:
     if outcome is not None:
         return ([onward(slots)], []) if outcome else ([], [onward(slots)])
     condition, args = builder.compared(test)
-    end_block(slots, builder.block, "branch", args, condition)
+    end_block(slots, builder.block, ops.BRANCH, args, condition)
     builder.block.successors = [builder.block] * 2
     return (
         [Edge(builder.block, slots.state.copy(), 0, builder.implied_by(test))],
@@ -46,7 +48,7 @@ def fork(slots: Slots, test: Test) -> tuple[list[Edge], list[Edge]]:
 
 
 def connect(slots: Slots, source: MachineBlock, target: MachineBlock) -> None:
-    end_block(slots, source, "jump")
+    end_block(slots, source, ops.JUMP)
     source.successors = [target]
 
 
@@ -78,7 +80,7 @@ def join(slots: Slots, edges: list[Edge], live: int) -> None:
     def merged(words: list[Linear]) -> Linear:
         if words.count(words[0]) == len(words):
             return words[0]
-        phi, ranges = Value("phi", [], block, builder.origin), []
+        phi, ranges = Value(ops.PHI, [], block, builder.origin), []
         for builder.block, word in zip(sources, words, strict=True):
             phi.args.append(builder.operand(word))
             ranges.append(builder.bounds(word))

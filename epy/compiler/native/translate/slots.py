@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from epy.compiler.bitsets import members
 from epy.compiler.bytecode.program import Addresses, Literal, Slot
 from epy.compiler.native.analysis.graph import RESIZING, Graph, Step, Unsupported
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.guards import MirBuilder
 from epy.compiler.native.mir.ssa import Condition, Linear, SideExit, number
@@ -103,7 +104,7 @@ class Slots:
                 raise Unsupported(_TOO_MANY_SLOTS)
             builder = self.builder
             bits, tag = (
-                builder.append("slot", [], VALUE.size * slot + offset, builder.blocks[0]).linear
+                builder.append(ops.LOAD_SLOT, [], VALUE.size * slot + offset, builder.blocks[0]).linear
                 for offset in (0, TAG_OFFSET)
             )
             self._initial[slot] = typed(bits, self._known.get(slot, NOTHING), tag)
@@ -161,8 +162,8 @@ class Slots:
             return Test(
                 Condition.EQ if is_one else Condition.NE, tagged.tag, number(min(tags if is_one else others))
             )
-        shifted = builder.compute("lsr", number(tag_set(*tags)), tagged.tag)
-        return Test(Condition.NE, builder.compute("and", shifted, number(1)), number(0))
+        shifted = builder.compute(ops.LSR, number(tag_set(*tags)), tagged.tag)
+        return Test(Condition.NE, builder.compute(ops.AND, shifted, number(1)), number(0))
 
     def narrowed(self, tagged: Tagged, tags: frozenset[Tag]) -> Tagged:
         """Leaves any other tag to bytecode."""

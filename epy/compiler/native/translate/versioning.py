@@ -1,5 +1,6 @@
 """Loop versioning: the run-time tests that send a loop past its unrolled copy, to the plain one."""
 
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.aliasing import may_overlap
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.guards import MirBuilder
@@ -16,7 +17,7 @@ def overlap_tests(slots: Slots, blocks: list[MachineBlock]) -> list[Test]:
     }
     stores: list[Value] = []
     gaps: dict[tuple[Value, Value], list[int]] = {}
-    for access in (value for block in blocks for value in block.values if value.op in ("load", "store")):
+    for access in (value for block in blocks for value in block.values if value.op.accesses_memory):
         base, offset = access.args[:2]
         if not (
             isinstance(base, Value)
@@ -25,7 +26,7 @@ def overlap_tests(slots: Slots, blocks: list[MachineBlock]) -> list[Test]:
             and access.detail.container
         ):
             continue
-        if access.op == "store":
+        if access.op is ops.STORE:
             stores.append(access)
             continue
         for earlier in stores:
@@ -58,6 +59,6 @@ def misalignment_tests(
         is_likely = len(others) == 1 and others[0][1] == 1 and offset % 8 == 0
         if is_likely and stride == number(4) and len(word_loads_from(phi, values)) > 1:
             phi.detail = ALIGNED
-            starts = builder.compute("orr", start, starts)
-    low_bits: Linear = builder.compute("lsl", starts, number(29))
+            starts = builder.compute(ops.ORR, start, starts)
+    low_bits: Linear = builder.compute(ops.LSL, starts, number(29))
     return [Test(Condition.NE, low_bits, ZERO)] if starts.terms else []

@@ -3,6 +3,7 @@
 from epy.compiler.bytecode.program import Addresses
 from epy.compiler.native.analysis.flow import RANGE_ENDS
 from epy.compiler.native.analysis.graph import Graph, Step, Unsupported
+from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.translate import instructions, paths
 from epy.compiler.native.translate.slots import Checkpoint, Slots
@@ -38,7 +39,7 @@ class Walk:
 
     def _side_exit(self, step: Step) -> None:
         slots = self.slots
-        paths.end_block(slots, slots.builder.block, "leave").exit = slots.exit(self._checkpoint(step))
+        paths.end_block(slots, slots.builder.block, ops.EXIT).exit = slots.exit(self._checkpoint(step))
 
     def _checkpoint(self, step: Step) -> Checkpoint:
         return Checkpoint(step, self.slots.state.values, self.slots.builder.block.index)
@@ -92,7 +93,7 @@ class Walk:
             # As a guard it does not end the block, so the scheduler has more to work with.
             leaves = test.negated if outside[0] else test
             condition, args = builder.compared(leaves)
-            builder.append("guard", args, condition).exit = slots.exit(
+            builder.append(ops.GUARD, args, condition).exit = slots.exit(
                 self._checkpoint(step.successors[outside[0]])
             )
             paths.fresh_block(slots)
