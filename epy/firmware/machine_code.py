@@ -13,15 +13,16 @@ from epy.firmware.linker import Linked
 from epy.machine.protocol import COMMAND, LAUNCH
 from epy.machine.record import round_up
 
-_ROOM_FOR_RECURSION = 2048  # between it and the slots; deeper recursion makes it give way
+_ROOM_FOR_RECURSION = 2048  # between machine code and the slots; deeper recursion evicts the code
 _LINK = Register(14)
 
 
 def _layout(linked: Linked, firmware: Firmware) -> Addresses:
     launch, command = firmware.addresses["launch"], firmware.addresses["command"]
+    recurses = any(step.saved for step in linked.program.instructions)
     return Addresses(
         linked.slots,
-        -_ROOM_FOR_RECURSION * any(step.saved for step in linked.program.instructions),
+        -_ROOM_FOR_RECURSION if recurses else 0,
         linked.addresses,
         {
             name: linked.places[routine]
@@ -53,7 +54,9 @@ def _switch(entries: dict[int, int], linked: Linked, layout: Addresses) -> list[
             ("eor", (handler, handler, change)),
             ("strh", (handler, place, 0, False)),
         ]
-    lines += [("jr", (_LINK,))] * (2 - len(lines) % 2)  # regions start on double words
+    lines.append(("jr", (_LINK,)))
+    if len(lines) % 2:  # regions start on double words
+        lines.append(lines[-1])
     return [Line(op, operands, 0) for op, operands in lines]
 
 

@@ -42,66 +42,74 @@ class _Planner:
         self._functions: dict[Frame, range] = {}
         for position, step in enumerate(flow.program.instructions):
             self._functions[step.frame] = range(self._functions.get(step.frame, [position])[0], position + 1)
-        self._add_loops(are_spare=False)
-        for function in self._add_loops(are_spare=True):
-            if len(function) >= _FEWEST_IN_FUNCTION and not any(
-                entry in function for entry, _ in self._loops
-            ):
+        self._add_loops(are_fallbacks=False)
+        for function in self._add_loops(are_fallbacks=True):
+            has_loop = any(entry in function for entry, _ in self._loops)
+            if len(function) >= _FEWEST_IN_FUNCTION and not has_loop:
                 self._add_function(function)
 
-    def _add_loops(self, are_spare: bool) -> list[range]:
-        """Spare ones lie in a region that may hand back. Gives the functions that bytecode may call again and again."""
+    def _add_loops(self, are_fallbacks: bool) -> list[range]:
+        """Compiles the loops that bytecode would run. Returns the functions that it may call again and again.
+
+        A fallback is a loop inside a region that is expected to deoptimise. It gets only the room that is left.
+        """
         steps = self._flow.program.instructions
 
         def is_covered(position: int) -> bool:
-            return any(position in r.covers and not (are_spare and r.comes_back) for r in self.plan.regions)
+            return any(
+                position in r.covers and not (are_fallbacks and r.deoptimises) for r in self.plan.regions
+            )
 
         called, repeated = [self._functions[steps[0].frame]], dict[range, None]()
         for function in called:
             for entry, stretch in self._loops:
                 if entry in function and entry not in self._tried and not is_covered(entry):
-                    self._add_loop(entry, stretch, are_spare)
+                    self._add_loop(entry, stretch, are_fallbacks)
             for position in function:
                 if steps[position].opcode.name == "call" and not is_covered(position):
                     callee = self._functions[steps[self._flow.targets[position] or 0].frame]
-                    called += [callee] * (callee not in called)
+                    if callee not in called:
+                        called.append(callee)
                     is_in_loop = any(position in loop for _, loop in self._loops)
                     if function in repeated or steps[position].saved or is_in_loop:
                         repeated[callee] = None
         return list(repeated)
 
-    def _made(self, graph: Graph) -> Region:
-        if self._room > 0 and not self._for_size:
+    def _compile(self, graph: Graph) -> Region:
+        """Compiles for speed if the result fits the room and the registers, and otherwise for size."""
+        if self._room <= 0:
+            raise _NoRoom
+        if not self._for_size:
             with contextlib.suppress(registers.OutOfRegisters):
-                if (region := compile_region(graph, self._layout, self._options, False)).size <= self._room:
+                region = compile_region(graph, self._layout, self._options, for_size=False)
+                if region.size <= self._room:
                     return region
-        if (
-            self._room > 0
-            and (region := compile_region(graph, self._layout, self._options, True)).size <= self._room
-        ):
-            return region
-        raise _NoRoom
+        region = compile_region(graph, self._layout, self._options, for_size=True)
+        if region.size > self._room:
+            raise _NoRoom
+        return region
 
     def _keep(self, region: Region) -> None:
         self.plan.regions.append(region)
         self._room -= region.size
 
-    def _add_loop(self, entry: int, stretch: range, is_spare: bool) -> None:
+    def _add_loop(self, entry: int, stretch: range, is_fallback: bool) -> None:
         self._tried.add(entry)
         try:
             graph = Graph(self._flow, entry, stretch, is_loop=True)
-            self._keep(self._made(graph))
+            self._keep(self._compile(graph))
         except Unsupported as refusal:
             if isinstance(refusal, _NoRoom):
-                if is_spare:
+                if is_fallback:
                     return
-                self.left_out += len(graph.loops) == 1
+                if len(graph.loops) == 1:
+                    self.left_out += 1
             self.plan.reasons[stretch.start] = explain(refusal, self._flow.program)
 
     def _add_function(self, stretch: range) -> None:
-        """Its machine code goes as far as it can, which must be far enough to repay the handing over."""
+        """A function is compiled as far as it can be, which must be far enough to repay entering and leaving."""
         with contextlib.suppress(Unsupported):
-            region = self._made(Graph(self._flow, stretch.start, stretch, is_loop=False))
+            region = self._compile(Graph(self._flow, stretch.start, stretch, is_loop=False))
             if len(region.covers) >= _FEWEST_IN_FUNCTION:
                 self._keep(region)
 

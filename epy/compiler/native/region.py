@@ -24,8 +24,8 @@ class Region:
     code: list[Line | AsmLabel]
     covers: set[int]  # positions in its own function
     shown_at: int  # in listings
-    hands_back: list[str]  # why, on some of its paths
-    comes_back: bool  # it hands over amid its loops, so those inside need regions of their own
+    hands_back: list[str]  # why some of its paths are left to bytecode
+    deoptimises: bool  # it is expected to, amid its loops, so those inside need regions of their own
     spilled: int  # words of memory that it needs for values
 
     @property
@@ -62,7 +62,7 @@ def compile_region(graph: Graph, layout: Addresses, options: Options, for_size: 
         covers=walk.covered,
         shown_at=min(step.position for step in graph.steps if not step.calls),
         hands_back=list(dict.fromkeys(explain(refusal, program) for refusal in walk.refusals)),
-        comes_back=walk.slots.may_come_back or allocates,
+        deoptimises=walk.slots.expects_to_deoptimise or allocates,
         spilled=spilled,
     )
 

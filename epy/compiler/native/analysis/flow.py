@@ -1,4 +1,4 @@
-"""What each bytecode instruction does to the slots. A set of slots is an int, with a bit for each."""
+"""Liveness of slots, for each bytecode instruction. A set of slots is an int, with a bit for each."""
 
 from epy.compiler.bytecode.program import Bytecode, Instruction, Slot
 from epy.machine.opcodes import READ_ROLES, WRITTEN_ROLES
@@ -26,7 +26,7 @@ def _reads_and_writes(instruction: Instruction) -> tuple[int, int]:
             reads |= (role in READ_ROLES) << field.index
             writes |= (role in WRITTEN_ROLES) << field.index
     if instruction.opcode.name == "clear" and isinstance(count := instruction.fields[1], int):
-        writes *= (1 << count) - 1
+        writes *= (1 << count) - 1  # that many slots from the first
     return reads, writes
 
 
@@ -54,7 +54,7 @@ class Flow:
         return self.live[call + 1] & ~self.writes[call]
 
     def link_of(self, call: int) -> int:
-        """A traceback reads it, even where the function will never return."""
+        """The slot with the call's return address. A traceback reads it, even where the function will never return."""
         return _slots([self.program.instructions[call].fields[1]])
 
     def makes_index(self, position: int) -> bool:

@@ -1,4 +1,4 @@
-"""A stretch of bytecode as a graph of its steps and loops, with the functions that it calls written in."""
+"""A region's control-flow graph, with its dominators and natural loops, and with calls inlined."""
 
 from __future__ import annotations
 
@@ -33,10 +33,10 @@ class Step:
     makes_index: bool
     successors: list[Step] = field(default_factory=list)  # a jump's target first
     predecessors: list[Step] = field(default_factory=list)
-    number: int = -1  # in an order that has each step after all that lead to it; -1 if it is left to bytecode
-    dominators: int = 0  # a bit for each step that every way here passes
+    number: int = -1  # in reverse postorder; -1 if it is left to bytecode
+    dominators: int = 0  # a bit for each step that dominates it
     loop: NaturalLoop | None = None
-    # How many of the loops around it must go on for it to run. It runs in each pass of the others.
+    # How many of the loops around it must go on for it to run. It runs in every iteration of the others.
     hoist_limit: int = 0
 
     @property
@@ -116,7 +116,7 @@ class Graph:
         return self._made[key]
 
     def _arrival(self, position: int, calls: tuple[int, ...]) -> Step:
-        """A range has a header of its own, since a `while True` may begin at the same instruction."""
+        """The step at a position. A range has a header of its own, since a `while True` may begin there too."""
         return self._step(position, calls, "top" if position in self.flow.range_tops else "")
 
     def _is_within(self, step: Step) -> bool:
@@ -142,7 +142,7 @@ class Graph:
         return [taken, self._step(position + 1, calls)]
 
     def _explore(self) -> list[Step]:
-        """In reverse postorder, which here is that of the source."""
+        """The steps that can be reached, in reverse postorder, which here is that of the source."""
         finished: list[Step] = []
         seen, path = {self.entry}, [self.entry]
         self.entry.successors = self._following(self.entry)
@@ -195,15 +195,16 @@ def _leading_to(latches: list[Step], header: Step, steps: list[Step]) -> list[St
     return [step for step in steps if step in found]
 
 
-def gate_of(loop: NaturalLoop) -> Step:
+def _entry_test_of(loop: NaturalLoop) -> Step:
     """The step that decides whether the loop runs at all. For a range it comes before the counter's first value."""
     gate = loop.header
-    for _ in range(2 if loop.latches[0].name in RANGE_ENDS else 0):
-        gate = next((step for step in gate.predecessors if 0 <= step.number < gate.number), gate)
+    if loop.latches[0].name in RANGE_ENDS:
+        for _ in range(2):
+            gate = next((step for step in gate.predecessors if 0 <= step.number < gate.number), gate)
     return gate
 
 
 def hoist_limit_of(step: Step, loop: NaturalLoop | None) -> int:
     while loop and loop.always_runs(step):
-        step, loop = gate_of(loop), loop.parent
+        step, loop = _entry_test_of(loop), loop.parent
     return loop.depth if loop else 0

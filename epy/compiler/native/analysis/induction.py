@@ -1,4 +1,4 @@
-"""Finds the variables that change steadily in a loop, and the loops whose passes can be counted beforehand."""
+"""Finds a loop's induction variables, and the counter that gives its trip count beforehand."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +12,7 @@ from epy.machine.values import INT_MAX, Tag, as_int32
 _SIGNS = {"add_int": 1, "add_wrap_int": 1, "sub_int": -1, "sub_wrap_int": -1}
 _COMPARISONS = ("jump_lt_int", "jump_le_int")
 
-# A sum of slots as they were when the pass began, each with its factor. The key None has the constant.
+# A sum of slots as they were when the iteration began, each with its factor. The key None has the constant.
 Sum = dict[Any, int]
 
 
@@ -20,7 +20,7 @@ Sum = dict[Any, int]
 class LoopCounter:
     slot: int
     stride: Slot | Literal
-    factor: int  # each pass adds the stride times this
+    factor: int  # each iteration adds the stride times this
     direction: int  # 1 or -1, in which it must move to end the loop; a range's own stride says which
     test: Step
     before_test: list[Step]  # from the header on; they only work out what is compared
@@ -29,12 +29,12 @@ class LoopCounter:
 
     @property
     def is_range(self) -> bool:
-        """Its test ends each pass and moves the counter on. Other tests begin the pass."""
+        """A range's test ends each iteration and advances the counter. Other tests begin the iteration."""
         return self.test.name in RANGE_ENDS
 
 
 class _Iteration:
-    """What the slots hold in terms of their values at the header, where that is a plain sum."""
+    """Runs an iteration symbolically: what each slot holds, where that is a sum of the values at the header."""
 
     def __init__(self, loop: NaturalLoop) -> None:
         self._loop = loop
@@ -99,7 +99,8 @@ def _range_counter(loop: NaturalLoop) -> LoopCounter | None:
     counter, *bounds = test.fields[1:]
     others = 0
     for step in loop.steps:
-        others |= 0 if step is test else step.writes
+        if step is not test:
+            others |= step.writes
     if any(isinstance(field, Slot) and others >> field.index & 1 for field in (counter, *bounds)):
         return None
     stride = bounds[1] if test.name == "loop_step" else Literal(1, Tag.INT)

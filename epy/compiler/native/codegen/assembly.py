@@ -25,7 +25,10 @@ class AsmLabel:
 
 
 class Line(NamedTuple):
-    """Operands are in the assembler's order. A load or store has an offset in bytes, then whether its base moves."""
+    """An instruction, with operands in the assembler's order.
+
+    A load or store has an offset in bytes, then whether it post-increments its base.
+    """
 
     op: str
     operands: tuple[Any, ...]
@@ -43,12 +46,19 @@ def _small(constant: int) -> int:
     return (constant & 7) << 7 | (constant >> 3 & 0xFF) << 16
 
 
-def _access(op: str, d: int, base: int, offset: int, moves: bool) -> int:
+def _access(op: str, d: int, base: int, offset: int, post_increments: bool) -> int:
     width = _WIDTHS[op[3:]]
     word = width << 5 | op.startswith("str") << 4
     if isinstance(offset, Register):
-        return word | _registers(d, base, offset) | (0xD if moves else 0x9)
-    return word | _registers(d, base) | _small(abs(offset) >> width) | (offset < 0) << 24 | moves << 25 | 0xC
+        return word | _registers(d, base, offset) | (0xD if post_increments else 0x9)
+    return (
+        word
+        | _registers(d, base)
+        | _small(abs(offset) >> width)
+        | (offset < 0) << 24
+        | post_increments << 25
+        | 0xC
+    )
 
 
 def _move(op: str, d: int, source: Any, resolve: Resolve) -> int:
@@ -85,7 +95,7 @@ def encode(line: Line, address: int, resolve: Resolve) -> int:
 
 
 def text(line: Line, resolve: Resolve) -> str:
-    """As the GNU assembler takes it."""
+    """The instruction as the GNU assembler takes it."""
 
     def shown(operand: Any) -> str:
         if isinstance(operand, AsmLabel):
@@ -94,6 +104,8 @@ def text(line: Line, resolve: Resolve) -> str:
 
     if not line.op.startswith(("ldr", "str")):
         return f"{line.op} {', '.join(map(shown, line.operands))}".strip()
-    d, base, offset, moves = line.operands
+    d, base, offset, post_increments = line.operands
     distance = shown(offset if isinstance(offset, Register) else offset // (1 << _WIDTHS[line.op[3:]]))
-    return f"{line.op} {d}, [{base}], {distance}" if moves else f"{line.op} {d}, [{base}, {distance}]"
+    return (
+        f"{line.op} {d}, [{base}], {distance}" if post_increments else f"{line.op} {d}, [{base}, {distance}]"
+    )

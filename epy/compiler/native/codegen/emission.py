@@ -1,4 +1,4 @@
-"""Writes out a region whose values have registers."""
+"""Emits the instructions of a region whose values have registers. Side exits go after the hot code."""
 
 from epy.compiler.bytecode.program import Addresses
 from epy.compiler.native.codegen.assembly import AsmLabel, Line, Register
@@ -54,7 +54,7 @@ class Emission:
                 self._switching.update(way for way in block.successors if self._target(way) is not block)
 
     def region(self, entry: int, handler: str, cleared: list[int]) -> list[Line | AsmLabel]:
-        """It stands in for the `handler` of the instruction at `entry`, and first unbinds the tags at `cleared`."""
+        """Stands in for the `handler` of the instruction at `entry`, and first unbinds the tags at `cleared`."""
         hot, cold, self._entry = self._hot, self._cold, entry
         hot.origin = cold.origin = entry
         hot.move(SLOTS, self._layout.slots)
@@ -77,7 +77,7 @@ class Emission:
     def _source(self, operand: Operand) -> Source:
         return self._registers[operand] if isinstance(operand, Value) else operand
 
-    # Blocks
+    # Basic blocks
 
     def _moves(self, block: MachineBlock) -> list[tuple[Register, Source]]:
         if len(block.successors) != 1:
@@ -190,7 +190,7 @@ class Emission:
         return is_plain and self._target(block.successors[0]) is block
 
     def _pad(self, start: int, fewest: int) -> None:
-        """To a whole number of double words from the item `start`."""
+        """Pads the code from the item `start` on to whole double words, and to at least `fewest` instructions."""
         count = sum(isinstance(item, Line) for item in self._hot.items[start:])
         for _ in range(max(fewest - count, count % 2)):
             self._hot("mov", SPARE, SPARE)
@@ -301,7 +301,7 @@ class Emission:
             cold("movts", "config", INTEGER_MODE)
         cold("b", safe)
 
-    # Exits
+    # Side exits
 
     def _term(self, out: Writer, value: Value, spare: Register) -> Register:
         if value.op is not ops.SPILLED:

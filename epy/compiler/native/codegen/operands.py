@@ -18,7 +18,7 @@ def _is_immediate(value: Value, place: int, constant: int) -> bool:
 
 
 def load_constants(blocks: list[MachineBlock], at_entry: bool) -> None:
-    """With `at_entry`, those that loops need get registers for the whole region."""
+    """Gives registers to constants that are no immediates. With `at_entry`, loops' constants are loaded on entry."""
     entry, kept = blocks[0], dict[int, Value]()
     for block in blocks:
         values: list[Value] = []
@@ -28,18 +28,20 @@ def load_constants(blocks: list[MachineBlock], at_entry: bool) -> None:
             for place, arg in enumerate(value.args):
                 if isinstance(arg, Value) or _is_immediate(value, place, arg):
                     continue
-                if not (at_entry and block.depth):
+                if at_entry and block.depth:
+                    if arg not in kept:
+                        kept[arg] = Value(ops.CONSTANT, [], entry, value.origin, arg)
+                    value.args[place] = kept[arg]
+                else:
                     values.append(Value(ops.CONSTANT, [], block, value.origin, arg))
-                elif arg not in kept:
-                    kept[arg] = Value(ops.CONSTANT, [], entry, value.origin, arg)
-                value.args[place] = kept[arg] if at_entry and block.depth else values[-1]
+                    value.args[place] = values[-1]
             values.append(value)
         block.values = values[:-1]
     entry.values += kept.values()
 
 
 def _carrier(step: Value, block: MachineBlock, uses: int) -> Value | None:
-    """The load or store that can move the base on. Those after it then count from the new base."""
+    """The load or store that can post-increment the base. The offsets of those after it are adjusted to suit."""
     base, stride = step.args
     users = [value for value in block.values if value is not step and base in value.inputs()]
     if len(users) + 1 != uses or not all(
@@ -65,7 +67,7 @@ def _carrier(step: Value, block: MachineBlock, uses: int) -> Value | None:
 
 
 def _increments_of(phi: Value) -> list[Value]:
-    """Those by which a pass moves the phi on, if it is a loop's follower."""
+    """The adds by which an iteration advances the phi, if it is an induction variable."""
     steps, step = [], phi.args[-1]
     while isinstance(step, Value) and step.detail is INCREMENT:
         steps.append(step)
@@ -74,7 +76,7 @@ def _increments_of(phi: Value) -> list[Value]:
 
 
 def use_post_increment(blocks: list[MachineBlock]) -> None:
-    """A load or store can move its base on as it goes. After this, a base is no longer assigned just once."""
+    """Folds pointers' increments into loads and stores. This ends SSA form, since such a base is assigned again."""
     uses, replacements = count_uses(blocks), dict[Value, Operand]()
     steps = {step for block in blocks for phi in block.phis for step in _increments_of(phi)}
     for block in blocks:

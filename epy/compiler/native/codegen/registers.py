@@ -1,4 +1,4 @@
-"""Gives each value a register. A value's life is an int, with a bit for each moment at which it is needed."""
+"""Register allocation. A live range is an int, with a bit for each program point at which the value is live."""
 
 from epy.compiler.native.analysis.graph import Unsupported
 from epy.compiler.native.mir import ops
@@ -8,14 +8,14 @@ from epy.compiler.native.mir.ssa import MachineBlock, Value
 CALLEE_SAVED = (*range(8, 12), 15, *range(28, 32), *range(44, 64))
 CALLER_SAVED = (*range(8), 12, *range(16, 28))
 _PAIRS = (*range(0, 8, 2), *range(16, 32, 2))
-_POINTS = 3  # of an operation: it reads, a call loses registers, it writes
+_POINTS = 3  # of an operation: it reads, a call clobbers registers, it writes
 
 
 class OutOfRegisters(Unsupported):
     def __init__(self, interfering: dict[Value, int]) -> None:
         super().__init__("more values at once than there are registers")
         self.interfering = (
-            interfering  # those that could go to memory to make room, with the lengths of their lives
+            interfering  # the values whose spilling could help, with their live ranges' lengths
         )
 
 
@@ -41,7 +41,7 @@ def _live_out(blocks: list[MachineBlock]) -> dict[MachineBlock, set[Value]]:
 
 
 def _live_ranges(blocks: list[MachineBlock]) -> tuple[dict[Value, int], int]:
-    """And the moments of calls."""
+    """Each value's live range, and the program points of the calls that clobber registers."""
     ranges: dict[Value, int] = {}
     live_out, calls, start = _live_out(blocks), 0, 0
     for block in blocks:
@@ -51,9 +51,12 @@ def _live_ranges(blocks: list[MachineBlock]) -> tuple[dict[Value, int], int]:
         for place, value in reversed(list(enumerate(values, 1))):
             point = start + _POINTS * place
             if value.op.has_result:
-                born = point + 2 - _POINTS * (value.op is ops.UPPER)
-                ranges[value] = ranges.get(value, 0) | (1 << until.pop(value, point + 3)) - (1 << born)
-            calls |= (value.op is ops.CALL) << point + 1
+                defined = point + 2
+                if value.op is ops.UPPER:  # the load before it writes both registers
+                    defined -= _POINTS
+                ranges[value] = ranges.get(value, 0) | (1 << until.pop(value, point + 3)) - (1 << defined)
+            if value.op is ops.CALL:
+                calls |= 1 << point + 1
             writes_early = value.op is ops.ALLOCATE or (value.op is ops.LOAD and value.detail.post_increments)
             for used in value.inputs():
                 until.setdefault(used, point + (3 if writes_early else 1))

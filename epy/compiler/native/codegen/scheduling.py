@@ -1,4 +1,4 @@
-"""Orders the operations of each block in a loop, so that fewer wait for results and more issue in pairs."""
+"""List scheduling of each basic block in a loop, so that fewer operations stall and more issue in pairs."""
 
 import itertools
 
@@ -53,7 +53,7 @@ def _dependences(
     return dependences
 
 
-def _ordered(values: list[Value], dependences: _Dependences) -> list[Value]:
+def _list_schedule(values: list[Value], dependences: _Dependences) -> list[Value]:
     heights, dependents = dict.fromkeys(values, 0), {value: list[tuple[Value, int]]() for value in values}
     for value in reversed(values):
         for other, cycles in dependences[value].items():
@@ -79,7 +79,7 @@ def _ordered(values: list[Value], dependences: _Dependences) -> list[Value]:
     return ordered
 
 
-def _keep_flags(block: MachineBlock) -> None:
+def _reuse_flags(block: MachineBlock) -> None:
     """A comparison with 0 is free just after the operation that makes its operand."""
     values = block.without_phis()
     for test in [value for value in values if value.op.compares and value.args[1] == 0]:
@@ -106,7 +106,7 @@ def schedule(blocks: list[MachineBlock], own_arrays: frozenset[object]) -> None:
                 for value in (
                     run
                     if run[0].op is ops.CALL or len(run) < 3
-                    else _ordered(run, _dependences(run, replaced, own_arrays))
+                    else _list_schedule(run, _dependences(run, replaced, own_arrays))
                 )
             ]
-            _keep_flags(block)
+            _reuse_flags(block)

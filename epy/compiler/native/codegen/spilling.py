@@ -1,4 +1,4 @@
-"""Keeps in memory the values that there are no registers for."""
+"""Spills the values that there are no registers for: those with the fewest uses for their live ranges' lengths."""
 
 from collections import Counter
 

@@ -39,7 +39,8 @@ class Writer:
             self._flags_from = None
         elif operands and isinstance(operands[0], Register):
             self._changed.update(operands[:2] if op.startswith(("ldr", "str")) else operands[:1])
-            self._changed.add(operands[0] + (op == "ldrd"))
+            if op == "ldrd":
+                self._changed.add(operands[0] + 1)
 
     def place(self, label: AsmLabel) -> None:
         self.items.append(label)

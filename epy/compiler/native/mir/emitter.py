@@ -1,4 +1,4 @@
-"""Emits operations, each as far out of its loops as it can go, and never one that is already there."""
+"""Emits operations, with constant folding, value numbering, loop-invariant code motion and strength reduction."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Test(NamedTuple):
 
 @dataclass
 class Recurrence:
-    """A value that changes by the same amount in each pass."""
+    """How an induction variable changes: by the same amount in each iteration."""
 
     start: Linear  # where this copy of the loop takes it up
     stride: Linear
@@ -55,8 +55,8 @@ class Recurrence:
 class Level:
     """A loop that is being emitted."""
 
-    preheader: MachineBlock  # for what it need do only once
-    exit: Callable[[], SideExit]  # leaves the whole loop to bytecode
+    preheader: MachineBlock  # for what is loop-invariant
+    exit: Callable[[], SideExit]  # deoptimises before the first iteration
     changes: list[Type]  # the containers that it stores into
     entry: MachineBlock  # the last before the header
     header: MachineBlock
@@ -64,14 +64,14 @@ class Level:
         default_factory=dict
     )  # phi, start and stride
     recurrences: dict[Value, Recurrence] = field(default_factory=dict)
-    copy: int = 0  # of the body, in an unrolled pass
+    copy: int = 0  # of the body, in an unrolled loop
     is_bounded: bool = False  # it walks along something in core memory, and so is soon over
 
     def is_outside(self, value: Value) -> bool:
         return value.block.index <= self.preheader.index
 
     def stride_of(self, total: Linear) -> Linear | None:
-        """What each pass adds to the sum, if that is always the same."""
+        """What each iteration adds to the sum, if that is always the same."""
         stride = number(0)
         for value, factor in total.terms:
             if value in self.recurrences:
@@ -90,7 +90,7 @@ class Emitter:
         self.block = self.new_block([])
         self.facts = Facts()
         self.origin = 0
-        self.hoist_limit = 0  # of the step in hand
+        self.hoist_limit = 0  # of the step that is being translated
         self._exit = exit
         self._emitted: dict[tuple[Any, ...], list[Value]] = {}
 
@@ -124,7 +124,7 @@ class Emitter:
     def append(
         self, op: MachineOp, args: list[Operand], detail: Any = None, block: MachineBlock | None = None
     ) -> Value:
-        """For what must happen just here."""
+        """Emits an operation that must happen just here."""
         block = block or self.block
         value = Value(op, args, block, self.origin, detail)
         block.values.append(value)
@@ -133,7 +133,7 @@ class Emitter:
     def pure(
         self, op: MachineOp, args: list[Operand], detail: Any = None, level: int = 0, key: Any = None
     ) -> Value:
-        """For what depends only on its arguments, and may happen anywhere from `level` inwards."""
+        """Emits or reuses an operation that depends only on its arguments, and may be hoisted as far as `level`."""
         for arg in args:
             if isinstance(arg, Value):
                 level = max(level, self._level_of(arg))
@@ -146,7 +146,7 @@ class Emitter:
         return same[-1]
 
     def operand(self, total: Linear) -> Operand:
-        """The sum, worked out."""
+        """Emits the arithmetic that works out the sum."""
         terms, constant = total
         if not terms:
             return as_int32(constant)
@@ -217,7 +217,7 @@ class Emitter:
         )
 
     def induction_variable(self, key: Any, start: Callable[[], Linear], stride: Linear) -> Value:
-        """A value that the innermost loop moves on in each pass, in place of working it out anew."""
+        """A phi of the innermost loop that advances by `stride`, in place of a value worked out in each iteration."""
         level, here = self.levels[-1], self.block
         if key not in level.induction_variables:
             self.block = level.entry
@@ -236,7 +236,7 @@ class Emitter:
         return induction_variable
 
     def at_start(self, total: Linear) -> Linear:
-        """What a sum of this copy of the body comes to in the first copy of the first pass."""
+        """What a sum of this copy of the body comes to in the first copy of the first iteration."""
         level = self.levels[-1]
         for value, factor in total.terms:
             if recurrence := level.recurrences.get(value):
@@ -245,7 +245,7 @@ class Emitter:
                 )
         return total
 
-    # Knowledge
+    # Facts
 
     def bounds(self, word: Linear) -> tuple[int, int]:
         return self.facts.bounds(word, self.block)
@@ -272,6 +272,7 @@ class Emitter:
         return word
 
     def implied_by(self, test: Test) -> list[Linear]:
+        """The facts that hold where the test does."""
         condition, left, right = test
         if condition in (Condition.LTU, Condition.LTEU) and self.proves(right):
             return [left, *self.implied_by(Test(_UNSIGNED[condition], left, right))]
@@ -289,7 +290,7 @@ class Emitter:
         return []
 
     def outcome(self, test: Test) -> bool | None:
-        """If it is known."""
+        """The test's result, if the facts decide it."""
         condition, left, right = test
         if condition in _UNSIGNED:
             if not left.terms and not right.terms:

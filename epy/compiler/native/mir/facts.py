@@ -1,4 +1,4 @@
-"""What is known about ints at each block, from the tests and guards on the way there."""
+"""Range analysis: what is known about ints in each basic block, from the tests and guards that dominate it."""
 
 from epy.compiler.native.mir.ssa import Linear, MachineBlock, Value
 from epy.machine.values import INT_MAX, INT_MIN
@@ -57,7 +57,7 @@ class Facts:
         return best
 
     def narrow(self, value: Value, low: int, high: int) -> None:
-        """For bounds that hold everywhere."""
+        """Records bounds that hold everywhere."""
         if low > value.low or high < value.high:
             value.low, value.high = max(value.low, low), min(value.high, high)
             self._found.clear()
@@ -66,5 +66,5 @@ class Facts:
         return -self.lowest(total.times(-1), block)
 
     def bounds(self, word: Linear, block: MachineBlock) -> tuple[int, int]:
-        """Of a sum that is known to fit an int."""
+        """The lowest and highest value of a sum that is known to fit an int."""
         return max(self.lowest(word, block), INT_MIN), min(self.highest(word, block), INT_MAX)

@@ -1,4 +1,4 @@
-"""Adds guards to the emitter: checks that leave to bytecode, made as seldom as will do."""
+"""Adds guards to the emitter. A guard is left out if the facts prove it needless, and hoisted where it can be."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _SMALL = 1 << 24  # an index is a sum of such numbers, or else it is left to byt
 
 
 class MirBuilder(Emitter):
-    """Each guard returns the level from which its condition holds."""
+    """A method that emits a guard returns the level from which its condition holds."""
 
     def guard(self, op: MachineOp, args: list[Operand], detail: Any, level: int) -> int:
         block = self.block_at(level)
@@ -28,14 +28,14 @@ class MirBuilder(Emitter):
         same[-1].exit = exit
         return level
 
-    def hoisted(self, *inputs: Linear) -> int:
-        """The level for a guard. It leaves only the loops that would meet it in every pass."""
+    def level_to_hoist_to(self, *inputs: Linear) -> int:
+        """The level for a guard. It is hoisted only out of the loops that would run it in every iteration."""
         return max(self.hoist_limit, *map(self.level_of, inputs))
 
     def deoptimise_if(self, test: Test, level: int | None = None) -> int:
         if level is None and self.outcome(test) is False:
             return self.depth if test.left.terms or test.right.terms else 0
-        level = self.hoisted(test.left, test.right) if level is None else level
+        level = self.level_to_hoist_to(test.left, test.right) if level is None else level
         condition, args = self.compared(test)
         return self.guard(ops.GUARD, args, condition, level)
 
@@ -45,7 +45,7 @@ class MirBuilder(Emitter):
         return self.level_of(total) < self.depth or self.levels[-1].stride_of(total) is not None
 
     def extreme(self, total: Linear, sign: int = -1, roughly: bool = False) -> Linear | None:
-        """The lowest, or highest, that the sum comes to in all the passes of the innermost loop."""
+        """The lowest, or highest, that the sum comes to in all the iterations of the innermost loop."""
         level = self.levels[-1]
         for value, factor in total.terms:
             if recurrence := level.recurrences.get(value):
@@ -59,14 +59,14 @@ class MirBuilder(Emitter):
     def require(
         self, more: Linear, less: Linear = ZERO, strictly: bool = False, roughly: bool = False
     ) -> int:
-        """Leaves unless more >= less. With `roughly`, it may leave where the two only come close."""
+        """Deoptimises unless more >= less. With `roughly`, it may do so where the two only come close."""
         fact = more.minus(less).offset(-strictly)
         level = self.level_for(more, less)
-        walks = self.level_of(fact) == self.depth and self.can_hoist(fact)
-        lowest = self.extreme(fact, -1, roughly) if walks else None
-        # A check that is bound to fail is better made in each pass.
+        varies = self.level_of(fact) == self.depth and self.can_hoist(fact)
+        lowest = self.extreme(fact, -1, roughly) if varies else None
+        # A check that is bound to fail is better made in each iteration.
         if lowest and self.facts.highest(lowest, self.block) >= 0:
-            level = self.hoisted(lowest)
+            level = self.level_to_hoist_to(lowest)
             if self.facts.lowest(lowest, self.block_at(level)) < 0:
                 if self.proves(fact):
                     return self.depth
@@ -95,12 +95,12 @@ class MirBuilder(Emitter):
         self.facts.assume(fact, block)
 
     def make_fit(self, total: Linear, level: int) -> None:
-        """Leaves unless the sum fits an int. It should be an index, or else it may leave needlessly."""
+        """Deoptimises unless the sum fits an int. It should be an index, or else the guard may fail needlessly."""
         if self.fits(total, self.block_at(level)):
             return
         if self.can_hoist(total) and level == self.depth == self.level_of(total):
             for end in filter(None, (self.extreme(total, sign, roughly=True) for sign in (-1, 1))):
-                self.make_fit(end, self.hoisted(end))
+                self.make_fit(end, self.level_to_hoist_to(end))
         # Large terms can come to an index only if they cancel, as in `position - first`.
         elif len({factor > 0 for _, factor in total.terms}) == 2:
             self._add_with_checks(total, level)
@@ -111,7 +111,7 @@ class MirBuilder(Emitter):
     def _keep_within(self, value: Value, most: int, level: int) -> None:
         low, high = self.facts.bounds(value.linear, self.block_at(level))
         if low < -most or high > most:
-            self.keep_between(value.linear, -most, most, min(level, self.hoisted(value.linear)))
+            self.keep_between(value.linear, -most, most, min(level, self.level_to_hoist_to(value.linear)))
 
     def _add_with_checks(self, total: Linear, level: int) -> None:
         block = self.block_at(level)
@@ -130,16 +130,17 @@ class MirBuilder(Emitter):
             partial = partial.plus(part)
 
     def check_sum(self, a: Linear, b: Linear, sign: int, level: int) -> None:
-        """Leaves unless a + sign * b fits an int.
+        """Deoptimises unless a + sign * b fits an int.
 
         The chip cannot branch on overflow. But adding what is not negative gives less only if it wrapped.
         """
         block, total = self.block_at(level), a.plus(b, sign)
         result = self.word(total)
-        for start, added, direction in [(a, b, sign), (b, a, 1)][: 2 if sign > 0 else 1]:
+        orders = [(a, b), (b, a)] if sign > 0 else [(a, b)]
+        for start, added in orders:
             low, high = self.facts.bounds(added, block)
             if low >= 0 or high <= 0:
-                wrapped = Test(Condition.LT if (low >= 0) == (direction > 0) else Condition.GT, result, start)
+                wrapped = Test(Condition.LT if (low >= 0) == (sign > 0) else Condition.GT, result, start)
                 break
         else:
             signs = self.compute(ops.EOR, result, a), self.compute(ops.EOR, result if sign > 0 else a, b)
@@ -149,8 +150,8 @@ class MirBuilder(Emitter):
         self.facts.assume(number(INT_MAX).minus(total), block)
 
     def level_for(self, *words: Linear) -> int:
-        """For a guard whose outcome becomes a fact. There they must be known to fit."""
-        level = self.hoisted(*words)
+        """The level for a guard whose outcome becomes a fact. The words must be known to fit an int there."""
+        level = self.level_to_hoist_to(*words)
         is_plain = all(word.value or not word.terms for word in words)
         while (
             not is_plain and level < self.depth and not all(self.fits(w, self.block_at(level)) for w in words)
@@ -167,7 +168,7 @@ class MirBuilder(Emitter):
         return level
 
     def require_between(self, word: Linear, low: int, high: int) -> None:
-        """For a sum that fits an int."""
+        """Deoptimises unless low <= word <= high, for a sum that fits an int."""
         least, most = self.bounds(word)
         if least < low and most > high and (self.level_of(word) < self.depth or not self.can_hoist(word)):
             self.keep_between(word, low, high, self.level_for(word))

@@ -1,4 +1,4 @@
-"""Machine operations in single-assignment form, before they have registers."""
+"""The machine IR's values, basic blocks and side exits, before there are registers."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _LONGEST_DISPLACEMENT = 2047  # in items
 
 
 class Condition(IntEnum):
-    """Numbered as the chip does. Those that end in U are unsigned."""
+    """A condition code, numbered as the chip does. Those that end in U are unsigned."""
 
     EQ = 0
     NE = 1
@@ -96,7 +96,7 @@ class Linear(NamedTuple):
 
     @property
     def value(self) -> Value | None:
-        """If it is just one."""
+        """The value that the sum consists of, if it is nothing more."""
         is_plain = len(self.terms) == 1 and self.terms[0][1] == 1 and not self.constant
         return self.terms[0][0] if is_plain else None
 
@@ -114,7 +114,7 @@ ZERO = number(0)
 
 @dataclass(eq=False)
 class SideExit:
-    """A return to bytecode, at the instruction `position`, once the slots are up to date."""
+    """A deoptimisation: it brings the slots up to date, and bytecode goes on at the instruction `position`."""
 
     position: int
     stores: list[tuple[int, Linear]]  # offsets among the slots, and their words
@@ -139,22 +139,24 @@ class Access:
     container: Type | None  # None for what nothing in this machine code changes
     is_safe: bool = False  # it depends on no guard in its loop, so it may come before them
     post_increments: bool = False
-    # The bases whose earlier stores in this pass it cannot meet.
+    # The bases whose earlier stores in this iteration it cannot alias.
     apart_from: set[Operand] = field(default_factory=set)
 
 
 @dataclass(eq=False)
 class MachineBlock:
+    """A basic block."""
+
     index: int
     depth: int  # of loops
-    dominators: int = 0  # a bit for each block that every way here passes
+    dominators: int = 0  # a bit for each block that dominates it
     predecessors: list[MachineBlock] = field(default_factory=list)
     successors: list[MachineBlock] = field(default_factory=list)
     phis: list[Value] = field(default_factory=list)
     values: list[Value] = field(default_factory=list)
-    end: Value | None = None
+    end: Value | None = None  # the terminator
     is_edge: bool = False  # it only holds the moves for the phis of its successor
-    made: int = 0
+    made: int = 0  # how many values, for their ranks
 
     def without_phis(self) -> list[Value]:
         return [*self.values, self.end] if self.end else [*self.values]
@@ -168,4 +170,5 @@ def fits_displacement(offset: int, width: int) -> bool:
 
 
 def heap_block_size(fields: dict[str, Linear]) -> int:
-    return BLOCK.size + 8 * ("code" in fields)
+    """The bytes that an ALLOCATE with these fields takes. The item `code` needs a double word of its own."""
+    return BLOCK.size + 8 if "code" in fields else BLOCK.size

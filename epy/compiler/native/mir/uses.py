@@ -13,8 +13,10 @@ def resolved(operand: Operand, replacements: dict[Value, Operand]) -> Operand:
 
 
 def replace(blocks: list[MachineBlock], replacements: dict[Value, Operand]) -> None:
+    if not replacements:
+        return
     exits = set()
-    for block in blocks if replacements else []:
+    for block in blocks:
         for value in block.everything():
             value.args = [resolved(arg, replacements) if arg in replacements else arg for arg in value.args]
             if value.exit:

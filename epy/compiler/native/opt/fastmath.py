@@ -31,8 +31,8 @@ def fuse_multiply_adds(blocks: list[MachineBlock]) -> None:
     eliminate_dead_code(blocks)
 
 
-def _links(phi: Value, block: MachineBlock) -> list[Value]:
-    """The additions by which a pass leads from the phi to its next value, if nothing else sees their sums."""
+def _reduction_chain(phi: Value, block: MachineBlock) -> list[Value]:
+    """The additions that lead from the phi to its next value in one iteration, if nothing else sees their sums."""
     links, sum_ = [], phi
     while sum_ is not phi.args[1]:
         users = [value for value in block.everything() for used in value.inputs() if used is sum_]
@@ -52,7 +52,7 @@ def _split_sums(blocks: list[MachineBlock], block: MachineBlock) -> None:
     back, after = block.successors
     uses = count_uses(blocks)
     for phi in list(block.phis):
-        links = _links(phi, block)
+        links = _reduction_chain(phi, block)
         is_private = all(uses[value] == 1 for value in [phi, *links[:-1]])
         if len(links) < 2 or not is_private or any(links[-1] in value.inputs() for value in back.values):
             continue
@@ -72,6 +72,7 @@ def _split_sums(blocks: list[MachineBlock], block: MachineBlock) -> None:
 
 
 def split_reductions(blocks: list[MachineBlock]) -> None:
+    """Gives each addition of a loop's sum an accumulator of its own, so that none waits for the one before."""
     for block in blocks:
         if len(block.successors) == 2 and block.successors[0].successors == [block]:
             _split_sums(blocks, block)

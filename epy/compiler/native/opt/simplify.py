@@ -1,10 +1,10 @@
-"""Removes what a region does not need, and turns its short branches into conditional moves."""
+"""Removes trivial phis, copies and dead code, merges basic blocks, and turns short branches into selects."""
 
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.ssa import Condition, MachineBlock, Operand, Value
 from epy.compiler.native.mir.uses import eliminate_dead_code, replace, resolved
 
-_MOST_SPECULATED = 7  # operations in both arms, with a conditional move for each value that differs
+_MOST_SPECULATED = 7  # operations in both arms, with a select for each value that differs
 # A guard against such a constant is a check for overflow, which may as well be made early.
 _UNLIKELY_LIMIT = 1 << 28
 
@@ -86,6 +86,7 @@ def _if_convert(block: MachineBlock, gone: set[MachineBlock]) -> bool:
 
 
 def simplify(blocks: list[MachineBlock]) -> list[MachineBlock]:
+    """Returns the basic blocks that are left."""
     _remove_trivial_phis(blocks)
     eliminate_dead_code(blocks)
     gone: set[MachineBlock] = set()

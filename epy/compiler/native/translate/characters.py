@@ -16,7 +16,7 @@ def from_code(slots: Slots, code: Linear) -> Tagged:
 
 
 def own_code(tagged: Tagged) -> Linear | None:
-    """If it comes straight from `from_code`."""
+    """The character's code, if it comes straight from `from_code`."""
     return heap.fields_of(tagged.bits).get("code")
 
 

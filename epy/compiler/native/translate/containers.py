@@ -43,7 +43,7 @@ from epy.machine.values import BLOCK, INT_MAX, WORTH_GIVING_BACK, ZERO_MARK, Ite
 def _descend(
     slots: Slots, container: Any, operands: list[Any], is_nested: bool
 ) -> tuple[Indexable, list[Tagged]]:
-    """Up to the last index, or to an array that takes all that are left."""
+    """Indexes nested sequences up to the last index, or to an array that takes all that are left."""
     sequence, indexes = (
         as_indexable(slots, slots.read(container)),
         [slots.read(operand) for operand in operands],
@@ -103,7 +103,7 @@ def _as_list_item(slots: Slots, tagged: Tagged, storage: Linear) -> Linear:
             storage = builder.select(has_marks, tagged.tag, storage)
         else:
             storage = builder.select(has_marks, number(Tag.FLOAT), storage)
-    slots.may_come_back |= storage != tagged.tag
+    slots.expects_to_deoptimise |= storage != tagged.tag
     builder.deoptimise_if(Test(Condition.NE, storage, tagged.tag))
     return bits
 
@@ -121,7 +121,7 @@ def _set_in_mixed(slots: Slots, sequence: Indexable, offset: Linear, tagged: Tag
         Test(Condition.EQ, storage, number(Item.FLOAT_OR_ZERO)), number(Tag.FLOAT), storage
     )
     builder.deoptimise_if(Test(Condition.NE, builder.select(is_whole, tagged.tag, words), tagged.tag))
-    slots.may_come_back = True
+    slots.expects_to_deoptimise = True
     address = address_in_mixed(slots, sequence, offset, is_whole)
     to_tag = builder.select(is_whole, number(TAG_OFFSET), ZERO)
     memory.store(slots, address.plus(to_tag), sequence.type, tagged.tag)
@@ -172,7 +172,7 @@ def _truncate(slots: Slots) -> None:
     # Bytecode gives storage back once the items take less than half of it.
     spare = _storage_end(slots, sequence).minus(address_of(slots, sequence, kept.bits.times(2)))
     builder.deoptimise_if(Test(Condition.GTE, builder.word(spare), number(WORTH_GIVING_BACK)))
-    slots.may_come_back = True
+    slots.expects_to_deoptimise = True
     memory.store(slots, sequence.block.offset(BLOCK.offsets["length"]), sequence.type, kept.bits)
 
 

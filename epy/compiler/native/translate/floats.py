@@ -18,12 +18,12 @@ def _constant(word: Linear) -> float | None:
 
 
 def _doubled(builder: MirBuilder, word: Linear) -> Linear:
-    """Without its sign. As unsigned numbers these are in order of magnitude, with NaN last."""
+    """A float's bits without its sign. As unsigned numbers these are in order of magnitude, with NaN last."""
     return builder.compute(ops.LSL, word, number(1))
 
 
-def _raw(word: Linear) -> Linear:
-    """The FPU reads ZERO_MARK as 0.0, so it needs no item's mark taken off."""
+def _with_zero_mark(word: Linear) -> Linear:
+    """An item as it was loaded. The FPU reads ZERO_MARK as 0.0, so the mark need not be taken off."""
     value = word.value
     if value and value.op is ops.SELECT and value.detail is Condition.EQ:
         item, mark, zero, otherwise = value.args
@@ -33,7 +33,7 @@ def _raw(word: Linear) -> Linear:
 
 
 def arithmetic(op: MachineOp, builder: MirBuilder, a: Linear, b: Linear) -> Linear:
-    return builder.compute(op, _raw(a), _raw(b))
+    return builder.compute(op, _with_zero_mark(a), _with_zero_mark(b))
 
 
 def from_int(builder: MirBuilder, word: Linear) -> Linear:
@@ -43,7 +43,7 @@ def from_int(builder: MirBuilder, word: Linear) -> Linear:
 
 
 def finite(builder: MirBuilder, word: Linear) -> Linear:
-    """Bytecode knows which infinities and NaNs are errors."""
+    """Deoptimises for an infinity or NaN, since bytecode knows which of them are errors."""
     builder.deoptimise_if(Test(Condition.GTEU, _doubled(builder, word), number(as_int32(_INFINITY << 1))))
     return word
 
@@ -69,13 +69,13 @@ def magnitude(builder: MirBuilder, word: Linear) -> Linear:
 
 
 def _rank(builder: MirBuilder, word: Linear) -> Linear:
-    """From 0 for minus infinity to twice the bits of infinity, unsigned. Both zeros are one, and NaNs lie beyond."""
+    """A float's order, from 0 for minus infinity to twice the bits of infinity. Both zeros are one; NaNs lie beyond."""
     above, below = word.offset(_INFINITY), number(INT_MIN + _INFINITY).minus(word)
     return builder.select(Test(Condition.LT, word, ZERO), builder.word(below), builder.word(above))
 
 
 def compare(builder: MirBuilder, relation: str, a: Linear, b: Linear) -> Test:
-    """By bits, since a difference may be NaN or too small for a float. `relation` is lt, le or eq."""
+    """Compares bits, since a difference may be NaN or too small for a float. `relation` is lt, le or eq."""
     least = _constant(a)
     if relation != "eq" and least is not None and (least > 0 or (least == 0 and relation == "lt")):
         first = (a.constant & ~INT_MIN & 0xFFFFFFFF) + (relation == "lt")
@@ -94,7 +94,7 @@ def compare(builder: MirBuilder, relation: str, a: Linear, b: Linear) -> Test:
 
 
 def to_int(builder: MirBuilder, word: Linear, routine: str | None) -> Linear:
-    """Rounded as the firmware's routine does, or else towards zero."""
+    """Rounds as the firmware's routine does, or else towards zero."""
     builder.deoptimise_if(
         Test(Condition.GTEU, _doubled(builder, word), number(as_int32(float_bits(2.0**31) << 1)))
     )

@@ -10,7 +10,7 @@ from epy.machine.values import BLOCK
 
 
 def fields_of(block: Linear) -> dict[str, Linear]:
-    """Those that it was given, if it comes straight from `new_block`."""
+    """The fields that a heap block was given, if it comes straight from `new_block`."""
     return block.value.detail if block.value and block.value.op is ops.ALLOCATE else {}
 
 
@@ -21,7 +21,7 @@ def header(slots: Slots, block: Linear, level: int, field: str, width: int = 4) 
 
 
 def storage_of(slots: Slots, block: Linear, level: int) -> Linear:
-    """Its kind of item, with the number of further dimensions and `far` above that."""
+    """A heap block's kind of item, with the number of further dimensions and `far` above that."""
     form = header(slots, block, level, "item")
     return slots.builder.always_within(slots.builder.compute(ops.AND, form, number(0xFFFFFF)), 0, 0xFFFFFF)
 

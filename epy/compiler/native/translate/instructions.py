@@ -81,7 +81,7 @@ def _has_tag(slots: Slots) -> Test:
 
 
 def learn(slots: Slots, jumps: bool) -> None:
-    """What the outcome of the test in hand says of types."""
+    """Narrows a slot's type by the outcome of the current step's test."""
     operand = slots.step.fields[1]
     if slots.step.name == "jump_tag" and isinstance(operand, Slot):
         tagged = slots.read(operand)

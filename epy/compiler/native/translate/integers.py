@@ -17,7 +17,7 @@ _INDEX_FACTOR = 1 << 15
 _ONE = number(1)
 
 
-def _kept_short(builder: MirBuilder, total: Linear) -> Linear:
+def _with_few_terms(builder: MirBuilder, total: Linear) -> Linear:
     if len(total.terms) <= _MOST_TERMS and all(abs(factor) <= _LARGEST_FACTOR for _, factor in total.terms):
         return total
     return builder.within(builder.word(total), *builder.bounds(total))
@@ -26,15 +26,15 @@ def _kept_short(builder: MirBuilder, total: Linear) -> Linear:
 def add(builder: MirBuilder, a: Linear, b: Linear, sign: int, wraps: bool, is_index: bool = False) -> Linear:
     total = a.plus(b, sign)
     if builder.fits(total):
-        return _kept_short(builder, total)
+        return _with_few_terms(builder, total)
     if total.terms and not (a.terms and b.terms) and (is_index or not wraps) and (a.terms or sign > 0):
         word, amount = (a, sign * b.constant) if a.terms else (b, a.constant)
         builder.require_between(word, INT_MIN - min(amount, 0), INT_MAX - max(amount, 0))
         return total
     if is_index and builder.can_hoist(total):
-        builder.make_fit(total, builder.hoisted(total))
+        builder.make_fit(total, builder.level_to_hoist_to(total))
         if builder.fits(total):
-            return _kept_short(builder, total)
+            return _with_few_terms(builder, total)
     result = builder.word(total)
     if not wraps:
         builder.check_sum(a, b, sign, builder.level_for(a, b))
@@ -43,7 +43,7 @@ def add(builder: MirBuilder, a: Linear, b: Linear, sign: int, wraps: bool, is_in
 
 
 def product(builder: MirBuilder, a: Linear, b: Linear) -> Linear:
-    """Its low 32 bits, as a sum that need not fit an int."""
+    """The product's low 32 bits, as a sum that need not fit an int."""
     if not a.terms or not b.terms:
         return b.times(a.constant) if b.terms else a.times(b.constant)
     a, b = (b, a) if builder.level_of(b) > builder.level_of(a) else (a, b)
@@ -81,16 +81,16 @@ def multiply(builder: MirBuilder, a: Linear, b: Linear, wraps: bool, is_index: b
         if not builder.fits(total):
             low, high = (INT_MIN, INT_MAX) if factor > 0 else (-INT_MAX, -INT_MIN)
             builder.require_between(a, -(-low // abs(factor)), min(high // abs(factor), INT_MAX))
-        return _kept_short(builder, total)
+        return _with_few_terms(builder, total)
     if is_index and builder.can_hoist(a) and builder.level_of(b) < builder.depth:
         builder.require_between(a, -_INDEX_FACTOR, _INDEX_FACTOR)
         builder.require_between(b, 0, _INDEX_FACTOR)
         if (
             _is_recurrence(builder, a, b)
             and _is_small_throughout(builder, a, b)
-            and (steady := _steady_product(builder, a, b))
+            and (recurring := _recurring_product(builder, a, b))
         ):
-            return steady
+            return recurring
     if a == b and not wraps:
         builder.require_between(a, -_LARGEST_ROOT, _LARGEST_ROOT)
     return _bounded_product(builder, a, b, wraps)
@@ -104,7 +104,7 @@ def _bounded_product(builder: MirBuilder, a: Linear, b: Linear, wraps: bool) -> 
         if wraps:
             return result
         builder.guard(
-            ops.GUARD_PRODUCT, [builder.operand(a), builder.operand(b)], None, builder.hoisted(a, b)
+            ops.GUARD_PRODUCT, [builder.operand(a), builder.operand(b)], None, builder.level_to_hoist_to(a, b)
         )
     return builder.within(result, low, high)
 
@@ -116,8 +116,8 @@ def _is_small_throughout(builder: MirBuilder, a: Linear, b: Linear) -> bool:
     return all(fact and builder.facts.lowest(fact, builder.levels[-1].preheader) >= 0 for fact in facts)
 
 
-def _steady_product(builder: MirBuilder, a: Linear, b: Linear) -> Linear | None:
-    """For small factors, the second of them not negative. It is a progression itself, as in `row * width`."""
+def _recurring_product(builder: MirBuilder, a: Linear, b: Linear) -> Linear | None:
+    """A product that is an induction variable itself, as `row * width` is. The factors are small, and b >= 0."""
     level = builder.levels[-1]
     lowest, highest = (builder.extreme(a, sign, roughly=True) for sign in (-1, 1))
     stride, result = level.stride_of(a), product(builder, a, b)

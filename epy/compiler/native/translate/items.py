@@ -32,6 +32,8 @@ _MEANT_TO_WRAP = -64  # an index that starts this little below 0 counts from the
 
 
 class Indexable(NamedTuple):
+    """A sequence whose way of storing its items has been checked, or loaded."""
+
     block: Linear
     type: Type
     level: int  # from which `block` is a block, stored as `storage` says
@@ -110,14 +112,14 @@ def _checked(slots: Slots, index: Linear, length: Linear, is_short: bool) -> tup
     """
     builder = slots.builder
     low, high = builder.bounds(index)
-    walks = builder.can_hoist(index) and builder.level_of(index) == builder.depth
-    if walks and is_short and (stride := builder.levels[-1].stride_of(index)):
+    varies = builder.can_hoist(index) and builder.level_of(index) == builder.depth
+    if varies and is_short and (stride := builder.levels[-1].stride_of(index)):
         builder.levels[-1].is_bounded |= builder.outcome(Test(Condition.EQ, stride, ZERO)) is False
     if high < 0:
         return index.plus(length), max(
             builder.require(index.plus(length)), builder.require(ZERO, index, True)
         )
-    if low >= 0 or (walks and low < _MEANT_TO_WRAP):
+    if low >= 0 or (varies and low < _MEANT_TO_WRAP):
         return index, max(
             builder.require(index), builder.require(length, index, True, roughly=bool(index.value))
         )

@@ -1,7 +1,7 @@
-"""Translates loops.
+"""Translates a region's steps in order, loop by loop.
 
-One that can be counted gets its range checks before its first pass. If it is small it is also emitted twice: an
-unrolled copy takes the passes a few at a time, and a plain one takes those that are left.
+A counted loop gets its range checks before its first iteration. If it is small it is also emitted twice: an
+unrolled copy takes the iterations a few at a time, and a remainder loop takes those that are left.
 """
 
 from __future__ import annotations
@@ -25,11 +25,11 @@ from epy.machine.values import INT_MAX, INT_MIN
 
 _COPIES = {4: 12, 2: 26}  # for a body of at most so many steps
 _FREE = frozenset("top jump move clear call return".split())
-_LONG = frozenset(
+_SLOW = frozenset(
     "math1 math2 apply1 apply2 pow_float div_float floordiv_float mod_float random_bits random_float append truncate "
     "round_digits floordiv_int floordiv_wrap mod_int floordiv_uint mod_uint c_divide c_remainder".split()
 )
-_MOST_WITHOUT_POLL = 1 << 16  # passes of an innermost loop, which need not look for a stop
+_MOST_WITHOUT_POLL = 1 << 16  # iterations of an innermost loop
 
 
 @dataclass
@@ -41,14 +41,14 @@ class _Count:
     direction: int
 
     def goes_on(self, value: Linear, last: Linear) -> Test:
-        """As a strict test where that spares working out `last`."""
+        """The test for another iteration. It is a strict one where that spares working out `last`."""
         if last.terms and last.constant == -self.direction:
             return Test(
                 Condition.LT if self.direction > 0 else Condition.GT, value, last.offset(self.direction)
             )
         return Test(Condition.LTE if self.direction > 0 else Condition.GTE, value, last)
 
-    def left(self, value: Linear) -> Linear:
+    def remaining(self, value: Linear) -> Linear:
         return self.last.minus(value).times(self.direction)
 
 
@@ -78,11 +78,11 @@ class _LoopTranslation:
             raise (
                 self._walk.refusals[0]
                 if self._walk.refusals
-                else Unsupported("a pass that never comes round again")
+                else Unsupported("a body that never runs a second time")
             )
 
     def _expect_starting_values(self, counter: LoopCounter | None) -> None:
-        """Bytecode may enter at any pass. But what starts at 0 and rises is never negative, which is worth a guard."""
+        """Bytecode may enter at any iteration, so a guard says that what starts at 0 and rises is not negative."""
         for slot in members(self._loop.writes & self._live):
             direction = direction_of(self._loop, slot)
             if counter and slot == counter.slot:
@@ -93,8 +93,10 @@ class _LoopTranslation:
             start = starting_value(self._walk.graph.flow, self._loop, slot) if direction else None
             tagged = self._slots.read(Slot(slot))
             if start is not None and tagged.type <= INT_ATOMS:
-                more, less = (tagged.bits, number(start))[::direction]
-                self._builder.require(more, less)
+                if direction > 0:
+                    self._builder.require(tagged.bits, number(start))
+                else:
+                    self._builder.require(number(start), tagged.bits)
                 self._expected |= {value: start for value, _ in tagged.bits.terms}
 
     def _open_level(self) -> Level:
@@ -110,7 +112,7 @@ class _LoopTranslation:
     # Counting
 
     def _test(self, counter: LoopCounter) -> Test:
-        """That of a loop which tests before each pass, as it is when the loop goes on."""
+        """For a loop that tests before each iteration, the test that holds when it goes on."""
         for step in counter.before_test:
             self._walk.operate(step)
         test = self._walk.operate(counter.test)
@@ -129,10 +131,10 @@ class _LoopTranslation:
         (gap,) = builder.implied_by(test)
         builder.facts.assume(gap, builder.block)
         last = first.plus(gap, direction)
-        builder.make_fit(last, builder.hoisted(last))
+        builder.make_fit(last, builder.level_to_hoist_to(last))
         if not builder.fits(last):
             raise Unsupported("a limit that may not fit an int")
-        # The pass after the last is never made, but its counter is worked out and compared.
+        # The iteration after the last is never made, but its counter is worked out and compared.
         is_left = (test.condition in (Condition.LT, Condition.LTE)) == (direction > 0)
         for end in dict.fromkeys([last, (test.left if is_left else test.right).plus(gap, direction)]):
             self._require_room(end, stride, direction)
@@ -157,13 +159,13 @@ class _LoopTranslation:
             not (self._walk.unrolls and loop.is_innermost)
             or count.stride.terms
             or abs(count.stride.constant) > INT_MAX // 8
-            or any(step.name in _LONG for step in steps)
+            or any(step.name in _SLOW for step in steps)
             or (forks and any(step.instruction.changes for step in steps))
             or self._may_end_early(counter)
         ):
             return 1
         most = (
-            self._builder.facts.highest(count.left(count.first), self._builder.block)
+            self._builder.facts.highest(count.remaining(count.first), self._builder.block)
             // abs(count.stride.constant)
             + 1
         )
@@ -205,7 +207,7 @@ class _LoopTranslation:
         level, before = builder.levels[-1], slots.state.copy()
         ended, entry = self._repeat(count, copies), level.entry
         builder.block, slots.state = level.preheader, before
-        iterations = count.left(count.first)
+        iterations = count.remaining(count.first)
         is_even = (
             not iterations.terms and (iterations.constant // abs(count.stride.constant) + 1) % copies == 0
         )
@@ -242,7 +244,7 @@ class _LoopTranslation:
     # One copy of the loop
 
     def _repeat(self, count: _Count | None, copies: int) -> list[paths.Edge]:
-        """Returns the edges by which a counted loop ends."""
+        """Emits a loop with that many copies of the body. Returns the edges by which a counted loop ends."""
         slots, builder, loop = self._slots, self._builder, self._loop
         level = builder.levels[-1]
         level.entry = paths.fresh_block(slots)
@@ -262,7 +264,7 @@ class _LoopTranslation:
         self._repeats = True
         paths.join(slots, edges, self._live)
         ended: list[paths.Edge] = []
-        moved = [
+        advanced = [
             (phi, builder.advanced(phi, stride, copies))
             for phi, _, stride in level.induction_variables.values()
         ]
@@ -272,7 +274,7 @@ class _LoopTranslation:
             if not again:
                 return ended
             paths.follow(slots, again[0]).is_edge = again[0].side is not None
-        for phi, following in moved:
+        for phi, following in advanced:
             phi.args.append(following)
         for phi, slot, part in phis:
             phi.args.append(builder.operand(slots.read(Slot(slot))[part]))  # type: ignore[arg-type]
@@ -280,7 +282,7 @@ class _LoopTranslation:
         level.header.predecessors.append(builder.block)
         is_short = (
             count is not None
-            and builder.facts.highest(count.left(count.first), level.preheader) < _MOST_WITHOUT_POLL
+            and builder.facts.highest(count.remaining(count.first), level.preheader) < _MOST_WITHOUT_POLL
         )
         calls = any(
             value.op is ops.CALL for block in builder.blocks[level.header.index :] for value in block.values
@@ -290,14 +292,14 @@ class _LoopTranslation:
             poll.exit = slots.exit(header_checkpoint)
             level.header.values.insert(0, poll)
         elif count and copies > 1 and abs(count.stride.constant) == 1 and level.entry.end:
-            builder.block, iterations = level.entry, count.left(count.first).offset(1)
+            builder.block, iterations = level.entry, count.remaining(count.first).offset(1)
             level.entry.end.args = [
                 builder.operand(builder.compute(ops.LSR, iterations, number(copies.bit_length() - 1)))
             ]
         return ended
 
     def _begin_iteration(self, count: _Count | None) -> list[tuple[Value, int, int]]:
-        """Gives the header's phis, each with its slot and its place in a Held."""
+        """Makes the loop's header. Returns its phis, each with its slot and its place in a Tagged."""
         slots, builder, loop = self._slots, self._builder, self._loop
         level, known = builder.levels[-1], slots.program.types_at(loop.header.position)
         level.header = header = builder.new_block([level.entry])
@@ -327,13 +329,15 @@ class _LoopTranslation:
         phi = slots.bits(slot).terms[0][0]
         is_exact = not count.stride.terms and abs(count.stride.constant) == 1
         # A search may count on ending long before an index or a sum would go out of range.
-        ends = (count.first, None if self._may_end_early(counter) else count.last)[:: count.direction]
+        final = None if self._may_end_early(counter) else count.last
+        ends = (count.first, final) if count.direction > 0 else (final, count.first)
         level.recurrences[phi] = Recurrence(
             start, count.stride, ends, None if is_exact else int(count.direction > 0)
         )
         builder.facts.assume(phi.linear.minus(count.first).times(count.direction), level.header)
         builder.facts.assume(last.minus(phi.linear).times(count.direction), level.header)
-        for level.copy in range(copies):
+        for copy in range(copies):
+            level.copy = copy
             for step in counter.before_test:
                 walk.operate(step)
             walk.send([paths.onward(slots)], counter.body)

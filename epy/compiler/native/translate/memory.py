@@ -1,4 +1,4 @@
-"""Loads and stores: their addresses, and which of them can meet."""
+"""Emits loads and stores: chooses their addressing modes, hoists loads, and reuses what was loaded or stored."""
 
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.aliasing import may_overlap
@@ -42,7 +42,7 @@ def _base_and_offset(builder: MirBuilder, address: Linear, width: int) -> list[O
 
 
 def load_fixed(builder: MirBuilder, address: Linear, level: int, width: int = 4) -> Linear:
-    """What nothing in this machine code changes. From `level` on, the address is known to be good."""
+    """Loads what nothing in this region changes. From `level` on, the address is known to be good."""
     access = Access(width, None, is_safe=level < builder.depth == builder.level_of(address))
     return builder.pure(ops.LOAD, _base_and_offset(builder, address, width), access, level, key=width).linear
 

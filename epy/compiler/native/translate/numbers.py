@@ -64,7 +64,7 @@ def as_float(slots: Slots, tagged: Tagged) -> Linear:
 
 
 def _refuse_negative(builder: MirBuilder, tagged: Tagged, tag: Tag) -> None:
-    """If it has that tag."""
+    """Deoptimises if the value has that tag and its top bit is set."""
     if tag in tagged.type:
         builder.require(builder.select(_is(tagged, tag), tagged.bits, ZERO))
 
@@ -145,9 +145,9 @@ def _arithmetic(slots: Slots) -> None:
 
 
 def _expect(slots: Slots, test: Test) -> None:
-    """For a variable that starts as an int, and is something wider from its first pass on."""
+    """A guard that may fail at first, for a variable that starts as an int and widens in the first iteration."""
     if not slots.builder.outcome(test):
-        slots.may_come_back = True
+        slots.expects_to_deoptimise = True
         slots.builder.deoptimise_if(test.negated)
 
 
@@ -235,7 +235,7 @@ def _comparable_floats(slots: Slots, a: Tagged, b: Tagged) -> list[Linear]:
 
 def _related(slots: Slots, relation: str, a: Tagged, b: Tagged) -> Test:
     either = (a.type | b.type) - {Tag.UNBOUND}
-    slots.may_come_back |= not (either <= NUMBERS | {types.ZERO} or either == STR)
+    slots.expects_to_deoptimise |= not (either <= NUMBERS | {types.ZERO} or either == STR)
     if characters.own_code(a) or characters.own_code(b):
         return Test(
             _SIGNED[relation], *(characters.code_of(slots, tagged, relation == "eq") for tagged in (a, b))

@@ -1,4 +1,4 @@
-"""Splits and joins the paths through a region, and with them what is known of the slots."""
+"""Splits and joins control flow, and makes the phis for slots that differ at a join."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from epy.compiler.types import union
 
 @dataclass
 class Edge:
-    """A way out of a block, which has yet to lead anywhere."""
+    """An edge out of a basic block, whose target is not made yet."""
 
     block: MachineBlock
     state: State
@@ -60,7 +60,7 @@ def fresh_block(slots: Slots) -> MachineBlock:
 
 
 def follow(slots: Slots, edge: Edge) -> MachineBlock:
-    """Goes on from the edge, in a block that has no other way in."""
+    """Goes on from the edge, in a basic block that has no other predecessor."""
     builder = slots.builder
     builder.block, slots.state = edge.block, edge.state
     if edge.side is not None:
@@ -81,7 +81,8 @@ def join(slots: Slots, edges: list[Edge], live: int) -> None:
         if words.count(words[0]) == len(words):
             return words[0]
         phi, ranges = Value(ops.PHI, [], block, builder.origin), []
-        for builder.block, word in zip(sources, words, strict=True):
+        for source, word in zip(sources, words, strict=True):
+            builder.block = source
             phi.args.append(builder.operand(word))
             ranges.append(builder.bounds(word))
         phi.low, phi.high = min(low for low, _ in ranges), max(high for _, high in ranges)

@@ -1,7 +1,7 @@
-"""The slots' values while machine code keeps them in registers, and the way back to bytecode.
+"""The slots' values while machine code keeps them in registers, and how it deoptimises.
 
-Machine code never reports an error. When a guard fails it writes the slots as they were at the latest
-checkpoint, and bytecode goes on from there. A checkpoint follows every store, so nothing is done twice.
+When a guard fails, machine code writes the slots as they were at the latest checkpoint, and bytecode goes on from
+there. A checkpoint follows every store, so nothing is done twice.
 """
 
 from __future__ import annotations
@@ -25,6 +25,8 @@ TAG_OFFSET = VALUE.offsets["tag"]
 
 
 class Tagged(NamedTuple):
+    """A slot's value, with its tag and its static type."""
+
     bits: Linear
     tag: Linear
     type: Type
@@ -32,7 +34,7 @@ class Tagged(NamedTuple):
 
 
 class EscapingTuple(Unsupported):
-    """It turns out that a tuple must really be made."""
+    """A tuple whose items were kept in registers turns out to be needed on the heap."""
 
     def __init__(self) -> None:
         super().__init__("a tuple that is kept or passed on")
@@ -84,7 +86,7 @@ class Slots:
         self.builder.origin = graph.entry.position
         self.changes = [step.instruction.changes for step in graph.steps if step.instruction.changes]
         self.resized = [step.instruction.changes for step in graph.steps if step.name in RESIZING]
-        self.may_come_back = False  # some guard is expected to fail, after which the loop goes on
+        self.expects_to_deoptimise = False  # some guard is expected to fail, after which the loop goes on
         self._known = self.program.types_at(graph.entry.position)
         self._initial: dict[int, Tagged] = {}
         written = 0
@@ -99,6 +101,7 @@ class Slots:
         self.state = State({slot: self.as_found(slot) for slot in members(written & graph.entry.live)})
 
     def as_found(self, slot: int) -> Tagged:
+        """The slot's value on entry to the region."""
         if slot not in self._initial:
             if slot > _MOST_SLOTS:
                 raise Unsupported(_TOO_MANY_SLOTS)
@@ -114,7 +117,7 @@ class Slots:
         return _real(self.peek(operand))
 
     def peek(self, operand: Slot | Literal) -> Tagged:
-        """It may be a tuple that has not been made."""
+        """Reads an operand that may be a tuple which has not been made."""
         if isinstance(operand, Slot):
             return self.state.values.get(operand.index) or self.as_found(operand.index)
         is_zero = operand.tag is Tag.INT and not operand.bits
@@ -155,7 +158,7 @@ class Slots:
         return checkpoint.exit
 
     def has_tag(self, tagged: Tagged, tags: set[Tag]) -> Test:
-        """Those must be some of its possible tags, and not all."""
+        """The test for one of `tags`, which must be some of the value's possible tags and not all."""
         others, builder = tags_of(tagged.type) - tags, self.builder
         if len(tags) == 1 or len(others) == 1:
             is_one = len(tags) == 1
@@ -166,7 +169,7 @@ class Slots:
         return Test(Condition.NE, builder.compute(ops.AND, shifted, number(1)), number(0))
 
     def narrowed(self, tagged: Tagged, tags: frozenset[Tag]) -> Tagged:
-        """Leaves any other tag to bytecode."""
+        """The value with a narrower type. Any other tag deoptimises."""
         kept = with_tags(tagged.type, tags)
         if not kept or (kept != tagged.type and Tag.FUNCTION in tagged.type and Tag.STR in tagged.type):
             raise Unsupported("a value whose type is not known" if kept else "a value of that type")
@@ -176,7 +179,7 @@ class Slots:
         return self.known_as(tagged, kept, level)
 
     def known_as(self, tagged: Tagged, type_: Type, level: int) -> Tagged:
-        """Outside that level its bits may be no address."""
+        """The value with a type that holds from `level` inwards. Further out, a reference's bits may be no address."""
         return typed(
             self.builder.pinned(tagged.bits, level) if may_be_reference(type_) else tagged.bits,
             type_,

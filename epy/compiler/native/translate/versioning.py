@@ -1,4 +1,4 @@
-"""Loop versioning: the run-time tests that send a loop past its unrolled copy, to the plain one."""
+"""Loop versioning: the run-time tests that send a loop past its unrolled copy, to the remainder loop."""
 
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.aliasing import may_overlap
@@ -10,7 +10,7 @@ from epy.compiler.native.translate.slots import Slots
 
 
 def overlap_tests(slots: Slots, blocks: list[MachineBlock]) -> list[Test]:
-    """Lets an unrolled loop's loads come before its earlier stores. Gives the tests for when they must not."""
+    """Lets an unrolled loop's loads come before its earlier stores. Returns the tests for when they must not."""
     level, own_arrays = slots.builder.levels[-1], slots.program.own_arrays
     induction_variables = {
         phi: (start, stride) for phi, start, stride in level.induction_variables.values() if not stride.terms
@@ -51,7 +51,10 @@ def overlap_tests(slots: Slots, blocks: list[MachineBlock]) -> list[Test]:
 def misalignment_tests(
     builder: MirBuilder, blocks: list[MachineBlock], expected: dict[Value, int]
 ) -> list[Test]:
-    """The test for when the loop cannot. `expected` has what the values that it starts with are likely to be."""
+    """Marks the pointers that are likely to start on a double word. Returns the test for when one does not.
+
+    `expected` has the likely values of what the loop starts with.
+    """
     starts, values = ZERO, [value for block in blocks for value in block.values]
     for phi, start, stride in builder.levels[-1].induction_variables.values():
         others = [term for term in start.terms if term[0] not in expected]

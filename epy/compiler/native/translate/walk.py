@@ -1,4 +1,4 @@
-"""Translates a graph's steps in order. It is one pass, which optimises as it goes."""
+"""Translates single steps, and keeps the edges that wait at the steps still to come. `loops` gives the order."""
 
 from epy.compiler.bytecode.program import Addresses
 from epy.compiler.native.analysis.flow import RANGE_ENDS
@@ -30,6 +30,7 @@ class Walk:
         return self._waiting.pop(step, [])
 
     def send(self, edges: list[paths.Edge], step: Step) -> None:
+        """Leads the edges to a step, or to a side exit if the step lies outside the region."""
         if step.number >= 0:
             self._waiting.setdefault(step, []).extend(edges)
             return
@@ -55,6 +56,7 @@ class Walk:
         return True
 
     def operate(self, step: Step) -> Test | None:
+        """Emits the step's operations. For a conditional jump, returns its test."""
         self.slots.begin(step)
         test = None
         try:
@@ -72,6 +74,7 @@ class Walk:
         return test
 
     def translate(self, step: Step) -> None:
+        """Emits the step and its edges, or a side exit if it is unsupported and only some iterations run it."""
         slots = self.slots
         try:
             test = self.operate(step)
@@ -79,7 +82,7 @@ class Walk:
             if step.is_in_every_iteration:
                 raise
             self.refusals.append(reason)
-            slots.may_come_back = True
+            slots.expects_to_deoptimise = True
             return self._side_exit(step)
         if test:
             self._branch(step, test)
@@ -91,13 +94,13 @@ class Walk:
         outside = [side for side, successor in enumerate(step.successors) if successor.number < 0]
         if len(outside) == 1 and builder.outcome(test) is None:
             # As a guard it does not end the block, so the scheduler has more to work with.
-            leaves = test.negated if outside[0] else test
-            condition, args = builder.compared(leaves)
+            exits = test.negated if outside[0] else test
+            condition, args = builder.compared(exits)
             builder.append(ops.GUARD, args, condition).exit = slots.exit(
                 self._checkpoint(step.successors[outside[0]])
             )
             paths.fresh_block(slots)
-            for fact in builder.implied_by(leaves.negated):
+            for fact in builder.implied_by(exits.negated):
                 builder.facts.assume(fact, builder.block)
             instructions.learn(slots, bool(outside[0]))
             return self.send([paths.onward(slots)], step.successors[1 - outside[0]])
