@@ -11,11 +11,11 @@ from epy.compiler.native.mir.facts import Facts
 from epy.compiler.native.mir.ops import WORD, MachineOp
 from epy.compiler.native.mir.ssa import (
     INCREMENT,
-    Callee,
     Condition,
     Linear,
     MachineBlock,
     Operand,
+    RoutineCall,
     SideExit,
     Value,
     number,
@@ -191,7 +191,7 @@ class Emitter:
 
     def call(self, routine: str, *inputs: Linear, result: int = 0) -> Linear:
         args = [self.operand(total) for total in inputs]
-        return self.pure(ops.CALL, args, Callee(routine, result), self.hoist_limit).linear
+        return self.pure(ops.CALL, args, RoutineCall(routine, result), self.hoist_limit).linear
 
     def pinned(self, word: Linear, level: int) -> Linear:
         """A copy that stays at that level, and so keeps there whatever is loaded through it."""

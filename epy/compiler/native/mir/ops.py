@@ -60,7 +60,7 @@ FIX = replace(_FLOAT, name="fix")
 
 CONSTANT = MachineOp("constant")  # the number `detail`
 PHI = MachineOp("phi")
-CALL = MachineOp("call", fpu_mode="float")  # of the Callee `detail`
+CALL = MachineOp("call", fpu_mode="float")  # of the RoutineCall `detail`
 # c if a ? b, else d
 SELECT = MachineOp(
     "select", compares=True, is_speculable=True, immediates=IMMEDIATES, tied=(3, 2), cycles=2, latency=2

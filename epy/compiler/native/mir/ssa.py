@@ -124,7 +124,7 @@ class SideExit:
         return (value for _, word in self.stores for value, _ in word.terms if value.op is not ops.SPILLED)
 
 
-class Callee(NamedTuple):
+class RoutineCall(NamedTuple):
     """The detail of a call."""
 
     routine: str  # of the firmware

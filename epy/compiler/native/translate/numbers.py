@@ -8,7 +8,7 @@ from epy.compiler.native.analysis.graph import Unsupported
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.guards import MirBuilder
-from epy.compiler.native.mir.ssa import ZERO, Callee, Condition, Linear, number
+from epy.compiler.native.mir.ssa import ZERO, Condition, Linear, RoutineCall, number
 from epy.compiler.native.translate import characters, floats, integers
 from epy.compiler.native.translate.slots import Slots, Tagged, typed
 from epy.compiler.types import BOOL, FLOAT, FLOAT_BITS, INT, INT_ATOMS, STR, UINT, only, tags_of
@@ -204,7 +204,7 @@ def _routine(slots: Slots) -> None:
 
 def _random(slots: Slots) -> None:
     builder = slots.builder
-    bits = builder.append(ops.CALL, [], Callee("random_bits", 0)).linear
+    bits = builder.append(ops.CALL, [], RoutineCall("random_bits", 0)).linear
     slots.note_effect()
     if slots.step.name == "random_bits":
         return slots.write(slots.step.fields[0], typed(bits, UINT))
