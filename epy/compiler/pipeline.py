@@ -12,6 +12,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from epy.compiler import ir
+from epy.compiler.analysis.carried_state import carried_state
 from epy.compiler.analysis.footprint import footprint_of
 from epy.compiler.analysis.lost_writes import lost_writes
 from epy.compiler.bytecode.frames import assemble
@@ -71,6 +72,7 @@ def compile_unit(lowered: Lowered, inputs: Inputs, options: Options) -> Bytecode
     unit = typed_ir(lowered, inputs, options)
     summary = Summary(
         footprint_of(unit, lowered.argument_names),
+        carried_state(unit, lowered.argument_names),
         unit.residents_after,
         unit.residents_after_success,
         lost_writes(unit, lowered.argument_names),

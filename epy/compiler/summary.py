@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from epy.compiler.descriptions import Description
 from epy.compiler.place import Place
@@ -17,9 +18,24 @@ class Footprint:
     allocates: bool  # more than views and displays
 
 
+class StatePart(NamedTuple):
+    """Something that outlasts a call: a part of a resident variable, or of an input that holds shared arrays."""
+
+    name: str
+    part: Literal["value", "items", "lengths"]
+    is_argument: bool = False
+
+
+@dataclass(frozen=True)
+class CarriedState:
+    read: frozenset[StatePart]  # what its result may depend on
+    changed: frozenset[StatePart]
+
+
 @dataclass(frozen=True)
 class Summary:
     footprint: Footprint
+    carried_state: CarriedState
     residents_after: dict[str, Description]  # however the launch ends
     residents_after_success: dict[str, Description]
     warnings: list[tuple[str, Place]]

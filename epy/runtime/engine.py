@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epy.compiler.bindings import LIVE_HOST, HostView
+from epy.compiler.summary import StatePart
 from epy.machine.dtypes import DType
 from epy.machine.protocol import CORES
 from epy.machine.values import Tag
@@ -27,8 +28,11 @@ class LaunchRequest:
     arguments: Mapping[str, Any]
     placement: Placement
     timeout: float | None = None
-    # For a batch of calls, the arguments that all of them get. It is refused unless `Prepared.is_repeatable`.
-    reused: Sequence[str] | None = None
+    # The rest is for maps.
+    reused: Sequence[str] = ()  # the arguments that every call gets
+    is_batch: bool = False  # so it is refused unless `Prepared.is_repeatable`
+    # If other cores get calls too, what those have changed. It is refused if it `depends_on_earlier_calls`.
+    changed_elsewhere: frozenset[StatePart] | None = None
     host: HostView = LIVE_HOST
 
 
@@ -88,8 +92,14 @@ def prepare_launch(request: LaunchRequest, records: ResidentTable, shared_heap: 
     used = {name: records[name] for name in lowered.unit.residents}
     residents = [Resident(record.id, record.description(cores)) for record in used.values()]
     prepared = code.prepare(lowered, arguments, placement.count, residents, request.host)
-    if request.reused is not None and not prepared.is_repeatable(request.reused):
+    if request.is_batch and not prepared.is_repeatable(request.reused):
         raise NotRepeatable
+    changed = request.changed_elsewhere
+    if changed is not None and prepared.depends_on_earlier_calls(request.reused, changed):
+        raise ValueError(
+            f"for an item of this type, the result of {code.name}() depends on what earlier calls left, and those "
+            f"were spread over the cores. Run them all on one: {code.name}.on(0)"
+        )
     for other in frozenset().union(*(image.shared_heaps for image in prepared.images)):
         shared_heap.require_own(other)
     for name, record in used.items():

@@ -40,6 +40,7 @@ class ChipLaunch(Job[list[Any]]):
     ) -> None:
         super().__init__(placement, names, "the kernel's code and arguments")
         self.linked = prepared.linked
+        self.summary = prepared.linked.program.summary
         self._prepared = prepared
         self._timeout = timeout
         self.subject = LAUNCH, prepared.name

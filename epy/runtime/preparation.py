@@ -3,7 +3,7 @@
 import os
 import threading
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,6 +12,7 @@ from epy.compiler.descriptions import ANYTHING, Description, Inputs
 from epy.compiler.options import Options
 from epy.compiler.place import Place
 from epy.compiler.source import Source
+from epy.compiler.summary import StatePart
 from epy.errors import KernelWarning
 from epy.firmware import Firmware, shipped
 from epy.firmware.linker import Linked, link
@@ -41,6 +42,17 @@ class Prepared:
     far_images: list[Image]  # the same values for a core that has no room for them, if they may spill
     spill_margin: int  # core memory that data which may spill leaves free, for the code too
     name: str
+
+    def depends_on_earlier_calls(
+        self, reused: Collection[str], changed: frozenset[StatePart] = frozenset()
+    ) -> bool:
+        """Whether a call's result may. `reused` are the arguments that they got too.
+
+        They may have `changed` more than this call does, if they were compiled for other types.
+        """
+        state = self.linked.program.summary.carried_state
+        carried = state.read & (state.changed | changed)
+        return any(not part.is_argument or part.name in reused for part in carried)
 
     def is_repeatable(self, reused: Iterable[str]) -> bool:
         """Whether a call changes nothing that outlasts it. `reused` are the arguments that later calls get too."""

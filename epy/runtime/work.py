@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from epy.compiler.summary import Summary
 from epy.errors import DeviceError
 from epy.machine.protocol import CORES
 from epy.profiling import open_tallies
@@ -52,6 +53,7 @@ class Work(Generic[T]):
     """A launch or a copy, which needs some cores to itself. Users see only its `future`."""
 
     subject: tuple[str, str] | None = None  # its kind and its name, if profiles show it
+    summary: Summary | None = None  # of a launch's kernel
     is_speculative = False  # it is ahead of a map's results, so a device that closes does not wait for it
 
     def __init__(self, placement: Placement) -> None:

@@ -1,8 +1,10 @@
 """Issues a kernel's calls to whichever core is free: one to a launch, or a batch of them."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from epy.compiler.summary import StatePart
 from epy.device import choose_device
 from epy.firmware import shipped
 from epy.machine.protocol import CORES, HEAP_END
@@ -39,12 +41,43 @@ class Launcher:
         self.cores = where.count
         # A second launch for each core waits in the queue, except where that would take more cores than asked.
         self.most_in_flight = self.cores * (2 if self.cores == len(self.candidates) else 1)
+        self.keeps_order = False  # until `choose_cores`
+        self._changed: frozenset[StatePart] | None = None  # by the calls so far, if they are spread
         capacity = HEAP_END - shipped().addresses["heap_start"]
         self.intake = Intake(tuple(f"argument '{n}'" for n in self._varying), capacity, spec.options.spill)
 
+    def choose_cores(self, first: CallArguments) -> None:
+        """Keeps all the calls on one core if each may depend on those before it."""
+        with contextlib.suppress(Exception):  # for the launch to report
+            self.keeps_order = self._depends_on_earlier_calls(first)
+        if not self.keeps_order and len(self.candidates) > 1:
+            self._changed = frozenset()
+        if self.keeps_order:
+            self.candidates = self.candidates[:1]
+            self._placement, self.cores, self.most_in_flight = Placement.on(self.candidates), 1, 2
+
+    def _depends_on_earlier_calls(self, call: CallArguments) -> bool:
+        # A call may give a resident variable a new type, such as a list in place of None, and only the code for that
+        # type may read it. Each `prepare` allows for what the one before may leave, until that brings nothing new.
+        earlier = None
+        while not (prepared := self.prepare(call)).depends_on_earlier_calls(self._fixed):
+            left = prepared.linked.program.summary.residents_after
+            if left == earlier or prepared.is_repeatable(self._fixed):
+                return False
+            earlier = left
+        return True
+
     def _request(self, call: CallArguments) -> LaunchRequest:
         arguments = self._template | dict(zip(self._varying, call.arguments, strict=True))
-        return LaunchRequest(self.spec.code, arguments, self._placement, self.spec.timeout, host=self._host)
+        return LaunchRequest(
+            self.spec.code,
+            arguments,
+            self._placement,
+            self.spec.timeout,
+            self._fixed,
+            changed_elsewhere=self._changed,
+            host=self._host,
+        )
 
     def prepare(self, call: CallArguments) -> Prepared:
         return self.device._engine.prepare(self._request(call))
@@ -53,7 +86,10 @@ class Launcher:
         return self.prepare(call).is_repeatable(self._fixed)
 
     def launch(self, call: CallArguments) -> Work[list[Any]]:
-        return self.device._engine.launch(self._request(call))
+        work = self.device._engine.launch(self._request(call))
+        if self._changed is not None and work.summary:
+            self._changed |= work.summary.carried_state.changed
+        return work
 
     def launch_batch(self, calls: Sequence[CallArguments]) -> Work[list[Any]]:
         """One launch, which gives a list of the calls' results. Raises NotRepeatable if the caller could tell."""
@@ -63,5 +99,14 @@ class Launcher:
         arguments = {batch_parameter(position): value for position, value in enumerate(values)}
         code, reused = batch_code(self.spec, arity), list(arguments)[arity:]
         return self.device._engine.launch(
-            LaunchRequest(code, arguments, self._placement, self.spec.timeout, reused, self._host)
+            LaunchRequest(
+                code,
+                arguments,
+                self._placement,
+                self.spec.timeout,
+                reused,
+                is_batch=True,
+                changed_elsewhere=self._changed,
+                host=self._host,
+            )
         )

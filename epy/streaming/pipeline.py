@@ -27,11 +27,12 @@ class Pipeline:
         self, launcher: Launcher, tasks: Iterator[Task], loader: Loader | None, policy: Policy, meter: Meter
     ) -> None:
         self._source: Iterator[Task] | None = tasks
-        self._loader, self._policy, self._meter = loader, policy, meter
+        self._launcher, self._loader, self._policy, self._meter = launcher, loader, policy, meter
         self._ahead = ReadAhead(policy.prefetch, loader is not None)
         self._buffer = ReorderBuffer(policy)
         self._ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()  # loads and launches
         self._dispatcher = Dispatcher(launcher, policy, self._buffer, self._ahead, meter, self._ended.put)
+        self._has_chosen_cores = False
         self._reading_seconds = 0.0  # that the latest item took
 
     def results(self, bar: Bar) -> Generator[Any, None, None]:
@@ -83,11 +84,27 @@ class Pipeline:
             task = self._loader.collect(ended)
             if task.is_finished:
                 self._buffer.finish(task)
-            elif not self._policy.ordered:
-                self._dispatcher.add(task)
+            else:
+                is_queued = self._launches_in_order
+                self._choose_cores(task)
+                if not is_queued:
+                    # The first load to end may show that the order counts after all.
+                    for due in self._buffer if self._launches_in_order else [task]:
+                        self._dispatcher.add(due)
         else:
             self._dispatcher.collect(ended)
         self._meter.charge("transfer")
+
+    @property
+    def _launches_in_order(self) -> bool:
+        """If so, a task joins the dispatcher's queue when it is read, and not when it has been loaded."""
+        return self._policy.ordered or self._launcher.keeps_order
+
+    def _choose_cores(self, task: Task) -> None:
+        if not self._has_chosen_cores:
+            self._has_chosen_cores = True
+            self._launcher.choose_cores(task.calls[-1])
+            self._meter.cores = self._launcher.cores
 
     def _may_read(self) -> bool:
         if not self._source or self._buffer.has_failed or len(self._buffer) >= self._ahead.limit:
@@ -109,8 +126,9 @@ class Pipeline:
             self._buffer.finish(task)
             return
         if task.calls:
+            self._choose_cores(task)
             self._ahead.note_item(task.calls[-1].size)
-        if task.calls or self._policy.ordered:
+        if task.calls or self._launches_in_order:
             self._dispatcher.add(task)
 
     def _deliver(self, task: Task) -> Iterator[Any]:

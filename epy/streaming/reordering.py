@@ -2,6 +2,7 @@
 
 import math
 from collections import OrderedDict, deque
+from collections.abc import Iterator
 
 from epy.streaming.policy import Policy
 from epy.streaming.tasks import Task
@@ -20,6 +21,9 @@ class ReorderBuffer:
 
     def __len__(self) -> int:
         return len(self._tasks)
+
+    def __iter__(self) -> Iterator[Task]:
+        return iter(self._tasks)
 
     @property
     def has_failed(self) -> bool:

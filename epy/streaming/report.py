@@ -37,7 +37,7 @@ class Meter:
     def __init__(self, cores: int, compilations: Callable[[], int]) -> None:
         self._compilations = compilations
         self.results = self.skipped = 0
-        self._cores = cores
+        self.cores = cores
         self._launches = 0
         self._in_flight: set[Future[Any]] = set()
         self._computing = self._occupied = 0.0
@@ -65,7 +65,7 @@ class Meter:
         if (compiled := self._compilations()) != self._compiled:
             self._compiled = compiled
             return 0.0  # compiling happens once, however long the map, and so is no stage's
-        self._seconds["device" if in_flight >= self._cores else activity] += self.now - before
+        self._seconds["device" if in_flight >= self.cores else activity] += self.now - before
         return self.now - before
 
     def note_launch(self, work: Work[Any]) -> float:
@@ -88,6 +88,6 @@ class Meter:
             "compute": compute / total,
             "caller": seconds["caller"] / total,
         }
-        span = self._cores * (self._last_end - self._first_start)
+        span = self.cores * (self._last_end - self._first_start)
         busy = min(self._computing / span, 1.0) if span > 0 else 0.0
         return MapReport(self.results, self.skipped, self._launches, self.now - self._began, shares, busy)

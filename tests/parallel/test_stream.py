@@ -126,7 +126,7 @@ def test_pieces_allow_for_what_the_kernel_makes(device):
     assert ends[-1][1] == 8999
 
 
-def test_a_kernel_that_leaves_traces_is_given_room_and_never_run_twice(simulator):
+def test_a_kernel_with_side_effects_is_given_room_and_never_run_twice(simulator):
     @offload(target=0)
     def tally(piece, extra):
         seen[0] += len(piece)

@@ -121,6 +121,7 @@ class PythonEngine:
             ids = {name: record.id for name, record in self.records.items()}
             captured = Captured(request.code.origin, request.arguments, ids, self._view, request.host)
             work = PythonLaunch(captured, ids, request.placement, request.timeout)
+            work.summary = prepared.linked.program.summary
             return self._issue(work, LAUNCH, prepared.name)
 
     def prepare(self, request: LaunchRequest) -> Prepared:
