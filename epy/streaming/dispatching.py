@@ -50,11 +50,11 @@ class Dispatcher:
     def issue(self, whole_batches: bool) -> None:
         """Launches what is ready. A part of a batch goes only to a core that would be idle otherwise."""
         while self._ready and len(self._launches) < self._launcher.most_in_flight:
-            if self._is_too_far_ahead(self._ready[0]):
-                return
             count = 1 if self._ready[0].runs_alone else self._batch.count
             is_whole = len(self._ready) >= count and self._ready[count - 1].to_load is None
             if not is_whole and (whole_batches or len(self._launches) >= self._launcher.cores):
+                return
+            if self._is_too_far_ahead(self._ready[0]):
                 return
             tasks = self._next_batch()
             if not tasks:

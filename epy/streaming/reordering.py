@@ -13,7 +13,9 @@ class ReorderBuffer:
 
     def __init__(self, policy: Policy) -> None:
         self.unfinished = 0
+        self.has_failed = False  # an error will end the map, so nothing more should be read
         self._policy = policy
+        self._is_ordered = policy.ordered
         self._tasks: OrderedDict[Task, None] = OrderedDict()
         self._finished: deque[Task] = deque()  # unless the order counts
         self._read = 0
@@ -24,15 +26,6 @@ class ReorderBuffer:
 
     def __iter__(self) -> Iterator[Task]:
         return iter(self._tasks)
-
-    @property
-    def has_failed(self) -> bool:
-        """Whether an error will end the map, so that nothing more should be read."""
-        return self._last_needed < math.inf
-
-    @property
-    def _is_ordered(self) -> bool:
-        return self._policy.ordered or self.has_failed  # so that an error comes after every result before it
 
     def add(self, task: Task) -> None:
         self._tasks[task], task.number = None, self._read
@@ -49,6 +42,7 @@ class ReorderBuffer:
     def finish(self, task: Task) -> None:
         self.unfinished -= 1
         if task.outcomes and self._policy.ends_the_map(task.outcomes[-1]):
+            self.has_failed = self._is_ordered = True  # so that the error comes after every result before it
             self._last_needed = min(self._last_needed, task.number)
         elif not self._is_ordered:
             self._finished.append(task)

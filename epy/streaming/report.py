@@ -9,6 +9,7 @@ from typing import Any, Literal
 from epy.runtime.work import Work
 
 Stage = Literal["loading", "transfer", "compute", "caller"]
+_SHORTER_THAN_ANY_COMPILE = 0.0002  # seconds; most charges are shorter still, and need not ask
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,12 @@ class Meter:
 
     def charge(self, activity: str, in_flight: int | None = None) -> float:
         """Charges the seconds since the last charge, and returns them. `in_flight` stands for the present count."""
-        in_flight = self.in_flight if in_flight is None else in_flight
+        in_flight = len(self._in_flight) if in_flight is None else in_flight
         before, self.now = self.now, time.perf_counter()
-        if (compiled := self._compilations()) != self._compiled:
+        if (
+            self.now - before > _SHORTER_THAN_ANY_COMPILE
+            and (compiled := self._compilations()) != self._compiled
+        ):
             self._compiled = compiled
             return 0.0  # compiling happens once, however long the map, and so is no stage's
         self._seconds["device" if in_flight >= self.cores else activity] += self.now - before
