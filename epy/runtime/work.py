@@ -126,6 +126,7 @@ class WorkQueue:
         self.now = 0.0  # when that thread last looked for work
         self._clock = clock
         self.has_news = False
+        self.issued = 0  # how much work has ever been put
         self._changed = SafeCondition()
         self._waiting: list[Work[Any]] = []
         self._running: dict[Work[Any], tuple[int, ...]] = {}
@@ -154,6 +155,7 @@ class WorkQueue:
             if (issued := _issued.get()) is not None:
                 issued.append(work)
             self._waiting.append(work)
+            self.issued += 1
             self.wake()
 
     def wake(self) -> None:
