@@ -260,7 +260,11 @@ def _is_nth_lambda(index: int, text: str, code: CodeType) -> bool:
 
 
 def _compilations(function: FunctionType, text: str, node: Definition) -> Iterator[CodeType]:
-    """`text` as compiled in each of the ways that could have made `function`."""
+    """`text` as compiled in each of the ways that could have made `function`.
+
+    Only the tool that made a function gives its bytecode again, and pytest has no public way to do that.
+    Comparing just names and constants would serve every tool, but misses an edit that only dedents a line.
+    """
     code = function.__code__
     flags = _future_flags(code)
     loader: Any = function.__globals__.get("__loader__")

@@ -94,14 +94,15 @@ def test_asserts_that_pytest_rewrote_are_no_edit():
     assert function_source(checked).text.endswith('assert math.sqrt(a) > 0, "positive"\n')
 
 
-def test_an_edit_to_a_rewritten_assert_is_noticed(path):
+@pytest.mark.parametrize("old, new", [("a > 1", "a < 1"), ("        a -= 1", "    a -= 1")])
+def test_an_edit_to_a_function_with_a_rewritten_assert_is_noticed(path, old, new):
     path.write_text(
         f"{IMPORT}import pathlib, pytest\n"
-        "def f(a):\n    assert a > 1\n"
+        "def f(a):\n    while a:\n        assert a > 1\n        a -= 1\n"
         "def test():\n"
         "    function_source(f)\n"
         "    file = pathlib.Path(__file__)\n"
-        "    file.write_text(file.read_text().replace('a > 1', 'a < 1'))\n"
+        f"    file.write_text(file.read_text().replace({old!r}, {new!r}))\n"
         "    with pytest.raises(Exception, match='edited'):\n"
         "        function_source(f)\n"
     )
