@@ -38,7 +38,7 @@ USES = [
         "x[0], x[-1] = x[-1], x[0]",
         "x[...] = a[::-1]",
     ),
-    *("x += x", "x *= a", "x.flat = 1", "x.real = 1", "a.shape = -1", "x.fill(1)", "x.sort()", "del x[0]"),
+    *("x += x", "x *= a", "x.flat = 1", "a.real = 1", "a.shape = -1", "x.fill(1)", "x.sort()", "del x[0]"),
     *("rng.shuffle(x)", "random.Random(1).shuffle(x)", "np.random.RandomState(1).shuffle(x)"),
     *("rng.permuted(x, out=x)", "np.copyto(x, a[::-1])", "np.put(x, 0, 1)", "np.putmask(x, x > 1, 1)"),
     *("np.fill_diagonal(x, 1)", "np.place(x, x > 1, [1])", "np.add.at(a, [0, 0], x[0])"),
