@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from typing import Any, Generic, Literal, ParamSpec, TypeVar
 
+from epy.compiler.namespaces import module_namespace, namespaces_hidden_from
 from epy.device import Device, choose_device, placement
 from epy.errors import DeviceError
 from epy.runtime.residents import VariableHandle, foreign_handle
@@ -90,7 +91,9 @@ def define_on_device(
     if handle._device is None:
         handle = DeviceVariable(handle.name)
         handle._device, handle._device_identity = weakref.ref(chosen), chosen._identity
-        handle._token, handle._module_globals = object(), sys._getframe(1).f_globals
+        caller = sys._getframe(1)
+        handle._token, handle._module = object(), module_namespace(caller.f_globals)
+        handle._hides = namespaces_hidden_from(caller, handle.name)
     chosen._engine.define(handle, value, memory == "shared")
     return handle
 

@@ -1,6 +1,6 @@
 """Programs and kernels in ePython's dialect, as code for epy's runtime."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from epy.compiler.frontend.epython.script import Finder, Script
@@ -9,6 +9,7 @@ from epy.compiler.frontend.epython.unit import DialectUnitBuilder
 from epy.compiler.frontend.epython.world import World
 from epy.compiler.frontend.lowered import Lowered, depth_refused
 from epy.compiler.ir import Constant, Operand
+from epy.compiler.namespaces import Residents
 from epy.compiler.options import Options
 from epy.compiler.place import Place
 from epy.compiler.source import Source
@@ -48,7 +49,7 @@ class DialectCode(Code):
         self._find = find
         self._ending = ending
 
-    def _lower(self, arguments: dict[str, Any], residents: Mapping[str, object]) -> Lowered:
+    def _lower(self, arguments: dict[str, Any], residents: Residents) -> Lowered:
         place, names = Place(self._sources[-1], self._sources[-1].first_line), frozenset(residents)
         with depth_refused(place):
             script = Script(self._sources, self._find, names)

@@ -8,7 +8,6 @@ import sys
 
 from epy.commands.scripts import print_failure, print_report, uses_offload
 from epy.compiler.bytecode.listing import listing
-from epy.compiler.descriptions import ANYTHING
 from epy.compiler.errors import CompileError
 from epy.compiler.source import Source, file_source
 from epy.errors import DeviceError
@@ -46,7 +45,7 @@ def _compiled_by_script(source: Source) -> list[tuple[str, Linked]]:
         print_failure(error, source.filename)
         sys.exit(1)
     compiled = [(name, linked) for linked, name in counted._tally.programs.items()]
-    residents = {value.name: ANYTHING for value in names.values() if isinstance(value, DeviceVariable)}
+    residents = {value.name: value._hides for value in names.values() if isinstance(value, DeviceVariable)}
     specs = {value._spec.code: value._spec for value in names.values() if isinstance(value, Kernel)}
     for code, spec in specs.items():
         if not code.compilations:

@@ -4,13 +4,14 @@ import builtins
 import contextlib
 import contextvars
 import inspect
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
 
+from epy.compiler.namespaces import Namespace, Residents
 from epy.compiler.source import Source
 from epy.machine.dtypes import DType
 from epy.machine.values import INT_MAX, INT_MIN
@@ -129,12 +130,13 @@ def look_up_attribute(owner: object, name: str) -> Any:
     return _view.get().attribute(owner, name)
 
 
-def resident_name(name: str, value: object, residents: Collection[str]) -> str | None:
-    """A resident variable hides host data of the same name, since that is usually where it came from."""
+def resident_name(name: str, namespace: Namespace, value: object, residents: Residents) -> str | None:
+    """The resident variable that a name means, if any. `value` is what the host has for it, in `namespace`."""
     if isinstance(value, ResidentName):
         return value.name
-    is_code = isinstance(value, ModuleType | Compilable | FunctionType)
-    return name if name in residents and not is_code else None
+    if name not in residents or isinstance(value, ModuleType | Compilable | FunctionType):
+        return None
+    return name if value is MISSING or namespace in residents[name] else None
 
 
 def _parts(function: FunctionType) -> list[object]:
@@ -160,9 +162,12 @@ def signature(value: Any) -> Hashable:
 class Guard:
     """Notices when a name that a kernel was compiled with has come to mean something else."""
 
-    def __init__(self, read: Callable[[], Any], name: str, residents: Collection[str]) -> None:
+    def __init__(
+        self, read: Callable[[], Any], name: str, namespace: Namespace, residents: Residents
+    ) -> None:
         self.read = read
         self.name = name
+        self.namespace = namespace
         value = read()
         self._expected = self._meaning(value, residents)
         # Whatever a signature holds the id of stays alive, so that no other object can get that id.
@@ -170,8 +175,8 @@ class Guard:
         parts = _parts(value) if isinstance(value, FunctionType) else []
         self._kept = [] if self._expected[1] in ("data", "object") else [value, *parts]
 
-    def _meaning(self, value: Any, residents: Collection[str]) -> tuple[str | None, Hashable]:
-        return resident_name(self.name, value, residents), signature(value)
+    def _meaning(self, value: Any, residents: Residents) -> tuple[str | None, Hashable]:
+        return resident_name(self.name, self.namespace, value, residents), signature(value)
 
-    def holds(self, residents: Collection[str]) -> bool:
+    def holds(self, residents: Residents) -> bool:
         return self._meaning(self.read(), residents) == self._expected

@@ -16,7 +16,7 @@ from epy.runtime.engine import LaunchRequest, encode_variable, prepare_launch
 from epy.runtime.jobs import Fetch, Free, Job, Measure, Store
 from epy.runtime.launch import ChipLaunch
 from epy.runtime.preparation import Prepared
-from epy.runtime.residents import Ownership, ResidentRecord, ResidentTable, VariableHandle
+from epy.runtime.residents import ResidentRecord, ResidentTable, VariableHandle
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
 from epy.runtime.shared_jobs import ReadShared, WriteShared
 from epy.runtime.work import EVERY_CORE, Placement, Work
@@ -77,7 +77,7 @@ class ChipEngine:
             record = self.records.get(name) or ResidentRecord(in_dram)
             job = self._store(name, value, EVERY_CORE, record, in_dram)
             self.records[name] = record
-            earlier_owner, record.owner = record.owner, Ownership.by(handle)
+            earlier_owner, record.owner = record.owner, record.owner.passed_to(handle)
         try:
             job.future.result()
             record.in_dram = in_dram

@@ -83,12 +83,14 @@ def prepare_launch(request: LaunchRequest, records: ResidentTable, shared_heap: 
     """Compiles for what the resident variables hold, and notes in their records what they may hold afterwards."""
     code, arguments, placement = request.code, request.arguments, request.placement
     cores = placement.cores or range(CORES)
-    lowered = code.lowered(arguments, records)
+    lowered = code.lowered(arguments, records.hiding())
     if lowered.unit.residents:
-        named = [(guard.read(), guard.name) for guard in lowered.guards]
-        for value, spelling in [*named, *((argument, "") for argument in arguments.values())]:
-            if isinstance(value, VariableHandle):
-                records.check_use(value, spelling)
+        for guard in lowered.guards:
+            if isinstance(value := guard.read(), VariableHandle):
+                records.check_use(value, guard.name, guard.namespace)
+        for argument in arguments.values():
+            if isinstance(argument, VariableHandle):
+                records.of(argument)
     used = {name: records[name] for name in lowered.unit.residents}
     residents = [Resident(record.id, record.description(cores)) for record in used.values()]
     prepared = code.prepare(lowered, arguments, placement.count, residents, request.host)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from epy.compiler.bindings import Definition, HostView, ResidentName, signature
 from epy.compiler.descriptions import ANYTHING, Description, Inputs
+from epy.compiler.namespaces import Residents
 from epy.compiler.options import Options
 from epy.compiler.place import Place
 from epy.compiler.source import Source
@@ -92,7 +93,7 @@ class Code:
         self._linked: dict[Hashable, Linked] = {}
         self._warned: set[str] = set()
 
-    def lowered(self, arguments: Mapping[str, Any], residents: Mapping[str, object]) -> "Lowered":
+    def lowered(self, arguments: Mapping[str, Any], residents: Residents) -> "Lowered":
         code = {name: _as_compiled(value) for name, value in arguments.items()}
         key = tuple(value if value is None else signature(value) for value in code.values())
         with self._lock:
@@ -100,7 +101,7 @@ class Code:
                 del self._lowered[key]
             return _kept(self._lowered, key, lambda: self._lower(code, residents))
 
-    def _lower(self, arguments: dict[str, Any], residents: Mapping[str, object]) -> "Lowered":
+    def _lower(self, arguments: dict[str, Any], residents: Residents) -> "Lowered":
         from epy.compiler.frontend.python.unit import lower  # so that importing epy does not load the parser
 
         return lower(self.origin, arguments, residents)
@@ -151,7 +152,7 @@ class Code:
         far_images = encoded(True) if self.options.spill else []
         return Prepared(linked, images, far_images, self.spill_margin, os.path.basename(self.name))
 
-    def for_any_values(self, parameters: list[str], residents: Mapping[str, Description]) -> Linked:
+    def for_any_values(self, parameters: list[str], residents: Residents) -> Linked:
         """The program for arguments of unknown types. It is for listings, and is never launched."""
         lowered = self.lowered(dict.fromkeys(parameters), residents)
         captured = encode(

@@ -3,10 +3,11 @@
 import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from epy.compiler.bindings import ResidentName
 from epy.compiler.descriptions import Description
+from epy.compiler.namespaces import Namespace, Residents
 from epy.machine.protocol import CORES
 from epy.profiling.tally import DeviceIdentity
 from epy.runtime.work import Completion
@@ -17,10 +18,11 @@ _ids = itertools.count(1)
 class VariableHandle(ResidentName):
     """Names a resident variable. One that `define_on_device` returned also says which definition of that name."""
 
-    # These are None in a bare name, which a handle becomes when it is pickled.
+    # These are empty in a bare name, which a handle becomes when it is pickled.
     _device_identity: DeviceIdentity | None = None
     _token: object = None
-    _module_globals: Mapping[str, Any] | None = None  # of the code that defined it
+    _module: Namespace = ()  # of the code that defined it
+    _hides: frozenset[Namespace] = frozenset()
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -30,11 +32,11 @@ class Ownership(NamedTuple):
     """Which handle's variable a name is at present."""
 
     token: object = None
-    module: int = 0  # the id of the globals of the code that defined it
+    module: Namespace = ()  # of the code that defined it last
+    hides: frozenset[Namespace] = frozenset()  # for all the code that has defined it
 
-    @classmethod
-    def by(cls, handle: VariableHandle) -> "Ownership":
-        return cls(handle._token, id(handle._module_globals))
+    def passed_to(self, handle: VariableHandle) -> "Ownership":
+        return Ownership(handle._token, handle._module, self.hides | handle._hides)
 
 
 @dataclass
@@ -77,6 +79,9 @@ class ResidentTable(dict[str, ResidentRecord]):
     def __missing__(self, name: str) -> ResidentRecord:
         raise NameError(f"'{name}' is not defined on this device; call define_on_device({name!r}, ...) first")
 
+    def hiding(self) -> Residents:
+        return {name: record.owner.hides for name, record in list(self.items())}
+
     def of(self, handle: VariableHandle) -> ResidentRecord:
         """The handle's own variable. Raises if that is on another device, or has been freed or replaced."""
         if handle._device_identity not in (None, self._device):
@@ -89,14 +94,13 @@ class ResidentTable(dict[str, ResidentRecord]):
             )
         return record
 
-    def check_use(self, handle: VariableHandle, spelling: str) -> None:
-        """Checks a handle that a kernel reaches as `spelling`.
+    def check_use(self, handle: VariableHandle, spelling: str, namespace: Namespace) -> None:
+        """Checks a handle that a kernel reaches as `spelling`, in `namespace`.
 
         A variable hides the global of its own name in the module that defined it, even if that is an older handle.
         """
-        globals_, record = handle._module_globals or {}, self.get(handle.name)
-        is_that_global = spelling == handle.name and globals_.get(spelling) is handle
-        if not (is_that_global and record and record.owner.module == id(globals_)):
+        record = self.get(handle.name)
+        if not (spelling == handle.name and record and record.owner.module == namespace):
             self.of(handle)
 
 

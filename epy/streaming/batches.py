@@ -35,7 +35,7 @@ def batch_code(spec: KernelSpec, arity: int) -> Code:
             f"def batch({', '.join(names)}):\n"
             f"    return [kernel({', '.join(arguments)}) for i in range(len({names[0]}))]"
         )
-        loop = function_from_text(text, {"kernel": SpecWrapper(spec)})
+        loop = function_from_text(text, {"__name__": __name__, "kernel": SpecWrapper(spec)})
         assert isinstance(loop, FunctionType)
         loop.__name__ = spec.name
         # The first call of a map runs alone, and has given any warning.

@@ -9,6 +9,7 @@ import numpy as np
 
 from epy.compiler.bindings import HostView
 from epy.compiler.errors import CompileError
+from epy.compiler.namespaces import Residents
 from epy.runtime.preparation import Code
 from epy.runtime.python_engine.copying import copied
 from epy.streaming.values import is_taken_by_cores
@@ -17,7 +18,7 @@ from epy.streaming.values import is_taken_by_cores
 class FrozenHost(HostView):
     """What the kernel itself does not read is not frozen, such as the variables of a function that is an item."""
 
-    def __init__(self, code: Code, arguments: Mapping[str, Any], residents: Mapping[str, object]) -> None:
+    def __init__(self, code: Code, arguments: Mapping[str, Any], residents: Residents) -> None:
         # Each entry also keeps alive the object whose id is in its key.
         self._bindings: dict[Hashable, tuple[object, Any]] = {}
         self._is_recording = True

@@ -33,7 +33,7 @@ class Launcher:
             measured([self._template[name]], [f"argument '{name}'"])
 
         self.device = choose_device(spec.device)
-        self._host = FrozenHost(spec.code, self._template, self.device._engine.records)
+        self._host = FrozenHost(spec.code, self._template, self.device._engine.records.hiding())
         self._template = {name: self._host.contents(value) for name, value in self._template.items()}
         where = spec.placement
         self.candidates = where.cores or tuple(range(CORES))

@@ -12,6 +12,7 @@ from typing import Any
 from epy.compiler.bindings import DATA_TYPES, MISSING, ResidentName, look_up, unwrap
 from epy.compiler.frontend.python.table import known_name
 from epy.compiler.frontend.python.unit import is_users
+from epy.compiler.namespaces import ORIGINAL_NAMESPACES, namespace_of
 from epy.compiler.options import Options
 from epy.compiler.source import Source, give_source
 from epy.device import Device
@@ -65,6 +66,7 @@ class _Packer:
                 for name, value in values.items()
                 if value is not getattr(builtins, name, MISSING)
             },
+            "namespaces": {name: namespace_of(function, name) for name in values},
             "defaults": [self._refer(value) for value in function.__defaults__ or ()],
             "keyword_defaults": {
                 name: self._refer(value) for name, value in (function.__kwdefaults__ or {}).items()
@@ -118,7 +120,12 @@ def _function(packed: dict[str, Any]) -> FunctionType:
     """Rebuilds a pickled function. Its globals are its own, and hold what were its closure's variables too."""
     source = Source(*packed["source"])
     statement, _ = bare_definition(source)
-    function = FunctionType(code_of(statement, source), {"__builtins__": builtins})
+    own_globals = {
+        "__builtins__": builtins,
+        "__name__": packed["attributes"]["__module__"],
+        ORIGINAL_NAMESPACES: packed.get("namespaces", {}),  # the first release stored none
+    }
+    function = FunctionType(code_of(statement, source), own_globals)
     for name, value in packed["attributes"].items():
         setattr(function, name, value)
     give_source(function, source)

@@ -1,7 +1,7 @@
 """What a launch takes from the host when it is issued, and each core's own copy of that."""
 
 import weakref
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -19,6 +19,7 @@ from epy.compiler.bindings import (
     unwrap,
 )
 from epy.compiler.frontend.python.table import known_name
+from epy.compiler.namespaces import Namespace, Residents, namespace_of
 from epy.compiler.source import Source, function_source
 from epy.machine.faults import Fault
 from epy.runtime.python_engine.copying import copied
@@ -101,7 +102,7 @@ class Captured:
         self,
         origin: Definition | Source,
         arguments: Mapping[str, Any],
-        residents: Collection[str],
+        residents: Residents,
         view: Callable[[SharedData], Any],
         host: HostView,
     ) -> None:
@@ -134,9 +135,11 @@ class Captured:
         self._cell_count += 1
         return self._cell_count - 1
 
-    def _meaning(self, value: Any, wraps: bool, name: str = "", paths: Iterable[Path] = ()) -> int:
+    def _meaning(
+        self, value: Any, wraps: bool, name: str = "", paths: Iterable[Path] = (), namespace: Namespace = ()
+    ) -> int:
         """`paths` are the attributes that follow the name wherever it is used."""
-        if resident := resident_name(name, value, self._resident_names):
+        if resident := resident_name(name, namespace, value, self._resident_names):
             return self._cell(self._residents, resident)
         if isinstance(value, (*DATA_TYPES, Split)):
             return self._cell(self._data, value)
@@ -165,7 +168,8 @@ class Captured:
         def resolve() -> None:
             for name in recompiled.outside:
                 paths = following(name, recompiled.paths)
-                function.closure.append(self._meaning(look_up(original, name), wraps, name, paths))
+                value, namespace = look_up(original, name), namespace_of(original, name)
+                function.closure.append(self._meaning(value, wraps, name, paths, namespace))
             function.defaults = [self._meaning(value, wraps) for value in original.__defaults__ or ()]
             for name, value in (original.__kwdefaults__ or {}).items():
                 function.keyword_defaults[name] = self._meaning(value, wraps)

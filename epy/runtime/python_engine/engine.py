@@ -25,7 +25,7 @@ from epy.runtime.python_engine.launch import Home, PythonLaunch
 from epy.runtime.python_engine.library import Library
 from epy.runtime.python_engine.turns import CoreThread
 from epy.runtime.recording import COPY_IN, COPY_OUT, FREE, LAUNCH, Recording
-from epy.runtime.residents import Ownership, ResidentRecord, ResidentTable, VariableHandle
+from epy.runtime.residents import ResidentRecord, ResidentTable, VariableHandle
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
 from epy.runtime.work import EVERY_CORE, Placement, Work, WorkQueue, is_in_a_device
 from epy.splitting import piece_of
@@ -119,7 +119,9 @@ class PythonEngine:
         with self._issuing, request.host.in_use():
             prepared = self.prepare(request)  # for all that it refuses
             ids = {name: record.id for name, record in self.records.items()}
-            captured = Captured(request.code.origin, request.arguments, ids, self._view, request.host)
+            residents = self.records.hiding()
+            residents = request.code.lowered(request.arguments, residents).as_seen(residents)
+            captured = Captured(request.code.origin, request.arguments, residents, self._view, request.host)
             work = PythonLaunch(captured, ids, request.placement, request.timeout)
             work.summary = prepared.linked.program.summary
             return self._issue(work, LAUNCH, prepared.name)
@@ -145,7 +147,7 @@ class PythonEngine:
         with self._issuing:
             record = self.records.get(name) or ResidentRecord(in_dram)
             work = self._store(name, value, EVERY_CORE, record)
-            self.records[name], record.owner = record, Ownership.by(handle)
+            self.records[name], record.owner = record, record.owner.passed_to(handle)
         work.future.result()
 
     def store(self, handle: VariableHandle, value: Any, placement: Placement) -> Work[None]:

@@ -40,7 +40,7 @@ class DialectSymbols(UnitBuilder, ABC):
     """What the names of a program stand for."""
 
     def __init__(self, script: Script, world: World, residents: Collection[str], place: Place) -> None:
-        super().__init__(residents, place)
+        super().__init__(dict.fromkeys(residents, frozenset()), place)
         self.script = script
         self.world = world
         self.inline = inline.of_modules(world)

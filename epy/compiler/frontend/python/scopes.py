@@ -12,6 +12,7 @@ from typing import Any
 from epy.compiler.bindings import look_up_attribute
 from epy.compiler.frontend.python.refusals import unsupported
 from epy.compiler.ir import Function, Operand, Parameter, Variable
+from epy.compiler.namespaces import Namespace
 
 _COMPREHENSIONS = (ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp)
 
@@ -23,6 +24,7 @@ class HostName:
     key: Hashable  # the same for every way to the same variable
     text: str
     read: Callable[[], Any]
+    namespace: Namespace = ()
 
     def attribute(self, name: str) -> HostName:
         return HostName((self.key, name), f"{self.text}.{name}", lambda: look_up_attribute(self.read(), name))

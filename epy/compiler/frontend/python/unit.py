@@ -7,7 +7,7 @@ import importlib
 import inspect
 import os
 import reprlib
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from types import FunctionType
 from typing import Any
 
@@ -43,6 +43,7 @@ from epy.compiler.frontend.python.scopes import (
 )
 from epy.compiler.frontend.python.statements import Statements
 from epy.compiler.ir import Constant, Operand, Variable
+from epy.compiler.namespaces import Namespace, Residents, namespace_of
 from epy.compiler.place import Place
 from epy.compiler.source import Source, function_source
 from epy.compiler.syntax import parse_function, parse_module
@@ -81,15 +82,18 @@ def _names_of(function: FunctionType) -> Callable[[str], HostName]:
 
     def host_name(name: str) -> HostName:
         home = cells.get(name, function.__globals__)
-        return HostName((id(home), name), name, functools.partial(look_up, function, name))
+        return HostName(
+            (id(home), name), name, functools.partial(look_up, function, name), namespace_of(function, name)
+        )
 
     return host_name
 
 
 class UnitBuilder:
-    def __init__(self, residents: Collection[str], place: Place) -> None:
+    def __init__(self, residents: Residents, place: Place) -> None:
         self.unit = ir.Unit(ir.Function("<launch>", place, hidden=True))
         self.guards: list[Guard] = []
+        self.declared_global: set[tuple[str, Namespace]] = set()
         self._resident_names = residents
         self._values: dict[Hashable, Any] = {}
         self._captures: dict[Hashable, Variable] = {}
@@ -147,11 +151,11 @@ class UnitBuilder:
         if name.key not in self._values:
             self._values[name.key] = name.read()
             if guard:
-                self.guards.append(Guard(name.read, name.text, self._resident_names))
+                self.guards.append(Guard(name.read, name.text, name.namespace, self._resident_names))
         return self._values[name.key]
 
     def resident(self, name: HostName) -> Variable | None:
-        resident = resident_name(name.text, self._guarded(name), self._resident_names)
+        resident = resident_name(name.text, name.namespace, self._guarded(name), self._resident_names)
         if resident is None:
             return None
         return self.unit.residents.setdefault(resident, Variable(resident, is_global=True))
@@ -263,6 +267,7 @@ class UnitBuilder:
     def _lower(self, scope: Scope, names: Names, body: Sequence[ast.stmt]) -> None:
         builder = Statements(self, scope)
         scope.globals, scope.used_inside = names.globals, names.used_inside
+        self._declare_global(scope, names.globals)
         for name in names.nonlocals:
             if not (holder := scope.holder(name)) or holder.is_module:
                 raise builder.error(
@@ -287,6 +292,14 @@ class UnitBuilder:
             self._import(builder, names, statement)
         builder.body(body)
         builder.finish(Constant(None))
+
+    def _declare_global(self, scope: Scope, names: set[str]) -> None:
+        for name in names:
+            namespace = scope.host_name(name).namespace
+            self.declared_global.add((name, namespace))
+            if name in self._resident_names:
+                hidden = self._resident_names[name] | {namespace}
+                self._resident_names = {**self._resident_names, name: hidden}
 
     def _import(self, builder: Statements, names: Names, node: ast.Import | ast.ImportFrom) -> None:
         found: dict[str, HostName] = {}
@@ -316,7 +329,7 @@ class UnitBuilder:
                 )
 
 
-def lower(code: Definition | Source, arguments: dict[str, Any], residents: Collection[str]) -> Lowered:
+def lower(code: Definition | Source, arguments: dict[str, Any], residents: Residents) -> Lowered:
     """`arguments` has a function or a resident variable where one is passed, and None for data."""
     source = code if isinstance(code, Source) else code.source
     assert source
@@ -327,4 +340,8 @@ def lower(code: Definition | Source, arguments: dict[str, Any], residents: Colle
             builder.module(code)
         else:
             builder.kernel(code, list(arguments.values()))
-    return Lowered(builder.unit, builder.guards, [name for name, value in arguments.items() if value is None])
+    data = [name for name, value in arguments.items() if value is None]
+    lowered = Lowered(builder.unit, builder.guards, data, frozenset(builder.declared_global))
+    seen = lowered.as_seen(residents)
+    # A function may have read a name before another was found to declare it global.
+    return lowered if seen == residents else lower(code, arguments, seen)
