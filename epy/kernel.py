@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future
+from dataclasses import replace
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
@@ -17,7 +18,7 @@ from epy.errors import KernelWarning
 from epy.runtime.futures import stopped_by_ctrl_c
 from epy.runtime.text_kernels import function_from_text
 from epy.runtime.work import issuing
-from epy.spec import KernelSpec, SpecWrapper, Target
+from epy.spec import KernelSpec, LatestSpec, SpecWrapper, Target
 from epy.streaming.policy import OnError
 from epy.streaming.progress import watch_launch
 from epy.streaming.results import Results
@@ -47,10 +48,22 @@ class Kernel(SpecWrapper, Generic[P, R]):
 
     def __init__(self, spec: KernelSpec) -> None:
         super().__init__(spec)
-        self.py_func: Callable[P, R] = spec.definition.function
+        self._latest = LatestSpec(spec)
+        _register_with_autoreload()
+
+    @property
+    def _spec(self) -> KernelSpec:
+        latest, own = self._latest.get(), self._last_spec
+        if latest.code is not own.code:
+            self._use(replace(latest, placement=own.placement, timeout=own.timeout, device=own.device))
+        return self._last_spec
+
+    @property
+    def py_func(self) -> Callable[P, R]:
+        return self._definition.function
 
     def __repr__(self) -> str:
-        return f"<epy kernel {self._definition.function.__qualname__}>"
+        return f"<epy kernel {self._last_spec.definition.function.__qualname__}>"
 
     def __copy__(self) -> Kernel[P, R]:
         twin = object.__new__(type(self))
@@ -75,21 +88,23 @@ class Kernel(SpecWrapper, Generic[P, R]):
     ) -> Kernel[P, R]:
         """The same kernel on the cores `target`, or on `auto` idle ones. What is not given stays as it was."""
         changed = copy.copy(self)
-        changed._spec = self._spec.on(target, auto, timeout, device)
+        changed._last_spec = self._spec.on(target, auto, timeout, device)
         return changed
 
     def submit(self, /, *args: P.args, **kwargs: P.kwargs) -> Future[list[R]]:
         """Issues a launch and returns at once, unless the device's queue is full."""
+        spec = self._spec
         with issuing():
-            return self._spec.launch(self._spec.bind(args, kwargs), choose_device(self._spec.device)).future
+            return spec.launch(spec.bind(args, kwargs), choose_device(spec.device)).future
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
-        arguments, device = self._spec.bind(args, kwargs), choose_device(self._spec.device)
+        spec = self._spec
+        arguments, device = spec.bind(args, kwargs), choose_device(spec.device)
         with issuing():
-            work = self._spec.launch(arguments, device)
+            work = spec.launch(arguments, device)
             with stopped_by_ctrl_c(work.future):
                 if device.name != "python":  # where the terminal may be a debugger's
-                    watch_launch(self._spec.name, work, device._opened.queue)
+                    watch_launch(spec.name, work, device._opened.queue)
                 return work.future.result()
 
     def map(
@@ -142,6 +157,26 @@ class Kernel(SpecWrapper, Generic[P, R]):
         refuse_shadowed(self._spec, Kernel.stream, 1 + len(args), locals())
         policy = policy_of(self._spec, ordered, prefetch, on_error)
         return start_stream(self._spec, data, args, kwargs, policy, chunk, overlap, positions, progress)
+
+
+def _are_kernels(old: object, new: object) -> bool:
+    return isinstance(old, Kernel) and isinstance(new, Kernel)
+
+
+def _reload(old: Kernel[..., Any], new: Kernel[..., Any]) -> None:
+    """Makes a kernel that was imported before its module was reloaded act as the new one of its name."""
+    if old._last_spec.name == new._spec.name:
+        old._latest.set(new._spec)  # for the kernels that `on` derived from it too
+    else:
+        old._latest = new._latest
+    old._use(new._spec)
+
+
+def _register_with_autoreload() -> None:
+    """IPython's %autoreload updates old objects only of the types that it has a rule for."""
+    rules = getattr(sys.modules.get("IPython.extensions.autoreload"), "UPDATE_RULES", None)
+    if rules is not None and (_are_kernels, _reload) not in rules:
+        rules.append((_are_kernels, _reload))
 
 
 @overload

@@ -3,12 +3,13 @@
 import functools
 import inspect
 import numbers
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any
 
-from epy.compiler.bindings import Compilable, Definition
+from epy.compiler.bindings import Compilable, Definition, replaceable_parts
 from epy.compiler.errors import CompileError
 from epy.compiler.options import Options
 from epy.compiler.source import function_source
@@ -90,13 +91,40 @@ class KernelSpec:
         return work.keeping(device)
 
 
+class LatestSpec:
+    """A function's spec, made anew when its code or defaults are replaced. Kernels that `on` derives share one."""
+
+    def __init__(self, spec: KernelSpec) -> None:
+        self.set(spec)
+
+    def set(self, spec: KernelSpec) -> None:
+        self._state = spec, replaceable_parts(spec.definition.function)
+
+    def get(self) -> KernelSpec:
+        spec, parts = self._state
+        present = replaceable_parts(spec.definition.function)
+        if len(present) != len(parts) or any(map(operator.is_not, present, parts)):
+            self.set(KernelSpec.of(spec.definition.function, spec.options))
+        return self._state[0]
+
+
 class SpecWrapper(Compilable):
     """Stands for a spec's function in kernels that name it. Subclasses say what a call from the host does."""
 
     def __init__(self, spec: KernelSpec) -> None:
+        self._use(spec)
+
+    def _use(self, spec: KernelSpec) -> None:
         functools.update_wrapper(self, spec.definition.function, updated=())
-        self._spec = spec
-        self._definition = spec.definition
+        self._last_spec = spec
+
+    @property
+    def _spec(self) -> KernelSpec:
+        return self._last_spec
+
+    @property
+    def _definition(self) -> Definition:
+        return self._spec.definition
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._definition.function(*args, **kwargs)

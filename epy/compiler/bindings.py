@@ -4,6 +4,7 @@ import builtins
 import contextlib
 import contextvars
 import inspect
+import itertools
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from types import FunctionType, ModuleType
@@ -51,7 +52,10 @@ class Definition:
 class Compilable:
     """A kernel, which other kernels may call."""
 
-    _definition: Definition
+    @property
+    def _definition(self) -> Definition:
+        """Another object once its function has been changed."""
+        raise NotImplementedError
 
 
 def intrinsic(function: F) -> F:
@@ -139,9 +143,14 @@ def resident_name(name: str, namespace: Namespace, value: object, residents: Res
     return name if value is MISSING or namespace in residents[name] else None
 
 
-def _parts(function: FunctionType) -> list[object]:
-    """What can be replaced in a function."""
-    return [function.__code__, function.__defaults__, *(function.__kwdefaults__ or {}).values()]
+def replaceable_parts(value: Any) -> list[object]:
+    """What can be replaced in a function or a kernel, as a reloader does, and would change what a core runs."""
+    inner = unwrap(value) if callable(value) else None
+    if isinstance(inner, Compilable):
+        return [inner._definition]
+    if not isinstance(inner, FunctionType):
+        return []
+    return [inner.__code__, inner.__defaults__, *itertools.chain(*(inner.__kwdefaults__ or {}).items())]
 
 
 def signature(value: Any) -> Hashable:
@@ -150,12 +159,10 @@ def signature(value: Any) -> Hashable:
         return int(value)
     if isinstance(value, DATA_TYPES):
         return "data"
-    if isinstance(value, FunctionType):
-        return id(value), *map(id, _parts(value))
     if isinstance(value, ResidentName):
         return "resident", value.name
     if callable(value) or value is MISSING or isinstance(value, ModuleType | np.dtype):
-        return (id(value),)
+        return id(value), *map(id, replaceable_parts(value))
     return "object"  # only its attributes can be used, and each has its own guard
 
 
@@ -172,8 +179,7 @@ class Guard:
         self._expected = self._meaning(value, residents)
         # Whatever a signature holds the id of stays alive, so that no other object can get that id.
         # Data does not, or a shared array would outlive its handle.
-        parts = _parts(value) if isinstance(value, FunctionType) else []
-        self._kept = [] if self._expected[1] in ("data", "object") else [value, *parts]
+        self._kept = [] if self._expected[1] in ("data", "object") else [value, *replaceable_parts(value)]
 
     def _meaning(self, value: Any, residents: Residents) -> tuple[str | None, Hashable]:
         return resident_name(self.name, self.namespace, value, residents), signature(value)

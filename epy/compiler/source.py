@@ -88,12 +88,12 @@ def top_level_defs(source: Source) -> list[str]:
         return [node.name for node in _cpython_tree(source.text).body if isinstance(node, ast.FunctionDef)]
 
 
-_given: weakref.WeakKeyDictionary[FunctionType, Source] = weakref.WeakKeyDictionary()
+_given: weakref.WeakKeyDictionary[FunctionType, tuple[CodeType, Source]] = weakref.WeakKeyDictionary()
 
 
 def give_source(function: FunctionType, source: Source) -> None:
     """For a function that was made from that source, whose file may be on another machine."""
-    _given[function] = source
+    _given[function] = function.__code__, source
 
 
 def function_source(function: Callable[..., Any]) -> Source:
@@ -104,9 +104,9 @@ def function_source(function: Callable[..., Any]) -> Source:
     """
     if not isinstance(function, FunctionType):
         raise TypeError(f"expected a function written in Python, not {type(function).__name__}")
-    if function in _given:
-        return _given[function]
     code = function.__code__
+    if function in _given and _given[function][0] is code:
+        return _given[function][1]
     has_text = False
     for source in _places_to_look(function):
         has_text = True

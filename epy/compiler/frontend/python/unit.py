@@ -242,7 +242,9 @@ class UnitBuilder:
         return function
 
     def _default(self, function: ir.Function, python: FunctionType, name: str) -> Operand | None:
-        value = inspect.signature(python, follow_wrapped=False).parameters[name].default
+        # A map goes on with the source that it began with, whose parameters a reloader may have renamed since.
+        parameter = inspect.signature(python, follow_wrapped=False).parameters.get(name)
+        value = parameter.default if parameter else inspect.Parameter.empty
         if value is inspect.Parameter.empty:
             return None
         if value is None or (type(value) in (bool, int, float, np.uint32) and not is_wide(value)):
