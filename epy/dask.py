@@ -13,6 +13,7 @@ import numpy as np
 from epy.device import Device
 from epy.errors import DeviceError, add_to_message
 from epy.kernel import Kernel
+from epy.seeds import next_seed
 
 try:
     import dask.array
@@ -59,7 +60,7 @@ class DevicePlugin(WorkerPlugin):
     def setup(self, worker: Worker) -> None:
         try:
             with contextlib.ExitStack() as stack:
-                device = stack.enter_context(Device(self._name_for(worker)))
+                device = stack.enter_context(Device(self._name_for(worker), seed=next_seed(worker.name)))
                 if self._prepare:
                     self._prepare()
                 self._device, self._stack = device, stack.pop_all()

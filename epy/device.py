@@ -7,6 +7,7 @@ import contextlib
 import contextvars
 import functools
 import importlib.util
+import itertools
 import operator
 import os
 import sys
@@ -24,6 +25,7 @@ from epy.profiling.tally import DeviceIdentity
 from epy.runtime.closing import drain
 from epy.runtime.engine import Engine
 from epy.runtime.work import EVERY_CORE, Placement, is_in_a_device
+from epy.seeds import next_seed
 
 _SECONDS_FOR_LAST_CALLBACKS = 2.0  # those of work that closing has stopped
 
@@ -54,7 +56,7 @@ def is_board(name: str) -> bool:
     return name == "board" or name.startswith("ssh://")
 
 
-def _open(identity: DeviceIdentity) -> Engine:
+def _open(identity: DeviceIdentity, seed: int) -> Engine:
     name, chaos = identity.name, identity.chaos
     if chaos is not None and name != "sim":
         raise ValueError(f"chaos is for the simulator, not for the device {name!r}")
@@ -66,16 +68,16 @@ def _open(identity: DeviceIdentity) -> Engine:
         from epy.backends.simulated import SimulatedChip
         from epy.runtime.chip_engine import ChipEngine
 
-        return ChipEngine(SimulatedChip(chaos), identity)
+        return ChipEngine(SimulatedChip(chaos), identity, seed)
     if name == "python":
         from epy.runtime.python_engine import PythonEngine
 
-        return PythonEngine(identity)
+        return PythonEngine(identity, seed)
     if is_board(name):
         from epy.backends.board import Board
         from epy.runtime.chip_engine import ChipEngine
 
-        return ChipEngine(Board(name), identity)
+        return ChipEngine(Board(name), identity, seed)
     raise DeviceError(f"there is no device {name!r}; the devices are sim, python, board and ssh://user@host")
 
 
@@ -88,16 +90,19 @@ class Device:
     """Sixteen cores: "sim" for the simulator, "ssh://user@host" or "board" for a Parallella, "python" for CPython.
 
     Without a name, EPY_DEVICE chooses. In a `with` block the device is current, and it closes at the end.
+    `seed` chooses the cores' random numbers. Without it EPY_SEED does, or else they differ from run to run.
     """
 
     __module__ = "epy"
 
-    def __init__(self, name: str | None = None, *, chaos: int | None = None) -> None:
+    def __init__(self, name: str | None = None, *, chaos: int | None = None, seed: int | None = None) -> None:
         if not isinstance(name, str | None):
             raise TypeError(f"a device's name is a str, not {type(name).__name__}")
         self.name = default_name() if name is None else name
         self._identity = DeviceIdentity(self.name, chaos)
-        self._opened = _open(self._identity)
+        self.seed = next_seed() if seed is None else whole_number(seed, "seed")
+        self._map_numbers = itertools.count()
+        self._opened = _open(self._identity, self.seed)
         self._process = os.getpid()
         self._finalizer = weakref.finalize(self, _close, self._opened, self._process)
         self._finalizer.atexit = False  # `_close_at_exit` does that

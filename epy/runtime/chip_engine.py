@@ -25,12 +25,12 @@ T = TypeVar("T")
 
 
 class ChipEngine:
-    def __init__(self, backend: Backend, device: DeviceIdentity) -> None:
+    def __init__(self, backend: Backend, device: DeviceIdentity, seed: int) -> None:
         # Held from reading the records to queueing the work, so that they always describe the queue's end.
         self._issuing = threading.RLock()
         self.records = ResidentTable(device)
         self.shared_heap = SharedHeap()
-        self.thread = ChipThread(backend, device, self._forget_data)
+        self.thread = ChipThread(backend, device, seed, self._forget_data)
         self.queue = self.thread.queue
 
     def _forget_data(self) -> None:
@@ -52,6 +52,7 @@ class ChipEngine:
         with self._issuing:
             prepared = self.prepare(request)
             job = make(prepared, request.placement, request.timeout, self._names())
+            job.call_stream = request.call_stream
             for name, description in prepared.linked.program.summary.residents_after_success.items():
                 self.records[name].note_outcome(
                     job.completion, dict.fromkeys(request.placement.cores or (), description)

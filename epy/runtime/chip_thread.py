@@ -20,7 +20,9 @@ _SECONDS_BETWEEN_LOOKS = 0.02
 
 
 class ChipThread:
-    def __init__(self, backend: Backend, device: DeviceIdentity, on_restart: Callable[[], None]) -> None:
+    def __init__(
+        self, backend: Backend, device: DeviceIdentity, seed: int, on_restart: Callable[[], None]
+    ) -> None:
         """Returns once the chip is running. `on_restart` is called when it has lost its memory."""
         self.queue = WorkQueue(device, lambda: backend.cycle() / CLOCK_HZ)
         self._on_restart = on_restart
@@ -28,7 +30,7 @@ class ChipThread:
         self._needs_restart = False
         opened: WorkFuture[None] = WorkFuture(WorkControl())
         self._thread = threading.Thread(
-            target=self._main, args=(backend, opened), name="epy device", daemon=True
+            target=self._main, args=(backend, seed, opened), name="epy device", daemon=True
         )
         self._thread.start()
         try:
@@ -42,9 +44,9 @@ class ChipThread:
         if threading.current_thread() is not self._thread:
             self._thread.join(_SECONDS_TO_END)
 
-    def _main(self, backend: Backend, opened: WorkFuture[None]) -> None:
+    def _main(self, backend: Backend, seed: int, opened: WorkFuture[None]) -> None:
         try:
-            self.mailbox = Mailbox(backend, shipped())
+            self.mailbox = Mailbox(backend, shipped(), seed)
         except BaseException as error:
             backend.close()
             if opened.set_running_or_notify_cancel():

@@ -34,6 +34,7 @@ class LaunchRequest:
     # If other cores get calls too, what those have changed. It is refused if it `depends_on_earlier_calls`.
     changed_elsewhere: frozenset[StatePart] | None = None
     host: HostView = LIVE_HOST
+    call_stream: bytes | None = None  # where its random numbers start, if they are not its core's
 
 
 class NotRepeatable(Exception):

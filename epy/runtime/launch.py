@@ -34,6 +34,7 @@ _numbers = itertools.count(1)
 
 class ChipLaunch(Job[list[Any]]):
     linked: Linked
+    call_stream: bytes | None = None  # as in the request
 
     def __init__(
         self, prepared: Prepared, placement: Placement, timeout: float | None, names: dict[int, str]
@@ -57,6 +58,9 @@ class ChipLaunch(Job[list[Any]]):
 
     def _run(self) -> Conversation[list[Any]]:
         images = yield from self._choose_images()
+        if Effect.RANDOM in self.linked.program.effects:
+            for core in self._cores:
+                self._mailbox.streams[core].select(self.call_stream)
         self._started, self._next_look = time.monotonic(), self._mailbox.backend.cycle() + LOOK_CYCLES
         self._group = group = LaunchGroup(self._cores, self.linked, next(_numbers), self._spill_margin)
         done = yield from self._exchange(

@@ -1,6 +1,7 @@
 """The host's side of the protocol in `epy.machine.protocol`."""
 
 import functools
+import itertools
 import struct
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from epy.machine.protocol import CORE_BYTES, CORES, Command, Reply, core_address
 from epy.runtime.blocks import damaged
 from epy.runtime.deadlock import core_list
 from epy.runtime.encoding import NO_IMAGE, Image
+from epy.runtime.random_streams import STATE_BYTES, CoreStream, derive
 
 _WORDS = struct.Struct(f"<{CORES}I")
 _WORD = struct.Struct("<I")
@@ -62,9 +64,10 @@ class Received(NamedTuple):
 
 
 class Mailbox:
-    def __init__(self, backend: Backend, firmware: Firmware) -> None:
+    def __init__(self, backend: Backend, firmware: Firmware, seed: int) -> None:
         self.backend = backend
         self.firmware = firmware
+        self._seed, self._starts = seed, itertools.count()
         self.restart()
 
     def restart(self) -> None:
@@ -73,6 +76,10 @@ class Mailbox:
         self.backend.write(protocol.STAMPS, bytes(protocol.INBOXES - protocol.STAMPS))
         self.backend.start()
         self.loaded: list[Linked | None] = [None] * CORES
+        start = next(self._starts)  # so that a restarted chip does not draw the same numbers again
+        self.streams = [
+            CoreStream(_Generator(self, core), derive(self._seed, start, core)) for core in range(CORES)
+        ]
         self._numbers = [0] * CORES
         self._commands = [b""] * CORES  # what each core's record holds
         self._awaited: dict[int, int] = {}  # the message's number, by core
@@ -198,6 +205,23 @@ class Mailbox:
         for core, _ in self._awaited.items() - suspects:  # an interrupt would wake a core that has been reset
             self.backend.write(_ADDRESSES[core] + protocol.ILATST, _RING)
         self._next_pulse = self.backend.cycle() + _CYCLES_BETWEEN_PULSES
+
+
+@dataclass(frozen=True)
+class _Generator:
+    """An idle core's random number generator."""
+
+    mailbox: Mailbox
+    core: int
+
+    def start(self, state: bytes) -> None:
+        self.mailbox.write_symbol(self.core, "random_state", state)
+
+    def save(self) -> bytes:
+        return self.mailbox.read_symbols([self.core], "random_state", STATE_BYTES)[0]
+
+    def restore(self, saved: bytes) -> None:
+        self.start(saved)
 
 
 def _dead(cores: Collection[int], what: str) -> ChipFailure:

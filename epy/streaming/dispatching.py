@@ -85,7 +85,11 @@ class Dispatcher:
     def _launch(self, tasks: list[Task]) -> None:
         calls = [task.calls[-1] for task in tasks]
         try:
-            work = self._launcher.launch_batch(calls) if calls[1:] else self._launcher.launch(calls[0])
+            work = (
+                self._launcher.launch_batch(calls)
+                if calls[1:]
+                else self._launcher.launch(calls[0], tasks[0].index)
+            )
         except Exception as error:
             if calls[1:]:
                 self._batch.give_up()

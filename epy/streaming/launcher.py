@@ -10,6 +10,7 @@ from epy.firmware import shipped
 from epy.machine.protocol import CORES, HEAP_END
 from epy.runtime.engine import LaunchRequest
 from epy.runtime.preparation import Prepared
+from epy.runtime.random_streams import derive
 from epy.runtime.work import Placement, Work
 from epy.spec import KernelSpec
 from epy.splitting import Split
@@ -33,6 +34,7 @@ class Launcher:
             measured([self._template[name]], [f"argument '{name}'"])
 
         self.device = choose_device(spec.device)
+        self._number = next(self.device._map_numbers)
         self._host = FrozenHost(spec.code, self._template, self.device._engine.records.hiding())
         self._template = {name: self._host.contents(value) for name, value in self._template.items()}
         where = spec.placement
@@ -67,7 +69,7 @@ class Launcher:
             earlier = left
         return True
 
-    def _request(self, call: CallArguments) -> LaunchRequest:
+    def _request(self, call: CallArguments, stream: bytes | None = None) -> LaunchRequest:
         arguments = self._template | dict(zip(self._varying, call.arguments, strict=True))
         return LaunchRequest(
             self.spec.code,
@@ -77,6 +79,7 @@ class Launcher:
             self._fixed,
             changed_elsewhere=self._changed,
             host=self._host,
+            call_stream=stream,
         )
 
     def prepare(self, call: CallArguments) -> Prepared:
@@ -85,8 +88,11 @@ class Launcher:
     def is_repeatable(self, call: CallArguments) -> bool:
         return self.prepare(call).is_repeatable(self._fixed)
 
-    def launch(self, call: CallArguments) -> Work[list[Any]]:
-        work = self.device._engine.launch(self._request(call))
+    def launch(self, call: CallArguments, index: int) -> Work[list[Any]]:
+        """`index` is the item's, or the record's. With the piece, it chooses a spread call's random numbers."""
+        is_spread = len(self.candidates) > 1
+        stream = derive(self.device.seed, "map", self._number, index, call.start) if is_spread else None
+        work = self.device._engine.launch(self._request(call, stream))
         if self._changed is not None and work.summary:
             self._changed |= work.summary.carried_state.changed
         return work

@@ -1,6 +1,7 @@
 """Kernels on the stand-in, through the real agent."""
 
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -207,3 +208,13 @@ def test_a_board_does_not_install_numba():
     on_arm = {"platform_machine": "armv7l", "extra": ""}
     names = {each.name for each in wanted if not each.marker or each.marker.evaluate(on_arm)}
     assert "numpy" in names and not names & {"numba", "llvmlite"}
+
+
+def test_a_seed_gives_the_simulators_random_numbers(board):
+    draw = epy.offload(lambda _: random.getrandbits(30))
+
+    def drawn(name, seed):
+        with epy.Device(name, seed=seed):
+            return draw(0) + list(draw.map(range(20))) + draw(0)
+
+    assert drawn("board", 1) == drawn("sim", 1) != drawn("board", 2)

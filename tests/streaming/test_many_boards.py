@@ -136,3 +136,26 @@ def test_results_are_never_stored_as_infinity_and_a_shape_may_be_an_int(device):
     assert mapped[:2].compute(scheduler="sync").tolist() == [[0, 0], [1, 40_000]]
     with pytest.raises(ValueError, match=r"item 2 gave \[2, 80000\], which does not fit float16"):
         mapped.compute(scheduler="sync")
+
+
+def test_workers_that_share_a_seed_get_their_own_by_name(client):
+    def seed_if_alone(dask_worker):
+        """As on a machine of its own, where nothing else tells a worker from the others."""
+        import multiprocessing
+        from unittest import mock
+
+        from epy import seeds
+
+        with (
+            mock.patch.dict(os.environ, EPY_SEED="3"),
+            mock.patch.object(multiprocessing.current_process(), "_identity", ()),
+        ):
+            seeds.begin_run()
+            plugin = epy.dask.DevicePlugin("python")
+            plugin.setup(dask_worker)
+            plugin.teardown(dask_worker)
+            return plugin._device.seed
+
+    first = client.run(seed_if_alone)
+    assert len(set(first.values())) == 2
+    assert client.run(seed_if_alone) == first

@@ -24,6 +24,7 @@ from epy.runtime.python_engine.copying import copied, for_the_host
 from epy.runtime.python_engine.launch import Home, PythonLaunch
 from epy.runtime.python_engine.library import Library
 from epy.runtime.python_engine.turns import CoreThread
+from epy.runtime.random_streams import derive
 from epy.runtime.recording import COPY_IN, COPY_OUT, FREE, LAUNCH, Recording
 from epy.runtime.residents import ResidentRecord, ResidentTable, VariableHandle
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
@@ -69,13 +70,13 @@ def _fetched(name: str, cell: CellType, core: int) -> Any:
 
 
 class PythonEngine:
-    def __init__(self, device: DeviceIdentity) -> None:
+    def __init__(self, device: DeviceIdentity, seed: int) -> None:
         self._issuing = threading.RLock()
         self.records = ResidentTable(device)
         self.shared_heap = SharedHeap()
         self._dram = np.zeros(SHARED_ARRAYS_BYTES, np.uint8)
         self.queue = WorkQueue(device)
-        self._homes = [Home(core, CoreThread(core), Library(core)) for core in range(CORES)]
+        self._homes = [Home(core, CoreThread(core), Library(derive(seed, core))) for core in range(CORES)]
         self._running: dict[Work[Any], Generator[None, None, Any]] = {}
         self._recordings: dict[Work[Any], Recording] = {}
         self._thread = threading.Thread(target=self._main, name="epy device", daemon=True)
@@ -124,6 +125,7 @@ class PythonEngine:
             captured = Captured(request.code.origin, request.arguments, residents, self._view, request.host)
             work = PythonLaunch(captured, ids, request.placement, request.timeout)
             work.summary = prepared.linked.program.summary
+            work.call_stream = request.call_stream
             return self._issue(work, LAUNCH, prepared.name)
 
     def prepare(self, request: LaunchRequest) -> Prepared:

@@ -79,6 +79,7 @@ class _Core(Messenger):
         self._has_begun = self._must_stop = False
         self._checks = itertools.count(1)
         home.library.generator.rank = rank
+        home.library.stream.select(launch.call_stream)
         ticks = itertools.cycle(reversed(range(_PASSES_PER_CHECK)))
         hooks = {TICK: ticks.__next__, CHECK_IN: self._check_in, **HOOKS}
         variables = {
@@ -139,6 +140,8 @@ class _Core(Messenger):
 
 
 class PythonLaunch(Work[list[Any]]):
+    call_stream: bytes | None = None  # as in the request
+
     def __init__(
         self, captured: Captured, residents: Mapping[str, int], placement: Placement, timeout: float | None
     ) -> None:

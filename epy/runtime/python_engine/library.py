@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from epy.machine.faults import Fault
+from epy.runtime.random_streams import CoreStream
 
 _HOSTS_GENERATOR = random.seed.__self__  # type: ignore[attr-defined]
 
@@ -19,13 +20,22 @@ class _Generator(random.Random):
             raise TypeError(Fault.NOT_A_NUMBER.message.format(type_a=type(a).__name__))
         super().seed(f"{a} on rank {self.rank}")
 
+    def start(self, state: bytes) -> None:
+        super().seed(state)
+
+    def save(self) -> Any:
+        return self.getstate()
+
+    def restore(self, saved: Any) -> None:
+        self.setstate(saved)
+
 
 class Library:
     """Outlives each launch, as a core's random numbers do."""
 
-    def __init__(self, core: int) -> None:
+    def __init__(self, start: bytes) -> None:
         self.generator = _Generator(0)
-        random.Random.seed(self.generator, f"core {core}")
+        self.stream: CoreStream[Any] = CoreStream(self.generator, start)
         self._random = ModuleType("random")
         for name in random.__all__:
             if hasattr(self.generator, name):
