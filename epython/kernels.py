@@ -4,7 +4,7 @@ import dis
 import functools
 import sys
 from collections.abc import Iterable
-from types import FrameType
+from types import FrameType, FunctionType
 from typing import Any, cast
 
 from epy.compiler.bindings import unwrap
@@ -12,9 +12,10 @@ from epy.compiler.frontend.epython import library
 from epy.compiler.frontend.epython.script import module_on_disk
 from epy.compiler.frontend.epython.statements import DialectStatements
 from epy.compiler.ir import Constant, Operand
-from epy.compiler.source import Source, function_source
+from epy.compiler.source import Source
 from epy.device import core_number, placement
 from epy.resident import define_on_device as epy_define_on_device
+from epy.runtime.python_engine.capturing import source_of
 from epy.runtime.residents import VariableHandle
 from epy.runtime.work import Placement
 from epython.code import DialectCode
@@ -60,6 +61,11 @@ def _issue(code: DialectCode, values: Iterable[Any], cores: Placement, is_async:
     return handle if is_async else handle.wait()
 
 
+def _source(function: FunctionType) -> Source:
+    texts: dict[tuple[str, int], Source] = function.__globals__.get(KERNEL_TEXTS, {})
+    return texts.get((function.__name__, function.__code__.co_firstlineno)) or source_of(function)
+
+
 def _is_async(given: bool, others: dict[str, Any]) -> bool:
     """`async` can still be passed as **{"async": True}."""
     chosen = bool(others.pop("async", given))
@@ -84,11 +90,10 @@ def offload(
     if function is None:
         return functools.partial(offload, async_=async_, target=target, auto=auto, all=all)
     inner = unwrap(function)
-    texts = getattr(inner, "__globals__", {}).get(KERNEL_TEXTS, {})
-    own = texts.get((inner.__name__, inner.__code__.co_firstlineno)) if texts else None
-    own = own or function_source(inner)
-    siblings: dict[str, Source] = inner.__globals__.setdefault(_KERNELS, {})
-    siblings[inner.__name__] = own
+    if not isinstance(inner, FunctionType):
+        raise TypeError(f"expected a function written in Python, not {type(inner).__name__}")
+    _source(inner)  # now, as its file may be edited later
+    inner.__globals__.setdefault(_KERNELS, {})[inner.__name__] = inner
     preset = {"auto": auto, "target": target}
 
     @functools.wraps(function)
@@ -106,8 +111,11 @@ def offload(
         if chosen["auto"] is None and chosen["target"] is None and not all:
             raise ValueError("with all=False, give the kernel a target or auto")
         cores = placement(None, chosen["auto"]) if chosen["auto"] is not None else placement(chosen["target"])
-        sources = (*(source for name, source in siblings.items() if name != inner.__name__), own)
-        code = _kernel_code(inner.__name__, sources, current()[1].variables)
+        own = unwrap(call)  # a reloader may have replaced it
+        siblings = [other for name, other in own.__globals__[_KERNELS].items() if name != own.__name__]
+        code = _kernel_code(
+            own.__code__.co_name, tuple(map(_source, [*siblings, own])), current()[1].variables
+        )
         return _issue(code, args, cores, _is_async(async_, others))
 
     return call

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 import epy
+import epython
 from epy import offload
 
 
@@ -97,6 +98,20 @@ def test_an_unpickled_kernel_runs_its_new_code(device):
     assert kernel(10) == [20]
 
 
+def test_a_kernel_in_epythons_dialect_runs_its_new_code(open_device):
+    def before(x):
+        return x + 1
+
+    def after(x):
+        return x * 2
+
+    kernel = epython.offload(before, target=0)
+    with open_device():
+        assert kernel(10) == [11]
+        before.__code__ = after.__code__
+        assert kernel(10) == [20]
+
+
 def test_a_map_ends_with_the_kernel_that_it_began_with(device):
     kernel = offload(new_function())
     results = kernel.map(range(200))
@@ -109,7 +124,7 @@ import os, pathlib
 from IPython.core.interactiveshell import InteractiveShell
 
 MODULE = """
-import epy
+import epy, epython
 
 def helper(x):
     return (
@@ -119,6 +134,10 @@ def helper(x):
 @epy.offload(target={target})
 def kernel(x, factor={factor}):
     return helper(x) {operator} factor
+
+@epython.offload(target=0)
+def dialect(x):
+    return x {operator} {factor}
 
 text = epy.offload("def two(): return 2 * {factor}\\\\ndef text(): return two()", target=0)
 """
@@ -137,11 +156,13 @@ shell = InteractiveShell.instance()
 edit()
 cell("%load_ext autoreload")
 cell("%autoreload 2")
-cell("import edited, epy; from edited import kernel, text; derived = kernel.on(5)")
+cell("import edited, epy; from edited import dialect, kernel, text; derived = kernel.on(5)")
 cell("@epy.offload(target=0)\\ndef outer(x): return kernel(x)")
 for changes in [{}, dict(step=2), dict(operator="-"), dict(factor=5), dict(target=[0, 1]), dict(step=3)]:
     edit(**changes)
     cell("print(*edited.kernel(10), '|', *kernel(10), '|', *derived(10), *outer(10), *kernel.map([10]), *text())")
+    if os.environ["EPY_DEVICE"] == "sim":
+        cell("assert dialect(10) == edited.dialect(10) == [10 {operator} {factor}]".format(**settings))
 '''
 
 
