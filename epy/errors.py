@@ -3,6 +3,8 @@
 import functools
 from typing import Any
 
+FUNCTION_STAYS = "a function cannot leave its core"
+
 
 class DeviceError(Exception):
     """Something went wrong on a device. A fault in a kernel is also the exception that Python would raise."""

@@ -24,10 +24,13 @@ def split(data: Any) -> Any:
     return Split(data)
 
 
+def start_of_piece(value: Split, rank: int, count: int) -> int:
+    size, longer = divmod(len(value.whole), count)
+    return rank * size + min(rank, longer)
+
+
 def piece_of(value: Any, rank: int, count: int) -> Any:
     """What the core of that rank gets of any value."""
     if not isinstance(value, Split):
         return value
-    size, longer = divmod(len(value.whole), count)
-    start = rank * size + min(rank, longer)
-    return value.whole[start : start + size + (rank < longer)]
+    return value.whole[start_of_piece(value, rank, count) : start_of_piece(value, rank + 1, count)]

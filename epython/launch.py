@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
+from epy.compiler.descriptions import Passing
 from epy.compiler.frontend.epython.world import Relay
 from epy.device import Device
 from epy.errors import DeadlockError, DeviceError
@@ -176,7 +177,9 @@ def launch(
     office.expect(1)
     try:
         make = functools.partial(DialectLaunch, office, code.world.first_id)
-        issued = engine.launch(LaunchRequest(code, arguments, placement), make).keeping(device)
+        issued = engine.launch(LaunchRequest(code, arguments, placement, passing=Passing.COPY), make).keeping(
+            device
+        )
     except BaseException:
         office.expect(-1)
         raise

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import io
 import math
 import traceback
@@ -38,6 +39,12 @@ def assert_same(got, expected, tolerance=CLOSE):
         assert got == expected
 
 
+def as_plain(value):
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return type(value)(map(as_plain, value)) if type(value) in (list, tuple) else value
+
+
 def observe(call):
     """The result, the exception and the output."""
     output, result, error = io.StringIO(), None, None
@@ -57,15 +64,46 @@ def without_types():
     return mock.patch.object(encoding, "_descriptions", lambda root: (ANYTHING,) * len(root.entries))
 
 
+def _mutable_parts(value):
+    """By id."""
+    found, pending = {}, [value]
+    for part in pending:
+        if id(part) not in found:
+            found[id(part)] = part
+            pending += part if isinstance(part, list | tuple) else []
+    return {key: part for key, part in found.items() if isinstance(part, list) or getattr(part, "ndim", 0)}
+
+
+def run_under_cpython(function, args):
+    """As `observe`, and then the arguments as a launch should leave them.
+
+    A call that fails changes nothing, and what it returns carries its own changes.
+    """
+    args = copy.deepcopy(args)
+    before = [(part, part.copy()) for part in _mutable_parts(args).values()]
+    result, error, output = observe(lambda: function(*args))
+    returned, result = _mutable_parts(result), copy.deepcopy(result)
+    for part, old in before:
+        if error or id(part) in returned:
+            part[:] = old
+    return result, error, output, args
+
+
 def check(kernel, args, tolerance=CLOSE, reference=None):
-    reference = reference or kernel.py_func
-    expected, expected_error, expected_output = observe(lambda: reference(*copy.deepcopy(args)))
+    expected, expected_error, expected_output, expected_args = run_under_cpython(
+        reference or kernel.py_func, args
+    )
     for mode in (contextlib.nullcontext, without_types):
+        own_args = copy.deepcopy(args)
         with mode():
-            results, error, output = observe(lambda: kernel.on(0)(*args))
+            results, error, output = observe(functools.partial(kernel.on(0), *own_args))
         if isinstance(error, MemoryError):
             raise error
         assert output == expected_output
+        if not error:
+            for own, other in zip(own_args, expected_args, strict=True):
+                if isinstance(own, list | np.ndarray):
+                    assert_same(as_plain(own), as_plain(other), tolerance)
         if expected_error is None:
             if error:
                 raise error

@@ -73,7 +73,8 @@ class Writer:
             lambda: f"({self.number(inner)} {self.one_of(['and', 'or'])} {self.number_or_literal(inner)})",
             lambda: f"{self.one_of(['min', 'max'])}({self.number(inner)}, {self.number_or_literal(inner)})",
             lambda: f"{self.one_of(['abs', 'float', '-'])}({self.number(inner)})",
-            lambda: f"{self.one_of(['min', 'max', 'sum'])}({self.sequence(inner)})",
+            lambda: f"{self.one_of(['min', 'max'])}({self.sequence(inner)})",
+            lambda: f"sum({self.sequence(inner)}[:16])",  # longer ones are not added in order
             lambda: self.call(inner),
         )
 

@@ -1,6 +1,7 @@
 """Runs a kernel and its C twin on the same simulator, and checks that they agree."""
 
 import contextlib
+import copy
 import functools
 import itertools
 import subprocess
@@ -54,7 +55,7 @@ class Row(NamedTuple):
 def on_epy(function, arguments, **options):
     """The result, and the cycles of the whole launch on one core."""
     with count_cycles() as counted:
-        (result,) = epy.offload(function, target=0, **options)(*arguments)
+        (result,) = epy.offload(function, target=0, **options)(*copy.deepcopy(arguments))
     return result, counted.cycles[0]
 
 

@@ -38,7 +38,7 @@ static NEVER_INLINE Value as_element(Value number, uint32_t kind)
 {
     if (kind == TAG_FLOAT) return float_value(as_float(number));
     if (kind == TAG_BOOL) return value(!float_is_zero(as_float(number)), TAG_BOOL);
-    if (kind == TAG_UINT) return value(as_uint(number, false), TAG_UINT);
+    if (kind == TAG_UINT || kind == ITEM_UNSIGNED) return value(as_uint(number, false), TAG_UINT);
     if (kind == ITEM_BYTE && number.tag == TAG_UINT) return number; /* NumPy keeps its low byte */
     uint32_t bits = as_int(number, false);
     if (kind == ITEM_BYTE && bits >> 8) plain_fault(FAULT_ITEM_RANGE);

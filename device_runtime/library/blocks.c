@@ -73,8 +73,9 @@ Value load_item(const Block *block, uint32_t index)
     if (item == ITEM_BYTE) return value(((const uint8_t *)words)[index], TAG_INT);
     if (item == ITEM_STEPS) return value(words[0] + int_multiply(words[1], index), TAG_INT);
     uint32_t bits = words[index];
+    if (LIKELY(item < ITEM_FLOAT_OR_ZERO)) return value(bits, item);
     if (item == ITEM_FLOAT_OR_ZERO) return bits == ZERO_MARK ? value(0, TAG_INT) : value(bits, TAG_FLOAT);
-    return value(bits, item == ITEM_CODE_POINT ? TAG_INT : item);
+    return (int32_t)bits < 0 ? fault_for_value(FAULT_OVERFLOW) : value(bits, TAG_INT);
 }
 
 void store_item(Block *block, uint32_t index, Value item)

@@ -19,6 +19,7 @@ ALWAYS_INLINE uint32_t from_start(uint32_t index, uint32_t length)
 
 NEVER_INLINE uint32_t checked_index(const Block *block, const Value *index)
 {
+    if (index->tag == TAG_BOOL && block->tag == TAG_ARRAY) plain_fault(FAULT_BOOL_INDEX);
     uint32_t given = as_index(*index), position = from_start(given, block->length);
     if (position >= block->length) fault(FAULT_INDEX, given, block->length);
     return position;
@@ -147,6 +148,7 @@ static NEVER_INLINE uint32_t item_offset(const Block *array, const uint16_t *ind
         if (axis) offset = int_multiply(offset, length);
         if (axis >= count) continue;
         const Value *index = operand(indexes, axis);
+        if (index->tag == TAG_BOOL && array->tag == TAG_ARRAY) plain_fault(FAULT_BOOL_INDEX);
         uint32_t given = index->tag == TAG_INT ? (int32_t)index->bits : as_index(*index);
         if (from_start(given, length) >= length) fault(FAULT_INDEX, given, length);
         offset += from_start(given, length);

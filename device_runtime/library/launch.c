@@ -22,7 +22,7 @@ HANDLER(ask_host)
     give(low, command.image_bytes ? *(Value *)import_from_host()->data : value(0, TAG_NONE));
 }
 
-HANDLER(finish) { finish(FIELD_A); }
+HANDLER(finish) { finish(pc - 2, FIELD_A); }
 HANDLER(core_id) { give(low, value(launch.rank, TAG_INT)); }
 HANDLER(core_count) { give(low, value(launch.count, TAG_INT)); }
 HANDLER(physical_core_id) { give(low, value(command.core, TAG_INT)); }

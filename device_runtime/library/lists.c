@@ -186,29 +186,68 @@ HANDLER(append)
     next_instruction();
 }
 
-/* The list will need at least this kind of item once it has the sequence's too. */
+static bool gives_parts(const Block *sequence) { return sequence->tag == TAG_STR || sequence->extra_dimensions; }
+
+/* The kind of item that holds both the list's and the sequence's. */
 static NEVER_INLINE uint32_t kind_when_extended(const Block *list, const Block *more)
 {
-    bool gives_parts = more->tag == TAG_STR || more->extra_dimensions;
     uint32_t kind = list->item, telling = more->tag == TAG_RANGE ? 2 : more->length;
-    for (uint32_t i = 0; i < smaller(telling, more->length); i++) {
-        Value item = gives_parts ? reference(more) : load_item(more, i);
+    bool has_other_ints = false; /* than 0, among the new items */
+    for (uint32_t i = 0; i < smaller(telling, more->length) && kind != ITEM_MIXED; i++) {
+        Value item = gives_parts(more) ? reference(more) : load_item(more, i);
         kind = i || list->length ? kind_with(list, kind, item) : item.tag;
-        if (kind == more->item || kind == ITEM_MIXED) break;
+        has_other_ints |= item.tag == TAG_INT && item.bits;
+        if (kind == ITEM_FLOAT_OR_ZERO && has_other_ints) kind = ITEM_MIXED;
+        if (kind == more->item) break;
     }
     return kind;
 }
 
-HANDLER(extend_in_place)
+static NEVER_INLINE void reserve_items(const Value *slot, const Value *more, uint32_t length)
 {
-    if (B->tag != TAG_LIST) return op_concatenate(low, high);
-    uint32_t count = as_sequence(C)->length;
-    make_room(B, block_of(B)->length + count, kind_when_extended(block_of(B), block_of(C)));
+    uint32_t kind = kind_when_extended(block_of(slot), as_sequence(more));
+    make_room(slot, length, kind);
+    if (kind != block_of(slot)->item) change_kind(block_of(slot), kind);
+}
+
+HANDLER(reserve)
+{
+    reserve_items(A, B, C->bits);
+    next_instruction();
+}
+
+/* If memory runs out, that is before the list has any of the items. */
+static NEVER_INLINE void extend(const Value *slot, const Value *more)
+{
+    uint32_t count = as_sequence(more)->length, length = block_of(slot)->length + count;
+    uint32_t extra = block_of(more)->extra_dimensions, part = sizeof(Block) + (extra ? shape_bytes(extra - 1) : 8);
+    uint32_t parts = gives_parts(block_of(more)) ? saturating_product(count, part) : 0;
+    reserve_items(slot, more, length);
+    if (parts) {
+        reserve(parts, 0, 0); /* which may take the list's new room back */
+        reserve_items(slot, more, length);
+        if (room_without(0, *slot).near < (int32_t)parts) fault(FAULT_MEMORY, parts, room_now().near);
+    }
     for (uint32_t i = 0; i < count; i++) {
-        heap_scratch = get_element(C, i);
-        set_in_list(B, block_of(B)->length, &heap_scratch);
+        heap_scratch = get_element(more, i);
+        set_in_list(slot, block_of(slot)->length, &heap_scratch);
     }
     heap_scratch.tag = TAG_UNBOUND;
+}
+
+HANDLER(extend)
+{
+    extend(A, B);
+    next_instruction();
+}
+
+HANDLER(extended) { next_instruction(); }
+
+HANDLER(extend_in_place)
+{
+    /* NumPy would add an array to the items. */
+    if (B->tag != TAG_LIST || C->tag == TAG_ARRAY) return op_concatenate(low, high);
+    extend(B, C);
     give(low, *B);
 }
 

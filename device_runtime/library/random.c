@@ -3,13 +3,7 @@
 
 #define STATE ((RandomState *)random_state)
 
-static NEVER_INLINE uint32_t random_bits(void)
-{
-    /* Streams from 0 on are the ranks', after seed(). */
-    if (!(random_state[0] | random_state[1] | random_state[2] | random_state[3]))
-        random_seed(STATE, 0, CORES + command.core);
-    return random_next(STATE);
-}
+static NEVER_INLINE uint32_t random_bits(void) { return random_next(STATE); }
 
 HANDLER(random_bits) { give(low, value(random_bits(), TAG_UINT)); }
 HANDLER(random_float) { give(low, float_value((int32_t)(random_bits() >> 8) * 0x1p-24f)); }

@@ -100,11 +100,11 @@ static void end_launch(void)
     mesh_used = false;
 }
 
-void finish(uint16_t result)
+void finish(const uint16_t *slots, uint32_t count)
 {
     uint32_t timer, periods;
     __asm__ volatile("gid\n\tmovfs %0, ctimer0\n\tmov %1, r39\n\tgie" : "=r"(timer), "=r"(periods));
-    uint32_t bytes = result ? export_to_host(&result, 1) : 0;
+    uint32_t bytes = count ? export_to_host(slots, count) : 0;
     end_launch();
     reply(REPLY_DONE, TIMER_PERIOD - timer, periods, bytes);
     serve_anew();
@@ -117,9 +117,10 @@ void serve(void)
     await_message();
     restart_timer();
     if (!heap.far_start) heap.far_top = heap.far_start = FAR_HEAPS + int_multiply(command.core, FAR_HEAP_BYTES);
+    static uint16_t fetched; /* not on the stack, which must be empty for the launch */
     if (command.kind == COMMAND_LAUNCH) start_launch();
-    else if (command.kind == COMMAND_FETCH) finish((uint32_t)variable_value(command.variable));
+    else if (command.kind == COMMAND_FETCH) fetched = (uint32_t)variable_value(command.variable);
     else if (command.kind == COMMAND_COLLECT) collect();
     else change_variable();
-    finish(0);
+    finish(&fetched, command.kind == COMMAND_FETCH);
 }

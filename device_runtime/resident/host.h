@@ -30,8 +30,8 @@ void await_echo(volatile uint32_t *word, uint32_t fresh);
 
 /* commands.c */
 _Noreturn void serve(void);
-/* Ends the command; `result` is a slot's address, or 0. */
-_Noreturn void finish(uint16_t result);
+/* Ends the command, and sends the host the values at those addresses. */
+_Noreturn void finish(const uint16_t *slots, uint32_t count);
 
 /* A resident variable is a block of two values: its own, and the next variable. */
 #define VARIABLE_VALUE 0

@@ -20,6 +20,7 @@ void write_header(Block *to, uint32_t size, uint32_t form, uint32_t length, uint
     *form_of(to) = form;
     to->length = length;
     to->data = data;
+    to->owner = 0;
 }
 
 static void write_block(uint32_t image, const Block *block, bool copy_far_items)
@@ -72,7 +73,7 @@ Block *import_image(uint32_t bytes, uint32_t far_bytes)
 {
     Block *first = (Block *)heap.top;
     for (Block *block = first; (uint32_t)block < heap.top + bytes; block = next_block(block)) {
-        block->owner = (uint32_t)block;
+        block->owner += (uint32_t)block; /* in an image it is the distance to the owner, modulo 2**16 */
         if (block->far != SPACE_SHARED) block->data += block->far ? heap.far_top : heap.top;
         visit_items(block, relocate);
     }

@@ -42,14 +42,14 @@ void consult_host(uint32_t kind, uint32_t a, uint32_t b, uint32_t image_bytes)
 {
     reply(kind, a, b, image_bytes);
     await_message();
-    if (command.kind != COMMAND_RESUME) finish(0);
+    if (command.kind != COMMAND_RESUME) finish(0, 0);
 }
 
 void fault(uint32_t code, uint32_t a, uint32_t b)
 {
     ((volatile ReplyRecord *)outbox())->fault = code;
     consult_host(REPLY_FAULT, a, b, 0);
-    finish(0);
+    finish(0, 0);
 }
 
 uint32_t export_to_host(const uint16_t *slots, uint32_t count)

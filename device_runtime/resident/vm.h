@@ -32,6 +32,7 @@ void fault_by_jump(uint32_t code, uint32_t a, uint32_t b) __asm__("_fault");
 /* For faults that have no operands; they are left as the registers happen to be. */
 _Noreturn void plain_fault(uint32_t code) __asm__("_fault");
 void plain_fault_by_jump(uint32_t code) __asm__("_fault");
+Value fault_for_value(uint32_t code) __asm__("_fault");
 
 /* A handler gets the two halves of its instruction's first double word, and ends by jumping to the next
    handler. That must be a tail call, so no handler may pass on the address of a local variable. */

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from enum import Enum
+
+import numpy as np
 
 from epy.machine.dtypes import DType
 from epy.machine.values import Tag
@@ -20,8 +23,27 @@ class TooDeep(Exception):
 class Refinement(Enum):
     """What may be known of a value, other than just its tag."""
 
-    ZERO = "zero"  # the int 0, whose bits are also those of 0.0
-    ANYTHING = "anything"
+    ZERO = "the int 0, whose bits are also those of 0.0"
+    ANYTHING = "any value at all"
+    # A number that would be one of NumPy's scalars under CPython, which compute in their own way now and then.
+    NUMPY_BOOL = "a numpy.bool"
+    NUMPY_FLOAT = "a numpy.floating"
+    NUMPY_INT = "an integer that widens a uint32 when they meet"
+    NUMPY_NARROW = "an unsigned integer that a uint32 can hold"
+    # A float literal that 32 bits cannot hold. It can serve only as a bound.
+    TOO_LARGE = "a literal that has become infinite"
+    TOO_SMALL = "a literal that has become the smallest float"
+
+
+@functools.cache
+def scalar_of(dtype: DType) -> Tag | Refinement:
+    """What reading an element gives."""
+    if dtype.element is Tag.INT:
+        is_narrow = np.result_type(dtype.stands_for or dtype.name, np.uint32) == np.uint32
+        return Refinement.NUMPY_NARROW if is_narrow else Refinement.NUMPY_INT
+    return {Tag.BOOL: Refinement.NUMPY_BOOL, Tag.FLOAT: Refinement.NUMPY_FLOAT}.get(
+        dtype.element, dtype.element
+    )
 
 
 @dataclass(frozen=True)
@@ -41,6 +63,7 @@ class Array:
     near: bool = True
     origin: object = None  # in a type: the input that it is, or is a view of
     shared: bool = False  # it may be one of epy.shared
+    has_provenance: bool = True  # its elements are known as NumPy's scalars
 
 
 # The value is one of these.
@@ -49,10 +72,19 @@ Description = frozenset[Tag | Refinement | Container | Array]
 ANYTHING: Description = frozenset([Refinement.ANYTHING])
 
 
+class Passing(Enum):
+    """What becomes of the changes that a kernel makes to its copies of the host's lists and arrays."""
+
+    BY_RESULT = "they go back to the host's own objects"
+    ITEM = "they are dropped, as in a map, and one that nobody could see is an error"
+    COPY = "they are dropped"
+
+
 @dataclass(frozen=True)
 class Inputs:
     """What is known before a launch."""
 
     values: tuple[Description, ...]  # the arguments, then the captures
     residents: tuple[Description, ...]
-    aliased: bool  # some list or array is reached by more than one way
+    aliased: bool  # some list or array is reached by more than one way, or overlaps another
+    passing: Passing = Passing.COPY

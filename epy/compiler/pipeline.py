@@ -1,6 +1,8 @@
 """The compiler, in order.
 
     source ─ front end ─► IR ─ specialise ─► typed IR ─ PASSES ─► typed IR ─ assemble ─► bytecode
+                          ▲                     │
+                          └───── EXPANSIONS ────┘
 
 A front end runs once for what a kernel's names mean, and the rest once for each set of input types. The linker then
 gives the bytecode addresses, and `native` makes machine code for its loops.
@@ -14,10 +16,12 @@ from collections.abc import Callable, Sequence
 from epy.compiler import ir
 from epy.compiler.analysis.carried_state import carried_state
 from epy.compiler.analysis.footprint import footprint_of
-from epy.compiler.analysis.lost_writes import lost_writes
+from epy.compiler.analysis.unseen_writes import refuse_unseen_writes
 from epy.compiler.bytecode.frames import assemble
 from epy.compiler.bytecode.program import Bytecode
-from epy.compiler.descriptions import Inputs
+from epy.compiler.descriptions import Inputs, Passing
+from epy.compiler.expansions.roundings import round_exactly
+from epy.compiler.expansions.scalars import follow_numpy_scalars
 from epy.compiler.frontend.lowered import Lowered, depth_refused
 from epy.compiler.ir.printer import ir_text
 from epy.compiler.ir.verifier import InvalidIR, verify
@@ -28,12 +32,19 @@ from epy.compiler.passes.checks import remove_proven_checks, unbind_locals
 from epy.compiler.passes.formatting import format_on_host
 from epy.compiler.passes.indexing import split_indexes
 from epy.compiler.passes.promotion import promote_operands
-from epy.compiler.passes.specialise import specialise
+from epy.compiler.passes.provenance import forget_provenance
+from epy.compiler.passes.specialise import specialise, without_types
 from epy.compiler.passes.strength import reduce_strength
 from epy.compiler.summary import Summary
 
 Pass = Callable[[ir.Function], None]
 
+Expansion = Callable[[ir.Function], bool]
+
+EXPANSIONS: Sequence[Expansion] = (
+    follow_numpy_scalars,
+    round_exactly,
+)
 PASSES: Sequence[Pass] = (
     remove_proven_checks,
     merge_blocks,
@@ -60,7 +71,12 @@ def typed_ir(
 ) -> ir.TypedUnit:
     with depth_refused(lowered.unit.launch.place):
         unit = specialise(lowered.unit, inputs, options)
-    _verify_after("specialise", unit)
+        _verify_after("specialise", unit)
+        while [function for function in unit.functions for expand in EXPANSIONS if expand(function)]:
+            unit = specialise(without_types(unit), inputs, options)
+            _verify_after("the expansions", unit)
+    forget_provenance(unit)
+    _verify_after("forget_provenance", unit)
     for run in passes:
         for function in unit.functions:
             run(function)
@@ -70,12 +86,15 @@ def typed_ir(
 
 def compile_unit(lowered: Lowered, inputs: Inputs, options: Options) -> Bytecode:
     unit = typed_ir(lowered, inputs, options)
+    footprint = footprint_of(unit, lowered.argument_names)
+    if inputs.passing is Passing.ITEM:
+        refuse_unseen_writes(unit, lowered.argument_names, footprint.written_inputs)
     summary = Summary(
-        footprint_of(unit, lowered.argument_names),
+        footprint,
         carried_state(unit, lowered.argument_names),
         unit.residents_after,
         unit.residents_after_success,
-        lost_writes(unit, lowered.argument_names),
+        sends_changes_back=inputs.passing is Passing.BY_RESULT and bool(footprint.written_inputs),
         # Made again if it is wanted, so that a kernel does not keep it.
         ir_text=lambda: ir_text(typed_ir(lowered, inputs, options).functions, with_source=True),
     )

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from epy.compiler.descriptions import Description
-from epy.compiler.place import Place
 
 
 @dataclass(frozen=True)
 class Footprint:
     """What a run of it may touch."""
 
-    written_arguments: frozenset[str]
+    written_inputs: frozenset[int]  # the positions of those whose copies it may change
+    written_arguments: frozenset[str]  # likewise, by name
+    keepers: tuple[str, ...]  # the resident variables that it may leave one of those in
     # It prints, draws random numbers, or changes what a later call in the same launch could see.
     has_side_effects: bool
     allocates: bool  # more than views and displays
@@ -38,5 +39,6 @@ class Summary:
     carried_state: CarriedState
     residents_after: dict[str, Description]  # however the launch ends
     residents_after_success: dict[str, Description]
-    warnings: list[tuple[str, Place]]
+    # Its last input is then a tuple of the copies that may change. That and the keepers follow its result.
+    sends_changes_back: bool
     ir_text: Callable[[], str]  # for `epy dis --ir`

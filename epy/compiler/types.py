@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from epy.compiler.descriptions import Array, Refinement
+from epy.compiler.descriptions import Array, Refinement, scalar_of
 from epy.machine.dtypes import DTYPES
 from epy.machine.values import REFERENCES, SEQUENCES, TYPE_NAMES, Tag
 
@@ -54,6 +54,30 @@ NONE, BOOL, INT, UINT, FLOAT, STR, RANGE, UNBOUND = (
 )
 FLOAT_BITS = FLOAT | {ZERO}
 
+# Where a number came from. Inference follows that, the expansions act on it, and the later passes never see it.
+NUMPY_BOOL, NUMPY_INT, NUMPY_NARROW, NUMPY_FLOAT, TOO_LARGE, TOO_SMALL = (
+    Refinement[name] for name in "NUMPY_BOOL NUMPY_INT NUMPY_NARROW NUMPY_FLOAT TOO_LARGE TOO_SMALL".split()
+)
+_PLAIN: dict[Atom, Tag] = {
+    NUMPY_BOOL: Tag.BOOL,
+    **dict.fromkeys([NUMPY_INT, NUMPY_NARROW], Tag.INT),
+    **dict.fromkeys([NUMPY_FLOAT, TOO_LARGE, TOO_SMALL], Tag.FLOAT),
+}
+_WITH_PROVENANCE = frozenset(_PLAIN)
+NUMPY_SCALARS = only(NUMPY_BOOL, NUMPY_INT, NUMPY_NARROW, NUMPY_FLOAT, Tag.UINT)
+NUMBERS = NUMBER_ATOMS | _WITH_PROVENANCE
+
+
+def plain_atom(atom: Atom) -> Atom:
+    if isinstance(atom, Array):
+        return replace(atom, has_provenance=False)
+    return _PLAIN.get(atom, atom) if isinstance(atom, Refinement) else atom
+
+
+def plain(type_: Type) -> Type:
+    """Without the provenance of its numbers."""
+    return type_ if type_ <= NUMBER_ATOMS else frozenset(map(plain_atom, type_))
+
 
 def union(types: Iterable[Type]) -> Type:
     return NOTHING.union(*types)
@@ -64,7 +88,9 @@ def tag_of(atom: Atom) -> Tag:
         return atom
     if isinstance(atom, Site):
         return atom.tag
-    return Tag.INT if atom is ZERO else Tag.ARRAY if isinstance(atom, Array) else Tag.FUNCTION
+    if isinstance(atom, Refinement):
+        return _PLAIN.get(atom, Tag.INT)
+    return Tag.ARRAY if isinstance(atom, Array) else Tag.FUNCTION
 
 
 def tags_of(type_: Type) -> set[Tag]:
@@ -77,11 +103,13 @@ def with_tags(type_: Type, tags: frozenset[Tag]) -> Type:
 
 def covers(declared: Type, found: Type) -> bool:
     """Whether every value of the type `found` is one of the type `declared`."""
-    return found <= declared or (Tag.INT in declared and found - {ZERO} <= declared)
+    return found <= declared or all(
+        isinstance(a, Refinement) and tag_of(a) in declared for a in found - declared
+    )
 
 
 def may_be_reference(type_: Type) -> bool:
-    return not type_ <= NUMBER_ATOMS and not REFERENCES.isdisjoint(map(tag_of, type_))
+    return not type_ <= NUMBERS and not REFERENCES.isdisjoint(map(tag_of, type_))
 
 
 def may_be_sequence(type_: Type) -> bool:
@@ -102,7 +130,7 @@ def may_have_rows(type_: Type) -> bool:
 
 def reachable(type_: Type) -> Type:
     """The type, and all that its containers hold at any depth."""
-    if type_ <= NUMBER_ATOMS:
+    if type_ <= NUMBERS:
         return type_
     found, pending = set(type_), list(sites_of(type_))
     while pending:
@@ -113,7 +141,9 @@ def reachable(type_: Type) -> Type:
 
 
 def element_type(array: Array) -> Type:
-    return frozenset(dtype.element for dtype in ([array.dtype] if array.dtype else DTYPES.values()))
+    if array.dtype is None:
+        return frozenset(dtype.element for dtype in DTYPES.values())
+    return only(scalar_of(array.dtype) if array.has_provenance else array.dtype.element)
 
 
 def indexed(array: Array, count: int) -> Type:
@@ -140,13 +170,18 @@ def item_type(type_: Type, position: int | None = None) -> Type:
     return result
 
 
-def outline(type_: Type, depth: int = 2) -> frozenset[object]:
-    """Calls whose arguments have the same outlines share one specialisation of the function."""
+def outline(type_: Type, telling: Type, depth: int = 2) -> frozenset[object]:
+    """Calls whose arguments have the same outlines share one specialisation of the function.
+
+    Of the refinements, it keeps only those that are `telling`.
+    """
 
     def of(atom: Atom) -> object:
         if isinstance(atom, Site):
-            return atom.tag, atom.near, outline(atom.items, depth - 1) if depth else None
-        return replace(atom, origin=None) if isinstance(atom, Array) else Tag.INT if atom is ZERO else atom
+            return atom.tag, atom.near, outline(atom.items, telling, depth - 1) if depth else None
+        if isinstance(atom, Refinement):
+            return atom if atom in telling else tag_of(atom)
+        return replace(atom, origin=None) if isinstance(atom, Array) else atom
 
     return frozenset(map(of, type_))
 

@@ -13,6 +13,7 @@ class DType:
     name: str  # NumPy's
     item: int  # the Tag or Item in the header of such an array
     element: Tag  # of what reading an element gives
+    stands_for: str = ""  # the dtype that the host's array had, where that computes in another way
 
     @property
     def width(self) -> int:
@@ -44,9 +45,14 @@ UINT8 = DType(
     "uint8", Item.BYTE, Tag.INT
 )  # the items of bytes, and of a str up to U+00FF, lie like these too
 
-DTYPES = {dtype.item: dtype for dtype in (BOOL_, INT32, UINT32, FLOAT32, UINT8)}
-_BY_NAME = {dtype.name: dtype for dtype in DTYPES.values()}
-_WIDEST = {"b": BOOL_, "i": INT32, "u": UINT32, "f": FLOAT32}
+# These do not wrap at 32 bits, so they must not compute as a uint32 does.
+FROM_UINT16 = DType("uint32", Item.UNSIGNED, Tag.INT, "uint16")
+FROM_UINT64 = DType("uint32", Item.UNSIGNED, Tag.INT, "uint64")
+
+_ALL = (BOOL_, INT32, UINT32, FLOAT32, UINT8, FROM_UINT16, FROM_UINT64)
+DTYPES = {dtype.item: dtype for dtype in _ALL}
+_BY_NAME = {dtype.stands_for or dtype.name: dtype for dtype in _ALL}
+_WIDEST = {"b": BOOL_, "i": INT32, "f": FLOAT32}
 
 
 def device_dtype(dtype: "np.dtype[Any]") -> DType:

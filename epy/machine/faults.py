@@ -26,6 +26,7 @@ class Fault(Enum):
     INDEX = IndexError, "index {a} is out of range for length {b}"
     TOO_MANY_INDEXES = IndexError, "too many indices: the array has {a} dimensions and got {b} indices"
 
+    BOOL_INDEX = IndexError, "NumPy takes a bool as a mask, and not as 0 or 1; write int(flag)"
     ZERO_DIVISION = ZeroDivisionError, "division by zero"
     ZERO_POWER = ZeroDivisionError, "0 cannot be raised to a negative power"
 

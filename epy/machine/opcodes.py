@@ -117,7 +117,7 @@ _define("take_inputs", "outs", "pure", "the slots = the values that the host sen
 _define("bind_variable", "both", "faults", "until the launch ends, A is the resident variable whose id it holds")
 _define("ask_host", "out ins", "host reads allocates faults", "A = the host's answer to the values",
         shown_as="host request")
-_define("finish", "in", "reads faults", "end the launch with the result A", continues=False)
+_define("finish", "ins", "reads faults", "end the launch; the first value is its result", continues=False)
 
 # Numbers
 _define("add_int sub_int mul_int", "out in in", "faults", "A = B op C, which must fit")
@@ -176,6 +176,9 @@ _define("slice", "out in in in in", "reads allocates views faults", "A = B[C:D:E
 _define("slice_range", "out in in in in", "faults", "A = the range of indexes in B[C:D:E]", Tag.RANGE)
 _define("convert", "out in number", "reads allocates faults", "A = a copy of B with the tag C, or its own if 0")
 _define("make_range", "out in in in", "faults", "A = range(B, C, D)", Tag.RANGE)
+_define("extend", "in in", "reads writes allocates faults", "A.extend(B)")
+_define("reserve", "in in in", "reads writes allocates faults", "make room in A for C items, like its own or B's")
+_define("extended", "in in", "pure", "nothing; if memory ran out since B = len(A), the host cuts A back to that")
 _define("append", "in in", "writes allocates faults", "A.append(B)")
 _define("move_item", "in in in", "writes faults", "A.insert(C, A.pop(B))")
 _define("truncate", "in in", "writes", "del A[B:]")

@@ -42,6 +42,7 @@ class Item(IntEnum):
     MIXED = 19  # whole values
     STEPS = 20  # no items, but a range's start, step and stop
     SCALARS = 21  # whole values, none of them a reference, which may therefore lie in DRAM
+    UNSIGNED = 22  # words without a sign, which read as ints if they fit
 
 
 class Space(IntEnum):
@@ -72,7 +73,7 @@ SEQUENCES = frozenset([Tag.RANGE, Tag.BYTES, Tag.STR, Tag.TUPLE, Tag.LIST, Tag.A
 INT_MIN = -(2**31)
 INT_MAX = 2**31 - 1
 LARGEST_FLOAT = float(np.finfo(np.float32).max)
-_SMALLEST_FLOAT = float(np.finfo(np.float32).smallest_normal)
+SMALLEST_FLOAT = float(np.finfo(np.float32).smallest_normal)
 MAX_DIMENSIONS = 8
 MAX_COMPARED_DEPTH = 16
 WORTH_GIVING_BACK = 64  # bytes that a list may keep beyond twice what its items take
@@ -108,12 +109,12 @@ def as_float32(values: Any) -> "np.ndarray[Any, np.dtype[np.float32]]":
     """A new array, rounded as the chip rounds: too large is infinite, and too small is zero."""
     with np.errstate(over="ignore", under="ignore", invalid="ignore"):
         floats = np.array(values, dtype="<f4", order="C", ndmin=1)
-        floats[np.abs(floats) < _SMALLEST_FLOAT] *= 0
+        floats[np.abs(floats) < SMALLEST_FLOAT] *= 0
     return floats
 
 
 def float_bits(value: float) -> int:
-    if _SMALLEST_FLOAT <= abs(value) <= LARGEST_FLOAT:
+    if SMALLEST_FLOAT <= abs(value) <= LARGEST_FLOAT:
         return int.from_bytes(struct.pack("<f", value), "little")
     return int(as_float32(value).view("<u4")[0])
 

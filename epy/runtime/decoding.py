@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from epy.errors import FUNCTION_STAYS
 from epy.machine.dtypes import DTYPES
 from epy.machine.protocol import CORES, FAR_HEAP_BYTES, FAR_HEAPS, SHARED_ARRAYS, SHARED_ARRAYS_BYTES
 from epy.machine.values import (
@@ -27,12 +28,18 @@ class _Function:
     def __repr__(self) -> str:
         return "<function>"
 
+    def __call__(self) -> None:
+        raise TypeError(FUNCTION_STAYS)
+
 
 class _Decoder:
-    def __init__(self, image: bytes, read_far: Callable[[int, int], bytes], to_show: bool) -> None:
+    def __init__(
+        self, image: bytes, read_far: Callable[[int, int], bytes], to_show: bool, keeps_functions: bool
+    ) -> None:
         self._blocks = Blocks(image)
         self._read_far = read_far
         self._to_show = to_show
+        self._keeps_functions = keeps_functions or to_show
         self._made: dict[int, Any] = {}
         self._unfilled: list[HeapBlock] = []
 
@@ -42,8 +49,8 @@ class _Decoder:
         if tag == Tag.FLOAT:
             (value,) = struct.unpack("<f", bits.to_bytes(4, "little"))
             return shown_float(value) if self._to_show else value
-        if tag == Tag.FUNCTION and not self._to_show:
-            raise TypeError("a function cannot leave its core")
+        if tag == Tag.FUNCTION and not self._keeps_functions:
+            raise TypeError(FUNCTION_STAYS)
         makers: dict[int, Callable[[int], Any]] = {
             Tag.UNBOUND: lambda _: UNBOUND,
             Tag.NONE: lambda _: None,
@@ -140,11 +147,13 @@ class _Decoder:
         return self._made[0]
 
 
-def decode(image: bytes, read_far: Callable[[int, int], bytes], to_show: bool = False) -> tuple[Any, ...]:
+def decode(
+    image: bytes, read_far: Callable[[int, int], bytes], to_show: bool = False, keeps_functions: bool = False
+) -> tuple[Any, ...]:
     """With `to_show`, floats are the doubles that print as they should."""
     try:
         with np.errstate(invalid="ignore"):
-            return _Decoder(image, read_far, to_show).roots()
+            return _Decoder(image, read_far, to_show, keeps_functions).roots()
     except (
         ValueError,
         OverflowError,

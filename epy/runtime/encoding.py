@@ -1,10 +1,11 @@
 """Host values to an image of heap blocks, which a core takes in as it is."""
 
+import functools
 import math
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +20,9 @@ from epy.compiler.descriptions import (
     Description,
     Refinement,
     TooDeep,
+    scalar_of,
 )
-from epy.machine.dtypes import DTYPES, FLOAT32, UINT32, DType, device_dtype
+from epy.machine.dtypes import DTYPES, FLOAT32, DType, device_dtype
 from epy.machine.protocol import CORE_BYTES, FAR_HEAP_BYTES
 from epy.machine.record import round_up
 from epy.machine.values import (
@@ -39,12 +41,14 @@ from epy.machine.values import (
     item_bytes,
     shape_bytes,
 )
+from epy.runtime.overlaps import Overlap
 from epy.runtime.shared_heap import SharedHeap
 from epy.splitting import Split
 
 _SIZE_BEYOND_ANY_CORE = 2**30
 _INFINITY_BITS = float_bits(math.inf)
 _SUPPORTED = "int, float, bool, None, str, bytes, range, lists, tuples and NumPy arrays of real numbers"
+_NUMBERS = (int, float, np.bool_, np.integer, np.floating)
 _ONLY = {tag: frozenset([tag]) for tag in Tag}
 
 
@@ -64,6 +68,14 @@ class Image:
 NO_IMAGE = Image()
 
 
+class _Entry(NamedTuple):
+    """A value as it lies in a slot or among a block's items."""
+
+    bits: "int | _Block"
+    tag: Tag
+    refinement: Refinement | None = None
+
+
 @dataclass(eq=False)
 class _Block:
     tag: Tag
@@ -72,15 +84,23 @@ class _Block:
     position: int  # in the parent
     item: int = Tag.INT
     shape: tuple[int, ...] = (0,)
+    dtype: DType | None = None  # of an array
     payload: bytes | None = None  # if known already
-    entries: list["tuple[int | _Block, Tag]"] = field(default_factory=list)
+    entries: list[_Entry] = field(default_factory=list)
     plain_items: Description = frozenset()
     space: Space = Space.CORE
     offset: int = 0
+    data: int = 0  # where its items are in the image, or in its far data
+    owner: "_Block | None" = None  # of a view: the block that has its items
+    start: int = 0  # and where they start among those, in bytes
 
     @property
     def payload_size(self) -> int:
-        return round_up(12 if self.item == Item.STEPS else math.prod(self.shape) * item_bytes(self.item))
+        return (
+            0
+            if self.owner
+            else round_up(12 if self.item == Item.STEPS else math.prod(self.shape) * item_bytes(self.item))
+        )
 
 
 def array_dtype(array: NDArray[Any], where: Callable[[], str]) -> DType:
@@ -133,31 +153,35 @@ class _Encoder:
         path = "".join(f"[{step}]" for step in reversed(steps[:-1]))
         return self._labels[steps[-1]] + (f" at {path}" if path else "")
 
-    def _entry(self, value: Any, parent: _Block, position: int) -> "tuple[int | _Block, Tag]":
-        if isinstance(value, np.ndarray) and value.ndim == 0:
-            value = value[()]
-        if value is None:
-            return 0, Tag.NONE
+    def _number(self, value: Any, parent: _Block, position: int) -> _Entry:
+        scalar = scalar_of(device_dtype(value.dtype)) if isinstance(value, np.generic) else None
+        refinement = scalar if isinstance(scalar, Refinement) else None
         if isinstance(value, bool | np.bool_):
-            return int(value), Tag.BOOL
-        if isinstance(value, int | np.integer) and not isinstance(value, np.timedelta64):
-            is_unsigned = isinstance(value, np.integer) and device_dtype(value.dtype) is UINT32
-            if not (int(value) < 2**32 if is_unsigned else INT_MIN <= int(value) <= INT_MAX):
-                shown = value if int(value).bit_length() < 100 else "a huge number"
-                raise OverflowError(
-                    f"{self._where(parent, position)} is {shown}, which does not fit a 32-bit int"
-                )
-            return int(value) & 0xFFFFFFFF, Tag.UINT if is_unsigned else Tag.INT
+            return _Entry(int(value), Tag.BOOL, refinement)
         if isinstance(value, float | np.floating):
             bits = float_bits(float(value))
             if bits & 0x7FFFFFFF == _INFINITY_BITS and np.isfinite(value):
                 raise OverflowError(
                     f"{self._where(parent, position)} is {value}, which does not fit a 32-bit float"
                 )
-            return bits, Tag.FLOAT
+            return _Entry(bits, Tag.FLOAT, refinement)
+        if scalar is not Tag.UINT and not INT_MIN <= int(value) <= INT_MAX:
+            shown = value if int(value).bit_length() < 100 else "a huge number"
+            raise OverflowError(
+                f"{self._where(parent, position)} is {shown}, which does not fit a 32-bit int"
+            )
+        return _Entry(int(value) & 0xFFFFFFFF, Tag.UINT if scalar is Tag.UINT else Tag.INT, refinement)
+
+    def _entry(self, value: Any, parent: _Block, position: int) -> _Entry:
+        if isinstance(value, np.ndarray) and value.ndim == 0:
+            value = value[()]
+        if value is None:
+            return _Entry(0, Tag.NONE)
+        if isinstance(value, _NUMBERS) and not isinstance(value, np.timedelta64):
+            return self._number(value, parent, position)
         if id(value) in self._by_id:
             self.aliased |= isinstance(value, list | tuple | np.ndarray)
-            return self._by_id[id(value)], self._by_id[id(value)].tag
+            return _Entry(self._by_id[id(value)], self._by_id[id(value)].tag)
         kinds = {
             list: Tag.LIST,
             tuple: Tag.TUPLE,
@@ -178,12 +202,13 @@ class _Encoder:
             )
         block = self._by_id[id(value)] = _Block(tag, value, parent, position)
         self.blocks.append(block)
-        return block, tag
+        return _Entry(block, tag)
 
     def _plan(self, block: _Block) -> None:
         value = block.source
         if isinstance(value, SharedData):
-            block.item, block.shape, block.space = value._dtype.item, value.shape, Space.SHARED
+            block.dtype, block.shape, block.space = value._dtype, value.shape, Space.SHARED
+            block.item = value._dtype.item
             return
         if block.tag is Tag.RANGE:
             ends = (value.start, value.step, value.stop)
@@ -197,7 +222,8 @@ class _Encoder:
         elif block.tag is Tag.STR:
             block.item, block.payload = Item.CODE_POINT, value.encode("utf-32-le", "surrogatepass")
         elif block.tag is Tag.ARRAY:
-            block.item = array_dtype(value, lambda: self._where(block)).item
+            block.dtype = array_dtype(value, lambda: self._where(block))
+            block.item = block.dtype.item
         elif not self._plan_numbers(block):
             self._plan_entries(block)
         block.shape = value.shape if block.tag is Tag.ARRAY else (len(value),)
@@ -219,15 +245,33 @@ class _Encoder:
 
     def _plan_entries(self, block: _Block) -> None:
         block.entries = [self._entry(value, block, position) for position, value in enumerate(block.source)]
-        tags = {tag for _, tag in block.entries}
-        ints_are_zero = not any(bits for bits, tag in block.entries if tag is Tag.INT)
+        tags = {entry.tag for entry in block.entries}
+        ints_are_zero = not any(entry.bits for entry in block.entries if entry.tag is Tag.INT)
         block.plain_items = frozenset(
-            Refinement.ZERO if tag is Tag.INT and ints_are_zero else tag for tag in tags if tag < Tag.TUPLE
+            refinement or (Refinement.ZERO if tag is Tag.INT and ints_are_zero else tag)
+            for tag, refinement in {entry[1:] for entry in block.entries}
+            if tag < Tag.TUPLE
         )
         if tags == {Tag.INT, Tag.FLOAT} and ints_are_zero:
             block.item = Item.FLOAT_OR_ZERO
         elif tags:
             block.item = tags.pop() if len(tags) == 1 else Item.MIXED
+
+    def make_views(self, overlap: Overlap) -> None:
+        """The arrays become views of one block that has all their elements."""
+        views = [self._by_id[id(member)] for member in overlap.members]
+        dtype = views[0].dtype
+        assert dtype
+        base = _Block(Tag.ARRAY, None, None, 0, dtype.item, (overlap.length,), dtype)
+        base.space = Space.FAR if self._far and base.payload_size > NEVER_FAR_BYTES else Space.CORE
+        for view, member in zip(views, overlap.members, strict=True):
+            view.owner, view.start, view.space = base, overlap.offset_of(member) * dtype.width, base.space
+        if base.payload_size <= FAR_HEAP_BYTES:
+            elements = np.zeros(overlap.length, dtype.stored)
+            for view, place in zip(views, overlap.views_of(elements), strict=True):
+                place[...] = as_stored(np.asarray(view.source), dtype, functools.partial(self._where, view))
+            base.payload = elements.tobytes()
+        self.blocks.append(base)
 
     def payload(self, block: _Block) -> bytes:
         if block.payload is not None:
@@ -236,7 +280,7 @@ class _Encoder:
             return as_stored(
                 np.asarray(block.source), DTYPES[block.item], lambda: self._where(block)
             ).tobytes()
-        words = [(bits.offset if isinstance(bits, _Block) else bits, tag) for bits, tag in block.entries]
+        words = [(bits.offset if isinstance(bits, _Block) else bits, tag) for bits, tag, _ in block.entries]
         if block.item == Item.MIXED:
             return b"".join(VALUE.pack(*word) for word in words)
         marks = block.item == Item.FLOAT_OR_ZERO
@@ -245,13 +289,13 @@ class _Encoder:
         )
 
 
-def _describe(entry: "tuple[int | _Block, Tag]", depth: int, known: dict[_Block, Description]) -> Description:
-    block, tag = entry
+def _describe(entry: _Entry, depth: int, known: dict[_Block, Description]) -> Description:
+    block, tag, refinement = entry
     if not isinstance(block, _Block) or tag < Tag.TUPLE:
-        return _ONLY[tag]
+        return frozenset([refinement]) if refinement else _ONLY[tag]
     if tag is Tag.ARRAY:
         return frozenset(
-            [Array(DTYPES[block.item], len(block.shape), not block.space, shared=block.space is Space.SHARED)]
+            [Array(block.dtype, len(block.shape), not block.space, shared=block.space is Space.SHARED)]
         )
     if block not in known:
         if depth == MAX_DESCRIBED_DEPTH:
@@ -268,16 +312,24 @@ def _descriptions(root: _Block) -> tuple[Description, ...]:
     try:
         return tuple(_describe(entry, 0, known) for entry in root.entries)
     except TooDeep:
-        return tuple(ANYTHING if tag >= Tag.TUPLE else _ONLY[tag] for _, tag in root.entries)
+        return tuple(
+            ANYTHING if entry.tag >= Tag.TUPLE else _describe(entry, 0, known) for entry in root.entries
+        )
 
 
 def encode(
-    values: Sequence[Any], labels: Sequence[str], far: bool = False, root_tag: Tag = Tag.TUPLE
+    values: Sequence[Any],
+    labels: Sequence[str],
+    far: bool = False,
+    root_tag: Tag = Tag.TUPLE,
+    overlaps: Sequence[Overlap] = (),
 ) -> Image:
     """`labels` name the values in errors. With `far`, long runs of numbers go to DRAM."""
     encoder = _Encoder(values, labels, far)
     encoder.root.tag = root_tag
     try:
+        for overlap in overlaps:
+            encoder.make_views(overlap)
         return _image(encoder)
     finally:
         for block in encoder.blocks:  # they refer to each other, and would keep the values until a collection
@@ -288,7 +340,9 @@ def _image(encoder: _Encoder) -> Image:
     size = far_size = 0
     for block in encoder.blocks:
         block.offset = size
-        size += BLOCK.size + shape_bytes(len(block.shape) - 1) + (0 if block.space else block.payload_size)
+        size += BLOCK.size + shape_bytes(len(block.shape) - 1)
+        block.data = far_size if block.space else size
+        size += 0 if block.space else block.payload_size
         far_size += block.payload_size if block.space is Space.FAR else 0
     sizes = min(size, _SIZE_BEYOND_ANY_CORE), min(far_size, _SIZE_BEYOND_ANY_CORE)
     shared_heaps = frozenset(b.source._allocation.heap for b in encoder.blocks if b.space is Space.SHARED)
@@ -306,12 +360,15 @@ def _image(encoder: _Encoder) -> Image:
         shape = struct.pack(f"<{len(rest) + 1}I", math.prod(rest), *rest) if rest else b""
         header_size = BLOCK.size + shape_bytes(len(rest))
         own_size = header_size + (0 if block.space else block.payload_size)
-        data = len(far_data) if block.space else block.offset + header_size
+        owner = block.owner or block
+        data, distance = owner.data + block.start, (owner.offset - block.offset) & 0xFFFF
         if block.space is Space.SHARED:
             data = block.source._address
-        header = BLOCK.pack(own_size, 0, block.item, len(rest), block.space, block.tag, length, data, 0, 0, 0)
+        header = BLOCK.pack(
+            own_size, 0, block.item, len(rest), block.space, block.tag, length, data, distance, 0, 0
+        )
         near_data += (header + shape).ljust(header_size, b"\0")
-        if block.space is not Space.SHARED:
+        if block.space is not Space.SHARED and not block.owner:
             (far_data if block.space else near_data).extend(
                 encoder.payload(block).ljust(block.payload_size, b"\0")
             )

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epy.compiler.bindings import LIVE_HOST, HostView
+from epy.compiler.descriptions import Passing
 from epy.compiler.summary import StatePart
 from epy.machine.dtypes import DType
 from epy.machine.protocol import CORES
@@ -15,6 +16,7 @@ from epy.machine.values import Tag
 from epy.memory import Memory
 from epy.profiling import open_tallies
 from epy.runtime.encoding import Image, encode
+from epy.runtime.narrowing import check_narrowing
 from epy.runtime.preparation import Code, Prepared, Resident
 from epy.runtime.residents import ResidentTable, VariableHandle
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
@@ -28,6 +30,7 @@ class LaunchRequest:
     arguments: Mapping[str, Any]
     placement: Placement
     timeout: float | None = None
+    passing: Passing = Passing.BY_RESULT
     # The rest is for maps.
     reused: Sequence[str] = ()  # the arguments that every call gets
     is_batch: bool = False  # so it is refused unless `Prepared.is_repeatable`
@@ -94,7 +97,7 @@ def prepare_launch(request: LaunchRequest, records: ResidentTable, shared_heap: 
                 records.of(argument)
     used = {name: records[name] for name in lowered.unit.residents}
     residents = [Resident(record.id, record.description(cores)) for record in used.values()]
-    prepared = code.prepare(lowered, arguments, placement.count, residents, request.host)
+    prepared = code.prepare(lowered, arguments, placement.count, residents, request.host, request.passing)
     if request.is_batch and not prepared.is_repeatable(request.reused):
         raise NotRepeatable
     changed = request.changed_elsewhere
@@ -116,6 +119,7 @@ def prepare_launch(request: LaunchRequest, records: ResidentTable, shared_heap: 
 def encode_variable(name: str, value: Any, placement: Placement, in_dram: bool) -> dict[int, Image]:
     """Each core's image of a value. Its first block is the variable itself, with room for the link to the next."""
     assert placement.cores
+    check_narrowing([value], [f"the value for '{name}'"])
     pieces = [
         piece_of(value, rank, placement.count)
         for rank in range(placement.count if isinstance(value, Split) else 1)

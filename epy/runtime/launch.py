@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from epy.compiler.bytecode.program import Instruction
-from epy.errors import ChipFailure
+from epy.errors import FUNCTION_STAYS, ChipFailure
 from epy.firmware.linker import Linked
 from epy.machine.faults import Fault
 from epy.machine.opcodes import Effect
@@ -18,11 +18,14 @@ from epy.runtime.decoding import decode
 from epy.runtime.encoding import Image, encode
 from epy.runtime.jobs import Conversation, Job
 from epy.runtime.mailbox import HostMessage, LaunchGroup, Received
+from epy.runtime.nesting import parts_of
 from epy.runtime.preparation import Prepared
 from epy.runtime.recording import LAUNCH
 from epy.runtime.reports import call_stack, on_core, users_frames
+from epy.runtime.rollback import rollbacks
 from epy.runtime.snapshot import Snapshot
 from epy.runtime.work import Placement
+from epy.runtime.write_back import CoreCopies, write_back
 
 # Far longer than any write takes to cross the mesh. After a fault the other cores get as long again, so that
 # when all of them fail alike it is the first that is reported.
@@ -78,7 +81,25 @@ class ChipLaunch(Job[list[Any]]):
         self._raise_first_error()
         if self._stopped_at:
             raise self._why_stopped()
-        return self._results(done)
+        return (
+            self._with_changes(done)
+            if self.linked.program.summary.sends_changes_back
+            else self._results(done)
+        )
+
+    def _with_changes(self, done: Mapping[int, Received]) -> list[Any]:
+        """The results, once the host's own lists and arrays have what the cores changed."""
+        results, left = [], []
+        for core, inputs in zip(self._cores, self._prepared.inputs, strict=True):
+            result, copies, *residents = decode(
+                done[core].image, self._mailbox.backend.read, keeps_functions=True
+            )
+            if any(callable(part) for part, _ in parts_of(result)):
+                raise on_core(TypeError(FUNCTION_STAYS), core, [], None)
+            results.append(result)
+            left.append(CoreCopies(core, inputs.watched, copies, (result, residents)))
+        write_back(left)
+        return results
 
     def _choose_images(self) -> Conversation[list[Image]]:
         near, far = self._prepared.images, self._prepared.far_images
@@ -105,7 +126,13 @@ class ChipLaunch(Job[list[Any]]):
         if not reply.pc:
             self._mailbox.loaded[reply.core] = None  # it failed before it had loaded the program
         self._note_failure()
-        return super()._answer(reply)
+        answer = super()._answer(reply)
+        if isinstance(self._errors[reply.core], MemoryError):
+            for address, data in rollbacks(
+                Snapshot(self._mailbox, reply.core), self.linked, self._stack(reply)
+            ):
+                self._mailbox.write_core(reply.core, address, data)
+        return answer
 
     def _note_failure(self) -> None:
         if not self._errors:

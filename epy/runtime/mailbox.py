@@ -121,8 +121,11 @@ class Mailbox:
         words = self.backend.read_each([_ADDRESSES[core] + _CTIMER0 for core in cores], _WORD.size)
         return {core: int.from_bytes(word, "little") for core, word in zip(cores, words, strict=True)}
 
+    def write_core(self, core: int, address: int, data: bytes) -> None:
+        self.backend.write(_ADDRESSES[core] + address, data)
+
     def write_symbol(self, core: int, name: str, data: bytes, offset: int = 0) -> None:
-        self.backend.write(_ADDRESSES[core] + self.firmware.addresses[name] + offset, data)
+        self.write_core(core, self.firmware.addresses[name] + offset, data)
 
     def send(self, messages: Mapping[int, HostMessage]) -> None:
         """Sends each core its message. They must belong to one piece of work, as they may read each other's inboxes."""

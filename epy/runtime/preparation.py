@@ -4,11 +4,11 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from epy.compiler.bindings import Definition, HostView, ResidentName, signature
-from epy.compiler.descriptions import ANYTHING, Description, Inputs
+from epy.compiler.descriptions import ANYTHING, Description, Inputs, Passing
 from epy.compiler.namespaces import Residents
 from epy.compiler.options import Options
 from epy.compiler.place import Place
@@ -20,8 +20,9 @@ from epy.firmware.linker import Linked, link
 from epy.firmware.sharing import for_shared_arrays
 from epy.machine.protocol import SPILL_MARGIN
 from epy.runtime.encoding import NO_IMAGE, Image, encode
+from epy.runtime.narrowing import check_narrowing
 from epy.runtime.residents import VariableHandle
-from epy.splitting import Split, piece_of
+from epy.runtime.watching import CoreInputs, cut, find_overlaps, watch
 
 if TYPE_CHECKING:
     from epy.compiler.frontend.lowered import Lowered
@@ -39,7 +40,8 @@ class Resident:
 @dataclass(frozen=True)
 class Prepared:
     linked: Linked
-    images: list[Image]  # by rank
+    inputs: list[CoreInputs]  # by rank
+    images: list[Image]  # likewise
     far_images: list[Image]  # the same values for a core that has no room for them, if they may spill
     spill_margin: int  # core memory that data which may spill leaves free, for the code too
     name: str
@@ -113,6 +115,7 @@ class Code:
         count: int,
         residents: list[Resident],
         host: HostView,
+        passing: Passing,
     ) -> Prepared:
         """Copies the arguments and the captured values. `residents` are the unit's own, in its order."""
         captures = lowered.unit.captures
@@ -121,36 +124,48 @@ class Code:
             *(host.contents(read()) for read in captures.values()),
         ]
         labels = [f"argument '{name}'" for name in lowered.argument_names] + [f"'{v.name}'" for v in captures]
-        inputs = len(values)
-        values += [resident.id for resident in residents]
+        if passing is Passing.BY_RESULT:  # a map checks each item as it takes it in
+            check_narrowing(values, labels)
+        by_rank = cut(values, count)
 
-        def encoded(far: bool) -> list[Image]:
-            if not any(isinstance(value, Split) for value in values):
-                return [encode(values, labels, far) if values else NO_IMAGE] * count
-            return [
-                encode([piece_of(value, rank, count) for value in values], labels, far)
-                for rank in range(count)
-            ]
+        def encoded(far: bool = False) -> list[Image]:
+            images = {}
+            for own in dict.fromkeys(by_rank):
+                sent = [*own.values, *(resident.id for resident in residents)]
+                sent += [tuple(watched.sent for watched in own.watched)] if sends_changes_back else []
+                images[own] = encode(sent, labels, far, overlaps=own.overlaps) if sent else NO_IMAGE
+            return [images[own] for own in by_rank]
 
-        images = encoded(False)
-        distinct = {image.descriptions[:inputs] for image in images}
+        sends_changes_back = False
+        images = encoded()
+        distinct = {image.descriptions[: len(values)] for image in images}
         known = Inputs(
             tuple(frozenset().union(*column) for column in zip(*distinct, strict=True)),
             tuple(resident.description for resident in residents),
             any(image.aliased for image in images),
+            passing,
         )
-        with self._lock:
-            linked = _kept(
-                self._linked,
-                (lowered, known),
-                lambda: self._build(lowered, known, any(image.shared_heaps for image in images)),
-            )
+        has_shared_arrays = any(image.shared_heaps for image in images)
+        linked = self._compiled(lowered, known, has_shared_arrays)
+        if written := linked.program.summary.footprint.written_inputs:
+            for own in dict.fromkeys(by_rank):
+                find_overlaps(own, values, labels, written)
+            if overlap := any(own.overlaps for own in by_rank):
+                linked = self._compiled(lowered, replace(known, aliased=True), has_shared_arrays)
+            if sends_changes_back := linked.program.summary.sends_changes_back:
+                watch(by_rank, values, labels, linked.program.summary.footprint.written_inputs)
+            if overlap or sends_changes_back:
+                images = encoded()
         for message in lowered.unit.notes:
             self._warn(message, lowered.unit.launch.place)
-        for message, place in linked.program.summary.warnings:
-            self._warn(message, place)
         far_images = encoded(True) if self.options.spill else []
-        return Prepared(linked, images, far_images, self.spill_margin, os.path.basename(self.name))
+        return Prepared(linked, by_rank, images, far_images, self.spill_margin, os.path.basename(self.name))
+
+    def _compiled(self, lowered: "Lowered", inputs: Inputs, has_shared_arrays: bool) -> Linked:
+        with self._lock:
+            return _kept(
+                self._linked, (lowered, inputs), lambda: self._build(lowered, inputs, has_shared_arrays)
+            )
 
     def for_any_values(self, parameters: list[str], residents: Residents) -> Linked:
         """The program for arguments of unknown types. It is for listings, and is never launched."""

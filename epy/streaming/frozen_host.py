@@ -10,8 +10,9 @@ import numpy as np
 from epy.compiler.bindings import HostView
 from epy.compiler.errors import CompileError
 from epy.compiler.namespaces import Residents
+from epy.runtime.narrowing import check_narrowing
+from epy.runtime.nesting import snapshot
 from epy.runtime.preparation import Code
-from epy.runtime.python_engine.copying import copied
 from epy.streaming.values import is_taken_by_cores
 
 
@@ -22,10 +23,14 @@ class FrozenHost(HostView):
         # Each entry also keeps alive the object whose id is in its key.
         self._bindings: dict[Hashable, tuple[object, Any]] = {}
         self._is_recording = True
-        captured = []
+        captured, labels = [], []
         with self.in_use(), contextlib.suppress(CompileError):  # for the first launch to report
-            captured = [read() for read in code.lowered(arguments, residents).unit.captures.values()]
+            captures = code.lowered(arguments, residents).unit.captures
+            captured, labels = [read() for read in captures.values()], [f"'{v.name}'" for v in captures]
         self._is_recording = False
+        check_narrowing(
+            [*captured, *arguments.values()], [*labels, *(f"argument '{name}'" for name in arguments)]
+        )
         mutable = [
             value
             for value in (*captured, *arguments.values())
@@ -33,7 +38,7 @@ class FrozenHost(HostView):
         ]
         # All at once, so that they still have in common the parts that they had.
         self._copies = {
-            id(value): (value, copy) for value, copy in zip(mutable, copied(mutable), strict=True)
+            id(value): (value, copy) for value, copy in zip(mutable, snapshot(mutable), strict=True)
         }
 
     def variable(self, function: FunctionType, name: str) -> Any:

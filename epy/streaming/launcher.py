@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from epy.compiler.descriptions import Passing
 from epy.compiler.summary import StatePart
 from epy.device import choose_device
 from epy.firmware import shipped
@@ -76,6 +77,7 @@ class Launcher:
             arguments,
             self._placement,
             self.spec.timeout,
+            Passing.ITEM,
             self._fixed,
             changed_elsewhere=self._changed,
             host=self._host,
@@ -110,6 +112,7 @@ class Launcher:
                 arguments,
                 self._placement,
                 self.spec.timeout,
+                Passing.COPY,
                 reused,
                 is_batch=True,
                 changed_elsewhere=self._changed,

@@ -16,8 +16,8 @@ from epy.compiler.namespaces import ORIGINAL_NAMESPACES, namespace_of
 from epy.compiler.options import Options
 from epy.compiler.source import Source, give_source
 from epy.device import Device
+from epy.runtime.nesting import snapshot
 from epy.runtime.python_engine.capturing import following, is_library, source_of
-from epy.runtime.python_engine.copying import copied
 from epy.runtime.python_engine.recompiling import Path, bare_definition, code_of, recompile_function
 from epy.spec import KernelSpec, SpecWrapper
 from epy.streaming.values import is_taken_by_cores
@@ -28,13 +28,6 @@ FORMAT = 1
 Reference = Sequence[Any]
 
 
-def _without_subclass(value: Any) -> Any:
-    """The plain str or bytes. A core sees no subclass, such as an enum, and the other side may lack its file."""
-    if isinstance(value, str):
-        return str.__str__(value)
-    return bytes(value) if isinstance(value, bytes) else value
-
-
 class _Packer:
     def __init__(self, kernel: SpecWrapper) -> None:
         self._numbers: dict[FunctionType, int] = {}
@@ -43,7 +36,7 @@ class _Packer:
         self.root = self._refer(kernel)
         self.functions = [self._pack(*pair) for pair in self._found]  # which grows meanwhile
         # All at once, so that they still share what they did.
-        plain = copied([value for _, value in self._data], _without_subclass)
+        plain = snapshot([value for _, value in self._data])
         for reference, value in zip(self._data, plain, strict=True):
             reference[1] = value
 

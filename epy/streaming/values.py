@@ -10,7 +10,8 @@ from epy.compiler.bindings import ResidentName
 from epy.machine.protocol import FAR_HEAP_BYTES
 from epy.machine.values import BLOCK, INT_MAX, INT_MIN, VALUE
 from epy.runtime.encoding import Image, encode
-from epy.runtime.python_engine.copying import copied
+from epy.runtime.narrowing import check_narrowing
+from epy.runtime.nesting import snapshot
 from epy.streaming.tasks import CallArguments
 
 USE_STREAM = "kernel.stream() cuts data into pieces that fit."
@@ -36,7 +37,7 @@ def is_taken_by_cores(value: Any) -> bool:
 
 def own_copy(result: Any) -> Any:
     """A copy of a result, since those of one batch may have parts in common."""
-    return copied(result) if isinstance(result, list | tuple | np.ndarray) else result
+    return snapshot(result) if isinstance(result, list | tuple | np.ndarray) else result
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,9 @@ class Intake:
     advice: str = USE_STREAM
 
     def __call__(self, values: Sequence[Any], start: int | None = None) -> CallArguments:
+        # A piece or a row may be all tail, where the whole is not.
+        are_parts = start is not None or any(getattr(value, "base", None) is not None for value in values)
+        check_narrowing(values, self.labels, are_parts)
         if all(map(_is_plain_number, values)):
             return CallArguments(values, VALUE.size * len(values), start)
         image = measured(values, self.labels, self.spill)
@@ -58,4 +62,4 @@ class Intake:
             raise MemoryError(
                 f"the data takes {size:,} bytes, and a core has room for {room:,}. {self.advice}"
             )
-        return CallArguments(copied(values), size, start)
+        return CallArguments(snapshot(values), size, start)

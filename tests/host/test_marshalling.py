@@ -3,7 +3,6 @@ import contextlib
 import enum
 import math
 import pickle
-import warnings
 
 import numpy as np
 import pytest
@@ -103,7 +102,7 @@ def test_the_same_list_passed_twice_is_one_list(device):
 
     items = [1, 2]
     assert store_and_add(items, items) == [2.5]
-    assert items == [1, 2]
+    assert items == [0.5, 2]
 
 
 @pytest.mark.parametrize(
@@ -173,38 +172,6 @@ def test_a_result_too_large_to_send_is_an_error(device):
         epy.offload(lambda a: [a[1:] for _ in range(9)], target=0)(np.zeros(4000))
 
 
-def test_a_lost_write_warns_once(device):
-    @epy.offload
-    def fill(out, rows, matrix):
-        for i in range(len(out)):
-            out[i] = i
-        rows[0][0] = 1
-        matrix[0][0] = 1
-
-    arguments = [0], [[0]], np.zeros((1, 1))
-    with pytest.warns(epy.KernelWarning) as caught:
-        fill(*arguments)
-        fill([0.5], *arguments[1:])
-    assert [str(warning.message).split("'")[1] for warning in caught] == ["out", "rows", "matrix"]
-    assert caught[0].lineno == fill.py_func.__code__.co_firstlineno + 3
-
-
-def test_a_write_that_is_read_returned_or_kept_does_not_warn(device):
-    epy.define_on_device("kept", None)
-
-    @epy.offload
-    def use(returned, read, printed, stored):
-        global kept
-        returned[0] = read[0] = printed[0] = stored[0] = 1
-        print(printed, end="")
-        kept = stored
-        return [returned], read[0]
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        use.on(0)([0], np.zeros(1), [0], [0])
-
-
 def test_a_fault_can_be_pickled(device):
     with pytest.raises(IndexError) as raised:
         epy.offload(lambda: [][0], target=4)()
@@ -224,13 +191,3 @@ def test_any_bytes_decode_to_a_result_or_our_own_error(changes, length):
         image[position % len(image)] = byte
     with contextlib.suppress(epy.DeviceError):
         assert isinstance(decode(bytes(image[:length]), lambda _, size: bytes(size), to_show=True), tuple)
-
-
-@pytest.mark.parametrize(
-    "change", ["a += [1]", "a.extend(b)", "a[:] = b", "del a[1:]", "a.sort()", "a.reverse()"]
-)
-def test_a_lost_change_to_a_whole_list_warns(reused_device, change):
-    kernel = epy.offload(f"def f(a, b):\n b[0] = 5\n {change}\n return b", target=0, device=reused_device)
-    with pytest.warns(epy.KernelWarning, match="writes into 'a'") as caught:
-        kernel([2, 1], [3])
-    assert [warning.lineno for warning in caught] == [3]

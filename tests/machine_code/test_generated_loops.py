@@ -38,7 +38,7 @@ def report(error):
 def on_core(source, arguments, **options):
     kernel = epy.offload(source, target=0, timeout=20, **options)
     with count_cycles() as counted:
-        results, error, output = observe(lambda: kernel(*arguments))
+        results, error, output = observe(lambda: kernel(*copy.deepcopy(arguments)))
     left = [epy.copy_from_device(name, target=0)[0] for name in ("seen", "tally")]
     return [results and results[0], left], error, output, counted.cycles[0]
 

@@ -1,5 +1,6 @@
 """Loops that should have machine code get it, and nothing but their speed shows that."""
 
+import copy
 import math
 import random
 
@@ -34,10 +35,10 @@ ODD = [
 
 
 def timed(function, *args, **options):
-    kernel = offload(function, target=0, **options)
+    kernel, args = offload(function, target=0, **options), copy.deepcopy(args)
     with count_cycles() as counted:
         results, error, output = observe(lambda: kernel(*args))
-    return (plain(results), repr(error), output), counted.cycles[0]
+    return (plain(results), repr(error), output, plain(args)), counted.cycles[0]
 
 
 def faster(times, *args, **options):

@@ -139,7 +139,7 @@ def next_launch(writer, history):
     return lines, arguments
 
 
-@pytest.mark.filterwarnings("ignore::epy.KernelWarning", "ignore::SyntaxWarning")
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
 @pytest.mark.parametrize("seed", range(6))
 def test_resident_variables_match_cpythons_after_every_launch(device, seed):
     writer, history = Writer(seed), []

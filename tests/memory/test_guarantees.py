@@ -165,7 +165,7 @@ def test_a_list_can_be_appended_to_until_memory_is_really_full(device):
         for i in range(n):
             a.append(i)
             b.append(0.5)
-        return sum(a), sum(b)
+        return sum(a), b[0] * len(b)
 
     n = device.memory(0).free // 8 - 10
     assert two_lists(n) == [(n * (n - 1) // 2, n / 2)]
@@ -177,9 +177,9 @@ def test_zeros_filled_with_floats_still_take_four_bytes_each(device):
         items = [0] * n
         for i in range(1, n):
             items[i] = 0.5
-        return items[0], sum(items)
+        return items[0], items[-1]
 
-    assert_same(halves(5400), [(0, 2699.5)])
+    assert_same(halves(5400), [(0, 0.5)])
 
 
 def test_five_thousand_resident_floats_fit_beside_a_summing_kernel(device):

@@ -182,5 +182,5 @@ def test_resident_data_is_as_fast_as_an_argument_once_its_type_is_settled(device
     with epy.profile() as resident:
         total.on(0)()
     with epy.profile() as passed:
-        offload(lambda items: sum(items), target=0)([0.0] * 500)
+        offload("def f(row):\n s = 0.0\n for x in row: s += x\n return s", target=0)([0.0] * 500)
     assert resident.cycles[0] == pytest.approx(passed.cycles[0], rel=0.05)

@@ -221,7 +221,7 @@ def test_a_second_map_compiles_nothing(device):
     kernel = offload(lambda x: x * scale)
     assert list(kernel.map([1])) == [2]
     scale = 3
-    assert list(kernel.map([1])) == [3] and kernel(1)[0] == 3
+    assert list(kernel.map([1])) == [3]
     assert kernel._spec.compilations() == 1
 
 

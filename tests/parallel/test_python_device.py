@@ -118,15 +118,15 @@ def test_each_core_has_its_own_copy_of_the_hosts_data(device):
         epy.sync()
         return captured[0], given[0], module.table[0], helper(), same is captured
 
-    for _ in range(2):
-        assert_same(change.on([0, 1])(given, captured), [(1, 1, 1, 1, True)] * 2)
-    assert captured == list(given) == module.table == [0] and helper() == 1
+    for n in (1, 2):
+        assert_same(change.on([0, 1])(given, captured), [(n, n, n, n, True)] * 2)
+    assert captured == list(given) == module.table == [2] and helper() == 3
 
 
 def test_narrow_types_widen(device):
     doubled = offload(lambda items, unsigned, flag: (items[0] * 2, unsigned + 1, flag)).on(0)
     given = np.array([100], np.int8), np.uint16(65535), re.IGNORECASE
-    assert_same(doubled(*given), [(200, np.uint32(65536), 2)])
+    assert_same(doubled(*given), [(200, 65536, 2)])
 
 
 def test_results_are_copies(device):

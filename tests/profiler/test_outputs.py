@@ -43,7 +43,7 @@ def test_the_table_fits_a_narrow_terminal_without_cutting_a_figure(profile):
 
 def test_source_text_cannot_command_the_terminal():
     with epy.profile() as profile:
-        offload("def f():\n    return 1  # [b]x[/no] \x1b[2J", target=0)()
+        offload("def f():\n return 1 #[b]x[/no] \x1b[2J", target=0)()
     assert "[b]x[/no] \\x1b[2J" in str(profile)
 
 

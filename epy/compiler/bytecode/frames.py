@@ -21,10 +21,10 @@ from epy.compiler.bytecode.selection.chosen import Chosen, Selected, gives_refer
 from epy.compiler.bytecode.selection.nodes import select
 from epy.compiler.ir.loops import loops_of
 from epy.compiler.summary import Summary
-from epy.compiler.types import Type, may_be_reference, tag_of, type_name
+from epy.compiler.types import Type, may_be_reference, only, tag_of, type_name
 from epy.machine.dtypes import DType
 from epy.machine.opcodes import OPCODES, Effect
-from epy.machine.values import float_bits
+from epy.machine.values import Tag, float_bits
 
 _Add = Callable[..., Instruction]
 _ABOVE = 1  # in a set of slots, the link's bit stands for the frames of functions that have returned
@@ -94,6 +94,11 @@ class _Assembler:
         self._frames_end = program.slots = max(layout.base + layout.size for layout in self._reach)
         self._globals: dict[ir.Variable, Slot] = {}
         self._positions: dict[Label, int] = {}
+        self._changing = [
+            ir.Variable("the inputs that may change", is_global=True)
+        ] * summary.sends_changes_back
+        keepers = summary.footprint.keepers if summary.sends_changes_back else ()
+        self._sent_back = [*self._changing, *(unit.residents[name] for name in keepers)]
         for layout in self._layouts.values():
             self._emit(layout)
         for layout in self._layouts.values():
@@ -101,7 +106,7 @@ class _Assembler:
         targets = (step.fields[0] for step in program.instructions)
         program.labels = {label: self._positions[label] for label in targets if isinstance(label, Label)}
         for variable, slot in self._globals.items():
-            program.global_types[slot.index] = type_ = unit.globals[variable]
+            program.global_types[slot.index] = type_ = unit.globals.get(variable, only(Tag.TUPLE))
             program.reference_slots |= may_be_reference(type_) << slot.index
         if unit.inputs_are_apart:
             program.own_arrays = frozenset(variable.home for variable in unit.inputs)
@@ -207,7 +212,7 @@ class _Assembler:
     def _take_inputs(self, add: _Add) -> None:
         """The id of each resident variable follows the inputs."""
         residents = self._unit.residents
-        if inputs := [*self._unit.inputs, *residents.values()]:
+        if inputs := [*self._unit.inputs, *residents.values(), *self._changing]:
             add("take_inputs", inputs)
         for name, variable in residents.items():
             add("bind_variable", variable).subject = name
@@ -242,7 +247,7 @@ class _Assembler:
                 added.subject, added.changes = item.subject, item.node.written
                 added.request = item.node.request if isinstance(item.node, ir.AskHost) else None
             elif function is self._unit.launch:
-                add("finish", item.operands[0])
+                add("finish", [item.operands[0], *self._sent_back])
             else:
                 add("return", item.operands[0], frame.link)
         layout.end = len(program.instructions)

@@ -54,6 +54,10 @@ class HeapModel:
             site.fields, self.changed = grown, True
         return site
 
+    @property
+    def sites(self) -> list[Site]:
+        return [*self._sites.values(), *self._unknown]
+
     def store(self, site: Site, items: Type, place: Place) -> None:
         self.refuse_closures(items, place)
         if site in self._unknown:

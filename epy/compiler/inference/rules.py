@@ -16,6 +16,12 @@ from epy.compiler.types import (
     NONE,
     NOTHING,
     NUMBER_ATOMS,
+    NUMBERS,
+    NUMPY_BOOL,
+    NUMPY_FLOAT,
+    NUMPY_INT,
+    NUMPY_NARROW,
+    NUMPY_SCALARS,
     STR,
     UINT,
     UNBOUND,
@@ -26,6 +32,8 @@ from epy.compiler.types import (
     arrays_of,
     item_type,
     only,
+    plain,
+    plain_atom,
     sites_of,
     tag_of,
     union,
@@ -82,7 +90,7 @@ def _unbind(_: ir.Unbind, __: RuleContext) -> Type:
 # Numbers
 
 
-def _of_numbers(node: ir.BinaryOp, a: Atom, b: Atom) -> Type:
+def _of_plain_numbers(node: ir.BinaryOp, a: Atom, b: Atom) -> Type:
     symbol = node.symbol
     if symbol == "/":
         return FLOAT
@@ -98,9 +106,31 @@ def _of_numbers(node: ir.BinaryOp, a: Atom, b: Atom) -> Type:
     return INT | FLOAT if symbol == "**" and b is Tag.INT and (exponent is None or exponent < 0) else INT
 
 
+def _as_numpy(type_: Type, *sources: Atom) -> Type:
+    """For a result that NumPy would have worked out from those."""
+    is_narrow = NUMPY_NARROW in sources and NUMPY_INT not in sources
+    scalars: dict[Atom, Atom] = {
+        Tag.BOOL: NUMPY_BOOL,
+        Tag.INT: NUMPY_NARROW if is_narrow else NUMPY_INT,
+        Tag.FLOAT: NUMPY_FLOAT,
+    }
+    return frozenset(scalars.get(atom, atom) for atom in type_)
+
+
+def _of_numbers(node: ir.BinaryOp, a: Atom, b: Atom) -> Type:
+    left, right = plain_atom(a), plain_atom(b)
+    if a not in NUMPY_SCALARS and b not in NUMPY_SCALARS:
+        return _of_plain_numbers(node, left, right)
+    if left is right is Tag.BOOL and node.symbol in ("+", "*"):
+        return only(NUMPY_BOOL)
+    if {a, b} == {Tag.UINT, NUMPY_INT}:
+        left = right = Tag.INT
+    return _as_numpy(_of_plain_numbers(node, left, right), a, b)
+
+
 def _of_sequences(node: ir.BinaryOp, context: RuleContext, a: Atom, b: Atom) -> Type:
     symbol, in_place = node.symbol, node.in_place and tag_of(a) is Tag.LIST
-    if symbol == "+" and in_place and tag_of(b) in SEQUENCES:
+    if symbol == "+" and in_place and tag_of(b) in SEQUENCES - {Tag.ARRAY}:
         context.store(only(a), item_type(only(b)))
         return only(a)
     if symbol == "+" and tag_of(a) is tag_of(b) and tag_of(a) in _REPEATABLE:
@@ -109,7 +139,7 @@ def _of_sequences(node: ir.BinaryOp, context: RuleContext, a: Atom, b: Atom) -> 
         return STR
     if symbol == "*":
         for sequence, count in ((a, b), (b, a)):
-            if tag_of(sequence) in _REPEATABLE and count in INT_ATOMS | UINT:
+            if tag_of(sequence) in _REPEATABLE and plain_atom(count) in INT_ATOMS | UINT:
                 return only(a) if in_place else context.copy_of(sequence)
     return NOTHING
 
@@ -117,18 +147,31 @@ def _of_sequences(node: ir.BinaryOp, context: RuleContext, a: Atom, b: Atom) -> 
 @result_type.register
 def _binary(node: ir.BinaryOp, context: RuleContext) -> Type:
     return union(
-        _of_numbers(node, a, b) if {a, b} <= NUMBER_ATOMS else _of_sequences(node, context, a, b)
+        _of_numbers(node, a, b) if {a, b} <= NUMBERS else _of_sequences(node, context, a, b)
         for a in context.type(node.left)
         for b in context.type(node.right)
     )
 
 
+def _of_number(symbol: str, atom: Atom) -> Type:
+    if atom is NUMPY_BOOL:
+        return only(NUMPY_BOOL if symbol == "~" else NUMPY_INT)
+    if symbol == "~" and tag_of(atom) is Tag.FLOAT:
+        return NOTHING
+    return INT if atom is Tag.BOOL or (atom is ZERO and symbol == "~") else only(atom)
+
+
 @result_type.register
 def _unary(node: ir.UnaryOp, context: RuleContext) -> Type:
-    numbers = context.type(node.value) & NUMBER_ATOMS
-    if node.symbol == "~":
-        return frozenset(Tag.UINT if atom is Tag.UINT else Tag.INT for atom in numbers - FLOAT)
-    return frozenset(Tag.INT if atom is Tag.BOOL else atom for atom in numbers)
+    return union(_of_number(node.symbol, atom) for atom in context.type(node.value) & NUMBERS)
+
+
+@result_type.register
+def _numpy_scalar(node: ir.NumpyScalar, context: RuleContext) -> Type:
+    value, sources = context.type(node.value), list(map(context.type, node.sources))
+    if not sources or any(source <= NUMPY_SCALARS for source in sources):
+        return _as_numpy(value)
+    return value | _as_numpy(value) if union(sources) & NUMPY_SCALARS else value
 
 
 @result_type.register
@@ -156,6 +199,12 @@ def _set_item(node: ir.SetItem, context: RuleContext) -> Type:
 @result_type.register(ir.SetCell)  # the cells that a list gains are zeros with the value's tag
 def _add_item(node: ir.Append | ir.SetCell, context: RuleContext) -> Type:
     return context.store(context.type(node.items), context.type(node.value))
+
+
+@result_type.register(ir.Extend)
+@result_type.register(ir.Reserve)
+def _add_items(node: ir.Extend | ir.Reserve, context: RuleContext) -> Type:
+    return context.store(context.type(node.items), item_type(context.type(node.sequence)))
 
 
 @result_type.register
@@ -239,7 +288,7 @@ def _receive(node: ir.Receive, context: RuleContext) -> Type:
 @result_type.register
 def _reduce(node: ir.Reduce, context: RuleContext) -> Type:
     numbers, code, pool = (
-        context.type(node.value) & NUMBER_ATOMS,
+        plain(context.type(node.value)) & NUMBER_ATOMS,
         ir.literal_int(node.operation),
         context.heap.pool,
     )
@@ -264,5 +313,5 @@ def _take_post(node: ir.TakePost, context: RuleContext) -> Type:
 @result_type.register
 def _post_reduce(node: ir.PostReduce, context: RuleContext) -> Type:
     # It has no channel of its own, so it may meet anything that is posted.
-    numbers = context.heap.pool("posted", context.type(node.value) | node.foreign) & NUMBER_ATOMS
+    numbers = plain(context.heap.pool("posted", context.type(node.value) | node.foreign)) & NUMBER_ATOMS
     return frozenset(Tag.FLOAT if atom is Tag.FLOAT else Tag.INT for atom in numbers)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -11,9 +12,23 @@ from typing import Any, TypeVar
 import numpy as np
 
 from epy.compiler.place import Place
-from epy.compiler.types import BOOL, FLOAT, INT, NONE, NOTHING, UINT, ZERO, KnownFunction, Type, only
+from epy.compiler.types import (
+    BOOL,
+    FLOAT,
+    INT,
+    NONE,
+    NOTHING,
+    TOO_LARGE,
+    TOO_SMALL,
+    UINT,
+    ZERO,
+    KnownFunction,
+    Type,
+    only,
+)
 from epy.machine.dtypes import DType
 from epy.machine.opcodes import OPCODES, Effect
+from epy.machine.values import LARGEST_FLOAT, SMALLEST_FLOAT, as_float32
 
 N = TypeVar("N", bound="Node")
 
@@ -53,6 +68,12 @@ class Constant:
             self.type = only(value)
         elif type(value) is int:
             self.type = INT if value else only(ZERO)
+        elif type(value) is float and value and not SMALLEST_FLOAT <= abs(value) <= LARGEST_FLOAT:
+            self.type = (
+                only(TOO_SMALL) if abs(value) < 1 else only(TOO_LARGE) if abs(value) < math.inf else FLOAT
+            )
+            if self.type == only(TOO_LARGE) and np.isfinite(as_float32(value)):
+                self.type = FLOAT  # it rounds to the largest
         else:
             self.type = _CONSTANT_TYPES[type(value)]
 

@@ -124,6 +124,15 @@ class Convert(Operation):
 
 
 @dataclass(eq=False)
+class NumpyScalar(Operation):
+    """The value, which is one of NumPy's scalars if any of the `sources` is, or if there are none."""
+
+    opcode = "move"
+    value: Operand
+    sources: list[Operand]
+
+
+@dataclass(eq=False)
 class Round(Operation):
     """To an int, where the firmware's `routine` rounds floats."""
 
@@ -190,6 +199,33 @@ class Append(Operation):
     opcode = "append"
     items: Operand
     value: Operand
+
+    @property
+    def written(self) -> Type:
+        return self.items.type
+
+
+@dataclass(eq=False)
+class Extend(Operation):
+    """`items.extend(sequence)`"""
+
+    opcode = "extend"
+    items: Operand
+    sequence: Operand
+
+    @property
+    def written(self) -> Type:
+        return self.items.type
+
+
+@dataclass(eq=False)
+class Reserve(Operation):
+    """Gives the list room for `count` items, of its own kinds and the sequence's, so that storing those cannot fail."""
+
+    opcode = "reserve"
+    items: Operand
+    sequence: Operand
+    count: Operand
 
     @property
     def written(self) -> Type:

@@ -6,7 +6,7 @@ from typing import Any
 
 from epy.compiler.descriptions import Description
 from epy.compiler.ir.core import Function, Node, Types, Variable
-from epy.compiler.types import Type
+from epy.compiler.types import Site, Type
 
 
 @dataclass
@@ -27,6 +27,7 @@ class TypedUnit:
     captures: list[Variable]  # typed, as the launch's parameters are
     residents: dict[str, Variable]
     globals: Types  # all that each may ever hold
+    sites: list[Site]
     anything: Type  # that of a value of which nothing is known
     inputs_are_apart: bool  # no list or array can be reached from two of them
     residents_after: dict[str, Description]  # however the launch ends

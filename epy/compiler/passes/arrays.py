@@ -11,6 +11,5 @@ def refuse_array_operators(function: ir.Function) -> None:
     for node in [] if function.hidden else function.nodes:
         if not isinstance(node, ir.BinaryOp | ir.UnaryOp | ir.Compare):
             continue
-        extends = isinstance(node, ir.BinaryOp) and node.in_place and Tag.LIST in tags_of(node.left.type)
-        if not extends and any(tags_of(operand.type) == {Tag.ARRAY} for operand in node.operands):
+        if any(tags_of(operand.type) == {Tag.ARRAY} for operand in node.operands):
             raise node.place.error(Fault.WHOLE_ARRAY.message)

@@ -16,12 +16,12 @@ def _unless_proven(node: ir.Operation, _: Inserter) -> ir.Operation | None:
             return None
         case ir.Convert(to, value) if value.type <= _ALREADY[to]:
             source = value
-        case ir.Move(value):
+        case ir.Move(value) | ir.NumpyScalar(value):
             source = value
         case _:
             return node
     is_idle = isinstance(source, ir.Variable) and node.dest and node.dest.home is source.home
-    return None if is_idle else ir.Move(source)
+    return None if is_idle else node if isinstance(node, ir.Move) else ir.Move(source)
 
 
 def remove_proven_checks(function: ir.Function) -> None:

@@ -8,7 +8,7 @@ from epy.compiler import ir
 from epy.compiler.descriptions import Array
 from epy.compiler.inference.rules import INTEGER_OPERATORS
 from epy.compiler.passes.rewriting import Inserter, rewrite
-from epy.compiler.types import FLOAT, FLOAT_BITS, INT, INT_ATOMS, NUMBER_ATOMS, UINT
+from epy.compiler.types import BOOL, FLOAT, FLOAT_BITS, INT, INT_ATOMS, NUMBER_ATOMS, UINT
 from epy.machine.dtypes import FLOAT32
 from epy.machine.values import Tag
 
@@ -25,7 +25,7 @@ def _as_float(operand: ir.Operand, before: Inserter) -> ir.Operand:
 def _as_indexes(indexes: list[ir.Operand], before: Inserter) -> list[ir.Operand]:
     return [
         before.value(ir.Convert("index", index), INT)
-        if Tag.UINT in index.type and index.type <= INT_ATOMS | UINT
+        if Tag.UINT in index.type and index.type <= INT_ATOMS - BOOL | UINT
         else index
         for index in indexes
     ]

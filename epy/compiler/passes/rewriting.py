@@ -27,17 +27,19 @@ class Inserter:
         return result
 
 
-def rewrite(function: ir.Function, kind: type[N], change: Callable[[N, Inserter], ir.Node | None]) -> None:
+def rewrite(function: ir.Function, kind: type[N], change: Callable[[N, Inserter], ir.Node | None]) -> bool:
     """Puts what `change` gives in the place of each node of that kind, with its `dest` and its targets.
 
-    None removes an operation.
+    None removes an operation. Returns whether anything has changed.
     """
+    has_changed = False
     for block in function.blocks:
         operations: list[ir.Operation] = []
         for node in block.nodes:
             new: ir.Node | None = node
             if isinstance(node, kind) and (new := change(node, Inserter(operations, node.place))):
                 new.at(node.place, node.dest)
+            has_changed |= new is not node
             if isinstance(node, ir.Terminator):
                 assert isinstance(new, ir.Terminator)
                 block.terminator = new.to(*node.targets)
@@ -45,6 +47,7 @@ def rewrite(function: ir.Function, kind: type[N], change: Callable[[N, Inserter]
                 assert isinstance(new, ir.Operation)
                 operations.append(new)
         block.operations = operations
+    return has_changed
 
 
 def new_block_after(function: ir.Function, block: ir.BasicBlock) -> ir.BasicBlock:

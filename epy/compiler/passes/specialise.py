@@ -4,6 +4,8 @@ Every operand gets the type that inference found for it, a branch that the types
 call becomes direct.
 """
 
+from typing import Any
+
 from epy.compiler import ir
 from epy.compiler.descriptions import Description, Inputs
 from epy.compiler.inference.dataflow import Inference, Instance, TypeFlow
@@ -28,7 +30,7 @@ class _Specialiser:
             generic = instance.function
             function = ir.Function(generic.name, generic.place, generic.wraps, generic.hidden)
             function.generic, function.has_cells, function.result = (
-                generic,
+                generic.generic,
                 generic.has_cells,
                 instance.result,
             )
@@ -159,8 +161,29 @@ def specialise(unit: ir.Unit, inputs: Inputs, options: Options) -> ir.TypedUnit:
         captures=[variable.typed(inference.input_types[variable]) for variable in unit.captures],
         residents=unit.residents,
         globals={variable: heap.pool(variable) for variable in every_global},
+        sites=heap.sites,
         anything=heap.anything,
         inputs_are_apart=not inputs.aliased,
         residents_after=_residents_after(unit, inference, {}),
         residents_after_success=_residents_after(unit, inference, inference.launch.leaves or {}),
     )
+
+
+def _home(operand: ir.Operand) -> ir.Operand:
+    return operand.home if isinstance(operand, ir.Variable) else operand
+
+
+def without_types(typed: ir.TypedUnit) -> ir.Unit:
+    """Makes the unit fit to be specialised again, once it has new code whose types are not known. It uses it up."""
+    for function in typed.functions:
+        function.parameters = [ir.Parameter(parameter.variable.home) for parameter in function.parameters]
+        for block in function.blocks:
+            *operations, terminator = map(_untyped, block.nodes)
+            block.operations, block.terminator, block.types = operations, terminator, None
+    return ir.Unit(typed.launch, {capture.home: lambda: None for capture in typed.captures}, typed.residents)
+
+
+def _untyped(node: ir.Node) -> Any:
+    if isinstance(node, ir.Invoke):
+        node = ir.Call(ir.Constant(node.function), node.arguments, []).at(node.place, node.dest)
+    return node.with_operands(_home).at(node.place, node.dest and node.dest.home)

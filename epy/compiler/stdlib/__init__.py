@@ -4,6 +4,13 @@ Each function is specialised, for the types at hand, into the kernels that use i
 out cost nothing.
 """
 
-from epy.compiler.stdlib import arrays, collectives, lists, sampling, scalars
+from epy.compiler.stdlib import arrays, collectives, lists, sampling, scalars, sums
 
-__all__ = ["arrays", "collectives", "lists", "sampling", "scalars"]  # importing them fills in the registry
+__all__ = [
+    "arrays",
+    "collectives",
+    "lists",
+    "sampling",
+    "scalars",
+    "sums",
+]  # importing them fills in the registry

@@ -7,6 +7,7 @@ import numpy as np
 
 import epy.compiler.stdlib.primitives as core
 from epy.compiler.stdlib.registry import implements
+from epy.compiler.stdlib.sums import mean_of_ints, summed
 
 
 def _numbers(a: Any) -> Any:
@@ -20,16 +21,21 @@ def _numbers(a: Any) -> Any:
 
 @implements("numpy.sum", method=True)
 def array_sum(a: Any, /) -> Any:
-    # NumPy widens uint32 for a sum, so it must not wrap here.
-    return sum(int(item) if isinstance(item, np.uint32) else item for item in _numbers(a))
+    items = _numbers(a)
+    if len(items) and isinstance(items[0], np.uint32):  # NumPy widens those for a sum, so it must not wrap
+        return sum(int(item) if isinstance(item, np.uint32) else item for item in items)
+    return summed(items, 0)
 
 
 @implements("numpy.mean", method=True)
 def array_mean(a: Any, /) -> Any:
-    items, total = _numbers(a), 0.0
+    items = _numbers(a)
+    if len(items) == 0:
+        return math.nan
     for item in items:
-        total += item
-    return total / len(items) if len(items) else math.nan
+        if isinstance(item, float):
+            return summed(items, 0.0) / len(items)
+    return mean_of_ints(items)
 
 
 @implements("numpy.argmin", method=True)
@@ -70,9 +76,6 @@ def _best(items: Any, largest: Any) -> Any:
 def array_dot(a: Any, b: Any, /) -> Any:
     if a.ndim != 1 or b.ndim != 1 or len(a) != len(b):
         raise ValueError("in a kernel, dot() takes two arrays of one dimension and the same length")
-    a, b, total = core.flatten(a), core.flatten(b), 0
-    for i in range(len(a)):
-        if isinstance(a[i], bool) and isinstance(b[i], bool):
-            raise TypeError("in a kernel, dot() does not take two bool arrays")
-        total += a[i] * b[i]
-    return total
+    if len(a) and isinstance(a[0], bool) and isinstance(b[0], bool):
+        raise TypeError("in a kernel, dot() does not take two bool arrays")
+    return summed(core.flatten(a), 0, core.flatten(b))

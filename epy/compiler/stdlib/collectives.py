@@ -41,6 +41,16 @@ def check_reducible(items: Any) -> None:
                 raise TypeError("reduce() takes a number, a flat list of numbers, or an array")
 
 
+def check_shapes(own: Any, other: Any) -> None:
+    mine = own.shape if isinstance(own, np.ndarray) else (len(own),)
+    theirs = other.shape if isinstance(other, np.ndarray) else (len(other),)
+    if len(mine) == len(theirs) == 1:
+        return
+    for axis in range(len(mine)):
+        if len(mine) != len(theirs) or mine[axis] != theirs[axis]:
+            raise ValueError(f"reduce() got the shape {mine} on this core and {theirs} on another")
+
+
 def combine_items(own: Any, other: Any, operation: Any) -> None:
     if len(own) != len(other):
         raise ValueError(f"reduce() got {len(own)} items on this core and {len(other)} on another")
@@ -69,9 +79,12 @@ def reduce_items(data: Any, operation: Any) -> Any:
     rank, distance = core.core_id(), 1
     while distance < core.core_count():
         if rank & distance:
-            core.send(items, rank - distance)
+            core.send(total, rank - distance)
             break
         if rank + distance < core.core_count():
-            combine_items(items, core.receive(rank + distance), operation)
+            other = core.receive(rank + distance)
+            check_shapes(total, other)
+            combine_items(items, core.flatten(other) if isinstance(other, np.ndarray) else other, operation)
+            del other  # so that the next need not fit beside it
         distance *= 2
     return core.broadcast(total, 0)

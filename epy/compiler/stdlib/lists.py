@@ -111,18 +111,22 @@ def set_slice(items: Any, start: Any, stop: Any, step: Any, new: Any) -> None:
     if isinstance(items, np.ndarray):
         core.assign_array(items[start:stop:step], new)
         return
-    if new is items:
-        new = items.copy()
+    if new is items or not isinstance(new, list | tuple):
+        new = list(new)
     places = core.slice_range(items, start, stop, step)
-    if len(new) == len(places):
-        for i in range(len(new)):
-            items[places[i]] = new[i]
-    elif step is None or step == 1:
-        first = len(core.slice_range(items, None, start, None)) if start is not None else 0
-        delete_slice(items, start, stop, None)
-        for i in range(len(new)):
-            insert(items, first + i, new[i])
-    else:
+    if len(new) != len(places) and step is not None and step != 1:
         raise ValueError(
             f"attempt to assign sequence of size {len(new)} to extended slice of size {len(places)}"
         )
+    first = len(core.slice_range(items, None, start, None)) if start is not None else 0
+    core.reserve(items, new, len(items) + max(len(new) - len(places), 0))  # the last step that can fail
+    for i in range(len(new)):
+        if i < len(places):
+            items[places[i]] = new[i]
+        else:
+            insert(items, first + i, new[i])
+    surplus = len(places) - len(new)
+    if surplus > 0:
+        for i in range(first + len(new), len(items) - surplus):
+            items[i] = items[i + surplus]
+        core.truncate(items, len(items) - surplus)

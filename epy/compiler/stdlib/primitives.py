@@ -32,6 +32,7 @@ core_id = instruction("core_id")
 core_count = instruction("core_count")
 sync = instruction("sync")
 to_index = Primitive(functools.partial(ir.Convert, "index"))
+reserve = Primitive(ir.Reserve)
 flatten = Primitive(ir.Flatten)
 # The messages of a reduction carry other types than the user's own do.
 send = Primitive(functools.partial(ir.Send, channel="reduce"))

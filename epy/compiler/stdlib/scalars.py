@@ -64,7 +64,9 @@ def isfinite(x: Any, /) -> Any:
 
 
 @implements("math.isclose")
-def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
+def isclose(a: Any, b: Any, *, rel_tol: Any = None, abs_tol: Any = 0.0) -> Any:
+    if rel_tol is None:  # CPython's 1e-9 is far less than the step from one float32 to the next
+        rel_tol = 5e-6 if isinstance(a, float) or isinstance(b, float) else 1e-9
     distance = math.fabs(a - b)
     return a == b or (distance < math.inf and distance <= max(rel_tol * max(abs(a), abs(b)), abs_tol))
 
@@ -104,3 +106,20 @@ def factorial(n: Any, /) -> Any:
     if n < 0:
         raise ValueError("factorial() not defined for negative values")
     return math.prod(range(2, n + 1))
+
+
+def add_flags(a: Any, b: Any) -> Any:
+    """`a + b`, where a bool is NumPy's."""
+    if isinstance(a, bool):
+        return a | b if isinstance(b, bool) else a + b
+    return a + b
+
+
+def multiply_flags(a: Any, b: Any) -> Any:
+    if isinstance(a, bool):
+        return a & b if isinstance(b, bool) else a * b
+    return a * b
+
+
+def invert_flag(a: Any) -> Any:
+    return a ^ True if isinstance(a, bool) else ~a

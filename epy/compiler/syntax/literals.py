@@ -9,7 +9,8 @@ from epy.compiler.syntax.limits import MAX_NUMBER_LENGTH
 def number_value(text: str) -> int | float | complex:
     if len(text) > MAX_NUMBER_LENGTH:
         raise ValueError(f"this number has {len(text):,} characters; the limit is {MAX_NUMBER_LENGTH}")
-    value: int | float | complex = ast.literal_eval(text)
+    with without_warnings():  # for its lock: CPython 3.11 cannot build two syntax trees at once
+        value: int | float | complex = ast.literal_eval(text)
     return value
 
 

@@ -1,7 +1,7 @@
 """What a launch takes from the host when it is issued, and each core's own copy of that."""
 
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -22,10 +22,12 @@ from epy.compiler.frontend.python.table import known_name
 from epy.compiler.namespaces import Namespace, Residents, namespace_of
 from epy.compiler.source import Source, function_source
 from epy.machine.faults import Fault
-from epy.runtime.python_engine.copying import copied
+from epy.runtime.nesting import copied
+from epy.runtime.python_engine.copying import on_a_core
 from epy.runtime.python_engine.library import Library
 from epy.runtime.python_engine.recompiling import Path, recompile_function, recompile_program
-from epy.splitting import Split, piece_of
+from epy.runtime.watching import CoreInputs
+from epy.splitting import Split
 
 # The file may be edited later, and the compiler still has the text that it first read.
 _sources: weakref.WeakKeyDictionary[FunctionType, tuple[CodeType, Source]] = weakref.WeakKeyDictionary()
@@ -60,19 +62,6 @@ class _Attributes:
         return _contents(self.__cells[name], name)
 
 
-@dataclass(frozen=True)
-class _Shared(SharedData):
-    """Wraps a shared array's data, so that it is not copied and its handle is not kept."""
-
-    array: Any
-
-    def __len__(self) -> int:
-        return len(self.array)
-
-    def __getitem__(self, rows: slice) -> "_Shared":
-        return _Shared(self.array[rows])
-
-
 @dataclass(eq=False)
 class _CapturedFunction:
     original: FunctionType
@@ -105,6 +94,7 @@ class Captured:
         residents: Residents,
         view: Callable[[SharedData], Any],
         host: HostView,
+        inputs: Sequence[CoreInputs],
     ) -> None:
         """`view` gives the array that all the cores share for a handle."""
         self._resident_names = residents
@@ -124,11 +114,21 @@ class Captured:
             }
         for resolve in self._unresolved:  # grows meanwhile
             resolve()
-        values = copied(
-            list(map(host.contents, self._data.values())),
-            lambda x: _Shared(view(x)) if isinstance(x, SharedData) else x,
-        )
-        self._data = dict(zip(self._data, values, strict=True))
+        self.inputs = inputs
+        self.copies: list[Any] = []  # by rank: those of the inputs that are watched
+        self._own_data: list[list[Any]] = []
+        sent = [name for name, value in arguments.items() if isinstance(value, (*DATA_TYPES, Split))]
+        for own in inputs:
+            pieces = {id(arguments[name]): value for name, value in zip(sent, own.values, strict=False)}
+            values = [pieces.get(id(value), host.contents(value)) for value in self._data.values()]
+            data, copies = copied(
+                (values, [watched.sent for watched in own.watched]),
+                lambda part: view(part) if isinstance(part, SharedData) else on_a_core(part),
+                own.overlaps,
+            )
+            self._own_data.append(data)
+            self.copies.append(copies)
+        self._data = dict.fromkeys(self._data)  # so that no shared array is kept
 
     def _cell(self, kind: dict[int, Any], contents: Any) -> int:
         kind[self._cell_count] = contents
@@ -185,10 +185,7 @@ class Captured:
         cells = [CellType() for _ in range(self._cell_count)]
         for index, name in self._residents.items():
             cells[index] = core.variables.get(name, cells[index])
-        pieces = [piece_of(value, core.rank, core.count) for value in self._data.values()]
-        for index, value in zip(
-            self._data, copied(pieces, lambda x: x.array if isinstance(x, _Shared) else x), strict=True
-        ):
+        for index, value in zip(self._data, self._own_data[core.rank], strict=True):
             cells[index].cell_contents = value
         for index, thing in self._library.items():
             cells[index].cell_contents = core.library.own(thing)

@@ -1,70 +1,45 @@
-"""Copies of values, as they would cross to or from a core but with their full width."""
+"""Values as they cross to or from a core, but with their full width."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from epy.compiler.bindings import SharedData
+from epy.errors import FUNCTION_STAYS
 from epy.machine.dtypes import device_dtype
-from epy.splitting import Split
+from epy.runtime.nesting import copied
+from epy.runtime.python_engine.elements import CoreArray, bare, element_class, from_numpy
 
 
-def plain(value: Any) -> Any:
-    """A core has no subclasses of numbers, and no NumPy scalars but uint32."""
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value[()]
-    if isinstance(value, np.unsignedinteger) and value.itemsize > 1 and int(value) < 2**32:
-        return np.uint32(value)
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, int) and not isinstance(value, bool):
-        return int(value)
-    return float(value) if isinstance(value, float) else value
+def on_a_core(part: Any) -> Any:
+    """A copy of what is no list or tuple. A core widens the narrow dtypes, and has no subclasses of numbers."""
+    if isinstance(part, CoreArray):
+        return part.copy()
+    if isinstance(part, np.ndarray) and part.ndim:
+        dtype = device_dtype(part.dtype).name if part.itemsize <= 4 else part.dtype
+        array = np.array(part, dtype, order="C").view(CoreArray)
+        array.element = element_class(part.dtype)
+        return array
+    if isinstance(part, np.generic | np.ndarray):
+        return from_numpy(np.asarray(part)[()])
+    if bare(part) is not part or isinstance(part, bool):
+        return part
+    return int(part) if isinstance(part, int) else float(part) if isinstance(part, float) else part
 
 
-def _dtype(given: "np.dtype[Any]") -> "np.dtype[Any]":
-    """A core widens the narrow ones."""
-    return np.dtype(device_dtype(given).name) if given.itemsize <= 4 else given
+def on_the_host(part: Any) -> Any:
+    if isinstance(part, np.ndarray):
+        return np.array(part)
+    return part.item() if isinstance(part, np.generic) and not isinstance(part, np.uint32) else bare(part)
 
 
-def copied(value: Any, convert: Callable[[Any], Any] = lambda same: same) -> Any:
-    """Keeps what the value's parts share. `convert` is applied to all that is not a list or a tuple."""
-    copies: dict[int, Any] = {}
-    unfilled: list[list[Any]] = []
-
-    def copy(part: Any) -> Any:
-        if type(part) in (int, float):
-            return convert(part)
-        if id(part) in copies:
-            return copies[id(part)]
-        if isinstance(part, list):
-            unfilled.append(part)  # later, since lists may hold themselves, or be nested very deeply
-            made: Any = []
-        elif isinstance(part, tuple):
-            made = tuple(map(copy, part))
-        elif isinstance(part, Split):
-            made = Split(copy(part.whole))
-        elif isinstance(part, np.ndarray) and part.ndim:
-            made = convert(np.array(part, _dtype(part.dtype), order="C"))
-        elif isinstance(part, SharedData):
-            made = convert(part)
-        else:
-            return convert(plain(part))
-        return copies.setdefault(id(part), made)
-
-    result = copy(value)
-    for original in unfilled:  # grows meanwhile
-        copies[id(original)].extend(map(copy, original))
-    copies.clear()  # `copy` refers to itself, and would keep these until a collection
-    unfilled.clear()
-    return result
+def for_a_core(value: Any) -> Any:
+    return copied(value, on_a_core)
 
 
 def for_the_host(value: Any) -> Any:
     def checked(part: Any) -> Any:
         if callable(part):
-            raise TypeError("a function cannot leave its core")
-        return part
+            raise TypeError(FUNCTION_STAYS)
+        return on_the_host(part)
 
     return copied(value, checked)

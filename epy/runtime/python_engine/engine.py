@@ -18,9 +18,11 @@ from epy.memory import Memory
 from epy.profiling.tally import DeviceIdentity
 from epy.runtime.encoding import encode
 from epy.runtime.engine import LaunchRequest, encode_variable, prepare_launch
+from epy.runtime.nesting import copied, snapshot
 from epy.runtime.preparation import Prepared
 from epy.runtime.python_engine.capturing import Captured
-from epy.runtime.python_engine.copying import copied, for_the_host
+from epy.runtime.python_engine.copying import for_a_core, for_the_host
+from epy.runtime.python_engine.elements import CoreArray, bare, element_class
 from epy.runtime.python_engine.launch import Home, PythonLaunch
 from epy.runtime.python_engine.library import Library
 from epy.runtime.python_engine.turns import CoreThread
@@ -54,7 +56,7 @@ def _size_on_a_core(cell: CellType) -> int:
             return np.zeros_like(part)
         if callable(part) or isinstance(part, range):
             return range(0) if isinstance(part, range) else None
-        return type(part)(bool(part)) if isinstance(part, int | float) else part
+        return type(bare(part))(bool(part)) if isinstance(part, int | float) else part
 
     value = None if cell == CellType() else copied(cell.cell_contents, narrowed)
     return encode([value, None], ["a variable"], root_tag=Tag.INTERNAL).size
@@ -122,7 +124,9 @@ class PythonEngine:
             ids = {name: record.id for name, record in self.records.items()}
             residents = self.records.hiding()
             residents = request.code.lowered(request.arguments, residents).as_seen(residents)
-            captured = Captured(request.code.origin, request.arguments, residents, self._view, request.host)
+            captured = Captured(
+                request.code.origin, request.arguments, residents, self._view, request.host, prepared.inputs
+            )
             work = PythonLaunch(captured, ids, request.placement, request.timeout)
             work.summary = prepared.linked.program.summary
             work.call_stream = request.call_stream
@@ -133,12 +137,12 @@ class PythonEngine:
             return prepare_launch(request, self.records, self.shared_heap)
 
     def _store(self, name: str, value: Any, placement: Placement, record: ResidentRecord) -> Work[None]:
-        images, value = encode_variable(name, value, placement, record.in_dram), copied(value)
+        images, value = encode_variable(name, value, placement, record.in_dram), snapshot(value)
 
         def store(homes: list[Home]) -> None:
             for rank, home in enumerate(homes):
                 cell = home.variables.setdefault(record.id, CellType())
-                cell.cell_contents = copied(piece_of(value, rank, len(homes)))
+                cell.cell_contents = for_a_core(piece_of(value, rank, len(homes)))
 
         work = _Errand(placement, store)
         record.note_outcome(work.completion, {core: image.descriptions[0] for core, image in images.items()})
@@ -197,9 +201,10 @@ class PythonEngine:
         return self._dram[address - SHARED_ARRAYS :][:size]
 
     def _view(self, array: SharedData) -> NDArray[Any]:
-        return np.ndarray(
-            array.shape, self.stored_dtype(array._dtype), self._dram, array._address - SHARED_ARRAYS
-        )
+        dtype, start = array._dtype, array._address - SHARED_ARRAYS
+        view = np.ndarray(array.shape, self.stored_dtype(dtype), self._dram, start).view(CoreArray)
+        view.element = element_class(np.dtype(dtype.stands_for or dtype.name))
+        return view
 
     def read_shared(self, allocation: Allocation, address: int, size: int) -> Bytes:
         return self._issue(_Errand(EVERY_CORE, lambda _: self._bytes(address, size).copy())).future.result()

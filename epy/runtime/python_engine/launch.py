@@ -15,8 +15,9 @@ from typing import Any
 from epy.errors import DeviceError, raised_on_core
 from epy.parallel import current_core
 from epy.runtime.deadlock import CoreWait, Position, Whereabouts, deadlock_error, stop_error, stuck
+from epy.runtime.nesting import copied
 from epy.runtime.python_engine.capturing import Captured, CoreEnvironment
-from epy.runtime.python_engine.copying import for_the_host
+from epy.runtime.python_engine.copying import for_the_host, on_the_host
 from epy.runtime.python_engine.library import Library
 from epy.runtime.python_engine.messages import Mesh, Messenger
 from epy.runtime.python_engine.recompiling import CHECK_IN, TICK
@@ -24,6 +25,7 @@ from epy.runtime.python_engine.turns import CoreThread
 from epy.runtime.python_engine.wrapping import HOOKS
 from epy.runtime.reports import MOST_FRAMES_SHOWN
 from epy.runtime.work import Placement, Work
+from epy.runtime.write_back import CoreCopies, write_back
 
 # Turns are counted and not timed, so that a program prints in the same order each time.
 _PASSES_PER_CHECK = 100
@@ -72,6 +74,7 @@ class _Core(Messenger):
         self.awaited: Callable[[], Iterable[int]] = list
         self.has_ended = False
         self.result: Any = None
+        self._raw_result: Any = None
         self.error: BaseException | None = None
         self.stopped_at: Whereabouts | None = None
         self._launch, self._thread = launch, home.thread
@@ -89,6 +92,13 @@ class _Core(Messenger):
             CoreEnvironment(rank, mesh.count, home.library, variables, hooks)
         )
         mesh.functions.append(functions)
+        self._variables = variables
+
+    def copies(self) -> CoreCopies:
+        captured = self._launch.captured
+        residents = [cell.cell_contents for cell in self._variables.values() if cell != CellType()]
+        copies, kept = copied((captured.copies[self.rank], (self._raw_result, residents)), on_the_host)
+        return CoreCopies(self.physical, captured.inputs[self.rank].watched, copies, kept)
 
     def take_turn(self) -> None:
         if not self.has_ended and (self._must_stop or not self.awaited()):
@@ -113,6 +123,7 @@ class _Core(Messenger):
                 if _is_being_debugged():
                     sys.settrace(None)
             self.result = for_the_host(result)
+            self._raw_result = result
         except _Stopped as stop:
             self.stopped_at = Whereabouts(_positions(stop)[-1], self._call)
         except Exception as error:
@@ -174,6 +185,8 @@ class PythonLaunch(Work[list[Any]]):
             raise deadlock_error([core.physical for core in cores], stopped, deadlock)
         if stopped and self.control.stop_request:
             raise stop_error(self.control.stop_request, stopped)
+        if any(self.captured.copies):
+            write_back([core.copies() for core in cores])
         return [core.result for core in cores]
 
 

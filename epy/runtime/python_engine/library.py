@@ -3,10 +3,15 @@
 import builtins
 import functools
 import random
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
+from epy.compiler.frontend.python.table import known_name
 from epy.machine.faults import Fault
+from epy.runtime.python_engine.elements import CoreArray, bare, from_numpy
 from epy.runtime.random_streams import CoreStream
 
 _HOSTS_GENERATOR = random.seed.__self__  # type: ignore[attr-defined]
@@ -30,6 +35,29 @@ class _Generator(random.Random):
         self.setstate(saved)
 
 
+def _giving_core_values(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return from_numpy(function(*map(bare, args), **kwargs))
+
+    return call
+
+
+@functools.cache
+def _of_numpy(thing: Any) -> Any:
+    return CoreArray.dot if thing is np.dot else _giving_core_values(thing)
+
+
+class _Numpy(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        thing = getattr(np, name)
+        return _of_numpy(thing) if _is_numpys_function(thing) else thing
+
+
+def _is_numpys_function(thing: Any) -> bool:
+    return not isinstance(thing, type) and (known_name(thing) or "").startswith("numpy.")
+
+
 class Library:
     """Outlives each launch, as a core's random numbers do."""
 
@@ -47,6 +75,10 @@ class Library:
 
     def own(self, thing: Any) -> Any:
         """What a module or a function of the host's library is on this core."""
+        if thing is np:
+            return _Numpy("numpy")
+        if _is_numpys_function(thing):
+            return _of_numpy(thing)
         if thing is random:
             return self._random
         if getattr(thing, "__self__", None) is _HOSTS_GENERATOR:

@@ -12,7 +12,9 @@ import numpy as np
 from epy.compiler.stdlib import collectives
 from epy.machine.faults import Fault
 from epy.machine.protocol import Collective
-from epy.runtime.python_engine.copying import copied, plain
+from epy.runtime.nesting import copied
+from epy.runtime.python_engine.copying import for_a_core, on_a_core
+from epy.runtime.python_engine.elements import bare
 
 
 @dataclass
@@ -35,12 +37,14 @@ class Mesh:
 
 def _items(data: Any) -> list[Any]:
     if isinstance(data, np.ndarray):
-        return [plain(item) for item in data.flat]
-    return data.copy() if isinstance(data, list) else [data]
+        return list(map(bare, data.ravel()))
+    return list(map(bare, data if isinstance(data, list) else [data]))
 
 
 def _reduced(values: list[Any], operation: int) -> Any:
     """Combines the cores' values pair by pair, as the chip does."""
+    for other in values[1:] if isinstance(values[0], list | np.ndarray) else []:
+        collectives.check_shapes(values[0], other)
     first, partial = values[0], [_items(value) for value in values]
     while len(partial) > 1:
         for own, other in zip(partial[::2], partial[1::2], strict=False):
@@ -50,7 +54,7 @@ def _reduced(values: list[Any], operation: int) -> Any:
     if isinstance(first, np.ndarray):
         if first.dtype.kind != "f" and any(isinstance(item, float) for item in items):
             raise TypeError("reduce() got an array of integers on one core and floats on another")
-        return np.array(items, first.dtype).reshape(first.shape)
+        return first.__array_wrap__(np.array(items, first.dtype).reshape(first.shape))
     if isinstance(first, list):
         return items
     return +items[0] if operation in (Collective.SUM, Collective.PROD) else items[0]
@@ -77,7 +81,7 @@ class Messenger(ABC):
     def _arrived(self, data: Any, source: int) -> Any:
         """A function that is sent uses the receiver's variables."""
         own = dict(zip(map(id, self._mesh.functions[source]), self._mesh.functions[self.rank], strict=True))
-        return copied(data, lambda part: own.get(id(part), part))
+        return copied(data, lambda part: own.get(id(part)) or on_a_core(part))
 
     def _offer(self, data: Any, target: int, n: int | None) -> None:
         self._mesh.offers[self.rank, target] = collectives.first_items(data, n)
@@ -113,7 +117,7 @@ class Messenger(ABC):
         self._collectives += 1
         key = self._collectives, call, terms
         meeting = self._mesh.meetings.setdefault(key, _Meeting())
-        meeting.values[self.rank] = copied(data)
+        meeting.values[self.rank] = for_a_core(data)
         if len(meeting.values) == self.count:
             del self._mesh.meetings[key]
         self._wait(call, functools.partial(set(range(self.count)).difference, meeting.values))
@@ -128,7 +132,7 @@ class Messenger(ABC):
         return data if root == self.rank else self._arrived(meeting.values[root], root)
 
     def reduce(self, data: Any, operator: str) -> Any:
-        operation, data = collectives.reduction_code(operator), copied(data)
+        operation, data = collectives.reduction_code(operator), for_a_core(data)
         has_items = isinstance(data, list | np.ndarray)
         if not has_items and not isinstance(data, int | float | np.uint32):
             raise TypeError(Fault.NOT_A_NUMBER.message.format(type_a=type(data).__name__))
@@ -137,4 +141,4 @@ class Messenger(ABC):
         if meeting.total is None:
             with np.errstate(over="ignore"):  # a uint32 is meant to wrap
                 meeting.total = _reduced([meeting.values[rank] for rank in range(self.count)], operation)
-        return copied(meeting.total)
+        return for_a_core(meeting.total)

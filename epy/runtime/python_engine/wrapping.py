@@ -7,10 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from epy.machine.values import as_int32
+from epy.runtime.python_engine.elements import ElementInt, ElementNarrow
 
 
 def _wrapped(value: Any) -> Any:
-    return as_int32(value) if type(value) is int else value
+    return type(value)(as_int32(int(value))) if type(value) in (int, ElementInt, ElementNarrow) else value
 
 
 class _RightOperand:

@@ -4,7 +4,7 @@ from epy.compiler import ir
 from epy.compiler.bytecode.program import Label
 from epy.compiler.bytecode.selection.chosen import Chosen, choose
 from epy.compiler.descriptions import Array
-from epy.compiler.types import FLOAT_BITS, INT_ATOMS, NOTHING, Atom, Site, Type, may_have_rows, tags_of
+from epy.compiler.types import BOOL, FLOAT_BITS, INT_ATOMS, NOTHING, Atom, Site, Type, may_have_rows, tags_of
 from epy.machine.dtypes import UINT8, DType
 from epy.machine.values import Tag
 
@@ -32,13 +32,15 @@ def _way_to_read(container: Type) -> str:
     return "any" if Tag.STR in container or may_have_rows(container) else "item"
 
 
-def _are_ints(indexes: list[ir.Operand]) -> bool:
-    return all(index.type <= INT_ATOMS for index in indexes)
+def _has_int_indexes(node: ir.GetItem | ir.SetItem) -> bool:
+    """A bool is no int to an array."""
+    ints = INT_ATOMS - BOOL if Tag.ARRAY in tags_of(node.container.type) else INT_ATOMS
+    return all(index.type <= ints for index in node.indexes)
 
 
 def get_item(node: ir.GetItem) -> Chosen:
     container, indexes = node.container, node.indexes
-    if _are_ints(indexes) and len(indexes) <= 2:
+    if _has_int_indexes(node) and len(indexes) <= 2:
         if all(_holds_words(atom, len(indexes)) for atom in container.type):
             return choose(node, "get_word" if len(indexes) == 1 else "get_2d", container, *indexes)
         if len(indexes) == 1 and all(map(_holds_bytes, container.type)):
@@ -62,7 +64,11 @@ def _takes_as_word(container: Type, ndim: int, value: Type) -> bool:
 
 def set_item(node: ir.SetItem) -> Chosen:
     value, container, indexes = node.value, node.container, node.indexes
-    if len(indexes) <= 2 and _are_ints(indexes) and _takes_as_word(container.type, len(indexes), value.type):
+    if (
+        len(indexes) <= 2
+        and _has_int_indexes(node)
+        and _takes_as_word(container.type, len(indexes), value.type)
+    ):
         return choose(node, "set_word" if len(indexes) == 1 else "set_2d", value, container, *indexes)
     innermost = tags_of(node.written if node.chained else NOTHING)
     setters = [name if tag in innermost else 0 for tag, name in _SETTERS.items()]

@@ -11,8 +11,9 @@ from epy.compiler.frontend.python import operators, text
 from epy.compiler.frontend.python.builder import Builder
 from epy.compiler.frontend.python.numerics import as_float
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
+from epy.compiler.types import FLOAT
 from epy.machine.faults import Fault
-from epy.machine.values import Tag
+from epy.machine.values import Tag, as_float32
 
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _NUMBERS = (Tag.INT, Tag.FLOAT)
@@ -20,6 +21,8 @@ _INTS = (Tag.BOOL, Tag.INT)
 
 
 def constant(value: object) -> Constant:
+    if type(value) is float:  # as in C, one that is out of range is infinite or zero
+        return Constant(float(as_float32(value)[0]) if Constant(value).type != FLOAT else value)
     return Constant(wrapped(value) if type(value) is int else value)
 
 

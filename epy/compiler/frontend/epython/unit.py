@@ -75,7 +75,7 @@ class DialectUnitBuilder(DialectSymbols):
                 builder.place = Place(source, statement.lineno)
                 builder.body([statement])
             builder.finish(last(builder, [parameter.variable for parameter in main.parameters]))
-            self._lower_pending()
+            self.lower_pending()
             starter = DialectStatements(self, launch, {}, [])
             for variable in self._globals.values():
                 if variable.is_global:

@@ -190,8 +190,8 @@ class Builder(ABC):
         is_global = isinstance(operand, Variable) and operand.is_global
         return self.held(operand) if is_global and self.has_effects(later) else operand
 
-    def truth(self, branch_if_false: Callable[[BasicBlock], None]) -> Variable:
-        result, otherwise, end = Variable(), BasicBlock(), BasicBlock()
+    def truth(self, branch_if_false: Callable[[BasicBlock], None], dest: Variable | None = None) -> Variable:
+        result, otherwise, end = dest or Variable(), BasicBlock(), BasicBlock()
         branch_if_false(otherwise)
         self.move(result, Constant(True))
         self.jump(end)

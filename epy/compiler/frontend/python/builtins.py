@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +16,7 @@ from epy.compiler.frontend.python.refusals import unsupported
 from epy.compiler.frontend.python.scopes import HostObject
 from epy.compiler.frontend.python.table import NONE, function
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
-from epy.compiler.stdlib import lists, scalars
+from epy.compiler.stdlib import lists, scalars, sums
 from epy.machine.faults import Fault
 from epy.machine.values import Tag
 
@@ -77,7 +78,7 @@ def _number(builder: Builder, kind: type, tag: Tag, x: ast.expr) -> Operand:
     )
 
 
-@function("builtins.int", "numpy.int32", "numpy.int64")
+@function("builtins.int")
 def _int(builder: Builder, x: ast.expr, /, base: ast.expr | None = None) -> Item:
     return (
         text.on_host(builder, int, [x, base], frozenset([Tag.INT]))
@@ -86,9 +87,17 @@ def _int(builder: Builder, x: ast.expr, /, base: ast.expr | None = None) -> Item
     )
 
 
-@function("builtins.float", "numpy.float32", "numpy.float64")
+@function("builtins.float")
 def _float(builder: Builder, x: ast.expr, /) -> Item:
     return _number(builder, float, Tag.FLOAT, x)
+
+
+def _numpy_scalar(kind: type, tag: Tag, builder: Builder, x: ast.expr, /) -> Item:
+    return builder.op(ir.NumpyScalar(_number(builder, kind, tag, x), []))
+
+
+function("numpy.int32", "numpy.int64")(functools.partial(_numpy_scalar, int, Tag.INT))
+function("numpy.float32", "numpy.float64")(functools.partial(_numpy_scalar, float, Tag.FLOAT))
 
 
 @function("builtins.bool")
@@ -172,20 +181,62 @@ def _sorted(
 
 def accumulate(builder: Builder, symbol: str, iterable: ast.expr, start: ast.expr | int) -> Variable:
     total = Variable()
-    iteration.each(
-        builder,
-        iterable,
-        lambda item: builder.move_last(total, operators.binary(builder, symbol, total, item)),
-        prepare=lambda: builder.move(
-            total, Constant(start) if isinstance(start, int) else builder.value(start)
-        ),
-    )
+
+    def consume(item: Operand) -> None:
+        builder.move_last(total, operators.binary(builder, symbol, total, item))
+
+    iteration.each(builder, iterable, consume, prepare=lambda: _start(builder, total, start))
     return total
+
+
+def _start(builder: Builder, total: Variable, start: ast.expr | int) -> None:
+    builder.move(total, Constant(start) if isinstance(start, int) else builder.value(start))
+
+
+def _sum_as_they_come(builder: Builder, iterable: ast.expr, start: ast.expr | int) -> Variable:
+    """From the first float on, by Kahan's method.
+
+    What an addition rounds off is made up for a few terms later, so that the FPU need not wait for it.
+    """
+    exact, last_float = Variable(), builder.op(ir.Move(Constant(None)))
+    total, plain, *lost = (builder.op(ir.Move(Constant(-0.0))) for _ in range(6))
+
+    def apply(symbol: str, a: Operand, b: Operand) -> Variable:
+        return builder.op(ir.BinaryOp(symbol, a, b))
+
+    def consume(item: Operand) -> None:
+        rounded, done = BasicBlock(), BasicBlock()
+        for value in (item, last_float):
+            builder.test(ir.HasTag(value, frozenset([Tag.FLOAT])), True, rounded)
+        builder.move_last(exact, operators.binary(builder, "+", exact, item))
+        builder.jump(done)
+        builder.start(rounded)
+        builder.do(ir.BinaryOp("+", item, lost[0]), last_float)
+        builder.do(ir.BinaryOp("+", plain, item), plain)
+        for sooner, later in itertools.pairwise(lost):
+            builder.move(sooner, later)
+        grown = apply("+", total, last_float)
+        builder.do(ir.BinaryOp("-", last_float, apply("-", grown, total)), lost[-1])
+        builder.move(total, grown)
+        builder.start(done)
+
+    iteration.each(builder, iterable, consume, prepare=lambda: _start(builder, exact, start))
+    with builder.if_tag(last_float, Tag.FLOAT):
+        result = apply("+", total, functools.reduce(functools.partial(apply, "+"), lost))
+        is_finite = BasicBlock()
+        builder.test(ir.Compare("==", apply("-", result, result), Constant(0.0)), True, is_finite)
+        builder.move(result, plain)  # an infinity makes NaNs of the corrections
+        builder.start(is_finite)
+        builder.move_last(exact, operators.binary(builder, "+", exact, result))
+    return exact
 
 
 @function("builtins.sum")
 def _sum(builder: Builder, iterable: ast.expr, /, start: ast.expr | None = None) -> Item:
-    return accumulate(builder, "+", iterable, start or 0)
+    if iteration.is_lazy(builder, iterable) or iteration.is_range(builder, iterable):
+        return _sum_as_they_come(builder, iterable, start or 0)
+    items, *given = builder.values([iterable, start] if start else [iterable])
+    return builder.call_library(sums.summed, items, *given or [Constant(0)])
 
 
 def _search(wanted: bool, builder: Builder, iterable: ast.expr, /) -> Item:

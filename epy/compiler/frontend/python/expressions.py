@@ -1,6 +1,7 @@
 """Expressions."""
 
 import ast
+import functools
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from epy.compiler.frontend.python.scopes import HostObject, Meaning
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.compiler.stdlib import lists
 from epy.compiler.stdlib.primitives import Primitive
+from epy.compiler.types import UINT
 from epy.machine.faults import Fault
 from epy.machine.values import Tag
 
@@ -180,7 +182,24 @@ class Expressions(Builder):
         return self.op(ir.UnaryOp(_UNARY[type(node.op)], operand))
 
     def _compare(self, node: ast.expr) -> Item:
-        return self.truth(lambda otherwise: self.branch(node, False, otherwise))
+        if not (isinstance(node, ast.Compare) and all(type(op) in operators.SYMBOLS for op in node.ops)):
+            return self.truth(lambda otherwise: self.branch(node, False, otherwise))
+        result, end, left = Variable(), BasicBlock(), self.before(self.value(node.left), node.comparators)
+        for position, (op, part) in enumerate(zip(node.ops, node.comparators, strict=True), 1):
+            right = self.before(self.value(part), node.comparators[position:])
+            self.truth(
+                functools.partial(operators.compare, self, operators.SYMBOLS[type(op)], left, right, False),
+                result,
+            )
+            if sources := [
+                operand for operand in (left, right) if isinstance(operand, Variable) or operand.type == UINT
+            ]:
+                self.do(ir.NumpyScalar(result, sources), result)
+            if position < len(node.ops):
+                self.test(ir.Truth(result), False, end)
+            left = right
+        self.start(end)
+        return result
 
     def _boolop(self, node: ast.BoolOp) -> Item:
         result, end = Variable(), BasicBlock()

@@ -41,6 +41,10 @@ def is_lazy(builder: Builder, node: ast.expr) -> bool:
     return isinstance(node, ast.GeneratorExp) or any(called is lazy for lazy in (enumerate, zip, reversed))
 
 
+def is_range(builder: Builder, node: ast.expr) -> bool:
+    return _called(builder, node) is range
+
+
 def as_index(builder: Builder, operand: Operand) -> Operand:
     """An int that later assignments leave alone."""
     if operators.int_literal(operand) is not None:
@@ -331,15 +335,22 @@ def _produced(
     builder.scope = outer
 
 
-def extend(builder: Builder, items: Operand, node: ast.expr) -> None:
-    """One at a time, since a generator may be looking at the list."""
+def _append_each(builder: Builder, items: Operand, node: ast.expr) -> None:
     each(builder, node, lambda item: builder.do(ir.Append(items, item)))
+
+
+def extend(builder: Builder, items: Operand, node: ast.expr) -> None:
+    """One at a time, since a generator may be looking at the list. If memory runs out, it keeps none of them."""
+    items = builder.held(items)
+    length = builder.op(ir.intrinsic("length", items))
+    _append_each(builder, items, node)
+    builder.do(ir.intrinsic("extended", items, length))
 
 
 def as_list(builder: Builder, node: ast.expr) -> Variable:
     """A new list of the node's items."""
     result = builder.op(ir.Build(Tag.LIST, []))
-    extend(builder, result, node)
+    _append_each(builder, result, node)
     return result
 
 

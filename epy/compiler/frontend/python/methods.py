@@ -60,7 +60,7 @@ def _extend(builder: Builder, node: ast.expr, iterable: ast.expr, /) -> Item:
     if iteration.is_lazy(builder, iterable):
         iteration.extend(builder, items, iterable)
     else:
-        builder.op(ir.BinaryOp("+", items, builder.value(iterable), in_place=True))
+        builder.do(ir.Extend(items, builder.value(iterable)))
     return Constant(None)
 
 

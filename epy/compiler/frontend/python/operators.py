@@ -36,7 +36,7 @@ def wide_literal(operand: Operand) -> int | None:
 
 
 def float_literal(value: int) -> Constant:
-    return Constant(float(value) if value.bit_length() < 200 else math.inf if value > 0 else -math.inf)
+    return Constant(float(value) if value.bit_length() < 1000 else 1e308 if value > 0 else -1e308)
 
 
 def as_element(operand: Operand) -> Operand:

@@ -119,7 +119,7 @@ class UnitBuilder:
             operands.append(self.as_value(meaning, kernel.wraps, kernel.place))
         by_name = [parameter.variable.name for parameter in kernel.parameters if not parameter.by_position]
         launch.finish(launch.call(Constant(kernel), operands, by_name))
-        self._lower_pending()
+        self.lower_pending()
 
     def module(self, source: Source) -> None:
         def host_name(name: str) -> HostName:
@@ -134,16 +134,17 @@ class UnitBuilder:
         self._pending.append(lambda: self._lower(Scope(main, None, host_name, True, True), names, body))
         launch = self._launcher()
         launch.finish(launch.call(Constant(main), []))
-        self._lower_pending()
+        self.lower_pending()
 
     def _launcher(self) -> Statements:
         return Statements(self, Scope(self.unit.launch, None, lambda name: _fixed(name, name, MISSING)))
 
-    def _lower_pending(self) -> None:
+    def lower_pending(self) -> None:
         for count, lower in enumerate(self._pending):
             if count == MAX_FUNCTIONS:
                 raise self.unit.launch.place.error(f"a kernel can use at most {MAX_FUNCTIONS} functions")
             lower()
+        self._pending.clear()
 
     # What names mean
 

@@ -86,8 +86,8 @@ def _as_element(slots: Slots, tagged: Tagged, dtype: DType) -> Linear:
         return numbers.as_float(slots, tagged)
     if dtype.element is Tag.BOOL:
         return builder.select(floats.is_nonzero(builder, numbers.as_float(slots, tagged)), number(1), ZERO)
-    bits = (numbers.as_uint if dtype.element is Tag.UINT else numbers.as_int)(slots, tagged)
-    if not dtype.is_word:
+    bits = (numbers.as_uint if dtype.limits[1] > INT_MAX else numbers.as_int)(slots, tagged)
+    if dtype.width < 4:
         builder.require_between(bits, *dtype.limits)
     return bits
 
@@ -250,6 +250,7 @@ def _cell_offset(slots: Slots) -> None:
 OPERATIONS: dict[str, Callable[[Slots], None]] = {
     **dict.fromkeys("get_word get_byte get_item get_any get_2d get_at".split(), _get),
     **dict.fromkeys("set_word set_any set_cell set_2d set_at".split(), _set),
+    "extended": lambda slots: None,
     "append": _append,
     "truncate": _truncate,
     "build": _build,

@@ -141,11 +141,18 @@ def offset_of(
     return offset, level
 
 
+def _without_bools(slots: Slots, sequence: Indexable, indexes: list[Tagged]) -> list[Tagged]:
+    """To an array a bool is no index."""
+    if Tag.ARRAY not in tags_of(sequence.type):
+        return indexes
+    return [slots.narrowed(index, numbers.INTEGERS - {Tag.BOOL}) for index in indexes]
+
+
 def locate(slots: Slots, sequence: Indexable, indexes: list[Tagged]) -> tuple[Linear, int]:
     if len(indexes) != sequence.dimensions:
         raise Unsupported("a part of an array that has several dimensions, or a store into a whole row")
     extents = [extent_of(slots, sequence, axis) for axis in range(sequence.dimensions)]
-    return offset_of(slots, indexes, extents, sequence.level)
+    return offset_of(slots, _without_bools(slots, sequence, indexes), extents, sequence.level)
 
 
 def address_of(slots: Slots, sequence: Indexable, offset: Linear) -> Linear:
@@ -168,10 +175,12 @@ def item_at(slots: Slots, sequence: Indexable, offset: Linear, level: int) -> Ta
     )
     if not storage.terms:
         bits = memory.load(slots, address_of(slots, sequence, offset), sequence.type, level, sequence.width)
-        return typed(
-            bits if sequence.width == 4 else builder.always_within(bits, *DTYPES[storage.constant].limits),
-            type_,
-        )
+        dtype = DTYPES.get(storage.constant)
+        if dtype and dtype.width < 4:
+            builder.always_within(bits, *dtype.limits)
+        elif dtype and not dtype.is_word:
+            builder.require(bits)  # it has no sign, and is to be an int
+        return typed(bits, type_)
     if item_type(sequence.type) <= FLOAT_BITS:
         level = max(level, builder.deoptimise_if(Test(Condition.GTU, storage, number(Item.FLOAT_OR_ZERO))))
         raw = memory.load(slots, address_of(slots, sequence, offset), sequence.type, level)
@@ -197,7 +206,9 @@ def _row(slots: Slots, sequence: Indexable, indexes: list[Tagged]) -> Tagged:
     builder, axes = slots.builder, range(sequence.dimensions)
     *extents, length = [extent_of(slots, sequence, axis) for axis in axes]
     # Rows of no items take no memory, so there may be any number.
-    row, _ = offset_of(slots, indexes, extents, sequence.level, is_short=False)
+    row, _ = offset_of(
+        slots, _without_bools(slots, sequence, indexes), extents, sequence.level, is_short=False
+    )
     first = integers.product(builder, row, length)
     fields = {"length": length, "data": address_of(slots, sequence, first)}
     fields["owner"] = heap.header(slots, sequence.block, sequence.level, "owner", 2)

@@ -1,0 +1,162 @@
+"""Arrays whose elements compute as they do on a core.
+
+There an element is a Python number, which neither wraps at 8 bits nor divides by zero in silence. But it is known to
+be NumPy's in two matters: `~`, `+` and `*` on bools, and what a signed integer does to a uint32.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from epy.compiler.descriptions import Refinement, scalar_of
+from epy.machine.dtypes import device_dtype
+from epy.machine.faults import Fault
+
+
+class _Element:
+    __array_priority__ = -1  # above that of NumPy's scalars, which then leave the operation to this class
+
+
+class ElementInt(_Element, int):
+    pass
+
+
+class ElementNarrow(_Element, int):
+    pass
+
+
+class ElementFloat(_Element, float):
+    pass
+
+
+class ElementBool(_Element, int):
+    def __repr__(self) -> str:
+        return repr(bool(self))
+
+
+_CLASSES: dict[object, Callable[[Any], Any]] = {
+    Refinement.NUMPY_BOOL: ElementBool,
+    Refinement.NUMPY_INT: ElementInt,
+    Refinement.NUMPY_NARROW: ElementNarrow,
+    Refinement.NUMPY_FLOAT: ElementFloat,
+}
+_ON_BOOLS = {operator.add: operator.or_, operator.mul: operator.and_}
+
+
+@functools.cache
+def element_class(dtype: "np.dtype[Any]") -> Callable[[Any], Any]:
+    return _CLASSES.get(scalar_of(device_dtype(dtype)), np.uint32)
+
+
+def bare(value: Any) -> Any:
+    """The Python number that an element is."""
+    if isinstance(value, ElementInt | ElementNarrow):
+        return int(value)
+    return (
+        bool(value)
+        if isinstance(value, ElementBool)
+        else float(value)
+        if isinstance(value, ElementFloat)
+        else value
+    )
+
+
+def _like(result: Any, *sources: Any) -> Any:
+    kinds = set(map(type, sources))
+    if isinstance(result, bool | np.bool_):
+        return ElementBool(bool(result))
+    if type(result) is int:
+        return (
+            ElementNarrow(result)
+            if ElementNarrow in kinds and ElementInt not in kinds
+            else ElementInt(result)
+        )
+    return ElementFloat(result) if type(result) is float else result
+
+
+def _binary(function: Callable[[Any, Any], Any], is_reflected: bool, own: Any, other: Any) -> Any:
+    if not isinstance(other, int | float | np.generic):
+        return NotImplemented
+    a, b = bare(own), bare(other)
+    if isinstance(own, ElementInt) and isinstance(other, np.uint32):
+        b = int(b)
+    if isinstance(a, bool) and isinstance(b, bool):
+        function = _ON_BOOLS.get(function, function)
+    return _like(function(b, a) if is_reflected else function(a, b), own, other)
+
+
+def _unary(function: Callable[[Any], Any], own: Any) -> Any:
+    is_not = function is operator.invert and isinstance(own, ElementBool)
+    return _like(not own if is_not else function(bare(own)), own)
+
+
+for _name in "add sub mul truediv floordiv mod pow lshift rshift and or xor lt le gt ge eq ne".split():
+    _function = getattr(operator, f"__{_name}__")
+    setattr(
+        _Element,
+        f"__{_name}__",
+        functools.partialmethod(lambda own, f, other: _binary(f, False, own, other), _function),
+    )
+    setattr(
+        _Element,
+        f"__r{_name}__",
+        functools.partialmethod(lambda own, f, other: _binary(f, True, own, other), _function),
+    )
+for _name in "neg pos abs invert".split():
+    setattr(
+        _Element,
+        f"__{_name}__",
+        functools.partialmethod(lambda own, f: _unary(f, own), getattr(operator, _name)),
+    )
+
+
+def _checked(index: Any) -> Any:
+    if any(isinstance(part, bool | ElementBool) for part in (index if type(index) is tuple else [index])):
+        raise IndexError(Fault.BOOL_INDEX.message)
+    return index
+
+
+class CoreArray(np.ndarray[Any, Any]):
+    element: Callable[[Any], Any]
+
+    def __array_finalize__(self, source: Any) -> None:
+        is_alike = isinstance(source, CoreArray) and source.dtype == self.dtype
+        self.element = source.element if is_alike else element_class(self.dtype)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return (
+            super().__array_wrap__(array, context, False) if array.ndim else from_numpy(np.asarray(array)[()])
+        )
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(_checked(index))
+        return self.element(found.item()) if isinstance(found, np.generic) else found
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        super().__setitem__(_checked(index), bare(value))
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+    def __str__(self) -> str:
+        return str(np.asarray(self))
+
+    def dot(self, other: Any) -> Any:  # type: ignore[override]
+        return (
+            sum(map(operator.mul, self, other))
+            if self.dtype.kind != "f"
+            else from_numpy(np.dot(np.asarray(self, float), other))
+        )
+
+
+def from_numpy(value: Any) -> Any:
+    """What one of NumPy's functions gives, as a core has it."""
+    if isinstance(value, np.ndarray):
+        return value.view(CoreArray)
+    return element_class(value.dtype)(value.item()) if isinstance(value, np.generic) else value

@@ -1,0 +1,104 @@
+"""The host's lists and arrays whose copies a kernel may change, as they were when the call was made."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from epy.compiler.bindings import SharedData
+from epy.runtime.nesting import Path, arrays_in, is_array, parts_of, path_text
+from epy.runtime.overlaps import Overlap, overlaps_among
+from epy.splitting import Split, piece_of, start_of_piece
+
+
+@dataclass(eq=False)
+class Watched:
+    sent: Any  # a list or an array
+    before: Any  # a shallow copy of it
+    label: str  # of the input that holds it
+    path: Path
+    whole: Any  # what it was cut from by `epy.split`, or else itself
+    start: int = 0  # its place in that
+    overlap: Overlap | None = None
+
+    def name(self, *index: int) -> str:
+        """Of it, or of an element, as the caller knows it."""
+        steps = path_text(self.path)
+        element = f"[{', '.join(map(str, [index[0] + self.start, *index[1:]]))}]" if index else ""
+        return self.label + steps + (element if steps or not element else f" at {element}")
+
+
+@dataclass(eq=False)
+class CoreInputs:
+    """What one core gets of a launch's inputs."""
+
+    values: list[Any]
+    overlaps: list[Overlap]  # among those that the kernel may change
+    watched: list[Watched]
+
+
+def cut(values: list[Any], count: int) -> list[CoreInputs]:
+    """By rank. Without an `epy.split`, all the cores have the same object."""
+    if not any(isinstance(value, Split) for value in values):
+        return [CoreInputs(values, [], [])] * count
+    return [CoreInputs([piece_of(value, rank, count) for value in values], [], []) for rank in range(count)]
+
+
+def find_overlaps(
+    inputs: CoreInputs, values: Sequence[Any], labels: Sequence[str], written: Collection[int]
+) -> None:
+    """A piece is its core's own, so it overlaps other pieces but not what every core has whole."""
+    changing = set(map(id, arrays_in([inputs.values[position] for position in written])))
+    inputs.overlaps = []
+    for are_pieces in (False, True):
+        own = [p for p, value in enumerate(values) if isinstance(value, Split) == are_pieces]
+        for overlap in overlaps_among(arrays_in([inputs.values[position] for position in own])):
+            members = set(map(id, overlap.members))
+            if changing.isdisjoint(members):
+                continue
+            if not (overlap.is_regular and all(member.flags.c_contiguous for member in overlap.members)):
+                names = [
+                    labels[p] for p in own if not members.isdisjoint(map(id, arrays_in(inputs.values[p])))
+                ]
+                raise ValueError(
+                    f"the kernel may write to memory that is reached in two ways, through {' and '.join(names)}. "
+                    "On a core, such views must be contiguous and have one dtype; pass the whole array, or a .copy()"
+                )
+            inputs.overlaps.append(overlap)
+
+
+def watch(
+    by_rank: list[CoreInputs], values: Sequence[Any], labels: Sequence[str], written: Collection[int]
+) -> None:
+    befores: dict[int, Any] = {}
+
+    def before(part: Any) -> Any:
+        if id(part) not in befores:
+            befores[id(part)] = (
+                list(part) if isinstance(part, list) else np.array(part) if is_array(part) else None
+            )
+        return befores[id(part)]
+
+    for rank, inputs in enumerate(dict.fromkeys(by_rank)):
+        overlap_of = {id(member): overlap for overlap in inputs.overlaps for member in overlap.members}
+        seen: set[int] = set()
+        # The others are walked for the arrays that overlap one which may change.
+        for position in [*written, *(range(len(values)) if overlap_of else ())]:
+            value = values[position]
+            start = start_of_piece(value, rank, len(by_rank)) if isinstance(value, Split) else 0
+            for part, path in parts_of(inputs.values[position], seen):
+                is_mutable = isinstance(part, list | SharedData) or is_array(part)
+                if is_mutable and (position in written or id(part) in overlap_of):
+                    is_piece = isinstance(value, Split) and path is None
+                    whole, first = (value.whole, start) if is_piece else (part, 0)
+                    own = Watched(part, before(part), labels[position], _moved(path, start), whole, first)
+                    own.overlap = overlap_of.get(id(part))
+                    inputs.watched.append(own)
+
+
+def _moved(path: Path, start: int) -> Path:
+    """A path within a piece, as one within the whole."""
+    if path is None or not start:
+        return path
+    return (None, path[1] + start) if path[0] is None else (_moved(path[0], start), path[1])

@@ -1,0 +1,249 @@
+"""Puts what the cores have changed in their copies into the host's own lists and arrays.
+
+Every change is checked before any is made, so a call that fails here changes nothing.
+"""
+
+import itertools
+import pickle
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epy.compiler.bindings import SharedData
+from epy.errors import FUNCTION_STAYS, raised_on_core
+from epy.machine.values import as_float32, float_bits
+from epy.runtime.nesting import is_array, parts_of
+from epy.runtime.overlaps import address_of
+from epy.runtime.watching import Watched
+
+_SCRATCH = "If the kernel only needs scratch space, let it start with `a = a.copy()`"
+_writing = threading.Lock()  # launches on several devices may end at once
+
+
+class CoreCopies(NamedTuple):
+    """What one core has left."""
+
+    core: int
+    watched: Sequence[Watched]
+    copies: Sequence[Any]  # in step with `watched`
+    kept: Any  # its result and resident variables: a copy that lies in these carries its changes there
+
+
+def _error(kind: type[Exception], message: str, core: int) -> Exception:
+    return raised_on_core(kind(f"{message}. Nothing was changed"), "", core, None, None)
+
+
+def _disagreement(name: str, first: tuple[int, Any], second: tuple[int, Any]) -> Exception:
+    message = (
+        f"cores {first[0]} and {second[0]} changed {name} in different ways, "
+        f"to {first[1]!r:.60} and {second[1]!r:.60}. "
+        f"Give each core its own part with epy.split(), or return the value. {_SCRATCH}"
+    )
+    return _error(ValueError, message, first[0])
+
+
+def _overtaken(name: str, core: int) -> Exception:
+    message = (
+        f"core {core} changed {name}, and so has the host or another launch since this call was made. "
+        f"Wait for one before the next starts. {_SCRATCH}"
+    )
+    return _error(RuntimeError, message, core)
+
+
+# Arrays
+
+
+@dataclass
+class _ArrayChange:
+    core: int
+    watched: Watched
+    indexes: tuple[NDArray[np.intp], ...]
+    values: NDArray[Any]
+
+    def name(self, which: int) -> str:
+        return self.watched.name(*(int(index[which]) for index in self.indexes))
+
+
+def _differ(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.bool_]:
+    """A NaN equals a NaN, and -0.0 differs from 0.0."""
+    if a.dtype.kind != "f":
+        return np.asarray(a != b)
+    return np.asarray(((a != b) | (np.signbit(a) != np.signbit(b))) & ~(np.isnan(a) & np.isnan(b)))
+
+
+def _addresses(array: NDArray[Any], indexes: Sequence[NDArray[np.intp]]) -> NDArray[np.int64]:
+    offsets = [index.astype(np.int64) * stride for index, stride in zip(indexes, array.strides, strict=True)]
+    return np.asarray(address_of(array) + np.sum(offsets, axis=0))
+
+
+def _array_change(
+    core: int, watched: Watched, copy: NDArray[Any], kept: list[Watched]
+) -> _ArrayChange | None:
+    array, copy = watched.sent, np.asarray(copy)
+    is_changed = _differ(watched.before, copy)
+    if copy.dtype == np.float32:
+        is_changed &= _differ(as_float32(watched.before), copy)
+    indexes = np.nonzero(is_changed)
+    for other in (other.sent for other in kept if watched.overlap and other.overlap is watched.overlap):
+        is_own = ~np.isin(_addresses(array, indexes), _addresses(other, np.nonzero(np.ones(other.shape))))
+        indexes = tuple(index[is_own] for index in indexes)
+    if not indexes[0].size:
+        return None
+    with np.errstate(over="ignore", under="ignore"):
+        change = _ArrayChange(core, watched, indexes, copy[indexes].astype(array.dtype))
+    if not array.flags.writeable:
+        raise _error(
+            ValueError, f"assignment destination is read-only: the kernel changed {change.name(0)}", core
+        )
+    given = copy[indexes]
+    lost = np.isinf(change.values) & np.isfinite(given) if array.dtype.kind == "f" else change.values != given
+    if lost.any():
+        which = int(lost.argmax())
+        raise _error(
+            OverflowError,
+            f"{change.name(which)} became {given[which]}, which does not fit {array.dtype}",
+            core,
+        )
+    if (is_stale := _differ(np.asarray(array)[indexes], watched.before[indexes])).any():
+        raise _overtaken(change.name(int(is_stale.argmax())), core)
+    return change
+
+
+def _check_arrays_agree(changes: list[_ArrayChange]) -> None:
+    """By address, since two arrays may be views of one."""
+    addresses = np.concatenate([_addresses(change.watched.sent, change.indexes) for change in changes])
+    order = np.argsort(addresses, kind="stable")
+    values = np.concatenate([change.values for change in changes])[order]
+    clashes = (np.diff(addresses[order]) == 0) & _differ(values[:-1], values[1:])
+    if clashes.any():
+        owners = [(change, which) for change in changes for which in range(len(change.values))]
+        (a, i), (b, j) = (owners[position] for position in order[clashes.argmax() :][:2])
+        raise _disagreement(a.name(i), (a.core, a.values[i].item()), (b.core, b.values[j].item()))
+
+
+# Lists
+
+
+class _ListChange(NamedTuple):
+    """`whole[start:stop] = items`"""
+
+    start: int
+    stop: int
+    core: int
+    items: list[Any]
+    watched: Watched
+
+
+class _Restorer:
+    """Takes one core's values back to the host's terms, in which a copy is its original again."""
+
+    def __init__(self, left: CoreCopies) -> None:
+        self._core = left.core
+        self._originals = {id(copy): own.sent for own, copy in zip(left.watched, left.copies, strict=True)}
+        self._unfilled: list[tuple[list[Any], list[Any]]] = []
+
+    def is_unchanged(self, old: Any, new: Any) -> bool:
+        if isinstance(old, list | SharedData) or is_array(old):
+            return self._originals.get(id(new)) is old
+        if isinstance(old, tuple):
+            return type(new) is tuple and len(old) == len(new) and all(map(self.is_unchanged, old, new))
+        old = old.item() if isinstance(old, np.generic | np.ndarray) else old
+        new = new.item() if isinstance(new, np.generic) else new
+        if isinstance(old, float) and isinstance(new, float):
+            is_narrowed = new == float(np.float32(new)) and float_bits(old) == float_bits(new)
+            return is_narrowed or old.hex() == new.hex()
+        return (
+            isinstance(old, type(new)) and isinstance(old, bool) == isinstance(new, bool) and bool(old == new)
+        )
+
+    def restored(self, value: Any) -> Any:
+        result = self._shallow(value)
+        while self._unfilled:
+            made, items = self._unfilled.pop()
+            made += map(self._shallow, items)
+        return result
+
+    def _shallow(self, value: Any) -> Any:
+        if callable(value):
+            raise _error(TypeError, FUNCTION_STAYS, self._core)
+        if id(value) not in self._originals and isinstance(value, list):
+            self._unfilled.append((self._originals.setdefault(id(value), []), value))
+        return (
+            tuple(map(self._shallow, value))
+            if isinstance(value, tuple)
+            else self._originals.get(id(value), value)
+        )
+
+
+def _list_changes(core: int, watched: Watched, copy: list[Any], restorer: _Restorer) -> Iterator[_ListChange]:
+    before, start, whole = watched.before, watched.start, watched.whole
+    kept = list(map(restorer.is_unchanged, before, copy))
+    if len(copy) == len(before):
+        spans = [(i, i + 1, i + 1) for i, is_kept in enumerate(kept) if not is_kept]
+    else:
+        spans = [(0, len(before), len(copy))]
+    for first, stop, end in spans:
+        now = whole[start + first : start + stop + (end != stop and whole is watched.sent)]
+        if len(now) != stop - first or any(a is not b for a, b in zip(now, before[first:stop], strict=True)):
+            raise _overtaken(watched.name(first) if end == stop else watched.name(), core)
+        items = [
+            before[i] if i < len(kept) and kept[i] else restorer.restored(copy[i]) for i in range(first, end)
+        ]
+        yield _ListChange(start + first, start + stop, core, items, watched)
+
+
+def _agree(a: _ListChange, b: _ListChange) -> bool:
+    if a[:2] != b[:2] or len(a.items) != len(b.items):
+        return False
+    return all(x is y or pickle.dumps(x) == pickle.dumps(y) for x, y in zip(a.items, b.items, strict=True))
+
+
+def _merged(changes: list[_ListChange]) -> list[_ListChange]:
+    """Those of one list, in order and each once."""
+    merged: list[_ListChange] = []
+    for change in sorted(changes, key=lambda change: change[:3]):
+        last = merged[-1] if merged else None
+        if not last or (
+            change.start >= last.stop
+            and (change[:2] != last[:2] or change.watched.sent is not last.watched.sent)
+        ):
+            merged.append(change)
+        elif not _agree(last, change):
+            is_one_item = (
+                last[:2] == change[:2] and len(last.items) == len(change.items) == last.stop - last.start == 1
+            )
+            if is_one_item:
+                name = last.watched.name(last.start - last.watched.start)
+                raise _disagreement(name, (last.core, last.items[0]), (change.core, change.items[0]))
+            raise _disagreement(last.watched.name(), (last.core, last.items), (change.core, change.items))
+    return merged
+
+
+def write_back(cores: Sequence[CoreCopies]) -> None:
+    of_arrays: dict[Any, list[_ArrayChange]] = {}  # by dtype
+    of_lists: dict[int, list[_ListChange]] = {}  # by the id of the host's list
+    with _writing:
+        for left in cores:
+            kept_ids, restorer = {id(part) for part, _ in parts_of(left.kept)}, _Restorer(left)
+            pairs = list(zip(left.watched, left.copies, strict=True))
+            kept = [watched for watched, copy in pairs if id(copy) in kept_ids]
+            for watched, copy in pairs:
+                if id(copy) in kept_ids or watched.before is None:
+                    continue
+                if isinstance(copy, list):
+                    changes = _list_changes(left.core, watched, copy, restorer)
+                    of_lists.setdefault(id(watched.whole), []).extend(changes)
+                elif change := _array_change(left.core, watched, copy, kept):
+                    of_arrays.setdefault(watched.sent.dtype, []).append(change)
+        for alike in of_arrays.values():
+            _check_arrays_agree(alike)
+        splices = [splice for changes in of_lists.values() for splice in _merged(changes)]
+
+        for change in itertools.chain.from_iterable(of_arrays.values()):
+            np.asarray(change.watched.sent)[change.indexes] = change.values
+        for splice in reversed(splices):  # from the end, since one may change the length
+            splice.watched.whole[splice.start : splice.stop] = splice.items
