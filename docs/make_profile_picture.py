@@ -16,9 +16,9 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
     page = playwright.chromium.launch(
         executable_path=shutil.which("chromium"), args=["--disable-lcd-text"]
     ).new_page()
-    page.set_viewport_size({"width": 1280, "height": 1200})
+    page.set_viewport_size({"width": 1280, "height": 1600})
     page.goto(saved.as_uri())
-    above_the_totals = page.locator("#totals").bounding_box()["y"]
+    above_the_tables = page.locator("#paths").bounding_box()["y"]
     page.screenshot(
-        path=DOCS / "profile.png", clip={"x": 0, "y": 0, "width": 1280, "height": above_the_totals}
+        path=DOCS / "profile.png", clip={"x": 0, "y": 0, "width": 1280, "height": above_the_tables}
     )

@@ -4,12 +4,12 @@ import struct
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import epysim
-from epysim.probe import InterpreterLayout, Labels, Picture, Probe, Span
+from epysim.probe import Event, EventKind, InterpreterLayout, Labels, Picture, Probe
 
 from epy.errors import ChipFailure
 from epy.machine.protocol import CORES, FLAGS, MAX_IMAGE_BYTES, OUTBOX_BYTES, OUTBOXES, REPLY
 
-__all__ = ["InterpreterLayout", "Labels", "Picture", "SimulatedChip", "Span"]
+__all__ = ["Event", "EventKind", "InterpreterLayout", "Labels", "Picture", "SimulatedChip"]
 
 # The host looks at the flags this often, in simulated time, so its own speed never changes a run.
 POLL_CYCLES = 20_000

@@ -4,9 +4,12 @@ from dataclasses import asdict
 from typing import Any
 
 from epy.machine.protocol import CLOCK_HZ, CORE_BYTES, CORES
+from epy.profiling.critical_path import PATH_KINDS
+from epy.profiling.limits import Effort, limit
 from epy.profiling.occupancy import Occupancy
-from epy.profiling.tally import CoreTally, Tally
-from epy.profiling.timeline import Activity, Exchange
+from epy.profiling.tally import CoreTally, Tally, Total
+from epy.profiling.timeline import Activity, Cause, Exchange
+from epy.profiling.traffic import DRAM
 
 Document = dict[str, Any]
 FORMAT, VERSION = "epy profile", 1
@@ -42,8 +45,52 @@ def _activity(activity: Activity, is_simulated: bool) -> dict[str, Any]:
     return asdict(activity) | {"kernel": activity.kernel and list(activity.kernel)} | unknown
 
 
+def _cause(cause: Cause | None) -> dict[str, Any] | None:
+    return cause._asdict() if cause else None
+
+
 def _exchange(exchange: Exchange) -> dict[str, Any]:
-    return asdict(exchange) | {"peers": [core for core in range(CORES) if exchange.peers >> core & 1]}
+    plain = ("start", "end", "name", "place", "bytes", "waiting", "count")
+    return {key: getattr(exchange, key) for key in plain} | {
+        "peers": [core for core in range(CORES) if exchange.peers >> core & 1],
+        "sent": [[core, size] for core, size in sorted(exchange.sent.items())],
+        "received": [[core, *receipt] for core, receipt in sorted(exchange.received.items())],
+        "waited_for": _cause(exchange.waited_for),
+    }
+
+
+def _totals(totals: dict[tuple[str, str], Total], is_simulated: bool) -> list[dict[str, Any]]:
+    return [
+        {"kind": kind, "name": name, **asdict(total)} | ({} if is_simulated else {"transfer": None})
+        for (kind, name), total in sorted(totals.items(), key=lambda pair: -pair[1].cycles - pair[1].transfer)
+    ]
+
+
+def _communication(number: int, core: CoreTally, is_simulated: bool) -> dict[str, Any]:
+    moved = core.traffic.bytes
+    link = {"read": moved[DRAM, number], "written": moved[number, DRAM], "cycles": core.traffic.link_cycles}
+    return {
+        "waits": [
+            {"place": place, "waited_for": _cause(cause), "cycles": cycles}
+            for (place, cause), cycles in core.waits.most_common()
+        ],
+        "critical_path": [asdict(stretch) for stretch in core.critical_path.items],
+        "dram_link": link if is_simulated else None,
+        "mesh_links": [
+            {"source": source, "target": target, "bytes": size}
+            for (source, target), size in sorted(core.traffic.mesh_links().items())
+        ],
+    }
+
+
+def _limits(efforts: dict[str, Effort]) -> dict[str, Any]:
+    kernels = sorted(efforts, key=lambda name: -efforts[name].path.total())
+    return {
+        "limit": limit(kernels[0], efforts[kernels[0]]) if kernels else None,
+        "critical_paths": [
+            {"name": name} | {kind: efforts[name].path[kind] for kind in PATH_KINDS} for name in kernels
+        ],
+    }
 
 
 def _memory(occupancy: Occupancy) -> dict[str, Any]:
@@ -59,9 +106,10 @@ def _history(core: CoreTally, is_simulated: bool) -> dict[str, Any]:
         if sample.last != sample.fullest:
             moments.append((sample.end, sample.last))
     return {
+        "totals": _totals(core.totals, is_simulated),
         "peak": _memory(core.peak) if core.peak and is_simulated else None,
         "work": [_activity(activity, is_simulated) for activity in core.activities.items],
-        "messages": [_exchange(exchange) for exchange in core.exchanges.items],
+        "messages": [_exchange(exchange) for exchange in core.exchanges],
         "memory": [{"time": time, **_memory(occupancy)} for time, occupancy in moments],
     }
 
@@ -84,15 +132,11 @@ def document(tally: Tally) -> Document:
             "core_bytes": CORE_BYTES,
             "duration": max(core.end for core in tally.cores),
             "cores": [
-                figures | _history(core, is_simulated)
+                figures | _history(core, is_simulated) | _communication(figures["core"], core, is_simulated)
                 for figures, core in zip(core_figures(tally), tally.cores, strict=True)
             ],
-            "totals": [
-                {"kind": kind, "name": name, **asdict(total)} | ({} if is_simulated else {"transfer": None})
-                for (kind, name), total in sorted(
-                    tally.totals.items(), key=lambda pair: -pair[1].cycles - pair[1].transfer
-                )
-            ],
+            "totals": _totals(tally.totals, is_simulated),
+            **_limits(tally.efforts if is_simulated else {}),
             "sources": [
                 {
                     "filename": source.filename,
@@ -103,3 +147,21 @@ def document(tally: Tally) -> Document:
                 for source, lines in sources.items()
             ],
         }
+
+
+def completed(stored: Document) -> Document:
+    """A saved profile, with the keys that its release did not write. What it cannot tell is empty."""
+
+    def completed_core(core: dict[str, Any]) -> dict[str, Any]:
+        totals: dict[tuple[str, str], Total] = {}
+        for work in core["work"]:
+            total = totals.setdefault((work["kind"], work["name"]), Total())
+            total.count += work["count"]
+            total.add(Activity(**work | {"transfer": work["transfer"] or 0}))
+        added = _communication(0, CoreTally(), False) | {
+            "totals": _totals(totals, core["transfer"] is not None)
+        }
+        messages = [{"sent": [], "received": [], "waited_for": None} | item for item in core["messages"]]
+        return added | core | {"messages": messages}
+
+    return _limits({}) | stored | {"cores": list(map(completed_core, stored["cores"]))}

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from epy.profiling.document import Document
+from epy.profiling.document import Document, completed
 from epy.profiling.page import page
 from epy.profiling.terminal import plain_text, tables
 from epy.profiling.trace import trace_events
@@ -28,4 +28,4 @@ def writer_for(path: str | os.PathLike[str]) -> Writer:
 
 
 def save(document: Document, path: str | os.PathLike[str]) -> None:
-    Path(path).write_text(writer_for(path)(document) + "\n", encoding="utf-8", errors="replace")
+    Path(path).write_text(writer_for(path)(completed(document)) + "\n", encoding="utf-8", errors="replace")

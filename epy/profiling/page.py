@@ -10,21 +10,42 @@ from string import Template
 from epy.profiling.document import Document
 
 _FOLDER = Path(__file__).with_name("web")
-_SCRIPTS = ("drawing.js", "chip.js", "timeline.js", "source.js", "memory.js", "main.js")
+_SCRIPTS = (
+    "drawing",
+    "tips",
+    "chip",
+    "timeline",
+    "navigation",
+    "source",
+    "memory",
+    "traffic",
+    "tables",
+    "main",
+)
 
 
 def _part(name: str) -> str:
     return (_FOLDER / name).read_text(encoding="utf-8")
 
 
+def _packed(document: Document) -> Document:
+    """Messages are most of a profile, so the page gets their keys only once."""
+    keys = next((list(core["messages"][0]) for core in document["cores"] if core["messages"]), [])
+    cores = [
+        core | {"messages": [[item[key] for key in keys] for item in core["messages"]]}
+        for core in document["cores"]
+    ]
+    return document | {"cores": cores, "message_keys": keys}
+
+
 def page(document: Document) -> str:
     """The profile as HTML. Users' text goes in only as JSON, and the script makes only text nodes of it."""
-    script = "\n".join(map(_part, _SCRIPTS))
+    script = "\n".join(_part(f"{name}.js") for name in _SCRIPTS)
     return Template(_part("page.html")).substitute(
         style=_part("page.css"),
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=json.dumps(document, separators=(",", ":")).replace("<", "\\u003c"),
+        data=json.dumps(_packed(document), separators=(",", ":")).replace("<", "\\u003c"),
     )
 
 

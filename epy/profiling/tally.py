@@ -2,17 +2,23 @@
 
 import threading
 import weakref
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from epy.firmware.linker import Linked
 from epy.machine.protocol import CORES
+from epy.profiling.critical_path import MOST_STRETCHES
+from epy.profiling.limits import Effort
 from epy.profiling.lines import LineCounts
 from epy.profiling.occupancy import Occupancy
-from epy.profiling.timeline import Activity, Exchange, Lane, Sample
+from epy.profiling.timeline import SEVERAL, Activity, Cause, Exchange, Lane, Sample, Stretch
+from epy.profiling.traffic import Traffic
 
 MOST_ACTIVITIES, MOST_EXCHANGES, MOST_SAMPLES = 400, 600, 150  # for each core
-MOST_NAMES = 200
+# A core's first calls are never joined. Each costs one, and one more for each core that it hears from.
+SINGLE_EXCHANGES_BUDGET = 4000
+MOST_NAMES = MOST_WAITS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +30,21 @@ class DeviceIdentity:
 
 
 @dataclass
+class Total:
+    """The sums over one kernel's launches, or over one variable's copies in one direction."""
+
+    count: int = 0
+    cycles: int = 0
+    transfer: int = 0
+    bytes: int = 0
+
+    def add(self, activity: Activity) -> None:
+        self.cycles += activity.cycles
+        self.transfer += activity.transfer
+        self.bytes += activity.bytes
+
+
+@dataclass
 class CoreTally:
     waiting: int = 0
     dram: int = 0
@@ -31,7 +52,13 @@ class CoreTally:
     peak: Occupancy | None = None
     peak_data: int = 0
     activities: Lane[Activity] = field(default_factory=lambda: Lane(MOST_ACTIVITIES))
-    exchanges: Lane[Exchange] = field(default_factory=lambda: Lane(MOST_EXCHANGES))
+    first_exchanges: list[Exchange] = field(default_factory=list)
+    budget: int = SINGLE_EXCHANGES_BUDGET  # what is left for those
+    later_exchanges: Lane[Exchange] = field(default_factory=lambda: Lane(MOST_EXCHANGES))
+    waits: Counter[tuple[str, Cause | None]] = field(default_factory=Counter)  # cycles, by place and cause
+    critical_path: Lane[Stretch] = field(default_factory=lambda: Lane(MOST_STRETCHES))
+    traffic: Traffic = field(default_factory=Traffic)  # what this core's own reads and writes caused
+    totals: dict[tuple[str, str], Total] = field(default_factory=dict)
     samples: Lane[Sample] = field(default_factory=lambda: Lane(MOST_SAMPLES))
 
     @property
@@ -44,21 +71,27 @@ class CoreTally:
         self.transfer += activity.transfer
         self.activities.add(activity)
 
+    @property
+    def exchanges(self) -> list[Exchange]:
+        return self.first_exchanges + self.later_exchanges.items
+
+    def add_exchange(self, exchange: Exchange) -> None:
+        if self.budget > 0:
+            self.budget -= 1 + len(exchange.received)
+            self.first_exchanges.append(exchange)
+        else:
+            self.later_exchanges.add(exchange)
+
+    def add_wait(self, place: str, cause: Cause | None, cycles: int) -> None:
+        if (place, cause) not in self.waits and len(self.waits) >= MOST_WAITS:
+            place, cause = SEVERAL, cause and Cause(cause.core, SEVERAL)
+        self.waits[place, cause] += cycles
+
     def add_sample(self, cycle: int, occupancy: Occupancy) -> None:
         self.samples.add(Sample(cycle, cycle, occupancy, occupancy))
         if self.peak is None or occupancy.used > self.peak.used:
             self.peak = occupancy
         self.peak_data = max(self.peak_data, occupancy.data)
-
-
-@dataclass
-class Total:
-    """The sums over one kernel's launches, or over one variable's copies in one direction."""
-
-    count: int = 0
-    cycles: int = 0
-    transfer: int = 0
-    bytes: int = 0
 
 
 class Tally:
@@ -73,6 +106,7 @@ class Tally:
         self.cores = [CoreTally() for _ in range(CORES)]
         self.lines = LineCounts()
         self.totals: dict[tuple[str, str], Total] = {}
+        self.efforts: dict[str, Effort] = {}  # by kernel
         self._offsets: weakref.WeakKeyDictionary[object, int] = weakref.WeakKeyDictionary()
 
     @property
@@ -88,17 +122,25 @@ class Tally:
         self._offsets[clock] = offset = max(known, *(self.cores[core].end - now for core in cores))
         return offset
 
-    def total(self, kind: str, name: str) -> Total:
+    def _listed_as(self, kind: str, name: str) -> tuple[str, str]:
         is_one_too_many = (kind, name) not in self.totals and len(self.totals) >= MOST_NAMES
-        return self.totals.setdefault((kind, "(others)" if is_one_too_many else name), Total())
+        return kind, "(others)" if is_one_too_many else name
+
+    def total(self, kind: str, name: str) -> Total:
+        return self.totals.setdefault(self._listed_as(kind, name), Total())
+
+    def add_effort(self, kind: str, name: str, effort: Effort) -> None:
+        self.efforts.setdefault(self._listed_as(kind, name)[1], Effort()).add(effort)
 
     def add_work(self, activities: dict[int, Activity]) -> None:
         """Adds one launch or copy, given as each core's activity."""
         first = next(iter(activities.values()))
-        total = self.total(first.kind, first.name)
+        key = self._listed_as(first.kind, first.name)
+        total = self.totals.setdefault(key, Total())
         total.count += first.count
         for core, activity in activities.items():
-            total.cycles += activity.cycles
-            total.transfer += activity.transfer
-            total.bytes += activity.bytes
+            own = self.cores[core].totals.setdefault(key, Total())
+            own.count += activity.count
+            own.add(activity)
+            total.add(activity)
             self.cores[core].add_activity(activity)

@@ -3,6 +3,7 @@
 import io
 import os
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from rich.text import Text
 
 from epy.profiling.document import Document
 
-MOST_ROWS = 15
+MOST_ROWS, MOST_WAITS = 15, 5
 _LOAD_WIDTH = 12
 # They differ in shape too, for a terminal with no colour.
 _KINDS = {
@@ -76,7 +77,7 @@ def _cores(document: Document) -> Table:
             ((core[kind], mark, style) for kind, (_, mark, style) in _KINDS.items()), most, _LOAD_WIDTH
         )
         made.add_row(*(f"{core[key]:,}" for key in ("core", "cycles", *_KINDS, "peak_memory")), load)
-    made.caption = Text("  ").join(
+    made.caption = Text("in cycles:  ") + Text("  ").join(
         Text.assemble((mark, style), f" {name}") for name, mark, style in _KINDS.values()
     )
     made.caption_justify, made.caption_style = "right", "none"
@@ -87,7 +88,8 @@ def _totals(document: Document) -> Table:
     is_chip = document["devices"] != ["python"]
     figures = ["count", *(["cycles", "transfer", "bytes"] if is_chip else [])]
     figures = [figure for figure in figures if document["totals"][0][figure] is not None]
-    made = table(["work", "name", *figures], ["work", "name"])
+    headings = ["transfer cycles" if figure == "transfer" else figure for figure in figures]
+    made = table(["work", "name", *headings], ["work", "name"])
     made.columns[1].max_width = 30
     for total in document["totals"][:MOST_ROWS]:
         made.add_row(total["kind"], literal(total["name"]), *(f"{total[figure]:,}" for figure in figures))
@@ -112,18 +114,34 @@ def _lines(document: Document) -> Table:
     return _with_remainder(made, len(lines))
 
 
+def _waits(document: Document) -> Table:
+    waits: Counter[tuple[str, str]] = Counter()
+    for wait in (wait for core in document["cores"] for wait in core["waits"]):
+        cause = wait["waited_for"]
+        words = f"core {cause['core']} at {cause['place']}" if cause else "what never came"
+        waits[wait["place"], words] += wait["cycles"]
+    made = table(["cycles", "waiting at", "for"], ["waiting at", "for"])
+    for (place, words), cycles in waits.most_common(MOST_WAITS):
+        made.add_row(f"{cycles:,}", literal(place, "cyan"), literal(words))
+    return _with_remainder(made, len(waits))
+
+
 def _with_remainder(made: Table, rows: int) -> Table:
-    if rows > MOST_ROWS:
-        made.caption, made.caption_justify = f"and {rows - MOST_ROWS:,} more", "left"
+    if rows > made.row_count:
+        made.caption, made.caption_justify = f"and {rows - made.row_count:,} more", "left"
     return made
 
 
 def tables(document: Document) -> Group:
     parts: list[RenderableType] = [Text(note) for note in document["notes"]]
+    if document["limit"]:
+        parts.insert(0, literal(document["limit"], "bold"))
     if document["devices"] != ["python"] and any(core["work"] for core in document["cores"]):
         parts += ["", _cores(document)]
     if document["totals"]:
         parts += ["", _totals(document)]
     if document["sources"]:
         parts += ["", _lines(document)]
+    if any(core["waits"] for core in document["cores"]):
+        parts += ["", _waits(document)]
     return Group(*parts)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, TypeVar
 
 from epy.profiling.occupancy import Occupancy
 
@@ -43,6 +43,18 @@ class Activity:
         )
 
 
+class Cause(NamedTuple):
+    """What a wait was for: a core's coming to a line."""
+
+    core: int
+    place: str
+
+
+class Receipt(NamedTuple):
+    bytes: int
+    sent_at: int  # the latest, if there were several
+
+
 @dataclass(slots=True)
 class Exchange:
     """A core's part in a message or a collective, or in `count` of them."""
@@ -55,8 +67,32 @@ class Exchange:
     waiting: int
     peers: int  # a bit for each of those
     count: int
+    sent: dict[int, int] = field(default_factory=dict)  # the bytes of the values themselves, by core
+    received: dict[int, Receipt] = field(default_factory=dict)
+    waited_for: Cause | None = None  # in its longest wait
+
+    def shifted(self, cycles: int) -> Exchange:
+        received = {core: Receipt(size, sent_at + cycles) for core, (size, sent_at) in self.received.items()}
+        return Exchange(
+            self.start + cycles,
+            self.end + cycles,
+            self.name,
+            self.place,
+            self.bytes,
+            self.waiting,
+            self.peers,
+            self.count,
+            self.sent,
+            received,
+            self.waited_for,
+        )
 
     def joined(self, later: Exchange) -> Exchange:
+        sent, received = self.sent.copy(), self.received.copy()
+        for core, size in later.sent.items():
+            sent[core] = sent.get(core, 0) + size
+        for core, (size, sent_at) in later.received.items():
+            received[core] = Receipt(size + (received[core].bytes if core in received else 0), sent_at)
         return Exchange(
             self.start,
             max(self.end, later.end),
@@ -66,7 +102,22 @@ class Exchange:
             self.waiting + later.waiting,
             self.peers | later.peers,
             self.count + later.count,
+            sent,
+            received,
+            self.waited_for if self.waited_for == later.waited_for else None,
         )
+
+
+@dataclass(slots=True)
+class Stretch:
+    """A time in which the critical path lay on one core: all of it, or once joined, `cycles` of it."""
+
+    start: int
+    end: int
+    cycles: int
+
+    def joined(self, later: Stretch) -> Stretch:
+        return Stretch(self.start, max(self.end, later.end), self.cycles + later.cycles)
 
 
 @dataclass(slots=True)
@@ -87,7 +138,7 @@ def _common(one: str, other: str) -> str:
     return one if one == other else SEVERAL
 
 
-Item = TypeVar("Item", Activity, Exchange, Sample)
+Item = TypeVar("Item", Activity, Exchange, Sample, Stretch)
 
 
 class Lane(Generic[Item]):
@@ -95,6 +146,11 @@ class Lane(Generic[Item]):
         self.items: list[Item] = []
         self.grain = 0  # neighbours that fit in this many cycles are joined
         self._capacity = capacity
+
+    def copy(self) -> Lane[Item]:
+        other: Lane[Item] = Lane(self._capacity)
+        other.items, other.grain = self.items.copy(), self.grain
+        return other
 
     def add(self, item: Item) -> None:
         self._append(item)

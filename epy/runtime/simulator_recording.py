@@ -4,9 +4,11 @@ import contextlib
 import dataclasses
 import os
 import weakref
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from epy.backends.simulated import InterpreterLayout, Labels, Picture, SimulatedChip, Span
+from epy.backends.simulated import InterpreterLayout, Labels, Picture, SimulatedChip
 from epy.compiler.bytecode.program import Instruction
 from epy.compiler.native.codegen.writer import PC
 from epy.errors import ChipFailure
@@ -15,36 +17,49 @@ from epy.firmware.linker import Linked
 from epy.firmware.paging import size_of
 from epy.machine.opcodes import OPCODES
 from epy.machine.protocol import CORE_BYTES, HEAP, PAGE_BYTES, WAIT
+from epy.profiling.limits import Effort
 from epy.profiling.lines import LineSite, LineSites
 from epy.profiling.occupancy import Occupancy
 from epy.profiling.tally import Tally
-from epy.profiling.timeline import SEVERAL, Activity, Exchange
+from epy.profiling.timeline import SEVERAL, Activity, Stretch
+from epy.profiling.traffic import Traffic
 from epy.runtime.chip_recording import ChipRecording
 from epy.runtime.mailbox import HostMessage, Mailbox, Received
+from epy.runtime.message_recording import MessageReader, Role, signal_roles
 from epy.runtime.occupancy import occupancy
+from epy.runtime.path_recording import Trails
 from epy.runtime.snapshot import Snapshot
 
 _TAGS = [SEVERAL, *dict.fromkeys(opcode.shown_as for opcode in OPCODES.values() if opcode.shown_as)]
 
-_programs: weakref.WeakKeyDictionary[Linked | Firmware, tuple[Labels, LineSites]] = (
-    weakref.WeakKeyDictionary()
-)
+
+class _Labelled(NamedTuple):
+    layout: InterpreterLayout
+    roles: dict[int, Role]
+    labels: Labels
+    sites: LineSites
+    places: list[str]  # by site
 
 
-def _layout(firmware: Firmware) -> InterpreterLayout:
+_programs: weakref.WeakKeyDictionary[Linked | Firmware, _Labelled] = weakref.WeakKeyDictionary()
+
+
+def _layout(firmware: Firmware, signals: tuple[int, ...]) -> InterpreterLayout:
     at = firmware.addresses
     heap, stack = (at["heap"] + HEAP.offsets[field] for field in ("top", "stack"))
     return InterpreterLayout(
-        PC, at["waiting"] + WAIT.offsets["pc"], heap, stack, at["current_page"], PAGE_BYTES
+        PC, at["waiting"] + WAIT.offsets["pc"], heap, stack, at["current_page"], PAGE_BYTES, signals
     )
 
 
-def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> tuple[Labels, LineSites]:
+def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> _Labelled:
     """Each line is a site. epy's own functions have none, so their cycles go to the line that called them."""
-    labels = Labels(_layout(firmware), linked.page_frame if linked else CORE_BYTES)
+    roles = signal_roles(firmware)
+    layout = _layout(firmware, tuple(roles))
+    labels = Labels(layout, linked.page_frame if linked else CORE_BYTES)
     labels.stalling(firmware.addresses["read_dram"], firmware.sizes["read_dram"])
     if not linked:
-        return labels, LineSites([])
+        return _Labelled(layout, roles, labels, LineSites([]), [])
     steps = linked.program.instructions
     numbers: dict[LineSite, int] = {}
 
@@ -61,7 +76,8 @@ def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> tuple[Lab
         labels.bytecode(address & 0xFFFF, size_of(step), site(step), tag, page=address >> 16)
     for address, step in linked.machine_code.items():
         labels.machine_code(address, 0 if step.frame.hidden else site(step))
-    return labels, LineSites(list(numbers))
+    places = [SEVERAL, *(f"{os.path.basename(line.source.filename)}:{line.lineno}" for line in numbers)]
+    return _Labelled(layout, roles, labels, LineSites(list(numbers)), places)
 
 
 class SimulatorRecording(ChipRecording):
@@ -79,9 +95,11 @@ class SimulatorRecording(ChipRecording):
         program = self._linked or mailbox.firmware
         if program not in _programs:
             _programs[program] = _labelled(mailbox.firmware, self._linked, self._name)
-        labels, self._sites = _programs[program]
+        layout, roles, labels, self._sites, places = _programs[program]
         self._latest: dict[int, Occupancy] = {}
-        layout = _layout(mailbox.firmware)
+        group = next(iter(messages.values())).group
+        self._trails = Trails(self._start)
+        self._reader = MessageReader(roles, group.cores, _TAGS, places, self._trails) if group else None
         self._probes = {core: self._backend.probe(core, layout) for core in messages}
         for probe in self._probes.values():
             probe.start(labels, self._start)
@@ -101,36 +119,22 @@ class SimulatorRecording(ChipRecording):
 
     def note(self, replies: Sequence[Received], messages: Mapping[int, HostMessage]) -> None:
         super().note(replies, messages)
+        if self._reader:
+            self._add_messages(self._reader)
         for core, probe in self._probes.items():
-            if spans := probe.take_spans():
-                self._add_spans(core, spans)
             if pictures := probe.take_pictures():
                 self._add_pictures(core, pictures)
 
-    def _add_spans(self, core: int, spans: list[Span]) -> None:
-        sites = self._sites.lines
-        places = {
-            site: f"{os.path.basename(sites[site - 1].source.filename)}:{sites[site - 1].lineno}"
-            if site
-            else SEVERAL
-            for site in {span.site for span in spans}
-        }
+    def _add_messages(self, reader: MessageReader) -> None:
+        exchanges, waits = reader.read({core: probe.take_events() for core, probe in self._probes.items()})
         for tally, offset in self._tallies:
             with tally.lock:
-                for start, end, tag, site, count, waiting, peers, written in spans:
-                    tally.cores[core].exchanges.add(
-                        Exchange(
-                            start + offset,
-                            end + offset,
-                            _TAGS[tag],
-                            places[site],
-                            written,
-                            waiting,
-                            peers,
-                            count,
-                        )
-                    )
-        self._probes[core].join_spans(min(tally.cores[core].exchanges.grain for tally, _ in self._tallies))
+                for core, ended in exchanges.items():
+                    for exchange in ended:
+                        tally.cores[core].add_exchange(exchange.shifted(offset))
+                for core, cycles in waits.items():
+                    for (place, cause), spent in cycles.items():
+                        tally.cores[core].add_wait(place, cause, spent)
 
     def _add_pictures(self, core: int, pictures: list[Picture]) -> None:
         """Adds pictures of a core's memory. Only the fullest and the last are worth keeping."""
@@ -160,6 +164,36 @@ class SimulatorRecording(ChipRecording):
             activity.kernel = started + offset, stopped + offset
         return activity
 
+    def _traffic(self, core: int) -> Traffic:
+        written, read, link_cycles = self._probes[core].traffic
+        moved = Counter({(core, node): size for node, size in enumerate(written) if size})
+        moved.update({(node, core): size for node, size in enumerate(read) if size})
+        return Traffic(moved, link_cycles)
+
+    def _add_traffic(self) -> Traffic:
+        """Adds each core's own, and gives the sum."""
+        total = Traffic()
+        for core in self._probes:
+            total.add(traffic := self._traffic(core))
+            for tally, _ in self._tallies:
+                with tally.lock:
+                    tally.cores[core].traffic.add(traffic)
+        return total
+
+    def _add_effort(self, traffic: Traffic) -> None:
+        end, last = max((max(probe.times), core) for core, probe in self._probes.items())
+        path = self._trails.critical_path(last, end)
+        effort = Effort(
+            path.cycles, self._trails.arithmetic(), len(self._probes) * (end - self._start), traffic
+        )
+        for tally, offset in self._tallies:
+            with tally.lock:
+                tally.add_effort(self._kind, self._name, effort)
+                for core, lane in path.stretches.items():
+                    for part in lane.items:
+                        stretch = Stretch(part.start + offset, part.end + offset, part.cycles)
+                        tally.cores[core].critical_path.add(stretch)
+
     def end(self, cycles: Sequence[int] = ()) -> None:
         for (core, probe), spent in zip(self._probes.items(), cycles, strict=True):
             probe.stop()
@@ -171,4 +205,7 @@ class SimulatorRecording(ChipRecording):
             for tally, _ in self._tallies if self._linked else []:
                 with tally.lock:
                     tally.lines.add(self._sites, core, probe.cycles()[1:])
+        traffic = self._add_traffic()
+        if self._linked:
+            self._add_effort(traffic)
         super().end(cycles)

@@ -6,8 +6,12 @@ register, as of the last indirect jump. Site 0 in a label leaves the core at the
 
 Only the cycles in which timer 0 runs are counted. They go to site 0 from when the core reads that timer until it
 next sets it with its pointer at a site.
-Bytecode with a *tag* is also recorded as a span of time. A *picture* is a copy of the core's memory:
-one is taken when the core reads the timer, and at some of the jumps that follow growth of its heap or stack.
+A *picture* is a copy of the core's memory: one is taken when the core reads the timer, and at some of the jumps that
+follow growth of its heap or stack.
+
+Bytecode with a *tag* makes a *span* of time. A *signal* is a store to one of the addresses by which cores tell each
+other things, and its *parcel* is what the core has stored elsewhere in other cores since its last signal. The probe
+logs an event for each signal, and at the end of each wait and each span.
 """
 
 import ctypes
@@ -17,24 +21,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from epysim.engine.probing import MACHINE_CODE, STALLING, TAG_SHIFT
+from epysim.engine.probing import MACHINE_CODE, ODD, STALLING, TAG_SHIFT
 from epysim.engine.state import (
+    EVENT_CAPACITY,
     LABEL_CAPACITY,
     NEVER,
+    PARCEL_CAPACITY,
     SITE_CAPACITY,
     Account,
     CoreState,
+    EventKind,
+    EventRecord,
     ProbeState,
-    SpanRecord,
 )
 from epysim.memory_map import SRAM_SIZE
 
+__all__ = ["Event", "EventKind", "InterpreterLayout", "Labels", "Picture", "Probe"]
+
 Array = np.ndarray[Any, Any]
-_SPAN = struct.Struct(f"{len(SpanRecord._fields_)}q")
+_EVENT = struct.Struct(f"{len(EventRecord._fields_)}q")
 
 
 class InterpreterLayout(NamedTuple):
-    """Where the interpreter keeps things. All but the first and the last are addresses."""
+    """Where the interpreter keeps things. All but the register and the size are addresses."""
 
     pointer_register: int
     waiting: int  # of an aligned 16 bits that are not 0 while it waits for another core
@@ -42,19 +51,27 @@ class InterpreterLayout(NamedTuple):
     stack: int  # likewise for its stack, which grows downwards
     page: int  # of the number of the page of bytecode that is in the page frame
     page_bytes: int
+    signals: tuple[int, ...]
 
 
-class Span(NamedTuple):
-    """As the engine's `SpanRecord`."""
-
-    start: int
-    end: int
-    tag: int
+class Event(NamedTuple):
+    cycle: int
+    kind: int  # an EventKind
+    core: int
     site: int
-    number: int
+    address: int  # a signal's: its offset, plus SRAM_SIZE times the number of the core that it goes to
+    value: int  # a signal's, or the word that held the flag during a wait
+    parcel: int  # the size of a signal's
+    # The span so far.
+    start: int
+    tag: int
     waiting: int
-    peers: int
+    peers: int  # a bit for each core that was written to
     written: int
+    # The cycles since the START, each counted once.
+    working: int
+    stalled: int
+    in_spans: int
 
 
 class Picture(NamedTuple):
@@ -72,11 +89,14 @@ class Labels:
         self._page_bytes = layout.page_bytes
         self._table = np.zeros(LABEL_CAPACITY, np.uint32)
         self._used = SRAM_SIZE // 2
+        self._odd = 0
 
     def bytecode(self, start: int, size: int, site: int, tag: int = 0, page: int = 0) -> None:
+        """Call this for the instructions in their order."""
         if start >= self.page_frame:
             start += SRAM_SIZE - self.page_frame + page * self._page_bytes
-        self._set(start, size, site, tag << TAG_SHIFT)
+        self._odd ^= ODD
+        self._set(start, size, site, tag << TAG_SHIFT | self._odd if tag else 0)
 
     def machine_code(self, address: int, site: int) -> None:
         self._set(address, 2, site, MACHINE_CODE)
@@ -97,7 +117,7 @@ class Probe:
     """Use it between runs of the chip."""
 
     def __init__(self, core: CoreState, layout: InterpreterLayout) -> None:
-        self._memory = memory = mmap.mmap(-1, ctypes.sizeof(ProbeState), access=mmap.ACCESS_COPY)
+        memory = mmap.mmap(-1, ctypes.sizeof(ProbeState), access=mmap.ACCESS_COPY)
         self._state = state = ProbeState.from_buffer(memory)
         self._core = core
         self._labels: Labels | None = None
@@ -110,6 +130,8 @@ class Probe:
             layout.stack // 4,
             layout.page // 4,
         )
+        for address in layout.signals:
+            state.is_signal[address] = True
 
     def start(self, labels: Labels, cycle: int) -> None:
         """Counts afresh from `cycle`, which is the chip's present one."""
@@ -120,8 +142,11 @@ class Probe:
         self._accounts[: labels.sites] = 0
         state.since = state.started = state.stopped = state.last_awake = cycle
         state.heap, state.lowest_stack = core.sram[state.heap_word], NEVER
-        state.site = state.doing = state.grain = state.fullest_compacted = 0
-        state.span_count = state.picture_count = 0
+        state.site = state.doing = state.fullest_compacted = 0
+        state.event_count = state.parcel_dwords = state.parcel_start = state.parcel_end = 0
+        state.picture_count = state.link_cycles = 0
+        state.bytes_to[:] = state.bytes_from[:] = [0] * len(state.bytes_to)
+        state.present = EventRecord(core=core.number)
         core.context.seen = core.context.doing = core.context.change_count = 0
         core.probe, core.is_probed = ctypes.pointer(state), True  # type: ignore[assignment]
 
@@ -138,16 +163,20 @@ class Probe:
         assert self._labels
         return self._accounts[: self._labels.sites, :3]  # type: ignore[no-any-return]
 
-    def join_spans(self, grain: int) -> None:
-        """Until the next `start`, neighbours that fit in `grain` cycles become one."""
-        self._state.grain = grain
+    @property
+    def traffic(self) -> tuple[list[int], list[int], int]:
+        """The bytes written to and read from each core and then DRAM, and the cycles spent holding the eLink."""
+        return self._state.bytes_to[:], self._state.bytes_from[:], self._state.link_cycles
 
-    def take_spans(self) -> list[Span]:
-        """Those that have ended since the last call."""
-        state, start = self._state, ProbeState.spans.offset  # type: ignore[attr-defined]
-        data = self._memory[start : start + state.span_count * _SPAN.size]
-        state.span_count = 0
-        return list(map(Span._make, _SPAN.iter_unpack(data)))
+    def take_events(self) -> tuple[list[Event], bytes]:
+        """Those since the last call, and their parcels end to end. Call it at least every 500,000 cycles."""
+        state = self._state
+        if state.event_count > EVENT_CAPACITY or state.parcel_dwords > PARCEL_CAPACITY:
+            raise OverflowError("a probe's events were not taken in time")
+        events = ctypes.string_at(state.events, state.event_count * _EVENT.size)  # type: ignore[arg-type]
+        parcels = ctypes.string_at(state.parcels, 8 * state.parcel_dwords)  # type: ignore[arg-type]
+        state.event_count = state.parcel_dwords = 0
+        return list(map(Event._make, _EVENT.iter_unpack(events))), parcels
 
     def take_pictures(self) -> list[Picture]:
         state = self._state

@@ -1,3 +1,5 @@
+import numpy as np
+
 from epy import bcast, coreid, numcores, offload, recv, reduce, send, sendrecv, sync
 
 
@@ -29,6 +31,13 @@ def everything(n):
     if coreid() == 1:
         print(len(got))
     return reduce(fibonacci(8) + bcast(big[n], 0) + sum(sorted(got)), "sum")
+
+
+@offload
+def ring(laps):
+    row = np.zeros(100, np.float32)
+    for _ in range(laps):
+        row = sendrecv(row, (coreid() + 1) % numcores(), source=(coreid() - 1) % numcores())
 
 
 @offload

@@ -89,7 +89,7 @@ def test_a_script_that_imports_its_kernels_runs_on_the_host(run, tmp_path):
         "import epy\n@epy.offload(target=0)\ndef seven():\n    return 7\n"
     )
     script = "from its_kernels import seven\nprint(seven())\n"
-    assert run(script, "job.py")[1].startswith("[7]\nCycles")
+    assert run(script, "job.py")[1].startswith("[7]\nseven was limited by")
 
 
 def test_a_program_outside_the_subset_is_not_quietly_left_on_the_host(run):
@@ -115,6 +115,8 @@ def test_an_epython_program(run, tmp_path, flags):
     assert lines["print recv(1)"]["waiting"][0] == document["cores"][0]["waiting"] > 0
     assert sum(line["cycles"][0] for line in source["lines"]) == document["cores"][0]["cycles"]
     assert ["send", [0]] in [[item["name"], item["peers"]] for item in document["cores"][1]["messages"]]
+    (receiving,) = (item for item in document["cores"][0]["messages"] if item["name"] == "recv")
+    assert receiving["received"][0][:2] == [1, 4] and receiving["waited_for"]["core"] == 1
 
 
 def test_an_epython_program_without_the_flag_gets_a_hint(run):

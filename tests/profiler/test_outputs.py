@@ -6,14 +6,14 @@ import json
 
 import pytest
 from IPython.core.formatters import DisplayFormatter
-from profiler.kernels import everything, nothing, uneven
+from profiler.kernels import everything, nothing, ring, uneven
 from rich.console import Console
 
 import epy
 from epy import offload, sync
 from epy.profiling import lines, tally
 from epy.profiling.occupancy import Occupancy
-from epy.profiling.timeline import Activity, Exchange
+from epy.profiling.timeline import Activity, Cause, Exchange
 
 
 @pytest.fixture
@@ -74,6 +74,32 @@ def test_the_traces_slices_nest_on_named_tracks(profile, saved):
     assert launch["dur"] > profile.cycles[0] / 600
 
 
+def test_each_flow_of_the_trace_joins_a_call_that_sends_to_one_that_receives(saved):
+    with epy.profile() as profile:
+        ring.on([0, 1, 2])(5)
+    events = saved(profile, "p.trace.json")["traceEvents"]
+    tracks = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
+    flows = {}
+    for end in (event for event in events if event["ph"] in ("s", "f")):
+        (call,) = (
+            event
+            for event in events
+            if event["ph"] == "X"
+            and event["tid"] == end["tid"]
+            and 0 < end["ts"] - event["ts"] < event["dur"]
+        )
+        flows.setdefault(end["id"], {})[end["ph"]] = (
+            int(tracks[end["tid"]].split()[1]),
+            end["ts"],
+            call["args"],
+        )
+    assert len(flows) == 15
+    for flow in flows.values():
+        (source, sent, sending), (target, received, receiving) = flow["s"], flow["f"]
+        assert target == (source + 1) % 3 and sent < received
+        assert sending[f"bytes to core {target}"] == receiving[f"bytes from core {source}"] == 400
+
+
 def test_an_unknown_ending_is_refused_and_nothing_is_overwritten(profile, tmp_path):
     (tmp_path / "script.py").write_text("precious")
     with pytest.raises(ValueError, match=r"must end in one of \.html"):
@@ -115,14 +141,17 @@ def test_many_launches_and_messages_are_joined_with_no_loss(saved):
         for _ in range(1000):
             nothing.on(0)()
     core = saved(profile)["cores"][0]
-    assert len(core["work"]) <= tally.MOST_ACTIVITIES and len(core["messages"]) <= tally.MOST_EXCHANGES
+    assert (
+        len(core["work"]) <= tally.MOST_ACTIVITIES and len(core["messages"]) <= tally.SINGLE_EXCHANGES_BUDGET
+    )
     assert sum(item["count"] for item in core["work"]) == 1001
     assert sum(item["cycles"] for item in core["work"]) == profile.cycles[0]
     assert sum(item["count"] for item in core["messages"]) == 20_000
     assert sum(item["waiting"] for item in core["messages"]) == profile.waiting[0]
+    assert sum(wait["cycles"] for wait in core["waits"]) == profile.waiting[0]
 
 
-def test_a_hundred_thousand_launches_take_no_more_room_than_two_thousand(saved):
+def test_a_hundred_thousand_launches_take_no_more_room_than_five_thousand(saved):
     """They are fed straight to the tally. benchmarks/profile_cost.py really launches as many."""
 
     def size(launches):
@@ -132,14 +161,15 @@ def test_a_hundred_thousand_launches_take_no_more_room_than_two_thousand(saved):
                 profile._tally.add_work(
                     {0: Activity(900 * n, 900 * n + 800, "launch", f"kernel{n}", cycles=7)}
                 )
-                core.exchanges.add(Exchange(900 * n, 900 * n + 50, "sync", f"f.py:{n}", 8, 0, 2, 1))
+                core.add_exchange(Exchange(900 * n, 900 * n + 50, "sync", f"f.py:{n}", 8, 0, 2, 1))
+                core.add_wait(f"f.py:{n}", Cause(1, f"g.py:{n}"), 5)
                 core.add_sample(900 * n, Occupancy(1, 1, 1, 0, {f"v{n}": 9000 if n == 777 else 8}, 0, {}, 0))
         document = saved(profile)
         assert sum(total["count"] for total in document["totals"]) == launches
         assert {"v777": 9000} in [sample["variables"] for sample in document["cores"][0]["memory"]]
         return len(json.dumps(document))
 
-    assert size(100_000) < 2 * size(2000) < 600_000
+    assert size(100_000) < 1.2 * size(5000) < 1_200_000
 
 
 def test_endless_new_kernels_are_bounded_and_the_costliest_stays(monkeypatch, saved):

@@ -1,14 +1,17 @@
 """The HTML page, in headless Chromium."""
 
+import json
 import shutil
+from pathlib import Path
 
 import pytest
 from board.waiting import needs
 from playwright.sync_api import sync_playwright
-from profiler.kernels import line_with, uneven
+from profiler.kernels import line_with, ring, uneven
 
 import epy
 from epy import offload
+from epy.profiling.files import save
 
 MARKUP = "</script><!--<script><img src=x onerror=\"document.title='taken'\"> &amp; $data"
 # The share of a canvas that has a colour, in each of `parts` upright strips.
@@ -30,9 +33,9 @@ def browser():
 
 @pytest.fixture
 def show(browser, tmp_path):
-    """Opens a profile, or some HTML. The test fails if the page has an error or asks for anything else."""
+    """Opens a profile, its JSON or some HTML. The test fails if the page has an error or asks for anything else."""
     page, problems, path = (
-        browser.new_page(viewport={"width": 1280, "height": 1100}),
+        browser.new_page(viewport={"width": 1280, "height": 1100}, has_touch=True),
         [],
         tmp_path / "page.html",
     )
@@ -42,7 +45,12 @@ def show(browser, tmp_path):
     page.on("request", lambda request: request.url == path.as_uri() or problems.append(request.url))
 
     def open_page(shown):
-        path.write_text(f"<meta charset=utf-8>{shown}") if isinstance(shown, str) else shown.save(path)
+        if isinstance(shown, str):
+            path.write_text(f"<meta charset=utf-8>{shown}")
+        elif isinstance(shown, dict):
+            save(shown, path)
+        else:
+            shown.save(path)
         page.goto(path.as_uri())
         return page
 
@@ -160,10 +168,113 @@ def test_a_page_leaves_out_what_is_not_known_and_says_why(show):
     assert show(empty).inner_text("body").split("\n")[-1] == "No kernel was launched and nothing was copied."
 
 
-def test_a_narrow_page_needs_no_sideways_scrolling(show, unbalanced):
+def test_a_narrow_page_is_readable_with_no_sideways_scrolling(show, unbalanced):
     page = show(unbalanced)
-    page.set_viewport_size({"width": 420, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 420
+    page.set_viewport_size({"width": 375, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    heights = page.locator("td, .line").evaluate_all("all => all.map(one => one.offsetHeight)")
+    assert 10 < min(heights) <= max(heights) < 25  # each has one line
+
+
+def tip(page):
+    """The title of the figures that are showing, and those by name."""
+    names_and_values = page.locator("#tip:visible span").all_inner_texts()
+    return page.inner_text("#tip:visible b"), dict(
+        zip(names_and_values[::2], names_and_values[1::2], strict=True)
+    )
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+@pytest.fixture
+def passed_round():
+    with epy.profile() as profile:
+        ring.on([4, 5, 6])(300)
+    return profile
+
+
+def test_the_keyboard_reaches_each_message_and_zooms_in_to_its_arrow(show, passed_round):
+    page = show(passed_round)
+    assert "zoom in for arrows" in page.inner_text("#timeline .legend")
+    page.focus("#show-all")
+    press(page, "Tab", "ArrowRight", "End", "ArrowLeft", "ArrowDown")
+    title, figures = tip(page)
+    assert title == "Core 5: sendrecv" and "joined into one" not in figures
+    assert figures["sent to core 6"] == figures["received from core 4"] == "400 bytes"
+    press(page, *"+" * 8)
+    # An arrow crosses the gap under a row, where nothing else has its colour.
+    arrow = """canvas => [...canvas.getContext("2d").getImageData(0, 77, canvas.width, 1).data]
+        .filter((green, at, data) => at % 4 === 1 && data[at + 1] > 3 * green && data[at + 2] > 100).length"""
+    assert page.locator("#timeline canvas").evaluate(arrow) > 0
+    press(page, "0")
+    assert page.locator("#timeline canvas").evaluate(arrow) == 0
+    press(page, "Tab", "ArrowDown")
+    line = line_with(passed_round, "np.zeros")
+    assert tip(page)[0] == f"Line {line.lineno}: {sum(line.cycles):,} cycles"
+    press(page, "Tab", "End")
+    assert tip(page)[1]["VM"].endswith(" bytes")
+
+
+def test_a_tap_gives_the_figures_of_messages_and_links(show, passed_round):
+    page = show(passed_round)
+    page.set_viewport_size({"width": 375, "height": 800})
+    page.locator("#matrix .load").nth(1).tap()
+    assert tip(page) == ("Core 4 to core 5", {"sent": "120,000 bytes"})
+    page.locator("#links .load").nth(17).tap()
+    title, figures = tip(page)
+    assert title == "Link from core 6 to core 5"  # which core 6's rows take to core 4
+    assert 120_000 < int(figures["carried"].split()[0].replace(",", "")) < 150_000
+    page.locator("#timeline canvas").tap(position={"x": 250, "y": 40})
+    assert tip(page)[0] == "Core 4: sendrecv"
+    page.locator("#chip .core").nth(5).tap()
+    assert tip(page)[1]["computing"] == f"{passed_round.computing[5]:,} cycles"
+
+
+def test_a_chosen_core_has_its_figures_everywhere_until_escape(show, unbalanced):
+    page = show(unbalanced)
+    whole_chip, waiting = page.inner_text("body"), shares(page, "#timeline", "waiting on other cores")
+    assert page.inner_text("#limit").startswith("uneven was limited by ")
+    page.locator("#chip .core").nth(3).focus()
+    press(page, "Enter")
+    assert page.locator(":focus small").inner_text() == "core 3"
+    for section in ("#figures", "#totals", "#source .hint"):
+        assert f"{unbalanced.cycles[3]:,}" in page.inner_text(section)
+    waits = page.locator("#waits td:last-child").all_inner_texts()
+    assert sum(int(cycles.replace(",", "")) for cycles in waits) == unbalanced.waiting[3]
+    assert shares(page, "#timeline", "waiting on other cores") == pytest.approx(waiting, rel=0.1)
+    press(page, "Escape")
+    assert page.inner_text("body") == whole_chip
+    press(page, "Enter")
+    page.get_by_text("back to all cores").click()
+    assert page.inner_text("body") == whole_chip
+
+
+def test_a_cores_memory_is_drawn_from_when_it_got_work(show):
+    late = epy.define_on_device("late")
+    with epy.profile() as profile:
+        uneven.on(0)(300_000)
+        epy.copy_to_device(late, [0] * 3000, target=1)
+    first, *_, last = shares(show(profile), "#memory", "late", 10)
+    assert first == 0 < last
+
+
+def test_the_releases_profile_has_a_page(show):
+    page = show(json.loads((Path(__file__).parents[1] / "stored/0.1.0/profile.json").read_text()))
+    assert page.locator("section:visible h2").all_inner_texts() == [
+        "Chip",
+        "Timeline",
+        "Source",
+        "Memory",
+        "Launches and copies",
+    ]
+    page.locator("#chip .core").nth(1).click()
+    assert "trade" in page.inner_text("#totals")
+    page.focus("#timeline canvas")
+    press(page, "ArrowRight", "End")
+    assert tip(page)[0] == "Core 1: sendrecv" and "written to core 0" in tip(page)[1]
 
 
 def test_a_page_with_a_boards_work_has_loads_but_no_breakdown(show, unbalanced):

@@ -10,14 +10,16 @@ function drawChip(chosen, choose) {
     const words = !core.work.length ? "idle" : load && load < 0.01 ? "<1%" : `${Math.round(100 * load)}%`;
     const tile = element("button", "core", element("small", "", `core ${core.core}`), element("b", "", words), bar(figures, total));
     tile.style.background = `color-mix(in srgb, var(--computing) ${Math.round(28 * load)}%, var(--card))`;
+    tile.id = `tile${core.core}`;
     tile.disabled = !core.work.length;
     tile.setAttribute("aria-pressed", core === chosen);
     tile.onclick = () => choose(core);
     explain(tile, () => [
-      `Core ${core.core}, in cycles`,
-      ...kinds.map(([kind, name]) => [name, figures[kind]]),
-      ["idle", total - awake[core.core]],
-      ["peak memory", core.peak_memory && `${whole(core.peak_memory)} bytes`],
+      `Core ${core.core}`,
+      ...kinds.map(([kind, name]) => [name, inCycles(figures[kind])]),
+      ["idle", inCycles(total - awake[core.core])],
+      ["on the critical path", inCycles(sum(core.critical_path.map((stretch) => stretch.cycles)))],
+      ["peak memory", inBytes(core.peak_memory)],
     ]);
     return tile;
   });

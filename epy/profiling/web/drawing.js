@@ -2,6 +2,8 @@
 // What every view needs. Text from the profile reaches the page only through `element`, or is painted on a canvas.
 
 const profile = JSON.parse(document.getElementById("data").textContent);
+for (const core of profile.cores)
+  core.messages = core.messages.map((row) => Object.fromEntries(profile.message_keys.map((key, index) => [key, row[index]])));
 const usedCores = profile.cores.filter((core) => core.work.length);
 const isSimulated = profile.cores[0].computing !== null;
 const KINDS = { computing: "computing", waiting: "waiting on other cores", dram: "DRAM stalls", transfer: "host transfer" };
@@ -10,6 +12,12 @@ const find = (selector) => document.querySelector(selector);
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const most = (numbers) => numbers.reduce((best, number) => Math.max(best, number), 0);
 const whole = (number) => Math.round(number).toLocaleString("en-US");
+const counted = (unit) => (number) => (number ? `${whole(number)} ${unit}${Math.round(number) === 1 ? "" : "s"}` : "");
+const [inCycles, inBytes] = [counted("cycle"), counted("byte")]; // these give nothing for 0, or for what is not known
+const clamp = (number, low, high) => Math.max(Math.min(number, high), low);
+const coresOf = (chosen) => (chosen ? [chosen] : profile.cores);
+const nameOf = (chosen) => (chosen ? `core ${chosen.core}` : "all cores");
+const causeOf = (cause) => (cause ? `core ${cause.core} at ${cause.place}` : "what never came");
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
 function percent(part, total) {
@@ -50,22 +58,6 @@ function legend(section, entries) {
     return element("span", "", swatch, words);
   });
   find(`${section} .legend`).replaceChildren(...keys);
-}
-
-// `describe` gives a title and then rows of a name and a value, or nothing. Rows with no value are left out.
-function explain(target, describe) {
-  const tip = find("#tip");
-  target.onpointerleave = () => (tip.hidden = true);
-  target.onpointermove = (event) => {
-    const [title, ...rows] = describe(event) ?? [];
-    tip.hidden = !title;
-    if (!title) return;
-    const shown = ([name, value]) =>
-      element("div", "", element("span", "", name), element("span", "", typeof value === "number" ? whole(value) : value));
-    tip.replaceChildren(element("b", "", title), ...rows.filter(([, value]) => value).map(shown));
-    tip.style.left = `${Math.max(Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20), 0)}px`;
-    tip.style.top = `${Math.max(Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 8), 0)}px`;
-  };
 }
 
 // A cleared canvas, to be painted in the page's own pixels.

@@ -32,12 +32,13 @@ function memoryLayers() {
   ];
 }
 
-// A sample stands until the next one. The profile's last moment gets some width too, so that its end state shows.
+// A sample stands until the next one, and the first from when its core got work.
+// The profile's last moment gets some width too, so that its end state shows.
 const memoryRange = [0, everything[1] * 1.02];
-const sampleAt = (core, time) => core.memory.findLast((sample) => sample.time <= time) ?? core.memory[0];
+const sampleStart = (core, index) => (index ? (core.memory[index]?.time ?? memoryRange[1]) : core.work[0].start);
 
 function paintMemory(pen, core, layers, left, width, height) {
-  const edge = (index) => left + (index ? Math.round((width * (core.memory[index]?.time ?? memoryRange[1])) / memoryRange[1]) : 0);
+  const edge = (index) => left + Math.round((width * sampleStart(core, index)) / memoryRange[1]);
   const y = (bytes) => height * (1 - bytes / profile.core_bytes);
   let painted = left;
   core.memory.forEach((sample, index) => {
@@ -65,10 +66,16 @@ function drawLargeMemory(core, layers) {
   pen.fillStyle = colour("faint");
   for (let quarter = 0; quarter <= 4; quarter++)
     pen.fillText(`${(quarter * profile.core_bytes) / 4096} KB`, left - 6, tall * (1 - quarter / 4));
+  const describe = (sample) =>
+    sample && [`Core ${core.core} at ${duration(sample.time)}`, ...layers.map((layer) => [layer.name, inBytes(layer.size(sample))]).reverse()];
+  let cursor = 0;
   explain(canvas, (event) => {
-    const sample = sampleAt(core, ((event.offsetX - left) / (width - left)) * memoryRange[1]);
-    return [`Core ${core.core} at ${duration(sample.time)}, in bytes`, ...layers.map((layer) => [layer.name, layer.size(sample)]).reverse()];
+    if (!event) return describe(core.memory[cursor]);
+    const time = ((event.offsetX - left) / (width - left)) * memoryRange[1];
+    return describe(core.memory.findLast((_, index) => sampleStart(core, index) <= time));
   });
+  const step = (by) => () => (cursor = clamp(cursor + by, 0, core.memory.length - 1));
+  useKeys(canvas, { ArrowLeft: step(-1), ArrowRight: step(1), Home: step(-Infinity), End: step(Infinity) });
 }
 
 function drawMemory(chosen, choose) {
@@ -81,7 +88,9 @@ function drawMemory(chosen, choose) {
   find("#memory .cores").replaceChildren();
   for (const other of cores) {
     const canvas = element("canvas"), button = element("button", "", canvas, other.core);
-    canvas.setAttribute("aria-pressed", other === core);
+    button.id = `memory${other.core}`;
+    button.setAttribute("aria-label", `core ${other.core}`);
+    button.setAttribute("aria-pressed", other === core);
     button.onclick = () => choose(other);
     find("#memory .cores").append(button);
     const { pen, width, height } = painter(canvas);

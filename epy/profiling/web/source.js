@@ -9,7 +9,8 @@ function sourceLine(number, text, figures, total, costliest) {
   const row = element("div", figures ? "line" : "line cold", share, bar(figures ?? {}, costliest), element("span", "number", number), code);
   if (figures) {
     code.style.background = `rgba(var(--heat), ${(0.5 * (figures.cycles / costliest) ** 0.7).toFixed(3)})`;
-    explain(row, () => [`Line ${number}: ${whole(figures.cycles)} cycles`, ...Object.entries(KINDS).map(([kind, name]) => [name, figures[kind]])]);
+    const kinds = Object.entries(KINDS).map(([kind, name]) => [name, inCycles(figures[kind])]);
+    explain(row, () => [`Line ${number}: ${inCycles(figures.cycles)}`, ...kinds]);
   }
   return row;
 }
@@ -47,5 +48,8 @@ function drawSource(chosen) {
     for (const part of costs[index].size ? listing(source, costs[index], total, costliest) : []) parts.append(part);
   });
   find("#source .listings").replaceChildren(parts);
-  find("#source .hint").textContent = `${whole(total)} cycles on ${chosen ? `core ${chosen.core}` : "all cores"}`;
+  useArrowKeys([...document.querySelectorAll("#source .line:not(.cold)")], 1);
+  find("#source .hint").textContent = `shares of ${inCycles(total)} on ${nameOf(chosen)}`;
+  const kinds = ["computing", "waiting", "dram"].map((kind) => [KINDS[kind], `var(--${kind})`]);
+  legend("#source", [...kinds, ["a line's cost", "linear-gradient(90deg, transparent, rgba(var(--heat), 0.5))"]]);
 }

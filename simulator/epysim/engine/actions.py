@@ -112,7 +112,7 @@ def _access(machine: Machine, core: CoreState, instruction: DecodedInstruction, 
     elif op == Mnemonic.STR:
         pushback = send(machine, core, now, Kind.WRITE, address, width, core.action_value)
         if core.is_probed:
-            note_store(core, address, width)
+            note_store(core, address, width, core.action_value, now)
         if pushback:
             core.context.counts[Count.REMOTE_STORE_STALLS] += pushback
             hold_until(core, now + 1 + pushback)

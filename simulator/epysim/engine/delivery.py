@@ -94,6 +94,8 @@ def _use_link(machine: Machine, now: int) -> None:
     core.link_count -= 1
     link.queued -= 1
     occupy(link, packet, now)
+    if core.is_probed:
+        core.probe.link_cycles += link.free_at - now
     if network_of(packet.kind) == WRITE_NETWORK and not machine.chaos:
         _write(machine, packet, now)
     else:

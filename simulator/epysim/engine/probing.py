@@ -6,33 +6,35 @@ undoing a slice undoes them. They are booked at its next turn, when they are cer
 
 from epysim.engine.hints import apart, inlined, rarely
 from epysim.engine.issue import cycle_at, leave
+from epysim.engine.sram import insert
 from epysim.engine.state import (
+    EVENT_CAPACITY,
     LABEL_CAPACITY,
+    PARCEL_CAPACITY,
     PICTURE_CAPACITY,
     SITE_CAPACITY,
     SLOTS,
-    SPAN_CAPACITY,
     SRAM_WORDS,
     Action,
     CoreState,
+    EventKind,
     ProbeState,
     TimedStep,
     WaitReason,
 )
 from epysim.isa import LR, DecodedInstruction, Mnemonic
-from epysim.memory_map import CORES, SRAM_SIZE, Config, SpecialRegister, node_of
+from epysim.memory_map import CORES, NODE_SIZE, SRAM_SIZE, Config, SpecialRegister, node_of
 from epysim.records import copy_record
 
-# A label holds a site, a tag and the first two flags. What a core is doing is a label, the third flag and, if there
-# is a tag, the pointer, which tells one such instruction from the next.
+# A label holds a site, a tag and the first three flags. What a core is doing is a label and the last flag.
 SITE = SITE_CAPACITY - 1
 TAG_SHIFT = 16
 TAG = 0xFF << TAG_SHIFT
 MACHINE_CODE = 1 << 24
 STALLING = 1 << 25
-WAITING = 1 << 26
-POINTER_SHIFT = 27
-WHICH_SPAN = TAG | -1 << POINTER_SHIFT
+ODD = 1 << 26  # Tells a tagged instruction from its neighbour.
+WAITING = 1 << 27
+WHICH_SPAN = TAG | ODD
 
 THINNING = 16  # A site's growths are pictured at gaps of this fraction of their count.
 
@@ -64,7 +66,7 @@ def _notice(core: CoreState, step: TimedStep, seen: int, dispatches: bool, due: 
         change = probe.changes[context.change_count]
         context.change_count += 1
         context.doing = change.doing = doing
-        change.cycle = cycle_at(context, due)
+        change.cycle, change.flag = cycle_at(context, due), core.sram[probe.flag_word]
     has_grown = core.sram[probe.heap_word] != probe.heap or core.sram[probe.stack_word] < probe.lowest_stack
     if rarely(has_grown and dispatches and probe.site != 0 and core.action == Action.NONE):
         leave(core, step, Action.GROWTH)
@@ -74,12 +76,10 @@ def _notice(core: CoreState, step: TimedStep, seen: int, dispatches: bool, due: 
 def _pointed_at(core: CoreState) -> int:
     """The label of the bytecode just before the pointer."""
     probe = core.probe
-    pointer = core.context.regs[probe.pointer_register]
-    address = pointer - 2
+    address = core.context.regs[probe.pointer_register] - 2
     if rarely(address >= probe.page_frame):
         address += SRAM_SIZE - probe.page_frame + core.sram[probe.page_word] * probe.page_bytes
-    label = probe.labels[address >> 1 & LABEL_CAPACITY - 1] & (SITE | TAG)
-    return label | pointer << POINTER_SHIFT if label & TAG else label
+    return probe.labels[address >> 1 & LABEL_CAPACITY - 1] & (SITE | WHICH_SPAN)
 
 
 @apart
@@ -90,6 +90,7 @@ def book_changes(core: CoreState) -> None:
         charge(core, change.cycle)
         if probe.site:
             _begin(probe, change.doing, change.cycle)
+            probe.flag = change.flag
     core.context.change_count = 0
 
 
@@ -103,50 +104,76 @@ def charge(core: CoreState, now: int) -> None:
     if not core.context.special[SpecialRegister.CONFIG] & Config.TIMER_EVENTS:
         return
     probe.last_awake = now
-    account = probe.accounts[probe.site]
+    account, present = probe.accounts[probe.site], probe.present
     if core.wait != WaitReason.NOTHING or probe.doing & STALLING:
         account.stalled += cycles
-    elif probe.doing & WAITING:
+        present.stalled += cycles
+        return
+    if probe.doing & WAITING:
         account.waiting += cycles
-        probe.open_span.waiting += cycles
+        present.waiting += cycles
     else:
         account.computing += cycles
+    if probe.doing & TAG:
+        present.in_spans += cycles
+    else:
+        present.working += cycles
 
 
 @inlined
 def _begin(probe: ProbeState, doing: int, now: int) -> None:
-    if doing & SITE:
-        probe.site = doing & SITE
+    if rarely(probe.doing & ~doing & WAITING != 0):
+        probe.present.value = probe.flag
+        _log(probe, EventKind.WAKE, now)
     if rarely((doing ^ probe.doing) & WHICH_SPAN != 0):
         if probe.doing & TAG:
-            _close_span(probe, now)
-        span = probe.open_span
-        span.start, span.tag, span.site, span.count = now, (doing & TAG) >> TAG_SHIFT, probe.site, 1
-        span.waiting = span.peers = span.written = 0
+            _log(probe, EventKind.END, now)
+        present = probe.present
+        present.start, present.tag = now, (doing & TAG) >> TAG_SHIFT
+        present.waiting = present.peers = present.written = 0
+    if doing & SITE:
+        probe.site = doing & SITE
     probe.doing = doing
 
 
-def _close_span(probe: ProbeState, now: int) -> None:
-    span, last = probe.open_span, probe.spans[max(probe.span_count - 1, 0)]
-    span.end = now
-    if probe.span_count == 0 or (now - last.start > probe.grain and probe.span_count < SPAN_CAPACITY):
-        copy_record(probe.spans[probe.span_count], span)
-        probe.span_count += 1
-        return
-    last.end = now
-    last.tag = span.tag if span.tag == last.tag else 0
-    last.site = span.site if span.site == last.site else 0
-    last.count += 1
-    last.waiting += span.waiting
-    last.peers |= span.peers
-    last.written += span.written
+@apart
+def _log(probe: ProbeState, kind: int, now: int) -> None:
+    present = probe.present
+    present.cycle, present.kind, present.site = now, kind, probe.site
+    if probe.event_count < EVENT_CAPACITY:
+        copy_record(probe.events[probe.event_count], present)
+    probe.event_count += 1
 
 
 @apart
-def note_store(core: CoreState, address: int, width: int) -> None:
-    if 0 <= node_of(address) < CORES:
-        core.probe.open_span.peers |= 1 << node_of(address)
-        core.probe.open_span.written += width
+def note_store(core: CoreState, address: int, width: int, value: int, now: int) -> None:
+    probe, present, offset = core.probe, core.probe.present, address % NODE_SIZE
+    if not 0 <= node_of(address) < CORES or offset >= SRAM_SIZE:
+        return
+    present.peers |= 1 << node_of(address)
+    present.written += width
+    if not probe.is_signal[offset]:
+        dword = offset >> 3
+        probe.mirror[dword] = insert(probe.mirror[dword], offset & 7, width, value)
+        probe.parcel_start = min(probe.parcel_start, dword) if probe.parcel_end else dword
+        probe.parcel_end = max(probe.parcel_end, dword + 1)
+        return
+    for dword in range(probe.parcel_start, probe.parcel_end):
+        probe.parcels[probe.parcel_dwords % PARCEL_CAPACITY] = probe.mirror[dword]
+        probe.parcel_dwords += 1
+    present.address, present.value = node_of(address) * SRAM_SIZE + offset, value
+    present.parcel = 8 * (probe.parcel_end - probe.parcel_start)
+    probe.parcel_start = probe.parcel_end = 0
+    charge(core, max(now, probe.since))
+    _log(probe, EventKind.SIGNAL, now)
+
+
+@apart
+def note_packet(core: CoreState, is_read: bool, address: int, width: int) -> None:
+    if is_read:
+        core.probe.bytes_from[node_of(address)] += width
+    else:
+        core.probe.bytes_to[node_of(address)] += width
 
 
 @apart
@@ -163,8 +190,13 @@ def note_special(core: CoreState, instruction: DecodedInstruction, now: int) -> 
         probe.lowest_stack = core.sram[probe.stack_word]
         core.context.doing = _pointed_at(core) & SITE
         _begin(probe, core.context.doing, now)
+        probe.present.working = probe.present.stalled = probe.present.in_spans = 0
+        if probe.site:
+            _log(probe, EventKind.START, now)
     else:
         _begin(probe, 0, now)
+        if probe.site:
+            _log(probe, EventKind.STOP, now)
         _take_picture(core, SRAM_SIZE, now)
         probe.site, probe.stopped = 0, now
 

@@ -1,7 +1,8 @@
 """Which addresses exist, and which way a packet leaves a core."""
 
 from epysim.engine.elink import join_queue
-from epysim.engine.mesh import send_on_chip
+from epysim.engine.mesh import READ_NETWORK, network_of, send_on_chip
+from epysim.engine.probing import note_packet
 from epysim.engine.state import CoreState, Machine
 from epysim.memory_map import DRAM_NODE, NODE_SIZE, NOWHERE, SRAM_SIZE, core_id, is_register, node_of
 
@@ -25,6 +26,8 @@ def exists(address: int, width: int) -> bool:
 
 def send(machine: Machine, core: CoreState, now: int, kind: int, address: int, width: int, value: int) -> int:
     """Send a packet to a global address, and give the cycles for which the mesh pushes back."""
+    if core.is_probed:
+        note_packet(core, network_of(kind) == READ_NETWORK, address, width)
     if node_of(address) == DRAM_NODE:
         join_queue(machine, core, now, kind, address, width, value)
         return 0

@@ -96,7 +96,10 @@ def _run(machine: Machine, limit: int) -> int:
     if is_busy:
         machine.cycle = machine.limit
     for number in range(CORES):
-        settle(machine, machine.cores[number], machine.cycle)
+        core = machine.cores[number]
+        settle(machine, core, machine.cycle)
+        if core.is_probed:
+            book_changes(core)  # so that the host finds every core's events up to the same cycle
     return int(is_busy)
 
 

@@ -27,7 +27,8 @@ MESH_SLOTS = 64
 TRACE_CAPACITY = 1 << 12
 LABEL_CAPACITY = 1 << 18
 SITE_CAPACITY = 1 << 16
-SPAN_CAPACITY = 1 << 12
+EVENT_CAPACITY = 1 << 17
+PARCEL_CAPACITY = 1 << 19  # In dwords.
 PICTURE_CAPACITY = 64
 
 
@@ -105,6 +106,16 @@ class Action(IntEnum):
     INSTRUCTION = auto()
     FPU_EXCEPTION = auto()
     GROWTH = auto()  # A probe has seen the heap or the stack move.
+
+
+class EventKind(IntEnum):
+    """What a probe logs."""
+
+    SIGNAL = 0  # A store to a signal's address in another core.
+    WAKE = auto()  # The end of a wait.
+    END = auto()  # The end of a span.
+    START = auto()  # The core has set its timer with its pointer at a site.
+    STOP = auto()  # And then read it.
 
 
 class WaitReason(IntEnum):
@@ -216,6 +227,7 @@ class Channel(Record):
 class Change(Record):
     cycle: int
     doing: int
+    flag: int  # The word that says whether the core is waiting.
 
 
 @record
@@ -231,17 +243,24 @@ class Account(Record):
 
 
 @record
-class SpanRecord(Record):
-    """One tagged instruction, or several in quick succession."""
+class EventRecord(Record):
+    """As `epysim.probe.Event`."""
 
+    cycle: int
+    kind: int
+    core: int
+    site: int
+    address: int
+    value: int
+    parcel: int
     start: int
-    end: int
-    tag: int  # 0 if they differ.
-    site: int  # Likewise.
-    count: int
+    tag: int
     waiting: int
-    peers: int  # A bit for each core that was written to.
+    peers: int
     written: int
+    working: int
+    stalled: int
+    in_spans: int
 
 
 @record
@@ -262,7 +281,7 @@ class ProbeState(Record):
     page_word: int
     page_bytes: int
     page_frame: int
-    grain: int
+    is_signal: Annotated[list[bool], SRAM_SIZE]
 
     since: int
     doing: int
@@ -273,13 +292,22 @@ class ProbeState(Record):
     heap: int
     lowest_stack: int
     fullest_compacted: int  # The heap's highest end, just after it has shrunk.
-    span_count: int
+    flag: int  # As it was during the last wait.
+    event_count: int
+    parcel_dwords: int
+    parcel_start: int  # The part of `mirror` that has been written since the last signal.
+    parcel_end: int
+    link_cycles: int
+    bytes_to: Annotated[list[int], CORES + 1]  # By node.
+    bytes_from: Annotated[list[int], CORES + 1]
     picture_count: int
     changes: Annotated[list[Change], 2 * LONGEST_SLICE + 1024]
     labels: Annotated[list[U32], LABEL_CAPACITY]
     accounts: Annotated[list[Account], SITE_CAPACITY]
-    open_span: SpanRecord
-    spans: Annotated[list[SpanRecord], SPAN_CAPACITY]
+    present: EventRecord  # Each event is a copy of this.
+    events: Annotated[list[EventRecord], EVENT_CAPACITY]
+    mirror: Annotated[list[int], SRAM_SIZE // 8]  # What the core has stored in others, by offset.
+    parcels: Annotated[list[int], PARCEL_CAPACITY]
     pictures: Annotated[list[PictureRecord], PICTURE_CAPACITY]
 
 
