@@ -42,7 +42,13 @@ def cut(values: list[Any], count: int) -> list[CoreInputs]:
     """By rank. Without an `epy.split`, all the cores have the same object."""
     if not any(isinstance(value, Split) for value in values):
         return [CoreInputs(values, [], [])] * count
-    return [CoreInputs([piece_of(value, rank, count) for value in values], [], []) for rank in range(count)]
+    return [CoreInputs(_pieces(values, rank, count), [], []) for rank in range(count)]
+
+
+def _pieces(values: list[Any], rank: int, count: int) -> list[Any]:
+    """What is split twice gives a core the same piece twice."""
+    pieces = {id(value.whole): piece_of(value, rank, count) for value in values if isinstance(value, Split)}
+    return [pieces[id(value.whole)] if isinstance(value, Split) else value for value in values]
 
 
 def find_overlaps(

@@ -165,6 +165,19 @@ def test_a_piece_goes_back_to_its_place(device, kind):
     assert list(y) == list(range(0, 111, 3))
 
 
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_what_is_split_twice_is_one_piece(device, kind):
+    @epy.offload(target=[0, 1])
+    def write_and_read(a, b):
+        a[0] = 9
+        return b[0]
+
+    first, second = kind([1, 2]), kind([1, 2])
+    assert write_and_read(epy.split(first), epy.split(first)) == [9, 9]
+    assert write_and_read(*[epy.split(second)] * 2) == [9, 9]
+    assert list(first) == list(second) == [9, 9]
+
+
 def test_pieces_of_a_list_may_change_their_length(device):
     @epy.offload
     def keep_odd(piece):

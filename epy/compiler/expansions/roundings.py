@@ -4,7 +4,9 @@ A double holds the quotient, root or logarithm of 32-bit ints closely enough tha
 number. A float32 does not.
 """
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from epy.compiler import ir
@@ -50,6 +52,10 @@ class _Roundings:
         self._function = function
         self._replaced: set[ir.Operation] = set()
         self._blocks = {node: block for block in function.blocks for node in block.operations}
+        self._predecessors: dict[ir.BasicBlock, list[ir.BasicBlock]] = defaultdict(list)
+        for block in function.blocks:
+            for successor in block.successors:
+                self._predecessors[successor].append(block)
         self._definitions: dict[ir.Variable, list[ir.Node | None]] = {
             parameter.variable.home: [None] for parameter in function.parameters
         }
@@ -57,14 +63,24 @@ class _Roundings:
             if node.dest:
                 self._definitions.setdefault(node.dest.home, []).append(node)
 
+    def _run_before(self, use: ir.Operation) -> Iterator[ir.Node]:
+        """The nodes that lead to it, the latest first, as far back as there is only one way."""
+        block = self._blocks[use]
+        yield from reversed(block.operations[: block.operations.index(use)])
+        passed = {self._function.blocks[0]}
+        while block not in passed and len(self._predecessors[block]) == 1:
+            passed.add(block)
+            (block,) = self._predecessors[block]
+            yield block.terminator
+            yield from reversed(block.operations)
+
     def _definition(self, operand: ir.Operand, use: ir.Operation) -> ir.Operation | None:
         """The operation whose result the operand is, if that is certain."""
         if not isinstance(operand, ir.Variable) or operand.is_global:
             return None
         found: Sequence[ir.Node | None] = self._definitions.get(operand.home, [])
         if len(found) > 1:
-            operations = self._blocks[use].operations
-            found = [node for node in operations[: operations.index(use)] if node in found][-1:]
+            found = list(itertools.islice((node for node in self._run_before(use) if node in found), 1))
         if not found or not isinstance(found[0], ir.Operation) or found[0] is use:
             return None
         return found[0]

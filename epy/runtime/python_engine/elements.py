@@ -32,9 +32,41 @@ class ElementFloat(_Element, float):
     pass
 
 
-class ElementBool(_Element, int):
+class ElementBool(_Element):
+    """It is no int, or `True & element` would be an int's operation, and give 1."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = bool(value)
+
+    def __bool__(self) -> bool:
+        return self._value
+
+    def __index__(self) -> int:
+        return int(self._value)
+
+    def __float__(self) -> float:
+        return float(self._value)
+
+    def __round__(self, digits: Any = None) -> int:
+        return round(self._value, digits)
+
+    def __trunc__(self) -> int:
+        return int(self._value)
+
+    def __divmod__(self, other: Any) -> Any:
+        return divmod(self._value, bare(other))
+
+    def __rdivmod__(self, other: Any) -> Any:
+        return divmod(other, self._value)
+
+    def __hash__(self) -> int:
+        return hash(self._value)
+
+    def __format__(self, spec: str) -> str:
+        return format(self._value, spec)
+
     def __repr__(self) -> str:
-        return repr(bool(self))
+        return repr(self._value)
 
 
 _CLASSES: dict[object, Callable[[Any], Any]] = {
@@ -64,6 +96,13 @@ def bare(value: Any) -> Any:
     )
 
 
+def without_elements(value: Any) -> Any:
+    """A number, or nested lists and tuples of numbers, as NumPy takes them."""
+    if type(value) in (list, tuple):
+        return type(value)(map(without_elements, value))
+    return bare(value)
+
+
 def _like(result: Any, *sources: Any) -> Any:
     kinds = set(map(type, sources))
     if isinstance(result, bool | np.bool_):
@@ -78,7 +117,7 @@ def _like(result: Any, *sources: Any) -> Any:
 
 
 def _binary(function: Callable[[Any, Any], Any], is_reflected: bool, own: Any, other: Any) -> Any:
-    if not isinstance(other, int | float | np.generic):
+    if not isinstance(other, int | float | ElementBool | np.generic):
         return NotImplemented
     a, b = bare(own), bare(other)
     if isinstance(own, ElementInt) and isinstance(other, np.uint32):
@@ -136,7 +175,7 @@ class CoreArray(np.ndarray[Any, Any]):
         return self.element(found.item()) if isinstance(found, np.generic) else found
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        super().__setitem__(_checked(index), bare(value))
+        super().__setitem__(_checked(index), without_elements(value))
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
@@ -148,6 +187,8 @@ class CoreArray(np.ndarray[Any, Any]):
         return str(np.asarray(self))
 
     def dot(self, other: Any) -> Any:  # type: ignore[override]
+        if self.dtype == bool and getattr(other, "dtype", None) == self.dtype:
+            raise TypeError("in a kernel, dot() does not take two bool arrays")
         return (
             sum(map(operator.mul, self, other))
             if self.dtype.kind != "f"

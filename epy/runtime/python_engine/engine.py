@@ -56,7 +56,7 @@ def _size_on_a_core(cell: CellType) -> int:
             return np.zeros_like(part)
         if callable(part) or isinstance(part, range):
             return range(0) if isinstance(part, range) else None
-        return type(bare(part))(bool(part)) if isinstance(part, int | float) else part
+        return type(bare(part))(bool(part)) if isinstance(bare(part), int | float) else part
 
     value = None if cell == CellType() else copied(cell.cell_contents, narrowed)
     return encode([value, None], ["a variable"], root_tag=Tag.INTERNAL).size

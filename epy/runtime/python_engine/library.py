@@ -11,7 +11,7 @@ import numpy as np
 
 from epy.compiler.frontend.python.table import known_name
 from epy.machine.faults import Fault
-from epy.runtime.python_engine.elements import CoreArray, bare, from_numpy
+from epy.runtime.python_engine.elements import CoreArray, bare, from_numpy, without_elements
 from epy.runtime.random_streams import CoreStream
 
 _HOSTS_GENERATOR = random.seed.__self__  # type: ignore[attr-defined]
@@ -38,7 +38,7 @@ class _Generator(random.Random):
 def _giving_core_values(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        return from_numpy(function(*map(bare, args), **kwargs))
+        return from_numpy(function(*map(without_elements, args), **kwargs))
 
     return call
 
@@ -58,6 +58,10 @@ def _is_numpys_function(thing: Any) -> bool:
     return not isinstance(thing, type) and (known_name(thing) or "").startswith("numpy.")
 
 
+def _isinstance(value: Any, kinds: Any) -> bool:
+    return isinstance(bare(value), kinds)
+
+
 class Library:
     """Outlives each launch, as a core's random numbers do."""
 
@@ -70,6 +74,7 @@ class Library:
                 setattr(self._random, name, getattr(self.generator, name))
         self.builtins = vars(builtins) | {
             "__import__": lambda *request: self.own(builtins.__import__(*request)),
+            "isinstance": _isinstance,
             "print": functools.partial(print, flush=True),
         }
 
@@ -83,4 +88,4 @@ class Library:
             return self._random
         if getattr(thing, "__self__", None) is _HOSTS_GENERATOR:
             return getattr(self._random, thing.__name__)
-        return self.builtins["print"] if thing is print else thing
+        return self.builtins[thing.__name__] if thing is print or thing is isinstance else thing

@@ -134,9 +134,9 @@ class Messenger(ABC):
     def reduce(self, data: Any, operator: str) -> Any:
         operation, data = collectives.reduction_code(operator), for_a_core(data)
         has_items = isinstance(data, list | np.ndarray)
-        if not has_items and not isinstance(data, int | float | np.uint32):
+        if not has_items and not isinstance(bare(data), int | float | np.uint32):
             raise TypeError(Fault.NOT_A_NUMBER.message.format(type_a=type(data).__name__))
-        collectives.check_reducible(data)
+        collectives.check_reducible(_items(data) if isinstance(data, list) else data)
         meeting = self._meet("reduce", (operation, has_items), data)
         if meeting.total is None:
             with np.errstate(over="ignore"):  # a uint32 is meant to wrap
