@@ -10,7 +10,7 @@ import numpy as np
 from epy.compiler.bindings import HostView
 from epy.compiler.errors import CompileError
 from epy.compiler.namespaces import Residents
-from epy.runtime.narrowing import check_narrowing
+from epy.runtime.narrowing import check_narrowing, large_numbers
 from epy.runtime.nesting import snapshot
 from epy.runtime.preparation import Code
 from epy.streaming.values import is_taken_by_cores
@@ -28,12 +28,13 @@ class FrozenHost(HostView):
             captures = code.lowered(arguments, residents).unit.captures
             captured, labels = [read() for read in captures.values()], [f"'{v.name}'" for v in captures]
         self._is_recording = False
-        check_narrowing(
-            [*captured, *arguments.values()], [*labels, *(f"argument '{name}'" for name in arguments)]
-        )
+        values = [*captured, *arguments.values()]
+        labels += (f"argument '{name}'" for name in arguments)
+        check_narrowing(values, labels)
+        self.large_numbers = large_numbers(values, labels)
         mutable = [
             value
-            for value in (*captured, *arguments.values())
+            for value in values
             if isinstance(value, list | tuple | np.ndarray) and is_taken_by_cores(value)
         ]
         # All at once, so that they still have in common the parts that they had.

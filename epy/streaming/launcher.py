@@ -47,7 +47,8 @@ class Launcher:
         self.keeps_order = False  # until `choose_cores`
         self._changed: frozenset[StatePart] | None = None  # by the calls so far, if they are spread
         capacity = HEAP_END - shipped().addresses["heap_start"]
-        self.intake = Intake(tuple(f"argument '{n}'" for n in self._varying), capacity, spec.options.spill)
+        labels = tuple(f"argument '{name}'" for name in self._varying)
+        self.intake = Intake(labels, capacity, spec.options.spill, self._host.large_numbers)
 
     def choose_cores(self, first: CallArguments) -> None:
         """Keeps all the calls on one core if each may depend on those before it."""

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from epy.compiler.bindings import SharedData
+from epy.runtime.narrowing import check_narrowing
 from epy.streaming.files import FileRecord, is_file
 from epy.streaming.launcher import Launcher
 from epy.streaming.sources import rows
@@ -20,6 +21,7 @@ from epy.streaming.values import measured
 _SEQUENCES = (list, tuple, range, str, bytes, bytearray, memoryview, array.array, mmap.mmap)
 _MARGIN = 512  # for views, tuples and other small values that the kernel makes
 _WORD = 4
+_MOST_CHECKED_WHOLE = 2**20  # elements of a record; a longer one is never read all at once
 
 
 def is_record(value: Any) -> bool:
@@ -43,6 +45,13 @@ def records_of(data: Any) -> Iterator[Any]:
             f"stream() takes an array, a sequence, a path, a binary file or an iterable of those, not {_kind(data)}"
         )
     return iter(data)
+
+
+def _is_at_hand(record: Any) -> bool:
+    """Whether it costs little to look at all of it before its first piece."""
+    if isinstance(record, list | tuple):
+        return len(record) <= _MOST_CHECKED_WHOLE
+    return type(record) is np.ndarray and record.size <= _MOST_CHECKED_WHOLE
 
 
 def _kind(value: Any) -> str:
@@ -111,6 +120,8 @@ class Cutter:
                     if not is_record(record) and is_file(record):
                         record = files.enter_context(contextlib.closing(FileRecord(record)))
                     is_empty = not _reach(record, 1)
+                    if _is_at_hand(record):
+                        check_narrowing([record], self._intake.labels)
                 except Exception as error:
                     yield failed(index, error)
                     continue

@@ -10,7 +10,7 @@ from epy.compiler.bindings import ResidentName
 from epy.machine.protocol import FAR_HEAP_BYTES
 from epy.machine.values import BLOCK, INT_MAX, INT_MIN, VALUE
 from epy.runtime.encoding import Image, encode
-from epy.runtime.narrowing import check_narrowing
+from epy.runtime.narrowing import Number, check_narrowing
 from epy.runtime.nesting import snapshot
 from epy.streaming.tasks import CallArguments
 
@@ -47,12 +47,13 @@ class Intake:
     labels: tuple[str, ...]  # of the parameters that an item fills
     capacity: int  # of a core with nothing in it
     spill: bool
+    beside: tuple[Number, ...]  # what goes to every call, and must stay apart from an item's numbers
     advice: str = USE_STREAM
 
     def __call__(self, values: Sequence[Any], start: int | None = None) -> CallArguments:
         # A piece or a row may be all tail, where the whole is not.
         are_parts = start is not None or any(getattr(value, "base", None) is not None for value in values)
-        check_narrowing(values, self.labels, are_parts)
+        check_narrowing(values, self.labels, are_parts, self.beside)
         if all(map(_is_plain_number, values)):
             return CallArguments(values, VALUE.size * len(values), start)
         image = measured(values, self.labels, self.spill)

@@ -21,6 +21,7 @@ def run(function, *args, **options):
         *["~f[0]", "~f[2]", "f[0] + f[1]", "f[2] + f[2]", "f[0] * f[2]", "f[0] + 1", "f[0] + True"],
         *["f[0] & f[2]", "f[0] ^ f[1]", "sum(f)", "f.sum()", "[~x for x in f]", "~f.max()"],
         *["~(a[0] > 0)", "(a[0] > 0) + (a[1] > 0)", "~(f[0] | f[2])", "[x + x for x in f]", "~f[1:][0]"],
+        *["True + f[0]", "True & f[0]", "~(False | f[2])", "f'{f[0]} {f[0]:d}'"],
     ],
 )
 def test_an_element_of_a_bool_array_is_numpys_bool(device, text):
@@ -98,7 +99,27 @@ def test_a_quotient_that_is_rounded_later(device):
     assert run(digits, 123456789) == (12345678, True)
 
 
+def test_a_quotient_that_takes_the_place_of_its_int(device):
+    def prefixes(n):
+        found = []
+        while n:
+            n /= 10
+            n = int(n)
+            found.append(n)
+        return found
+
+    def either(n, by_ten):
+        q = n / 7
+        if by_ten:
+            q = 0.5
+        return int(q)
+
+    assert run(prefixes, 123456789) == prefixes(123456789)
+    assert (run(either, 70, False), run(either, 70, True)) == (10, 0)
+
+
 STAMPS = 1_700_000_000.0 + np.arange(100)
+DAYS = 1_700_000_000.0 + 86_400 * np.arange(100)
 
 
 @pytest.mark.parametrize(
@@ -109,6 +130,12 @@ STAMPS = 1_700_000_000.0 + np.arange(100)
         ((0, STAMPS.tolist()), "'y' has values from"),
         (([[1.0], [STAMPS]], 0), r"'x' at \[1\]\[0\] has values from"),
         ((epy.split(STAMPS), 0), "'x' has values from"),
+        ((1700000030.0, 1700000000), "'y' is 1700000000 and argument 'x' is 1700000030.0"),
+        (([1700000000, 1700000030.0], 0), "'x' has values from"),
+        (([[t] for t in STAMPS], 0), "'x' has values from"),
+        (([(t, 1.5) for t in STAMPS], 0), "column 0 of argument 'x' has values from"),
+        ((np.stack([np.ones(100), STAMPS], axis=1), 0), "column 1 of argument 'x' has values from"),
+        ((DAYS, DAYS + 10), r"'x' at \[0\] is 1700000000.0 and argument 'y' at \[0\] is 1700000010.0"),
         ((1e-50, 0), r"'x' is 1e-50, which would become 0.*astype"),
         ((np.array([1e-50, 3e-60]), 0), "'x' has no value larger than 1e-50"),
     ],
@@ -126,6 +153,10 @@ def test_narrowing_is_checked_wherever_data_goes_to_the_device(device):
         lambda: epy.define_on_device("stamps", STAMPS),
         lambda: list(epy.offload(lambda a: 0).map([STAMPS])),
         lambda: list(epy.offload(lambda a: 0).stream(STAMPS, chunk=50)),
+        lambda: list(epy.offload(lambda a: 0).stream(STAMPS, chunk=1)),
+        lambda: list(epy.offload(lambda a: 0).stream(np.full(4, 1e-50))),
+        lambda: list(epy.offload(lambda t, start: t - start).map([1700000030.0], start=1700000000.0)),
+        lambda: epy.shared(np.zeros(100)).__setitem__(slice(None), STAMPS),
     ):
         with pytest.raises(ValueError, match="accept the loss"):
             send()
@@ -139,6 +170,10 @@ def test_ordinary_floats_are_never_refused(device):
         (np.full(100, 1700000000.123), np.zeros(3)),
         (np.exp(-(x**2)), np.exp(-(x**2)).tolist()),
         (0.1 + 0.2, 0.3),
+        (np.tanh(x[::4]).reshape(-1, 3).tolist(), list(np.tanh(x[::40]).reshape(-1, 3))),
+        (DAYS, DAYS + 3600),
+        (1700000000, 1700000001),
+        (2**31 - 1, 2.0**31),
         (np.array([0.1 + 0.2, 0.3]), [0.1 + 0.2, 0.3]),
         (209.59 + random.integers(0, 9, 500) / 1000, 1e30),
         (STAMPS.astype(np.float32), np.float32(1e-50)),
@@ -146,6 +181,8 @@ def test_ordinary_floats_are_never_refused(device):
     ]:
         assert run(lambda x, y: 1, *arguments) == 1
     assert len(list(epy.offload(lambda a: a[0]).stream(np.exp(-(x**2)), chunk=100))) == 9
+    assert len(list(epy.offload(lambda a: a[0]).stream(np.tanh(x), chunk=100))) == 9
+    assert len(list(epy.offload(lambda a: a[0]).map(np.tanh(x).reshape(9, -1)))) == 9
 
 
 @pytest.mark.parametrize("text", ["1e300 * x", "math.log(x + 1e-300)", "x / 1e-300"])
