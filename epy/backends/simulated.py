@@ -4,12 +4,13 @@ import struct
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import epysim
-from epysim.probe import Event, EventKind, InterpreterLayout, Labels, Picture, Probe
+from epysim.messages import Hop, MessageLog, Span
+from epysim.probe import InterpreterLayout, Labels, Picture, Probe, Role
 
 from epy.errors import ChipFailure
 from epy.machine.protocol import CORES, FLAGS, MAX_IMAGE_BYTES, OUTBOX_BYTES, OUTBOXES, REPLY
 
-__all__ = ["Event", "EventKind", "InterpreterLayout", "Labels", "Picture", "SimulatedChip"]
+__all__ = ["Hop", "InterpreterLayout", "Labels", "MessageLog", "Picture", "Role", "SimulatedChip", "Span"]
 
 # The host looks at the flags this often, in simulated time, so its own speed never changes a run.
 POLL_CYCLES = 20_000

@@ -17,7 +17,8 @@ class CriticalPath:
 
     def add(self, core: int, start: int, end: int, **cycles: int) -> None:
         """Extends the path by a stretch on one core, with its cycles by kind."""
-        self.cycles.update(cycles)
+        for kind, spent in cycles.items():
+            self.cycles[kind] += spent
         if core not in self.stretches:
             self.stretches[core] = Lane(MOST_STRETCHES)
         self.stretches[core].add(Stretch(start, end, end - start))

@@ -75,6 +75,11 @@ class CoreTally:
     def exchanges(self) -> list[Exchange]:
         return self.first_exchanges + self.later_exchanges.items
 
+    @property
+    def grain(self) -> int:
+        """Neighbouring calls that fit in this many cycles would be joined."""
+        return self.later_exchanges.grain
+
     def add_exchange(self, exchange: Exchange) -> None:
         if self.budget > 0:
             self.budget -= 1 + len(exchange.received)

@@ -118,7 +118,7 @@ def _waits(document: Document) -> Table:
     waits: Counter[tuple[str, str]] = Counter()
     for wait in (wait for core in document["cores"] for wait in core["waits"]):
         cause = wait["waited_for"]
-        words = f"core {cause['core']} at {cause['place']}" if cause else "what never came"
+        words = f"core {cause['core']} at {cause['place']}" if cause else "an unknown core"
         waits[wait["place"], words] += wait["cycles"]
     made = table(["cycles", "waiting at", "for"], ["waiting at", "for"])
     for (place, words), cycles in waits.most_common(MOST_WAITS):

@@ -71,22 +71,6 @@ class Exchange:
     received: dict[int, Receipt] = field(default_factory=dict)
     waited_for: Cause | None = None  # in its longest wait
 
-    def shifted(self, cycles: int) -> Exchange:
-        received = {core: Receipt(size, sent_at + cycles) for core, (size, sent_at) in self.received.items()}
-        return Exchange(
-            self.start + cycles,
-            self.end + cycles,
-            self.name,
-            self.place,
-            self.bytes,
-            self.waiting,
-            self.peers,
-            self.count,
-            self.sent,
-            received,
-            self.waited_for,
-        )
-
     def joined(self, later: Exchange) -> Exchange:
         sent, received = self.sent.copy(), self.received.copy()
         for core, size in later.sent.items():

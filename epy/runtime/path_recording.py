@@ -1,77 +1,75 @@
-"""Follows a launch's critical path as it runs.
+"""Follows a launch's critical path as it runs. Any of the simulator's live trails may turn out to be its beginning."""
 
-Each core has a trail, which is the longest chain of work that leads to it. When a wait ends, the core takes over the
-trail of the core that ended it.
-"""
+from dataclasses import dataclass
 
-from typing import NamedTuple
-
-from epy.backends.simulated import Event
+from epy.backends.simulated import Hop, MessageLog
 from epy.profiling.critical_path import CriticalPath
 
-_MOST_HOPS = 50_000  # then the trails are summed up, so that a long launch takes no more room
+_MOST_HOPS = 50_000  # then the trails' older parts are summed up, so that a long launch takes no more room
+_RECENT_HOPS = 500  # live trails mostly join within so many, and then share one sum
 
 
-class Trail(NamedTuple):
-    since: Event  # from which the core has not waited
-    before: "Trail | CriticalPath"
-    signal: Event | None = None  # with a trail `before`: the one that ended the wait
+@dataclass(slots=True)
+class _Trail:
+    hop: Hop
+    before: "_Trail | CriticalPath | None"
 
 
-def _extend(path: CriticalPath, first: Event, last: Event) -> None:
-    arithmetic, dram = last.working - first.working, last.stalled - first.stalled
-    messages = last.in_spans - first.in_spans
-    host = last.cycle - first.cycle - arithmetic - dram - messages
-    path.add(
-        first.core, first.cycle, last.cycle, arithmetic=arithmetic, messages=messages, dram=dram, host=host
-    )
-
-
-def _summed(trail: Trail) -> CriticalPath:
-    """The path up to the trail's `since`."""
-    hops = []
-    while isinstance(trail.before, Trail):
-        assert trail.signal
-        hops.append((trail.before.since, trail.signal, trail.since))
-        trail = trail.before
-    path = trail.before.copy()
-    for since, signal, wake in reversed(hops):
-        _extend(path, since, signal)
-        path.cycles["messages"] += wake.cycle - signal.cycle
-    return path
+def _chain(trail: _Trail) -> list[_Trail]:
+    """The trail and each that it continues, latest first."""
+    chain = [trail]
+    while isinstance(before := chain[-1].before, _Trail):
+        chain.append(before)
+    return chain
 
 
 class Trails:
-    def __init__(self, start: int) -> None:
-        self.by_core: dict[int, Trail] = {}
-        self._start = start
-        self._stops: dict[int, Event] = {}
-        self._hops = 0
+    def __init__(self, log: MessageLog, start: int) -> None:
+        self._log, self._start = log, start
+        self._live: dict[int, _Trail | None] = {0: None}
+        self._new_hops = 0
 
-    def start(self, event: Event) -> None:
-        path = CriticalPath()
-        path.add(event.core, self._start, event.cycle, transfer=event.cycle - self._start)
-        self.by_core[event.core] = Trail(event, path)
+    def update(self) -> None:
+        """Call this after each update of the log."""
+        known, live = dict(self._live), self._log.live_trails()
+        for number in live:
+            hops = []
+            while number not in known:
+                hops.append((number, hop := self._log.hop(number)))
+                number = hop.before
+            for made, hop in reversed(hops):
+                known[made] = _Trail(hop, known[hop.before])
+            self._new_hops += len(hops)
+        self._live = {number: known[number] for number in {0, *live}}
+        if self._new_hops > _MOST_HOPS:
+            self._sum_older_parts()
 
-    def stop(self, event: Event) -> None:
-        self._stops[event.core] = event
+    def _sum_older_parts(self) -> None:
+        self._new_hops = 0
+        for chain in map(_chain, filter(None, self._live.values())):
+            if len(chain) > 2 * _RECENT_HOPS:
+                chain[_RECENT_HOPS - 1].before = self._summed(chain[_RECENT_HOPS:])
 
-    def wake(self, event: Event, signal: Event, trail: Trail) -> None:
-        """The signal has ended a wait. `trail` was its sender's at the time."""
-        self.by_core[event.core] = Trail(event, trail, signal)
-        self._hops += 1
-        if self._hops % _MOST_HOPS == 0:
-            self.by_core = {core: Trail(own.since, _summed(own)) for core, own in self.by_core.items()}
+    def _summed(self, chain: list[_Trail]) -> CriticalPath:
+        first = chain[-1]
+        if isinstance(first.before, CriticalPath):
+            path = first.before.copy()
+        else:
+            path = CriticalPath()
+            path.add(first.hop.core, self._start, first.hop.start, transfer=first.hop.start - self._start)
+        for trail in reversed(chain):
+            _, core, start, end, working, stalled, in_spans, flight = trail.hop
+            asleep = end - start - working - stalled - in_spans
+            path.add(
+                core, start, end, arithmetic=working, messages=in_spans + flight, dram=stalled, host=asleep
+            )
+        return path
 
     def critical_path(self, core: int, end: int) -> CriticalPath:
         """`core` was the last to finish, at `end`."""
-        path, stopped = CriticalPath(), self._start
-        if core in self._stops:  # or else its kernel never began
-            path, stopped = _summed(self.by_core[core]), self._stops[core].cycle
-            _extend(path, self.by_core[core].since, self._stops[core])
+        trail = self._live[self._log.trail(core)]  # none, if its kernel never began
+        path, stopped = (
+            (self._summed(_chain(trail)), trail.hop.end) if trail else (CriticalPath(), self._start)
+        )
         path.add(core, stopped, end, transfer=end - stopped)
         return path
-
-    def arithmetic(self) -> int:
-        """All the cores' cycles in the kernel, outside messages and stalls."""
-        return sum(stop.working for stop in self._stops.values())

@@ -25,7 +25,7 @@ from epy.profiling.timeline import SEVERAL, Activity, Stretch
 from epy.profiling.traffic import Traffic
 from epy.runtime.chip_recording import ChipRecording
 from epy.runtime.mailbox import HostMessage, Mailbox, Received
-from epy.runtime.message_recording import MessageReader, Role, signal_roles
+from epy.runtime.message_recording import VALUE_SIZES, cause, exchange, items_size, signal_roles
 from epy.runtime.occupancy import occupancy
 from epy.runtime.path_recording import Trails
 from epy.runtime.snapshot import Snapshot
@@ -35,7 +35,6 @@ _TAGS = [SEVERAL, *dict.fromkeys(opcode.shown_as for opcode in OPCODES.values() 
 
 class _Labelled(NamedTuple):
     layout: InterpreterLayout
-    roles: dict[int, Role]
     labels: Labels
     sites: LineSites
     places: list[str]  # by site
@@ -44,22 +43,29 @@ class _Labelled(NamedTuple):
 _programs: weakref.WeakKeyDictionary[Linked | Firmware, _Labelled] = weakref.WeakKeyDictionary()
 
 
-def _layout(firmware: Firmware, signals: tuple[int, ...]) -> InterpreterLayout:
+def _layout(firmware: Firmware) -> InterpreterLayout:
     at = firmware.addresses
     heap, stack = (at["heap"] + HEAP.offsets[field] for field in ("top", "stack"))
     return InterpreterLayout(
-        PC, at["waiting"] + WAIT.offsets["pc"], heap, stack, at["current_page"], PAGE_BYTES, signals
+        PC,
+        at["waiting"] + WAIT.offsets["pc"],
+        heap,
+        stack,
+        at["current_page"],
+        PAGE_BYTES,
+        8 * WAIT.offsets["peers"],
+        signal_roles(firmware),
+        VALUE_SIZES,
     )
 
 
 def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> _Labelled:
     """Each line is a site. epy's own functions have none, so their cycles go to the line that called them."""
-    roles = signal_roles(firmware)
-    layout = _layout(firmware, tuple(roles))
+    layout = _layout(firmware)
     labels = Labels(layout, linked.page_frame if linked else CORE_BYTES)
     labels.stalling(firmware.addresses["read_dram"], firmware.sizes["read_dram"])
     if not linked:
-        return _Labelled(layout, roles, labels, LineSites([]), [])
+        return _Labelled(layout, labels, LineSites([]), [])
     steps = linked.program.instructions
     numbers: dict[LineSite, int] = {}
 
@@ -77,7 +83,7 @@ def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> _Labelled
     for address, step in linked.machine_code.items():
         labels.machine_code(address, 0 if step.frame.hidden else site(step))
     places = [SEVERAL, *(f"{os.path.basename(line.source.filename)}:{line.lineno}" for line in numbers)]
-    return _Labelled(layout, roles, labels, LineSites(list(numbers)), places)
+    return _Labelled(layout, labels, LineSites(list(numbers)), places)
 
 
 class SimulatorRecording(ChipRecording):
@@ -95,14 +101,14 @@ class SimulatorRecording(ChipRecording):
         program = self._linked or mailbox.firmware
         if program not in _programs:
             _programs[program] = _labelled(mailbox.firmware, self._linked, self._name)
-        layout, roles, labels, self._sites, places = _programs[program]
+        layout, labels, self._sites, self._places = _programs[program]
         self._latest: dict[int, Occupancy] = {}
-        group = next(iter(messages.values())).group
-        self._trails = Trails(self._start)
-        self._reader = MessageReader(roles, group.cores, _TAGS, places, self._trails) if group else None
         self._probes = {core: self._backend.probe(core, layout) for core in messages}
         for probe in self._probes.values():
             probe.start(labels, self._start)
+        group = next(iter(messages.values())).group
+        self._log = self._backend.chip.message_log(group.cores if group else [], items_size)
+        self._trails = Trails(self._log, self._start)
         if self._linked and self._linked.beyond_reserve:
             self._show_code_arriving(self._linked.size)
 
@@ -119,22 +125,28 @@ class SimulatorRecording(ChipRecording):
 
     def note(self, replies: Sequence[Received], messages: Mapping[int, HostMessage]) -> None:
         super().note(replies, messages)
-        if self._reader:
-            self._add_messages(self._reader)
+        if self._linked:
+            self._add_messages()
         for core, probe in self._probes.items():
             if pictures := probe.take_pictures():
                 self._add_pictures(core, pictures)
 
-    def _add_messages(self, reader: MessageReader) -> None:
-        exchanges, waits = reader.read({core: probe.take_events() for core, probe in self._probes.items()})
-        for tally, offset in self._tallies:
-            with tally.lock:
-                for core, ended in exchanges.items():
-                    for exchange in ended:
-                        tally.cores[core].add_exchange(exchange.shifted(offset))
-                for core, cycles in waits.items():
-                    for (place, cause), spent in cycles.items():
-                        tally.cores[core].add_wait(place, cause, spent)
+    def _add_messages(self) -> None:
+        log, places = self._log, self._places
+        log.update(
+            {core: min(tally.cores[core].grain for tally, _ in self._tallies) for core in self._probes}
+        )
+        self._trails.update()
+        for core in self._probes:
+            spans, waits = log.spans(core), log.waits(core)
+            for tally, offset in self._tallies:
+                with tally.lock:
+                    for span in spans:
+                        tally.cores[core].add_exchange(exchange(span, _TAGS[span.tag], places, offset))
+                    for site, cause_core, cause_site, cycles in waits:
+                        tally.cores[core].add_wait(
+                            places[site], cause(cause_core, cause_site, places), cycles
+                        )
 
     def _add_pictures(self, core: int, pictures: list[Picture]) -> None:
         """Adds pictures of a core's memory. Only the fullest and the last are worth keeping."""
@@ -183,9 +195,7 @@ class SimulatorRecording(ChipRecording):
     def _add_effort(self, traffic: Traffic) -> None:
         end, last = max((max(probe.times), core) for core, probe in self._probes.items())
         path = self._trails.critical_path(last, end)
-        effort = Effort(
-            path.cycles, self._trails.arithmetic(), len(self._probes) * (end - self._start), traffic
-        )
+        effort = Effort(path.cycles, self._log.working(), len(self._probes) * (end - self._start), traffic)
         for tally, offset in self._tallies:
             with tally.lock:
                 tally.add_effort(self._kind, self._name, effort)

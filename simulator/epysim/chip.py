@@ -7,7 +7,7 @@ import mmap
 import operator
 import os
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from epysim import timing
@@ -33,6 +33,7 @@ from epysim.memory_map import (
     is_register,
     special_address,
 )
+from epysim.messages import MessageLog
 from epysim.probe import InterpreterLayout, Probe
 from epysim.program import Executable, read_program
 
@@ -270,6 +271,12 @@ class Chip:
     def probe(self, core: int, layout: InterpreterLayout) -> Probe:
         """A profiler for a core that runs an interpreter. It is for epy, and may change."""
         return Probe(self._core(core), layout)
+
+    def message_log(self, group: Sequence[int], parcel_size: Callable[[bytes], int]) -> MessageLog:
+        """That of a group of cores whose probes have just been started. It too is for epy."""
+        states = {core: self._core(core).probe.contents for core in group}
+        bits = sum(1 << core for core in group)
+        return MessageLog(states, lambda: self._serve(HostRequest.FOLLOW_MESSAGES, 0, bits, 0), parcel_size)
 
     def _core(self, core: int) -> CoreState:
         core_address(core)

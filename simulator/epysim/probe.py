@@ -8,42 +8,43 @@ Only the cycles in which timer 0 runs are counted. They go to site 0 from when t
 next sets it with its pointer at a site.
 A *picture* is a copy of the core's memory: one is taken when the core reads the timer, and at some of the jumps that
 follow growth of its heap or stack.
-
-Bytecode with a *tag* makes a *span* of time. A *signal* is a store to one of the addresses by which cores tell each
-other things, and its *parcel* is what the core has stored elsewhere in other cores since its last signal. The probe
-logs an event for each signal, and at the end of each wait and each span.
+`epysim.messages` tells what is recorded of bytecode that has a *tag*.
 """
 
 import ctypes
 import mmap
-import struct
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from epysim.engine.probing import MACHINE_CODE, ODD, STALLING, TAG_SHIFT
 from epysim.engine.state import (
-    EVENT_CAPACITY,
     LABEL_CAPACITY,
     NEVER,
-    PARCEL_CAPACITY,
     SITE_CAPACITY,
     Account,
     CoreState,
-    EventKind,
     EventRecord,
+    MessageState,
     ProbeState,
+    RoleRecord,
 )
 from epysim.memory_map import SRAM_SIZE
 
-__all__ = ["Event", "EventKind", "InterpreterLayout", "Labels", "Picture", "Probe"]
-
 Array = np.ndarray[Any, Any]
-_EVENT = struct.Struct(f"{len(EventRecord._fields_)}q")
+
+
+class Role(NamedTuple):
+    """What a signal does. The values on one channel, from one core to another, are received in order."""
+
+    sends: int = 0  # a channel, from 1 to 3
+    receives: int = 0
+    is_by_rank: bool = True  # a wait for it names its sender's rank in the group, and not its number
 
 
 class InterpreterLayout(NamedTuple):
-    """Where the interpreter keeps things. All but the register and the size are addresses."""
+    """Where the interpreter keeps things. From `waiting` to `page`, they are addresses."""
 
     pointer_register: int
     waiting: int  # of an aligned 16 bits that are not 0 while it waits for another core
@@ -51,27 +52,11 @@ class InterpreterLayout(NamedTuple):
     stack: int  # likewise for its stack, which grows downwards
     page: int  # of the number of the page of bytecode that is in the page frame
     page_bytes: int
-    signals: tuple[int, ...]
-
-
-class Event(NamedTuple):
-    cycle: int
-    kind: int  # an EventKind
-    core: int
-    site: int
-    address: int  # a signal's: its offset, plus SRAM_SIZE times the number of the core that it goes to
-    value: int  # a signal's, or the word that held the flag during a wait
-    parcel: int  # the size of a signal's
-    # The span so far.
-    start: int
-    tag: int
-    waiting: int
-    peers: int  # a bit for each core that was written to
-    written: int
-    # The cycles since the START, each counted once.
-    working: int
-    stalled: int
-    in_spans: int
+    awaited_shift: (
+        int  # in the word that holds `waiting`: where a bit for each core that may end the wait begins
+    )
+    roles: Mapping[int, Role]  # by address
+    value_sizes: tuple[int, ...]  # by the low four bits of a sent value's upper word
 
 
 class Picture(NamedTuple):
@@ -130,8 +115,10 @@ class Probe:
             layout.stack // 4,
             layout.page // 4,
         )
-        for address in layout.signals:
-            state.is_signal[address] = True
+        state.awaited_shift = layout.awaited_shift
+        state.value_sizes[: len(layout.value_sizes)] = layout.value_sizes
+        for address, role in layout.roles.items():
+            state.roles[address] = RoleRecord(*role, True)
 
     def start(self, labels: Labels, cycle: int) -> None:
         """Counts afresh from `cycle`, which is the chip's present one."""
@@ -143,10 +130,10 @@ class Probe:
         state.since = state.started = state.stopped = state.last_awake = cycle
         state.heap, state.lowest_stack = core.sram[state.heap_word], NEVER
         state.site = state.doing = state.fullest_compacted = 0
-        state.event_count = state.parcel_dwords = state.parcel_start = state.parcel_end = 0
+        state.event_count = state.parcel_dwords = state.parcel_count = state.parcel_end = 0
         state.picture_count = state.link_cycles = 0
         state.bytes_to[:] = state.bytes_from[:] = [0] * len(state.bytes_to)
-        state.present = EventRecord(core=core.number)
+        state.present, state.messages = EventRecord(core=core.number), MessageState()
         core.context.seen = core.context.doing = core.context.change_count = 0
         core.probe, core.is_probed = ctypes.pointer(state), True  # type: ignore[assignment]
 
@@ -167,16 +154,6 @@ class Probe:
     def traffic(self) -> tuple[list[int], list[int], int]:
         """The bytes written to and read from each core and then DRAM, and the cycles spent holding the eLink."""
         return self._state.bytes_to[:], self._state.bytes_from[:], self._state.link_cycles
-
-    def take_events(self) -> tuple[list[Event], bytes]:
-        """Those since the last call, and their parcels end to end. Call it at least every 500,000 cycles."""
-        state = self._state
-        if state.event_count > EVENT_CAPACITY or state.parcel_dwords > PARCEL_CAPACITY:
-            raise OverflowError("a probe's events were not taken in time")
-        events = ctypes.string_at(state.events, state.event_count * _EVENT.size)  # type: ignore[arg-type]
-        parcels = ctypes.string_at(state.parcels, 8 * state.parcel_dwords)  # type: ignore[arg-type]
-        state.event_count = state.parcel_dwords = 0
-        return list(map(Event._make, _EVENT.iter_unpack(events))), parcels
 
     def take_pictures(self) -> list[Picture]:
         state = self._state

@@ -131,8 +131,7 @@ def test_a_deadlock_waits_for_nobody(saved):
     assert saved(profile)["cores"][0]["waits"][0]["waited_for"] is None
 
 
-@pytest.mark.parametrize("most_hops", [2, 1000])
-def test_the_critical_path_follows_a_relay(profiled, monkeypatch, most_hops):
+def test_the_critical_path_follows_a_relay(profiled):
     @offload(target=[0, 1, 2, 3])
     def relay(n):
         rank, total = coreid(), 0
@@ -143,7 +142,6 @@ def test_the_critical_path_follows_a_relay(profiled, monkeypatch, most_hops):
         if rank in (3, 0):
             send(total, 0 if rank == 3 else 2)
 
-    monkeypatch.setattr(path_recording, "_MOST_HOPS", most_hops)
     document = profiled(relay, 200_000)
     cores, (path,) = document["cores"], document["critical_paths"]
     stretches = [(part["start"], core["core"]) for core in cores for part in core["critical_path"]]
@@ -151,6 +149,17 @@ def test_the_critical_path_follows_a_relay(profiled, monkeypatch, most_hops):
     assert path["arithmetic"] == pytest.approx(sum(cores[core]["computing"] for core in (3, 0, 2)), rel=0.01)
     assert sum(cycles for kind, cycles in path.items() if kind != "name") == document["duration"]
     assert path["host"] == path["dram"] == 0
+
+
+def test_summing_up_a_long_path_on_the_way_changes_nothing(profiled, monkeypatch):
+    def run():
+        with epy.Device("sim"):
+            return profiled(ring.on([0, 1, 5]), 400)
+
+    whole = run()
+    monkeypatch.setattr(path_recording, "_MOST_HOPS", 5)
+    monkeypatch.setattr(path_recording, "_RECENT_HOPS", 2)
+    assert run() == whole and sum(len(core["critical_path"]) for core in whole["cores"]) > 20
 
 
 def test_a_message_that_came_early_is_not_on_the_critical_path(profiled):

@@ -17,7 +17,7 @@ const [inCycles, inBytes] = [counted("cycle"), counted("byte")]; // these give n
 const clamp = (number, low, high) => Math.max(Math.min(number, high), low);
 const coresOf = (chosen) => (chosen ? [chosen] : profile.cores);
 const nameOf = (chosen) => (chosen ? `core ${chosen.core}` : "all cores");
-const causeOf = (cause) => (cause ? `core ${cause.core} at ${cause.place}` : "what never came");
+const causeOf = (cause) => (cause ? `core ${cause.core} at ${cause.place}` : "an unknown core");
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
 function percent(part, total) {

@@ -152,20 +152,28 @@ def note_store(core: CoreState, address: int, width: int, value: int, now: int) 
         return
     present.peers |= 1 << node_of(address)
     present.written += width
-    if not probe.is_signal[offset]:
+    if not probe.roles[offset].is_signal:
         dword = offset >> 3
         probe.mirror[dword] = insert(probe.mirror[dword], offset & 7, width, value)
         probe.parcel_start = min(probe.parcel_start, dword) if probe.parcel_end else dword
         probe.parcel_end = max(probe.parcel_end, dword + 1)
         return
+    present.address, present.value = node_of(address) * SRAM_SIZE + offset, value
+    present.parcel = _wrap_parcel(probe) if probe.parcel_end else 0
+    charge(core, max(now, probe.since))
+    if probe.doing & TAG:
+        _log(probe, EventKind.SIGNAL, now)
+
+
+def _wrap_parcel(probe: ProbeState) -> int:
+    """Keeps what has been written to the mirror, and gives its number."""
     for dword in range(probe.parcel_start, probe.parcel_end):
         probe.parcels[probe.parcel_dwords % PARCEL_CAPACITY] = probe.mirror[dword]
         probe.parcel_dwords += 1
-    present.address, present.value = node_of(address) * SRAM_SIZE + offset, value
-    present.parcel = 8 * (probe.parcel_end - probe.parcel_start)
-    probe.parcel_start = probe.parcel_end = 0
-    charge(core, max(now, probe.since))
-    _log(probe, EventKind.SIGNAL, now)
+    probe.parcel_end = 0
+    probe.parcel_count = (probe.parcel_count + 1) % EVENT_CAPACITY
+    probe.parcel_ends[probe.parcel_count] = probe.parcel_dwords
+    return probe.parcel_count
 
 
 @apart

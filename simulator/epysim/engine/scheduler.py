@@ -7,6 +7,7 @@ from epysim.engine.actions import perform_action
 from epysim.engine.common_code import rejoin
 from epysim.engine.control import can_issue, check_timers, take_interrupt
 from epysim.engine.delivery import deliver
+from epysim.engine.following import follow_messages
 from epysim.engine.packets import next_arrival, take_first
 from epysim.engine.pipeline import Pause, execute
 from epysim.engine.probing import book_changes
@@ -43,6 +44,8 @@ def serve(machine: Machine, request: int, number: int, first: int, second: int) 
         write_register(machine, core, first, second, machine.cycle)
     elif request == HostRequest.SRAM_WRITTEN:
         _notice_write(machine, core, first, second)
+    elif request == HostRequest.FOLLOW_MESSAGES:
+        follow_messages(machine, first)
     elif request == HostRequest.SET_UP:
         rejoin(machine)
     else:
