@@ -171,6 +171,7 @@ def test_a_page_leaves_out_what_is_not_known_and_says_why(show):
 def test_a_narrow_page_is_readable_with_no_sideways_scrolling(show, unbalanced):
     page = show(unbalanced)
     page.set_viewport_size({"width": 375, "height": 800})
+    page.reload()  # or the page would be drawn anew at some moment of the test
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     heights = page.locator("td, .line").evaluate_all("all => all.map(one => one.offsetHeight)")
     assert 10 < min(heights) <= max(heights) < 25  # each has one line
@@ -221,6 +222,7 @@ def test_the_keyboard_reaches_each_message_and_zooms_in_to_its_arrow(show, passe
 def test_a_tap_gives_the_figures_of_messages_and_links(show, passed_round):
     page = show(passed_round)
     page.set_viewport_size({"width": 375, "height": 800})
+    page.reload()  # or the page would be drawn anew at some moment of the test
     page.locator("#matrix .load").nth(1).tap()
     assert tip(page) == ("Core 4 to core 5", {"sent": "120,000 bytes"})
     page.locator("#links .load").nth(17).tap()
