@@ -82,6 +82,13 @@ def reused_device(open_device, _kept_open):
     return _kept_open[0]
 
 
+@pytest.fixture(scope="module")
+def python_device():
+    opened = epy.Device("python")
+    yield opened
+    opened.close()
+
+
 def pytest_sessionfinish(session):
     """CI installs everything, so there a skipped test is one that has quietly stopped running."""
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")

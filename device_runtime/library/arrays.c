@@ -1,4 +1,4 @@
-/* NumPy arrays, which are always contiguous. As in NumPy, rows and slices are views. */
+/* NumPy arrays, which are contiguous. As in NumPy, rows and slices are views. views.c has the strided ones. */
 #include "library.h"
 
 static uint32_t dimension(const Block *array, uint32_t axis) { return axis ? shape_of(array)[axis] : array->length; }
@@ -112,7 +112,7 @@ static NEVER_INLINE uint32_t read_shape(void)
 HANDLER(new_array)
 {
     uint32_t extra = read_shape() - 1, row_items = 1;
-    uint32_t kind = B->tag == TAG_ARRAY ? block_of(B)->item : B->bits;
+    uint32_t kind = B->tag >= TAG_ARRAY ? block_of(B)->item : B->bits;
     Value element = as_element(*C, kind);
     for (uint32_t axis = 1; axis <= extra; axis++) row_items = saturating_product(row_items, new_shape[axis]);
     uint32_t count = saturating_product(new_shape[0], row_items);

@@ -27,7 +27,7 @@ uint32_t order_scalars(Value a, Value b, bool ordering)
 {
     if (a.tag == TAG_INT && b.tag == TAG_INT) return order_ints(a.bits, b.bits);
     if (!is_number(a.tag) || !is_number(b.tag)) {
-        if (ordering || a.tag == TAG_ARRAY || b.tag == TAG_ARRAY) refuse(a.tag, b.tag);
+        if (ordering || a.tag >= TAG_ARRAY || b.tag >= TAG_ARRAY) refuse(a.tag, b.tag);
         return a.tag == b.tag && a.bits == b.bits ? ORDER_EQUAL : ORDER_UNORDERED;
     }
     if (a.tag != TAG_FLOAT && b.tag != TAG_FLOAT) return order_integers(a, b);
@@ -50,7 +50,7 @@ uint32_t order_sequences(const Value *first, const Value *second, bool ordering)
         bool identical = a.tag == b.tag && a.bits == b.bits;
         if (identical && level > levels) {
             /* As in Python, an item equals itself. */
-        } else if (a.tag == b.tag && is_reference(a.tag) && a.tag != TAG_ARRAY) {
+        } else if (a.tag == b.tag && is_reference(a.tag) && a.tag < TAG_ARRAY) {
             if (ordering && a.tag == TAG_RANGE) refuse(a.tag, b.tag);
             if (level == levels + MAX_COMPARED_DEPTH) plain_fault(FAULT_TOO_DEEP);
             /* Lists that share their parts can make this one instruction take hours. */

@@ -30,7 +30,7 @@ HANDLER(jump_tag) { jump_if(low, IN_SET(B->tag, FIELD_C)); }
 HANDLER(jump_truth)
 {
     uint32_t tag = B->tag, bits = B->bits;
-    if (tag == TAG_ARRAY) return plain_fault_by_jump(FAULT_ARRAY_TRUTH);
+    if (tag >= TAG_ARRAY) return plain_fault_by_jump(FAULT_ARRAY_TRUTH);
     if (tag == TAG_FLOAT) bits <<= 1;
     if (is_reference(tag)) bits = ((Block *)bits)->length;
     jump_if(low, (bits != 0) == FIELD_C);

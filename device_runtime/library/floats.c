@@ -16,6 +16,7 @@ HANDLER(int_to_float) { give_float(low, INT_B); }
 HANDLER(add_float) { give_float(low, FLOAT_B + FLOAT_C); }
 HANDLER(sub_float) { give_float(low, FLOAT_B - FLOAT_C); }
 HANDLER(mul_float) { give_float(low, FLOAT_B * FLOAT_C); }
+HANDLER(multiply_add) { give_float(low, multiply_add(FLOAT_C, *(float *)last_operand(), FLOAT_B)); }
 
 ALWAYS_INLINE void divide_with(uint32_t low, uint32_t high, float divide(float, float))
 {

@@ -44,6 +44,8 @@ void store_item(Block *block, uint32_t index, Value item);
 uint32_t checked_index(const Block *block, const Value *index);
 Value get_element(const Value *sequence, uint32_t index);
 
+Handler op_next_any;
+
 /* The slow halves of set_any. In a list, the index may be the length, to append. */
 typedef void Setter(const Value *sequence, uint32_t index, const Value *item);
 Setter set_in_list, set_in_array;
@@ -51,6 +53,12 @@ Setter set_in_list, set_in_array;
 void widen_to_scalars(const Value *slot);
 
 /* sequences.c */
+typedef struct {
+    int32_t start, stop, step;
+} Cut;
+extern Cut cut; /* the slice in hand */
+int32_t clipped(const Value *bound, int32_t length, bool is_start);
+uint32_t range_length(int32_t start, int32_t stop, int32_t step);
 Value make_character(uint32_t code);
 void copy_items(Block *to, uint32_t at, const Block *from, uint32_t start, uint32_t count);
 

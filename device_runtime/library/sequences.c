@@ -106,7 +106,7 @@ HANDLER(convert)
     give(low, reference(copy));
 }
 
-static NEVER_INLINE uint32_t range_length(int32_t start, int32_t stop, int32_t step)
+NEVER_INLINE uint32_t range_length(int32_t start, int32_t stop, int32_t step)
 {
     if (!step) plain_fault(FAULT_ZERO_STEP);
     if (step > 0 ? start >= stop : start <= stop) return 0;
@@ -128,11 +128,9 @@ static NEVER_INLINE Value new_range(int32_t start, int32_t stop, int32_t step)
 
 HANDLER(make_range) { give(low, new_range(INT_B, INT_C, operand(more_operands(), 0)->bits)); }
 
-static struct {
-    int32_t start, stop, step;
-} cut;
+Cut cut;
 
-static NEVER_INLINE int32_t clipped(const Value *bound, int32_t length, bool is_start)
+NEVER_INLINE int32_t clipped(const Value *bound, int32_t length, bool is_start)
 {
     int32_t lowest = cut.step < 0 ? -1 : 0, highest = length + lowest;
     if (bound->tag == TAG_NONE) return is_start == (cut.step < 0) ? highest : lowest;

@@ -161,6 +161,8 @@ def signature(value: Any) -> Hashable:
         return "data"
     if isinstance(value, ResidentName):
         return "resident", value.name
+    if isinstance(ufunc := getattr(value, "__self__", None), np.ufunc):  # each `np.add.outer` is a new object
+        return id(ufunc), value.__name__
     if callable(value) or value is MISSING or isinstance(value, ModuleType | np.dtype):
         return id(value), *map(id, replaceable_parts(value))
     return "object"  # only its attributes can be used, and each has its own guard

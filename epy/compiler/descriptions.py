@@ -63,11 +63,12 @@ class Array:
     near: bool = True
     origin: object = None  # in a type: the input that it is, or is a view of
     shared: bool = False  # it may be one of epy.shared
+    strided: bool = False  # its elements need not lie end to end, and its tag is VIEW
     has_provenance: bool = True  # its elements are known as NumPy's scalars
 
 
 # The value is one of these.
-Description = frozenset[Tag | Refinement | Container | Array]
+Description = frozenset[Tag | Refinement | Container | Array | DType]
 
 ANYTHING: Description = frozenset([Refinement.ANYTHING])
 

@@ -20,13 +20,14 @@ from epy.compiler.analysis.unseen_writes import refuse_unseen_writes
 from epy.compiler.bytecode.frames import assemble
 from epy.compiler.bytecode.program import Bytecode
 from epy.compiler.descriptions import Inputs, Passing
+from epy.compiler.expansions.arrays import expand_arrays
 from epy.compiler.expansions.roundings import round_exactly
 from epy.compiler.expansions.scalars import follow_numpy_scalars
 from epy.compiler.frontend.lowered import Lowered, depth_refused
 from epy.compiler.ir.printer import ir_text
 from epy.compiler.ir.verifier import InvalidIR, verify
 from epy.compiler.options import Options
-from epy.compiler.passes.arrays import refuse_array_operators
+from epy.compiler.passes.arrays import refuse_array_conditions
 from epy.compiler.passes.blocks import merge_blocks, skip_empty_blocks
 from epy.compiler.passes.checks import remove_proven_checks, unbind_locals
 from epy.compiler.passes.formatting import format_on_host
@@ -42,6 +43,7 @@ Pass = Callable[[ir.Function], None]
 Expansion = Callable[[ir.Function], bool]
 
 EXPANSIONS: Sequence[Expansion] = (
+    expand_arrays,
     follow_numpy_scalars,
     round_exactly,
 )
@@ -51,7 +53,7 @@ PASSES: Sequence[Pass] = (
     skip_empty_blocks,
     unbind_locals,
     format_on_host,
-    refuse_array_operators,
+    refuse_array_conditions,
     split_indexes,
     promote_operands,
     reduce_strength,

@@ -11,10 +11,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from epy.compiler.descriptions import Array, Refinement, scalar_of
-from epy.machine.dtypes import DTYPES
-from epy.machine.values import REFERENCES, SEQUENCES, TYPE_NAMES, Tag
+from epy.machine.dtypes import DTYPES, DType
+from epy.machine.values import FIRST_FUNCTION, REFERENCES, SEQUENCES, TYPE_NAMES, Tag
 
-_function_numbers = itertools.count(1)
+_function_numbers = itertools.count(FIRST_FUNCTION)
 
 
 @dataclass(eq=False)
@@ -33,14 +33,16 @@ class KnownFunction:
     def __init__(self, name: str) -> None:
         self.name = name
         self.number = next(_function_numbers)  # its bits on a core
+        self.dtype: DType | None = None  # for one such as np.float32, whose bits are then that dtype's
         self.outer: KnownFunction | None = None  # the helper whose locals it uses, and must not outlive
 
 
-Atom = Tag | Refinement | Site | Array | KnownFunction
+Atom = Tag | Refinement | Site | Array | KnownFunction | DType
 Type = frozenset[Atom]
 
 ZERO = Refinement.ZERO
 NOTHING: Type = frozenset()
+APART = "the origin of an array that nothing changes while it is in use"
 INT_ATOMS = frozenset([Tag.BOOL, ZERO, Tag.INT])
 NUMBER_ATOMS = INT_ATOMS | {Tag.UINT, Tag.FLOAT}
 
@@ -90,7 +92,9 @@ def tag_of(atom: Atom) -> Tag:
         return atom.tag
     if isinstance(atom, Refinement):
         return _PLAIN.get(atom, Tag.INT)
-    return Tag.ARRAY if isinstance(atom, Array) else Tag.FUNCTION
+    if isinstance(atom, Array):
+        return Tag.VIEW if atom.strided else Tag.ARRAY
+    return Tag.FUNCTION
 
 
 def tags_of(type_: Type) -> set[Tag]:
@@ -122,6 +126,12 @@ def sites_of(type_: Type) -> Iterator[Site]:
 
 def arrays_of(type_: Type) -> Iterator[Array]:
     return (atom for atom in type_ if isinstance(atom, Array))
+
+
+def dtypes_in(type_: Type) -> set[DType]:
+    """Those that the value may stand for: it may be one, or be an array that has one."""
+    found = (atom if isinstance(atom, DType) else getattr(atom, "dtype", None) for atom in type_)
+    return {dtype for dtype in found if dtype}
 
 
 def may_have_rows(type_: Type) -> bool:
@@ -197,6 +207,8 @@ def type_name(type_: Type, depth: int = 2) -> str:
             return TYPE_NAMES[atom.tag] + (f"[{', '.join(inside)}]" if inside and atom.items else "")
         if isinstance(atom, Array) and atom.dtype and atom.ndim:
             return f"{atom.dtype.name}[{', '.join(':' * atom.ndim)}]"
+        if isinstance(atom, DType):
+            return "numpy.dtype"
         return "None" if atom is Tag.NONE else TYPE_NAMES[tag_of(atom)]
 
     return "Any" if Tag.FUNCTION in type_ else " | ".join(sorted(set(map(name, type_)))) or "Never"

@@ -4,6 +4,8 @@ from enum import Enum
 
 from epy.machine.values import MAX_COMPARED_DEPTH
 
+UNKNOWN_ARRAY = "only an array whose dtype and number of dimensions are known when the kernel is compiled"
+
 
 class Fault(Enum):
     """In a message, `a` and `b` are the words as signed numbers, `type_a` and `type_b` read them as tags,
@@ -26,6 +28,7 @@ class Fault(Enum):
     INDEX = IndexError, "index {a} is out of range for length {b}"
     TOO_MANY_INDEXES = IndexError, "too many indices: the array has {a} dimensions and got {b} indices"
 
+    BAD_INDEX = IndexError, "{subject}"
     BOOL_INDEX = IndexError, "NumPy takes a bool as a mask, and not as 0 or 1; write int(flag)"
     ZERO_DIVISION = ZeroDivisionError, "division by zero"
     ZERO_POWER = ZeroDivisionError, "0 cannot be raised to a negative power"
@@ -53,14 +56,19 @@ class Fault(Enum):
         ValueError,
         "cannot assign {a} items to {b}: in a kernel, an array takes a number or its own shape",
     )
-    ARRAY_TRUTH = ValueError, "the truth value of an array is ambiguous; test len(a) or its elements"
+    BROADCAST = ValueError, "operands could not be broadcast together with shapes {shape_a} {shape_b}"
+    STRETCH = ValueError, "could not broadcast input array from shape {shape_a} into shape {shape_b}"
+    RESHAPE = ValueError, "cannot reshape an array of shape {shape_a} into lengths whose product is {b}"
+    AXIS = ValueError, "axis {a} is out of bounds for array of dimension {b}"
+    AXES = ValueError, "axes don't match array"
+    ARRAY_TRUTH = ValueError, "the truth value of an array is ambiguous; use a.any(), a.all() or len(a)"
     CHARACTER = ValueError, "chr() arg not in range(0x110000)"
     NO_SUCH_CORE = ValueError, "there is no core {a} in a launch of {b}"
 
     OPERANDS = TypeError, "unsupported operand type(s) for {subject}: '{type_a}' and '{type_b}'"
     UNORDERED = TypeError, "'{subject}' not supported between instances of '{type_a}' and '{type_b}'"
-    WHOLE_ARRAY = TypeError, "kernels have no operators on whole arrays; loop over the elements"
-    ARRAY_STEP = TypeError, "kernels cannot slice an array with a step; loop over range(start, stop, step)"
+    WHOLE_ARRAY = TypeError, f"NumPy's operators and functions take {UNKNOWN_ARRAY}"
+    ARRAY_STEP = TypeError, f"a slice with a step takes {UNKNOWN_ARRAY}"
     NOT_A_NUMBER = TypeError, "a number is required, not '{type_a}'"
     NOT_AN_INT = TypeError, "'{type_a}' object cannot be interpreted as an integer"
     NOT_A_SEQUENCE = TypeError, "'{type_a}' object is not a sequence: it has no length and no items"

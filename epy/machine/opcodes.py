@@ -130,6 +130,7 @@ _define("and_bits or_bits xor_bits", "out in in", "pure", "A = B op C, with the 
 _define("floordiv_uint mod_uint", "out in in", "faults", "A = B op C")
 _define("rshift_uint", "out in in", "pure", "A = B >> C")
 _define("add_float sub_float mul_float", "out in in", "pure", "A = B op C")
+_define("multiply_add", "out in in in", "pure", "A = B + C * D, rounded once", Tag.FLOAT)
 _define("div_float floordiv_float mod_float pow_float", "out in in", "faults", "A = B op C")
 _define("square_float", "out in", "faults", "A = B ** 2")
 _define("pow_signed", "out in in", "faults", "A = B ** C for ints, where a negative C gives a float")
@@ -193,6 +194,25 @@ _define("dimension", "out in in", "faults", "A = B.shape[C]", Tag.INT)
 _define("array_size array_ndim", "out in", "pure", "A = B.size, or B.ndim", Tag.INT)
 _define("flatten", "out in", "views faults", "A = B.ravel()")
 _define("assign_array", "in in", "reads writes faults", "A[...] = B")
+
+# Strided views. Where B may be "any array", it may be a view too.
+_define("subscript", "out in number ins", "views faults",
+        "A = a view of any array B. Each part is an index or None, or a slice's three bounds if its bit of C is set")
+_define("get_strided", "out in ins", "reads faults", "A = the element B[i, j, ...]")
+_define("set_strided", "in in ins", "reads writes faults", "B[i, j, ...] = the number A")
+_define("next_strided", "label out in both", "reads views faults", "as next_any, for a view too")
+_define("strided_dimension", "out in in", "faults", "A = B.shape[C]", Tag.INT)
+_define("jump_form", "label in number", "pure", "go to A if B is (not) an array with the item and ndim in C")
+_define("move_axis", "out in in in", "views faults", "A = np.moveaxis(B, C, D), for any array")
+_define("transpose", "out in in", "reads views faults", "A = np.transpose(B, C), for any array")
+_define("reshape", "out in ins", "reads views faults", "A = any array B with that shape, or None if that takes a copy")
+_define("is_contiguous", "out in", "pure", "A = whether the elements of any array B lie end to end", Tag.BOOL)
+_define("stretch", "out in in", "reads views faults", "A = any array B, broadcast to the shape of C")
+_define("stretch_vector", "out in in", "reads allocates faults", "likewise for a vector, which stays contiguous")
+_define("new_broadcast", "out in number ins", "allocates faults",
+        "A = an array with the item B, and the C dimensions that the arrays broadcast to")
+_define("unshared", "out in ins", "allocates faults", "A = any array B, or a buffer if it overlaps one of the views")
+_define("copy_back", "in in", "reads writes faults", "A[...] = the buffer B, unless that is A")
 
 # Other cores
 _MESSAGE = "communicates waits faults"

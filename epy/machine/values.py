@@ -30,7 +30,8 @@ class Tag(IntEnum):
     TUPLE = 10
     LIST = 11
     ARRAY = 12
-    INTERNAL = 13  # a resident variable, a list's outgrown storage, or filler
+    VIEW = 13  # an array with strides
+    INTERNAL = 14  # a resident variable, a list's outgrown storage, or filler
 
 
 class Item(IntEnum):
@@ -66,9 +67,11 @@ TYPE_NAMES = {tag: tag.name.lower() for tag in Tag} | {
     Tag.NONE: "NoneType",
     Tag.UINT: "numpy.uint32",
     Tag.ARRAY: "numpy.ndarray",
+    Tag.VIEW: "numpy.ndarray",
 }
 REFERENCES = frozenset(tag for tag in Tag if tag >= Tag.RANGE)
-SEQUENCES = frozenset([Tag.RANGE, Tag.BYTES, Tag.STR, Tag.TUPLE, Tag.LIST, Tag.ARRAY])
+ARRAYS = frozenset([Tag.ARRAY, Tag.VIEW])
+SEQUENCES = frozenset([Tag.RANGE, Tag.BYTES, Tag.STR, Tag.TUPLE, Tag.LIST, *ARRAYS])
 
 INT_MIN = -(2**31)
 INT_MAX = 2**31 - 1
@@ -76,6 +79,10 @@ LARGEST_FLOAT = float(np.finfo(np.float32).max)
 SMALLEST_FLOAT = float(np.finfo(np.float32).smallest_normal)
 MAX_DIMENSIONS = 8
 MAX_COMPARED_DEPTH = 16
+CONTIGUOUS_SUBSCRIPT = (
+    1 << 15
+)  # in the instruction `subscript`, above the bits that say which parts are slices
+FIRST_FUNCTION = 256  # a lower number with a function's tag is a dtype, by its item
 WORTH_GIVING_BACK = 64  # bytes that a list may keep beyond twice what its items take
 NEVER_FAR_BYTES = 64  # so few items stay in core memory, whatever was asked
 # A denormal, which no float on the chip can be. It lets `[0] * n` take floats without growing.

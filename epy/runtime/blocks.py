@@ -24,6 +24,12 @@ class HeapBlock:
     data: int
     owner: int
     variable: int
+    strides: tuple[int, ...] = ()  # of a view: its first item, then each axis's length and stride
+
+    @property
+    def lengths(self) -> tuple[int, ...]:
+        """Its shape as a kernel sees it. A view's own `shape` is that of the stretch of items under it."""
+        return self.strides[1::2] or self.shape
 
     @property
     def items_size(self) -> int:
@@ -50,15 +56,14 @@ class Blocks:
         size, _, item, extra, far, tag, length, data, owner, _, variable = BLOCK.unpack_from(
             self.read(address, BLOCK.size)
         )
-        if extra >= MAX_DIMENSIONS:
-            raise damaged(f"a block has {extra + 1} dimensions")
-        rest = (
-            struct.unpack_from(f"<{extra}I", self.read(address + BLOCK.size, shape_bytes(extra)), 4)
-            if extra
-            else ()
-        )
+        dimensions = extra // 2 if tag == Tag.VIEW else extra + 1
+        if not 0 < dimensions <= MAX_DIMENSIONS:
+            raise damaged(f"a block has {dimensions} dimensions")
+        words = self.read(address + BLOCK.size, shape_bytes(extra))[4:]
+        rest = struct.unpack_from(f"<{extra}{'i' if tag == Tag.VIEW else 'I'}", words)
+        shape, strides = ((length,), rest) if tag == Tag.VIEW else ((length, *rest), ())
         return HeapBlock(
-            address, size, tag, item, bool(far), far == Space.SHARED, (length, *rest), data, owner, variable
+            address, size, tag, item, bool(far), far == Space.SHARED, shape, data, owner, variable, strides
         )
 
     def values(self, block: HeapBlock) -> list[tuple[int, int]]:

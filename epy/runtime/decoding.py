@@ -10,6 +10,7 @@ from epy.errors import FUNCTION_STAYS
 from epy.machine.dtypes import DTYPES
 from epy.machine.protocol import CORES, FAR_HEAP_BYTES, FAR_HEAPS, SHARED_ARRAYS, SHARED_ARRAYS_BYTES
 from epy.machine.values import (
+    ARRAYS,
     ZERO_MARK,
     Item,
     Tag,
@@ -49,6 +50,8 @@ class _Decoder:
         if tag == Tag.FLOAT:
             (value,) = struct.unpack("<f", bits.to_bytes(4, "little"))
             return shown_float(value) if self._to_show else value
+        if tag == Tag.FUNCTION and bits in DTYPES:
+            return np.dtype(DTYPES[bits].name)
         if tag == Tag.FUNCTION and not self._keeps_functions:
             raise TypeError(FUNCTION_STAYS)
         makers: dict[int, Callable[[int], Any]] = {
@@ -78,9 +81,13 @@ class _Decoder:
 
     def _flat(self, block: HeapBlock) -> Any:
         data, kind = self._items(block), (block.tag, block.item)
-        if block.tag == Tag.ARRAY and block.item in DTYPES:
+        if block.tag in ARRAYS and block.item in DTYPES:
             dtype = DTYPES[block.item]
-            return np.frombuffer(data, dtype.stored).astype(dtype.name).reshape(block.shape)
+            elements = np.frombuffer(data, dtype.stored)
+            if block.tag == Tag.VIEW:
+                first, *strides = (dtype.width * count for count in block.strides[::2])
+                elements = np.ndarray(block.lengths, dtype.stored, data, first, strides)
+            return elements.astype(dtype.name, order="C").reshape(block.lengths)
         if kind == (Tag.RANGE, Item.STEPS):
             start, step, stop = struct.unpack("<3i", data)
             return range(start, stop, step)

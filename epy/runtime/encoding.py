@@ -1,6 +1,7 @@
 """Host values to an image of heap blocks, which a core takes in as it is."""
 
 import functools
+import itertools
 import math
 import struct
 from collections.abc import Callable, Sequence
@@ -26,6 +27,7 @@ from epy.machine.dtypes import DTYPES, FLOAT32, DType, device_dtype
 from epy.machine.protocol import CORE_BYTES, FAR_HEAP_BYTES
 from epy.machine.record import round_up
 from epy.machine.values import (
+    ARRAYS,
     BLOCK,
     INT_MAX,
     INT_MIN,
@@ -41,7 +43,7 @@ from epy.machine.values import (
     item_bytes,
     shape_bytes,
 )
-from epy.runtime.overlaps import Overlap
+from epy.runtime.overlaps import Overlap, strides_of
 from epy.runtime.shared_heap import SharedHeap
 from epy.splitting import Split
 
@@ -95,6 +97,14 @@ class _Block:
     start: int = 0  # and where they start among those, in bytes
 
     @property
+    def layout(self) -> tuple[int, list[int]]:
+        """The length in its header, and the words that follow that."""
+        if self.tag is Tag.VIEW:
+            first, span, strides = strides_of(self.source)
+            return span, [1, first, *itertools.chain(*zip(self.shape, strides, strict=True))]
+        return self.shape[0], [math.prod(self.shape[1:]), *self.shape[1:]] if self.shape[1:] else []
+
+    @property
     def payload_size(self) -> int:
         return (
             0
@@ -133,7 +143,9 @@ def as_stored(array: NDArray[Any], dtype: DType, where: Callable[[], str]) -> ND
 
 
 class _Encoder:
-    def __init__(self, values: Sequence[Any], labels: Sequence[str], far: bool) -> None:
+    def __init__(self, values: Sequence[Any], labels: Sequence[str], far: bool, strided: set[int]) -> None:
+        """`strided` has the ids of the arrays that must keep their strides."""
+        self._strided = strided
         self._labels = labels
         self._far = far
         self._by_id: dict[int, _Block] = {}
@@ -192,6 +204,7 @@ class _Encoder:
             range: Tag.RANGE,
         }
         tag = next((tag for kind, tag in kinds.items() if isinstance(value, kind)), None)
+        tag = Tag.VIEW if id(value) in self._strided else tag
         if isinstance(value, Split):
             raise TypeError(
                 f"{self._where(parent, position)} is an epy.split(), which cannot be inside a value"
@@ -221,12 +234,12 @@ class _Encoder:
             block.item, block.payload = Item.BYTE, value.encode("latin-1")
         elif block.tag is Tag.STR:
             block.item, block.payload = Item.CODE_POINT, value.encode("utf-32-le", "surrogatepass")
-        elif block.tag is Tag.ARRAY:
+        elif block.tag in ARRAYS:
             block.dtype = array_dtype(value, lambda: self._where(block))
             block.item = block.dtype.item
         elif not self._plan_numbers(block):
             self._plan_entries(block)
-        block.shape = value.shape if block.tag is Tag.ARRAY else (len(value),)
+        block.shape = value.shape if block.tag in ARRAYS else (len(value),)
         is_plain = block.item < Tag.RANGE or block.item in (Item.FLOAT_OR_ZERO, *DTYPES)
         if self._far and is_plain and block.tag >= Tag.TUPLE and block.payload_size > NEVER_FAR_BYTES:
             block.space = Space.FAR
@@ -265,7 +278,7 @@ class _Encoder:
         base = _Block(Tag.ARRAY, None, None, 0, dtype.item, (overlap.length,), dtype)
         base.space = Space.FAR if self._far and base.payload_size > NEVER_FAR_BYTES else Space.CORE
         for view, member in zip(views, overlap.members, strict=True):
-            view.owner, view.start, view.space = base, overlap.offset_of(member) * dtype.width, base.space
+            view.owner, view.start, view.space = base, overlap.lowest_of(member) * dtype.width, base.space
         if base.payload_size <= FAR_HEAP_BYTES:
             elements = np.zeros(overlap.length, dtype.stored)
             for view, place in zip(views, overlap.views_of(elements), strict=True):
@@ -276,7 +289,7 @@ class _Encoder:
     def payload(self, block: _Block) -> bytes:
         if block.payload is not None:
             return block.payload
-        if block.tag is Tag.ARRAY:
+        if block.tag in ARRAYS:
             return as_stored(
                 np.asarray(block.source), DTYPES[block.item], lambda: self._where(block)
             ).tobytes()
@@ -293,9 +306,10 @@ def _describe(entry: _Entry, depth: int, known: dict[_Block, Description]) -> De
     block, tag, refinement = entry
     if not isinstance(block, _Block) or tag < Tag.TUPLE:
         return frozenset([refinement]) if refinement else _ONLY[tag]
-    if tag is Tag.ARRAY:
+    if tag in ARRAYS:
+        is_shared = block.space is Space.SHARED
         return frozenset(
-            [Array(block.dtype, len(block.shape), not block.space, shared=block.space is Space.SHARED)]
+            [Array(block.dtype, len(block.shape), not block.space, None, is_shared, tag is Tag.VIEW)]
         )
     if block not in known:
         if depth == MAX_DESCRIBED_DEPTH:
@@ -325,7 +339,10 @@ def encode(
     overlaps: Sequence[Overlap] = (),
 ) -> Image:
     """`labels` name the values in errors. With `far`, long runs of numbers go to DRAM."""
-    encoder = _Encoder(values, labels, far)
+    strided = {
+        id(member) for overlap in overlaps for member in overlap.members if not member.flags.c_contiguous
+    }
+    encoder = _Encoder(values, labels, far, strided)
     encoder.root.tag = root_tag
     try:
         for overlap in overlaps:
@@ -340,32 +357,33 @@ def _image(encoder: _Encoder) -> Image:
     size = far_size = 0
     for block in encoder.blocks:
         block.offset = size
-        size += BLOCK.size + shape_bytes(len(block.shape) - 1)
+        size += BLOCK.size + round_up(4 * len(block.layout[1]))
         block.data = far_size if block.space else size
         size += 0 if block.space else block.payload_size
         far_size += block.payload_size if block.space is Space.FAR else 0
     sizes = min(size, _SIZE_BEYOND_ANY_CORE), min(far_size, _SIZE_BEYOND_ANY_CORE)
     shared_heaps = frozenset(b.source._allocation.heap for b in encoder.blocks if b.space is Space.SHARED)
     descriptions = _descriptions(encoder.root)
-    if shared_heaps and ANYTHING in descriptions:  # the compiler must know where each one can go
+    # The compiler must know where each one can go.
+    if ANYTHING in descriptions and (shared_heaps or any(block.tag is Tag.VIEW for block in encoder.blocks)):
         raise ValueError(
-            f"beside a shared array, lists and tuples may be nested at most {MAX_DESCRIBED_DEPTH} deep"
+            f"beside a shared array or overlapping views, lists may be nested at most {MAX_DESCRIBED_DEPTH} deep"
         )
     image = Image(sizes[0], b"", sizes[1], b"", descriptions, encoder.aliased, shared_heaps)
     if size > CORE_BYTES or far_size > FAR_HEAP_BYTES:
         return image
     near_data, far_data = bytearray(), bytearray()
     for block in encoder.blocks:
-        length, *rest = block.shape
-        shape = struct.pack(f"<{len(rest) + 1}I", math.prod(rest), *rest) if rest else b""
-        header_size = BLOCK.size + shape_bytes(len(rest))
+        length, words = block.layout
+        shape, extra = struct.pack(f"<{len(words)}i", *words), max(len(words) - 1, 0)
+        header_size = BLOCK.size + shape_bytes(extra)
         own_size = header_size + (0 if block.space else block.payload_size)
         owner = block.owner or block
         data, distance = owner.data + block.start, (owner.offset - block.offset) & 0xFFFF
         if block.space is Space.SHARED:
             data = block.source._address
         header = BLOCK.pack(
-            own_size, 0, block.item, len(rest), block.space, block.tag, length, data, distance, 0, 0
+            own_size, 0, block.item, extra, block.space, block.tag, length, data, distance, 0, 0
         )
         near_data += (header + shape).ljust(header_size, b"\0")
         if block.space is not Space.SHARED and not block.owner:

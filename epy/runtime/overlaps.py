@@ -23,6 +23,16 @@ def _bounds(array: Array) -> tuple[int, int]:
     ) + array.itemsize
 
 
+def strides_of(array: Array) -> tuple[int, int, list[int]]:
+    """In elements: its first one's place in the stretch of memory under it, that stretch's length, and its strides."""
+    (low, high), width = _bounds(array), array.itemsize
+    return (
+        (address_of(array) - low) // width,
+        (high - low) // width,
+        [stride // width for stride in array.strides],
+    )
+
+
 @dataclass(eq=False)
 class Overlap:
     """Arrays that are views of one stretch of memory."""
@@ -49,6 +59,9 @@ class Overlap:
 
     def offset_of(self, member: Array) -> int:
         return (address_of(member) - self.start) // member.itemsize
+
+    def lowest_of(self, member: Array) -> int:
+        return (_bounds(member)[0] - self.start) // member.itemsize
 
     def views_of(self, base: Array) -> list[Array]:
         """Each member's place in an array of `length` elements, which may have another dtype."""

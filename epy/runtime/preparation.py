@@ -4,7 +4,7 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from epy.compiler.bindings import Definition, HostView, ResidentName, signature
@@ -138,23 +138,27 @@ class Code:
 
         sends_changes_back = False
         images = encoded()
-        distinct = {image.descriptions[: len(values)] for image in images}
-        known = Inputs(
-            tuple(frozenset().union(*column) for column in zip(*distinct, strict=True)),
-            tuple(resident.description for resident in residents),
-            any(image.aliased for image in images),
-            passing,
-        )
         has_shared_arrays = any(image.shared_heaps for image in images)
-        linked = self._compiled(lowered, known, has_shared_arrays)
+
+        def compiled(overlap: bool) -> Linked:
+            distinct = {image.descriptions[: len(values)] for image in images}
+            known = Inputs(
+                tuple(frozenset().union(*column) for column in zip(*distinct, strict=True)),
+                tuple(resident.description for resident in residents),
+                overlap or any(image.aliased for image in images),
+                passing,
+            )
+            return self._compiled(lowered, known, has_shared_arrays)
+
+        linked = compiled(False)
         if written := linked.program.summary.footprint.written_inputs:
             for own in dict.fromkeys(by_rank):
                 find_overlaps(own, values, labels, written)
-            if overlap := any(own.overlaps for own in by_rank):
-                linked = self._compiled(lowered, replace(known, aliased=True), has_shared_arrays)
+            if any(own.overlaps for own in by_rank):
+                images = encoded()
+                linked = compiled(True)
             if sends_changes_back := linked.program.summary.sends_changes_back:
                 watch(by_rank, values, labels, linked.program.summary.footprint.written_inputs)
-            if overlap or sends_changes_back:
                 images = encoded()
         for message in lowered.unit.notes:
             self._warn(message, lowered.unit.launch.place)

@@ -9,14 +9,15 @@ from epy.firmware.linker import Linked
 from epy.machine.faults import FAULTS_BY_CODE, Fault
 from epy.machine.opcodes import Effect
 from epy.machine.protocol import HEAP_END
-from epy.machine.values import TYPE_NAMES, VALUE, Tag, as_int32
+from epy.machine.values import ARRAYS, TYPE_NAMES, VALUE, Tag, as_int32
 from epy.runtime.blocks import damaged
 from epy.runtime.mailbox import Received
 from epy.runtime.snapshot import Snapshot
 
 MOST_FRAMES_SHOWN = 8
 _MOST_VARIABLES_SHOWN = 5
-_ABOUT_NUMBERS = (Fault.OPERANDS, Fault.UNORDERED)
+_ABOUT_ARRAYS = {Fault.OPERANDS: Fault.WHOLE_ARRAY, Fault.UNORDERED: Fault.ARRAY_TRUTH}
+_COMPUTED_WITH = ARRAYS | {Tag.BOOL, Tag.INT, Tag.UINT, Tag.FLOAT}
 
 
 def call_stack(snapshot: Snapshot, linked: Linked, pc: int) -> list[Instruction]:
@@ -68,13 +69,16 @@ def on_core(
     return raised_on_core(error, where, core, filename, lineno)
 
 
-def _message(fault: Fault, a: int, b: int, subject: str) -> str:
-    has_array = (
-        Tag.ARRAY in (a, b) if fault in _ABOUT_NUMBERS else fault is Fault.NOT_A_NUMBER and a == Tag.ARRAY
-    )
-    template = Fault.WHOLE_ARRAY.message if has_array else fault.message
+def _message(fault: Fault, a: int, b: int, subject: str, snapshot: Snapshot) -> str:
+    has_array = fault in _ABOUT_ARRAYS and not ARRAYS.isdisjoint((a, b)) and {a, b} <= _COMPUTED_WITH
+    template = (_ABOUT_ARRAYS[fault] if has_array else fault).message
     names: Mapping[int, str] = {int(tag): name for tag, name in TYPE_NAMES.items()}
-    return template.format(a=a, b=b, type_a=names.get(a), type_b=names.get(b), subject=subject)
+    shapes = {
+        name: str(snapshot.heap.at(address).lengths).replace(" ", "")
+        for name, address in (("shape_a", a), ("shape_b", b))
+        if name in template
+    }
+    return template.format(a=a, b=b, type_a=names.get(a), type_b=names.get(b), subject=subject, **shapes)
 
 
 def _largest(
@@ -111,7 +115,7 @@ def fault_error(
     a, b = as_int32(reply.a), as_int32(reply.b)
     if fault is Fault.MEMORY and linked and not stack:
         a, b = a + linked.beyond_reserve, b + linked.beyond_reserve
-    message = _message(fault, a, b, stack[-1].subject if stack else purpose)
+    message = _message(fault, a, b, stack[-1].subject if stack else purpose, snapshot)
     if fault is Fault.CRASH:
         raise ChipFailure(f"core {reply.core}: {message}")
     if fault.exception is MemoryError:

@@ -63,13 +63,13 @@ def find_overlaps(
             members = set(map(id, overlap.members))
             if changing.isdisjoint(members):
                 continue
-            if not (overlap.is_regular and all(member.flags.c_contiguous for member in overlap.members)):
+            if not overlap.is_regular:
                 names = [
                     labels[p] for p in own if not members.isdisjoint(map(id, arrays_in(inputs.values[p])))
                 ]
                 raise ValueError(
                     f"the kernel may write to memory that is reached in two ways, through {' and '.join(names)}. "
-                    "On a core, such views must be contiguous and have one dtype; pass the whole array, or a .copy()"
+                    "On a core, such views must have one dtype; pass the whole array, or a .copy()"
                 )
             inputs.overlaps.append(overlap)
 

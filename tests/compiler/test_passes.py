@@ -127,11 +127,11 @@ def test_format_on_host_for_what_may_be_a_number():
     assert_rewrites(pipeline.format_on_host, "def f(x): return x[0] % 2", (["%d", 3],), table)
 
 
-def test_refuse_array_operators():
-    text, earlier = "def f(a): return -a", PASSES[: PASSES.index(pipeline.refuse_array_operators)]
-    assert "%0: Never = -a" in shown(*unit_of(text, MATRIX, passes=earlier).functions)
-    with pytest.raises(epy.CompileError, match="no operators on whole arrays"):
-        unit_of(text, MATRIX, passes=[*earlier, pipeline.refuse_array_operators])
+def test_refuse_array_conditions():
+    text, earlier = "def f(a):\n if a < 1: return 1", PASSES[: PASSES.index(pipeline.refuse_array_conditions)]
+    assert "if a < 1: b1, else b2" in shown(*unit_of(text, MATRIX, passes=earlier).functions)
+    with pytest.raises(epy.CompileError, match="truth value of an array"):
+        unit_of(text, MATRIX, passes=[*earlier, pipeline.refuse_array_conditions])
 
 
 def test_split_indexes_of_lists_but_not_of_arrays():

@@ -128,18 +128,9 @@ def test_dot_products(a, b):
     return np.dot(a, b), a.dot(b)
 
 
-@pytest.mark.parametrize(
-    "call, value, error",
-    [
-        ("a.sum()", np.array([2**31 - 1, 2**31 - 1, 5], np.uint32), OverflowError),
-        ("np.argmax(a)", [[1, 9], [2, 3]], TypeError),
-        ("a.dot(a)", np.ones((2, 2)), ValueError),
-        ("a.dot(a)", np.ones(2, bool), TypeError),
-    ],
-)
-def test_reductions_refuse_where_they_would_differ_from_numpy(reused_device, call, value, error):
-    with pytest.raises(error):
-        epy.offload(f"def kernel(a): return {call}", target=0, device=reused_device)(value)
+def test_a_sum_of_uint32_that_numpy_would_widen_does_not_wrap(reused_device):
+    with pytest.raises(OverflowError):
+        epy.offload(lambda a: a.sum(), target=0, device=reused_device)(np.array([2**31 - 1] * 3, np.uint32))
 
 
 @as_in_cpython(

@@ -5,7 +5,6 @@ import functools
 import random
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from oracle import as_plain, observe
@@ -17,7 +16,6 @@ WIDENED = [dtype if dtype[0] not in "iu" or dtype == "u4" else "i8" for dtype in
 NAMES = "abc"
 LENGTH = 4
 REFUSALS = [
-    "must be contiguous",
     "out of bounds",
     "does not fit",
     "Python's bools or NumPy's",
@@ -35,7 +33,7 @@ def make_arguments(seed, dtypes=DTYPES):
             dtype = choose.choice([*dtypes, None])
             bases.append(np.array(numbers).astype(dtype) if dtype else numbers)
         base, start = choose.choice(bases), choose.randrange(LENGTH)
-        step = choose.choice([1] * 8 + [2])
+        step = choose.choice([1, 1, 2])
         arguments.append(base if isinstance(base, list) else base[start::step][:LENGTH])
     return arguments, bases
 
@@ -67,13 +65,6 @@ def under_numpy(function, seed):
         result, error, _ = observe(functools.partial(function, *arguments))
         outcomes.append(None if error else as_plain([result, bases]))
     return outcomes[0] if outcomes[0] == outcomes[1] else None
-
-
-@pytest.fixture(scope="module")
-def python_device():
-    opened = epy.Device("python")
-    yield opened
-    opened.close()
 
 
 def test_results_and_arguments_agree_with_numpy(reused_device, python_device):

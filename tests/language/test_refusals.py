@@ -32,20 +32,13 @@ REFUSED = [
     ("print(**»x)", r"\*\* arguments"),
     ("if (»y := 1): pass", "assignment expressions"),
     ("y = »1j", "complex"),
-    ("y = »x @ x", "matrix products"),
-    ("y = »x + 1", "no operators on whole arrays"),
-    ("y = »x == x", "no operators on whole arrays"),
-    ("y = x[0, »:]", "several axes"),
-    ("y = »x.T", r"attribute \.T"),
+    ("y = 1 if »x == x else 2", "truth value of an array is ambiguous"),
+    ("y = »x.flags", r"attribute \.flags"),
+    ("y = »np.einsum(x)", r"np\.einsum\(\) is not supported"),
+    ("y = »x.sum(where=x)", r"wrong arguments for sum\(\).*where"),
+    ("y = x.sum(0, keepdims=»len(x) > 1)", "keepdims must be written as True or False"),
     ("»x.y = 1", "attributes"),
-    ("y = »x.any()", r"method \.any\(\).*built-in any"),
-    ("y = »x.tolist()", r"use list\(a\)"),
     ("y = »np.random.rand()", "use the random module"),
-    ("y = »np.array([1, 2])", "add dtype=float"),
-    ("y = »np.full(2, 1.0)", "add dtype=float"),
-    ("y = »np.array([[1], [2]], dtype=int)", "takes one dimension"),
-    ("y = »x.sum(axis=0)", r"wrong arguments for sum\(\).*axis"),
-    ("y = »np.sqrt(2)", r"np\.sqrt\(\).*use math\.sqrt"),
     ("y = »statistics.mean(x)", r"statistics\.mean\(\) is not supported"),
     ("y = »open('f')", r"open\(\) is not supported"),
     ("y = »dict()", r"dict\(\) is not supported"),
@@ -163,6 +156,6 @@ def test_a_closure_cannot_outlive_the_innermost_function_whose_variables_it_uses
 
 
 def test_comparing_arrays_inside_a_built_in_is_blamed_on_the_users_line(reused_device):
-    with pytest.raises(TypeError, match="no operators on whole arrays") as raised:
+    with pytest.raises(TypeError, match="truth value of an array") as raised:
         epy.offload("def f(rows):\n return sorted(rows)", target=0, device=reused_device)(np.eye(2))
     assert raised.value.lineno == 2

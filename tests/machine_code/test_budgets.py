@@ -69,3 +69,11 @@ def test_sixteen_cores_are_fourteen_times_one():
     scaling = load("scaling.py")
     cycles = [scaling["cycles"](*case) for case in scaling["COMPUTE_BOUND"]]
     assert min(one / sixteen for one, sixteen in cycles) >= 14
+
+
+def test_array_expressions_and_products_keep_their_speed():
+    benchmark = load("arrays.py")
+    for expression, by_hand, arguments in benchmark["EXPRESSIONS"]:
+        assert benchmark["cycles"](expression, arguments) < 1.35 * benchmark["cycles"](by_hand, arguments)
+    assert benchmark["product_gflops"](32, 32, 32) > 0.65
+    assert benchmark["convolution_gflops"](2000, 32) > 0.48

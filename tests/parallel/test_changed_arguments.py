@@ -297,11 +297,19 @@ def test_a_matrix_and_its_own_row(device, kind):
 
 
 @pytest.mark.parametrize("column", [np.s_[:, 0], np.s_[::-1, 1], np.s_[0, ::-1]], ids=str)
-def test_a_strided_view_of_a_matrix_that_changes_is_refused(device, column):
-    m = np.ones((3, 3))
-    with pytest.raises(ValueError, match=r"argument 'm' and argument 'row'.*contiguous"):
-        epy.offload(subtract_row, target=0)(m, m[column])
-    assert m.all()
+def test_a_matrix_and_a_strided_view_of_it(device, column):
+    def make():
+        m = np.arange(1.0, 10).reshape(3, 3)
+        return (m.T, m[column]), m
+
+    as_in_cpython(device, subtract_row, make)
+
+
+def test_views_of_one_memory_in_two_dtypes_are_refused(device):
+    words = np.ones(4, np.int32)
+    with pytest.raises(ValueError, match=r"argument 'to' and argument 'source'.*one dtype"):
+        epy.offload(shift, target=0)(words, words.view(np.uint8))
+    assert words.all()
 
 
 def test_views_that_interleave_do_not_overlap(device):

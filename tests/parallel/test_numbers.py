@@ -41,6 +41,11 @@ def test_a_signed_element_less_an_unsigned_one_is_signed(device, dtype):
     )
 
 
+def test_the_result_of_a_reduction_is_signed_too(device):
+    u = np.full(4, 5, np.uint32)
+    assert run(lambda a, u: (a.argmax() - u[0], u.max() - u.sum()), np.ones(1), u) == (-5, -15)
+
+
 def test_a_uint16_less_a_constant_is_as_a_plain_int(device):
     assert run(lambda u: (u[0] - 32768) / 32768, np.array([100], np.uint16)) == (100 - 32768) / 32768
 
@@ -83,7 +88,16 @@ def test_a_mean_of_ints_is_exact(device, value):
 
 @pytest.mark.parametrize("rounding", ["int", "math.floor", "math.ceil", "math.trunc", "round"])
 @pytest.mark.parametrize(
-    "real", ["n / 10", "n / -d", "math.sqrt(abs(n))", "abs(n) ** 0.5", "math.log2(abs(n))"]
+    "real",
+    [
+        "n / 10",
+        "n / -d",
+        "math.sqrt(abs(n))",
+        "abs(n) ** (1 / 2)",
+        "math.pow(abs(n), 0.5)",
+        "math.log(abs(n), 2)",
+        "math.log2(abs(n))",
+    ],
 )
 def test_rounding_an_exact_quotient_or_root_of_ints(device, rounding, real):
     kernel = epy.offload(f"def k(ns, d):\n import math\n return [{rounding}({real}) for n in ns]", target=0)
@@ -185,7 +199,7 @@ def test_ordinary_floats_are_never_refused(device):
     assert len(list(epy.offload(lambda a: a[0]).map(np.tanh(x).reshape(9, -1)))) == 9
 
 
-@pytest.mark.parametrize("text", ["1e300 * x", "math.log(x + 1e-300)", "x / 1e-300"])
+@pytest.mark.parametrize("text", ["1e300 * x", "math.log(x + 1e-300)", "x / 1e-300", "x + 10**-300"])
 def test_a_literal_that_32_bits_destroy_is_refused(device, text):
     with pytest.raises(epy.CompileError, match=r"1e[-+]\d+"):
         run(f"def k(x):\n import math\n return {text}", 0.0)
@@ -252,8 +266,7 @@ def test_a_list_plus_an_array_is_not_an_extension(device):
         items += array
         return items
 
-    with pytest.raises(epy.CompileError, match="whole arrays"):
-        run(add, [1, 2], np.array([3, 4]))
+    assert run(add, [1, 2], np.array([3, 4])).tolist() == add([1, 2], np.array([3, 4])).tolist() == [4, 6]
 
 
 @pytest.mark.parametrize("change", ["kept.extend(more)", "kept += more", "kept[1:2] = more"])

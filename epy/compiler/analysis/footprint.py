@@ -5,9 +5,9 @@ from epy.compiler.descriptions import Array
 from epy.compiler.summary import Footprint
 from epy.compiler.types import Atom, Site, Type, reachable, tags_of, union, with_tags
 from epy.machine.opcodes import Effect
-from epy.machine.values import Tag
+from epy.machine.values import ARRAYS, Tag
 
-_MUTABLE = frozenset([Tag.LIST, Tag.ARRAY])
+_MUTABLE = ARRAYS | {Tag.LIST}
 
 
 def identity(atom: Atom) -> object:

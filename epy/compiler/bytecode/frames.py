@@ -21,7 +21,7 @@ from epy.compiler.bytecode.selection.chosen import Chosen, Selected, gives_refer
 from epy.compiler.bytecode.selection.nodes import select
 from epy.compiler.ir.loops import loops_of
 from epy.compiler.summary import Summary
-from epy.compiler.types import Type, may_be_reference, only, tag_of, type_name
+from epy.compiler.types import APART, Type, may_be_reference, only, tag_of, type_name
 from epy.machine.dtypes import DType
 from epy.machine.opcodes import OPCODES, Effect
 from epy.machine.values import Tag, float_bits
@@ -108,8 +108,8 @@ class _Assembler:
         for variable, slot in self._globals.items():
             program.global_types[slot.index] = type_ = unit.globals.get(variable, only(Tag.TUPLE))
             program.reference_slots |= may_be_reference(type_) << slot.index
-        if unit.inputs_are_apart:
-            program.own_arrays = frozenset(variable.home for variable in unit.inputs)
+        apart = [variable.home for variable in unit.inputs] if unit.inputs_are_apart else []
+        program.own_arrays = frozenset([APART, *apart])
 
     def _reachable(self, start: _FrameLayout) -> set[_FrameLayout]:
         found: set[_FrameLayout] = set()

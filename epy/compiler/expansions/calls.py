@@ -4,8 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from epy.compiler import ir
-from epy.compiler.frontend.python.library import library_function
+from epy.compiler.frontend.python.library import generated_function, library_function
 
 
 def library_call(caller: ir.Function, callee: Callable[..., Any], *arguments: ir.Operand) -> ir.Call:
     return ir.Call(ir.Constant(library_function(callee, caller.wraps)), list(arguments), [])
+
+
+def generated_call(caller: ir.Function, text: str, *arguments: ir.Operand) -> ir.Call:
+    """`text` defines a function in the kernel language, over the names in `elements`."""
+    return ir.Call(ir.Constant(generated_function(text, caller.wraps)), list(arguments), [])

@@ -92,6 +92,11 @@ class _Roundings:
                 return node, _QUOTIENTS, [a, b]
             case ir.BinaryOp("**", left, ir.Constant(value=0.5)) if a := _as_int(left):
                 return node, _ROOTS, [a]
+            case ir.MathCall("float_power", [argument, exponent]):
+                conversion, half = self._definition(argument, node), self._definition(exponent, node)
+                is_root = isinstance(half, ir.Convert) and getattr(half.value, "value", None) == 0.5
+                if is_root and isinstance(conversion, ir.Convert) and (a := _as_int(conversion.value)):
+                    return conversion, _ROOTS, [a]
             case ir.MathCall(routine, [argument]) if routine == "float_sqrt" or routine in _BASES:
                 conversion = self._definition(argument, node)
                 if isinstance(conversion, ir.Convert) and (a := _as_int(conversion.value)):

@@ -14,7 +14,7 @@ from epy.compiler.descriptions import (
     TooDeep,
 )
 from epy.compiler.place import Place
-from epy.compiler.types import NOTHING, Atom, KnownFunction, Site, Type, reachable, sites_of
+from epy.compiler.types import NOTHING, Atom, KnownFunction, Site, Type, reachable, sites_of, tags_of
 from epy.machine.values import Tag
 
 
@@ -61,6 +61,10 @@ class HeapModel:
     def store(self, site: Site, items: Type, place: Place) -> None:
         self.refuse_closures(items, place)
         if site in self._unknown:
+            if Tag.VIEW in tags_of(reachable(items)):
+                raise place.error(
+                    "a list whose items' types are not known cannot keep a strided view; store a .copy()"
+                )
             self.changed |= not items <= self._stored_blindly
             self._stored_blindly |= items
         elif not items <= site.items:
@@ -104,6 +108,14 @@ class HeapModel:
             raise place.error(
                 f"the resident variable '{name}' cannot keep a shared array or a view of one; "
                 "pass the array to each launch, or keep a .copy()"
+            )
+
+    @staticmethod
+    def refuse_views(resident: Type, name: str, place: Place) -> None:
+        """A later kernel may know nothing of the variable's type, and then has no instructions for one."""
+        if Tag.VIEW in tags_of(reachable(resident)):
+            raise place.error(
+                f"the resident variable '{name}' cannot keep a strided view, such as a.T; keep a .copy()"
             )
 
     def from_description(self, description: Description, key: Hashable, origin: object, place: Place) -> Type:

@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 
 from epy.compiler import ir
 from epy.compiler.descriptions import Array
+from epy.compiler.inference import arrays
 from epy.compiler.inference.heap_model import HeapModel
+from epy.compiler.numpy_rules.forms import is_vague
+from epy.compiler.numpy_rules.ufuncs import BINARY, UNARY
 from epy.compiler.place import Place
 from epy.compiler.types import (
     BOOL,
@@ -30,6 +33,7 @@ from epy.compiler.types import (
     Site,
     Type,
     arrays_of,
+    dtypes_in,
     item_type,
     only,
     plain,
@@ -39,7 +43,7 @@ from epy.compiler.types import (
     union,
 )
 from epy.machine.opcodes import OPCODES
-from epy.machine.values import SEQUENCES, Tag
+from epy.machine.values import ARRAYS, MAX_DIMENSIONS, SEQUENCES, Tag
 
 INTEGER_OPERATORS = ("<<", ">>", "&", "|", "^")
 _REPEATABLE = (Tag.BYTES, Tag.STR, Tag.TUPLE, Tag.LIST)
@@ -60,6 +64,10 @@ class RuleContext:
 
     def copy_of(self, atom: Atom, more: Type = NOTHING) -> Type:
         return self.made(atom.tag, atom.items | more) if isinstance(atom, Site) else only(atom)
+
+    def shape(self, count: int) -> Type:
+        """A tuple of that many ints."""
+        return only(self.heap.site((self.key, count), Tag.TUPLE, INT, self.place, [INT] * count))
 
     def store(self, container: Type, items: Type) -> Type:
         for site in sites_of(container):
@@ -128,11 +136,19 @@ def _of_numbers(node: ir.BinaryOp, a: Atom, b: Atom) -> Type:
     return _as_numpy(_of_plain_numbers(node, left, right), a, b)
 
 
+def _ints_in(atom: Atom) -> int:
+    """The length of a tuple that may be a shape, or else 0."""
+    is_shape = isinstance(atom, Site) and plain(atom.items) <= INT | {ZERO}
+    return len(atom.fields or ()) if isinstance(atom, Site) and is_shape else 0
+
+
 def _of_sequences(node: ir.BinaryOp, context: RuleContext, a: Atom, b: Atom) -> Type:
     symbol, in_place = node.symbol, node.in_place and tag_of(a) is Tag.LIST
-    if symbol == "+" and in_place and tag_of(b) in SEQUENCES - {Tag.ARRAY}:
+    if symbol == "+" and in_place and tag_of(b) in SEQUENCES - ARRAYS:
         context.store(only(a), item_type(only(b)))
         return only(a)
+    if symbol == "+" and _ints_in(a) and _ints_in(b) and _ints_in(a) + _ints_in(b) <= MAX_DIMENSIONS:
+        return context.shape(_ints_in(a) + _ints_in(b))
     if symbol == "+" and tag_of(a) is tag_of(b) and tag_of(a) in _REPEATABLE:
         return context.copy_of(a, item_type(only(b)))
     if symbol == "%" and a is Tag.STR:
@@ -146,10 +162,19 @@ def _of_sequences(node: ir.BinaryOp, context: RuleContext, a: Atom, b: Atom) -> 
 
 @result_type.register
 def _binary(node: ir.BinaryOp, context: RuleContext) -> Type:
-    return union(
+    left, right = context.type(node.left), context.type(node.right)
+    result = union(
         _of_numbers(node, a, b) if {a, b} <= NUMBERS else _of_sequences(node, context, a, b)
-        for a in context.type(node.left)
-        for b in context.type(node.right)
+        for a in left
+        for b in right
+    )
+    if left | right <= NUMBERS or not any(arrays_of(left | right)):
+        return result
+    changed = frozenset(arrays_of(left)) if node.in_place and not is_vague(left) else NOTHING
+    return (
+        result
+        | changed
+        | arrays.elementwise(BINARY[node.symbol], [left - changed, right], context.heap.near, True)
     )
 
 
@@ -163,7 +188,11 @@ def _of_number(symbol: str, atom: Atom) -> Type:
 
 @result_type.register
 def _unary(node: ir.UnaryOp, context: RuleContext) -> Type:
-    return union(_of_number(node.symbol, atom) for atom in context.type(node.value) & NUMBERS)
+    value = context.type(node.value)
+    result = union(_of_number(node.symbol, atom) for atom in value & NUMBERS)
+    if value <= NUMBERS:
+        return result
+    return result | arrays.elementwise(UNARY[node.symbol], [value], context.heap.near, True)
 
 
 @result_type.register
@@ -184,7 +213,10 @@ def _convert(node: ir.Convert, _: RuleContext) -> Type:
 
 @result_type.register
 def _get_item(node: ir.GetItem, context: RuleContext) -> Type:
-    return ir.after_indexes(context.type(node.container), node.indexes, node.chained)
+    container, indexes = context.type(node.container), list(map(context.type, node.indexes))
+    if any(map(arrays.may_be_index_array, indexes)):
+        return arrays.item(container, indexes, node.chained, context.heap.near)
+    return ir.after_indexes(container, node.indexes, node.chained)
 
 
 @result_type.register
@@ -220,7 +252,23 @@ def _fill(node: ir.Fill, context: RuleContext) -> Type:
 
 @result_type.register
 def _slice(node: ir.Slice, context: RuleContext) -> Type:
-    return union(context.copy_of(atom) for atom in context.type(node.container) if tag_of(atom) in SEQUENCES)
+    container, bounds = context.type(node.container), (node.start, node.stop, node.step)
+    is_stepped = ir.slice_part(*bounds) == "stepped" and not is_vague(container)
+    literals = [bound.value for bound in bounds if isinstance(bound, ir.Constant)]
+    is_literal = (
+        len(literals) == 3 and literals[2] != 0 and all(type(b) in (int, type(None)) for b in literals)
+    )
+
+    def sliced(atom: Atom) -> Type:
+        if is_literal and (count := len(range(_ints_in(atom))[slice(*literals)])):
+            return context.shape(count)
+        return (
+            only(replace(atom, strided=True))
+            if isinstance(atom, Array) and is_stepped
+            else context.copy_of(atom)
+        )
+
+    return union(sliced(atom) for atom in container if tag_of(atom) in SEQUENCES)
 
 
 @result_type.register
@@ -230,20 +278,11 @@ def _copy(node: ir.Copy, context: RuleContext) -> Type:
     return union(copies) | {Array(array.dtype, array.ndim, context.heap.near) for array in arrays_of(source)}
 
 
-def _dimensions_in(shape: Atom) -> int | None:
-    if tag_of(shape) not in SEQUENCES:
-        return 1
-    return len(shape.fields) if isinstance(shape, Site) and shape.fields else None
-
-
 @result_type.register
 def _new_array(node: ir.NewArray, context: RuleContext) -> Type:
-    if isinstance(node.dtype, ir.Constant):
-        dtypes = [node.dtype.value]
-    else:
-        dtypes = [array.dtype for array in arrays_of(context.type(node.dtype))]
-    first, *rest = node.dimensions
-    ndims = [1 + len(rest)] if rest else list(map(_dimensions_in, context.type(first)))
+    kind = context.type(node.dtype)
+    dtypes = [*dtypes_in(kind), *[None] * (is_vague(kind) or Tag.FUNCTION in kind)]
+    ndims = arrays.dimensions_in(list(map(context.type, node.dimensions)))
     return frozenset(Array(dtype, ndim, context.heap.near) for dtype in dtypes for ndim in ndims)
 
 
@@ -257,7 +296,38 @@ def _shape(node: ir.Shape, context: RuleContext) -> Type:
 
 @result_type.register
 def _flatten(node: ir.Flatten, context: RuleContext) -> Type:
-    return frozenset(replace(array, ndim=1) for array in arrays_of(context.type(node.array)))
+    return frozenset(replace(array, ndim=1, strided=False) for array in arrays_of(context.type(node.array)))
+
+
+@result_type.register
+def _elementwise(node: ir.Elementwise, context: RuleContext) -> Type:
+    return arrays.elementwise(node.name, list(map(context.type, node.arguments)), context.heap.near)
+
+
+@result_type.register
+def _subscript(node: ir.Subscript, context: RuleContext) -> Type:
+    return arrays.subscript(node, context.type, context.heap.near)
+
+
+@result_type.register
+def _rearrange(node: ir.Rearrange, context: RuleContext) -> Type:
+    return arrays.rearranged(node, context.type)
+
+
+@result_type.register
+def _new_broadcast(node: ir.NewBroadcast, context: RuleContext) -> Type:
+    ndim = arrays.broadcast_ndim(list(map(context.type, node.arrays)))
+    return frozenset(Array(dtype, ndim, context.heap.near) for dtype in dtypes_in(context.type(node.dtype)))
+
+
+@result_type.register
+def _as_array(node: ir.AsArray, context: RuleContext) -> Type:
+    return arrays.as_array(node, context.type, context.heap.near)
+
+
+@result_type.register
+def _result_type(node: ir.ResultType, context: RuleContext) -> Type:
+    return arrays.result_dtype(list(map(context.type, node.values)))
 
 
 # The host, and messages. Every core runs the same unit, so what arrives is something that the unit sends.
@@ -272,7 +342,12 @@ def _ask_host(node: ir.AskHost, context: RuleContext) -> Type:
 @result_type.register(ir.SendReceive)
 @result_type.register(ir.Broadcast)
 def _send(node: ir.Send | ir.SendReceive | ir.Broadcast, context: RuleContext) -> Type:
-    sent = context.type(node.value)
+    sent = frozenset(
+        Array(atom.dtype, atom.ndim, context.heap.near)
+        if tag_of(atom) is Tag.VIEW and isinstance(atom, Array)
+        else atom
+        for atom in context.type(node.value)
+    )  # a view goes as a copy
     context.heap.refuse_closures(sent, node.place)
     if not isinstance(node, ir.Broadcast):  # whose root keeps the original
         sent = frozenset(replace(atom, shared=False) if isinstance(atom, Array) else atom for atom in sent)

@@ -4,6 +4,7 @@ Both front ends make it without types. Specialising gives each function a typed 
 called, and the passes rewrite those.
 """
 
+from epy.compiler.ir.arrays import *  # noqa: F403
 from epy.compiler.ir.control import *  # noqa: F403
 from epy.compiler.ir.core import *  # noqa: F403
 from epy.compiler.ir.operations import *  # noqa: F403

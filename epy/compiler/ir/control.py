@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from epy.compiler.ir.core import Operand, Terminator, Types, Variable
-from epy.compiler.types import INT, NONE, ZERO, Type, item_type, with_tags
+from epy.compiler.types import INT, NONE, ZERO, Type, dtypes_in, item_type, tags_of, with_tags
 from epy.machine.faults import Fault
 from epy.machine.values import Tag
 
@@ -43,7 +43,7 @@ class Branch(Terminator):
         return {}, {}
 
 
-def _narrowed(operand: Operand, type_: Type) -> Types | None:
+def narrowed(operand: Operand, type_: Type) -> Types | None:
     if not type_:
         return None
     return {operand.home: type_} if isinstance(operand, Variable) else {}
@@ -57,6 +57,19 @@ class Compare(Branch):
     symbol: str
     left: Operand
     right: Operand
+
+    def outcomes(self, type_of: TypeOf) -> tuple[Types | None, Types | None]:
+        sides = [type_of(self.left), type_of(self.right)]
+        are_dtypes = all(
+            tags_of(side) == {Tag.FUNCTION} and len(side) == len(dtypes_in(side)) == 1 for side in sides
+        )
+        if not are_dtypes or self.symbol not in ("==", "!="):
+            return {}, {}
+        return (
+            ({}, None)
+            if (dtypes_in(sides[0]) == dtypes_in(sides[1])) == (self.symbol == "==")
+            else (None, {})
+        )
 
 
 @dataclass(eq=False)
@@ -79,7 +92,7 @@ class HasTag(Branch):
     def outcomes(self, type_of: TypeOf) -> tuple[Types | None, Types | None]:
         possible = type_of(self.value)
         matching = with_tags(possible, self.tags)
-        return _narrowed(self.value, matching), _narrowed(self.value, possible - matching)
+        return narrowed(self.value, matching), narrowed(self.value, possible - matching)
 
 
 @dataclass(eq=False)
@@ -90,7 +103,7 @@ class Truth(Branch):
     value: Operand
 
     def outcomes(self, type_of: TypeOf) -> tuple[Types | None, Types | None]:
-        return _narrowed(self.value, type_of(self.value) - NONE - {ZERO}), {}
+        return narrowed(self.value, type_of(self.value) - NONE - {ZERO}), {}
 
 
 @dataclass(eq=False)

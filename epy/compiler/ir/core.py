@@ -32,7 +32,7 @@ from epy.machine.values import LARGEST_FLOAT, SMALLEST_FLOAT, as_float32
 
 N = TypeVar("N", bound="Node")
 
-_CONSTANT_TYPES: dict[type, Type] = {type(None): NONE, bool: BOOL, float: FLOAT, np.uint32: UINT, DType: INT}
+_CONSTANT_TYPES: dict[type, Type] = {type(None): NONE, bool: BOOL, float: FLOAT, np.uint32: UINT}
 
 
 class Variable:
@@ -64,7 +64,7 @@ class Constant:
 
     def __init__(self, value: Any) -> None:
         self.value = value
-        if isinstance(value, Function):
+        if isinstance(value, Function | DType):
             self.type = only(value)
         elif type(value) is int:
             self.type = INT if value else only(ZERO)

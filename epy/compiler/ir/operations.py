@@ -17,7 +17,7 @@ from epy.compiler.types import (
 )
 from epy.machine.faults import Fault
 from epy.machine.opcodes import OPCODES, Effect
-from epy.machine.values import Tag
+from epy.machine.values import ARRAYS, Tag
 
 
 @dataclass(eq=False)
@@ -96,7 +96,7 @@ class BinaryOp(Operation):
     @property
     def written(self) -> Type:
         is_changed = self.in_place and may_be_sequence(self.result)
-        return with_tags(self.left.type, frozenset([Tag.LIST])) if is_changed else NOTHING
+        return with_tags(self.left.type, ARRAYS | {Tag.LIST}) if is_changed else NOTHING
 
 
 UnarySymbol = Literal["-", "+", "~", "abs"]
@@ -186,6 +186,7 @@ class SetItem(Operation):
     container: Operand
     indexes: list[Operand]
     chained: bool = True
+    updates: bool = False  # the value was read from there and changed in place
 
     @property
     def written(self) -> Type:
@@ -299,7 +300,7 @@ class Shape(Operation):
 
 @dataclass(eq=False)
 class Flatten(Operation):
-    """`array.ravel()`"""
+    """`array.ravel()` if it is contiguous, and else the stretch of items under it."""
 
     opcode = "flatten"
     array: Operand

@@ -124,7 +124,7 @@ class _Copier:
             if callee.instance:
                 function = self._whole.function_of(callee.instance)
                 invoke = ir.Invoke(function, list(map(self._typed, callee.arguments)))
-                dest = call.dest and self._whole.typed(call.dest, function.result)
+                dest = self._whole.typed(call.dest or ir.Variable(), function.result)
                 self._own[-1].operations.append(invoke.at(place, dest))
             elif callee.mismatch:
                 self._own[-1].operations.append(
@@ -153,6 +153,7 @@ def specialise(unit: ir.Unit, inputs: Inputs, options: Options) -> ir.TypedUnit:
     specialiser, heap = _Specialiser(inference), inference.heap
     for name, variable in unit.residents.items():
         heap.refuse_shared_arrays(heap.pool(variable), name, unit.launch.place)
+        heap.refuse_views(heap.pool(variable), name, unit.launch.place)
     every_global = [*unit.captures, *unit.residents.values(), *specialiser.globals]
     return ir.TypedUnit(
         functions=[

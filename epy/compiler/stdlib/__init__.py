@@ -4,12 +4,12 @@ Each function is specialised, for the types at hand, into the kernels that use i
 out cost nothing.
 """
 
-from epy.compiler.stdlib import arrays, collectives, lists, sampling, scalars, sums
+from epy.compiler.stdlib import collectives, lists, numpy, sampling, scalars, sums
 
 __all__ = [
-    "arrays",
     "collectives",
     "lists",
+    "numpy",
     "sampling",
     "scalars",
     "sums",

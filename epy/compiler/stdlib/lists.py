@@ -67,7 +67,7 @@ def contains(items: Any, item: Any) -> bool:
         first, last, step = items[0], items[-1], items[1] - items[0]
         return min(first, last) <= item <= max(first, last) and item % step == first % step
     if isinstance(items, np.ndarray):
-        items = core.flatten(items)
+        items = core.flatten(items.copy() if isinstance(items, core.Strided) else items)
     return any(candidate == item for candidate in items)
 
 
@@ -108,9 +108,6 @@ def delete_slice(items: Any, start: Any, stop: Any, step: Any) -> None:
 
 
 def set_slice(items: Any, start: Any, stop: Any, step: Any, new: Any) -> None:
-    if isinstance(items, np.ndarray):
-        core.assign_array(items[start:stop:step], new)
-        return
     if new is items or not isinstance(new, list | tuple):
         new = list(new)
     places = core.slice_range(items, start, stop, step)

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from epy.compiler import ir
 
 
@@ -22,6 +24,23 @@ def instruction(opcode: str) -> Primitive:
     return Primitive(functools.partial(ir.intrinsic, opcode))
 
 
+def routine(name: str) -> Primitive:
+    """One of the firmware's on floats, whose result may be infinite or NaN."""
+    return Primitive(lambda *floats: ir.MathCall(name, list(floats), checked=False))
+
+
+def maths(names: str) -> list[Primitive]:
+    return [routine(f"math_{name}") for name in names.split()]
+
+
+def _rearranging(opcode: str) -> Primitive:
+    return Primitive(lambda array, *arguments: ir.Rearrange(opcode, array, list(arguments)))
+
+
+class Strided(np.ndarray[Any, Any]):
+    """For `isinstance`: an array whose elements need not lie end to end."""
+
+
 move_item = instruction("move_item")
 truncate = instruction("truncate")
 slice_range = instruction("slice_range")
@@ -34,6 +53,17 @@ sync = instruction("sync")
 to_index = Primitive(functools.partial(ir.Convert, "index"))
 reserve = Primitive(ir.Reserve)
 flatten = Primitive(ir.Flatten)
+numpy_scalar = Primitive(lambda number: ir.NumpyScalar(number, []))
+multiply_add = instruction("multiply_add")
+is_contiguous = instruction("is_contiguous")
+strided_dimension = instruction("strided_dimension")
+copy_back = instruction("copy_back")
+move_axis, transpose, reshape, stretch, unshared = map(
+    _rearranging, "move_axis transpose reshape stretch unshared".split()
+)
+stretch_vector = _rearranging("stretch_vector")
+new_broadcast = Primitive(lambda dtype, *arrays: ir.NewBroadcast(dtype, list(arrays)))
+assign_converting = Primitive(functools.partial(ir.AssignArray, casting="unsafe"))
 # The messages of a reduction carry other types than the user's own do.
 send = Primitive(functools.partial(ir.Send, channel="reduce"))
 receive = Primitive(functools.partial(ir.Receive, channel="reduce"))

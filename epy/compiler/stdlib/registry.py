@@ -5,6 +5,9 @@ from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# A parameter that changes the result's type. A call writes True or False, and the function gets True or None.
+Flag = bool | None
+
 IMPLEMENTATIONS: dict[str, Callable[..., Any]] = {}  # by the host's name for it, such as "math.gcd"
 ARRAY_METHODS: dict[str, Callable[..., Any]] = {}
 
@@ -19,3 +22,8 @@ def implements(name: str, method: bool = False) -> Callable[[F], F]:
         return function
 
     return register
+
+
+def method_of_arrays(function: F) -> F:
+    ARRAY_METHODS[function.__name__] = function
+    return function

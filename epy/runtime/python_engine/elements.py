@@ -41,6 +41,9 @@ class ElementBool(_Element):
     def __bool__(self) -> bool:
         return self._value
 
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        return np.array(self._value, dtype)
+
     def __index__(self) -> int:
         return int(self._value)
 
@@ -97,7 +100,9 @@ def bare(value: Any) -> Any:
 
 
 def without_elements(value: Any) -> Any:
-    """A number, or nested lists and tuples of numbers, as NumPy takes them."""
+    """A number, an array, or nested lists and tuples of those, as NumPy takes them."""
+    if isinstance(value, CoreArray):
+        return np.asarray(value)
     if type(value) in (list, tuple):
         return type(value)(map(without_elements, value))
     return bare(value)
@@ -187,17 +192,22 @@ class CoreArray(np.ndarray[Any, Any]):
         return str(np.asarray(self))
 
     def dot(self, other: Any) -> Any:  # type: ignore[override]
-        if self.dtype == bool and getattr(other, "dtype", None) == self.dtype:
-            raise TypeError("in a kernel, dot() does not take two bool arrays")
-        return (
-            sum(map(operator.mul, self, other))
-            if self.dtype.kind != "f"
-            else from_numpy(np.dot(np.asarray(self, float), other))
-        )
+        return dot(self, other)
+
+
+def dot(a: Any, b: Any) -> Any:
+    """A core adds up the products of two vectors in ints, or accurately."""
+    a, b = without_elements(a), without_elements(b)
+    dtype = np.result_type(np.asarray(a), np.asarray(b))
+    if np.ndim(a) != 1 or np.ndim(b) != 1 or dtype.kind == "b" or dtype == np.uint32:
+        return from_numpy(np.dot(a, b))
+    return from_numpy(np.dot(np.asarray(a, float if dtype.kind == "f" else int), b))
 
 
 def from_numpy(value: Any) -> Any:
     """What one of NumPy's functions gives, as a core has it."""
     if isinstance(value, np.ndarray):
-        return value.view(CoreArray)
+        return value.view(CoreArray) if value.ndim else from_numpy(np.asarray(value)[()])
+    if isinstance(value, tuple):
+        return tuple(map(from_numpy, value))
     return element_class(value.dtype)(value.item()) if isinstance(value, np.generic) else value

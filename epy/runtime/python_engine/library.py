@@ -3,6 +3,7 @@
 import builtins
 import functools
 import random
+import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 
 from epy.compiler.frontend.python.table import known_name
 from epy.machine.faults import Fault
-from epy.runtime.python_engine.elements import CoreArray, bare, from_numpy, without_elements
+from epy.runtime.python_engine.elements import bare, dot, from_numpy, without_elements
 from epy.runtime.random_streams import CoreStream
 
 _HOSTS_GENERATOR = random.seed.__self__  # type: ignore[attr-defined]
@@ -35,27 +36,32 @@ class _Generator(random.Random):
         self.setstate(saved)
 
 
-def _giving_core_values(function: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        return from_numpy(function(*map(without_elements, args), **kwargs))
+class _Function:
+    """One of NumPy's, which takes and gives arrays and elements as a core has them."""
 
-    return call
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        named = {name: without_elements(value) for name, value in kwargs.items()}
+        return from_numpy(self._function(*without_elements(args), **named))
 
-@functools.cache
-def _of_numpy(thing: Any) -> Any:
-    return CoreArray.dot if thing is np.dot else _giving_core_values(thing)
-
-
-class _Numpy(ModuleType):
     def __getattr__(self, name: str) -> Any:
-        thing = getattr(np, name)
-        return _of_numpy(thing) if _is_numpys_function(thing) else thing
+        return _of_numpy(getattr(self._function, name))
 
 
-def _is_numpys_function(thing: Any) -> bool:
-    return not isinstance(thing, type) and (known_name(thing) or "").startswith("numpy.")
+class _Module(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        return _of_numpy(getattr(sys.modules[self.__name__], name))
+
+
+def _of_numpy(thing: Any) -> Any:
+    """Anything that is not NumPy's stays as it is."""
+    if thing is np or thing is np.linalg:
+        return _Module(thing.__name__)
+    if isinstance(thing, type) or not (known_name(thing) or "").startswith("numpy."):
+        return thing
+    return dot if thing is np.dot else _Function(thing)
 
 
 def _isinstance(value: Any, kinds: Any) -> bool:
@@ -80,12 +86,8 @@ class Library:
 
     def own(self, thing: Any) -> Any:
         """What a module or a function of the host's library is on this core."""
-        if thing is np:
-            return _Numpy("numpy")
-        if _is_numpys_function(thing):
-            return _of_numpy(thing)
         if thing is random:
             return self._random
         if getattr(thing, "__self__", None) is _HOSTS_GENERATOR:
             return getattr(self._random, thing.__name__)
-        return self.builtins[thing.__name__] if thing is print or thing is isinstance else thing
+        return self.builtins[thing.__name__] if thing is print or thing is isinstance else _of_numpy(thing)

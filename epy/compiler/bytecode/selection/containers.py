@@ -4,16 +4,21 @@ from epy.compiler import ir
 from epy.compiler.bytecode.program import Label
 from epy.compiler.bytecode.selection.chosen import Chosen, choose
 from epy.compiler.descriptions import Array
+from epy.compiler.numpy_rules.subscripts import SLICES
 from epy.compiler.types import BOOL, FLOAT_BITS, INT_ATOMS, NOTHING, Atom, Site, Type, may_have_rows, tags_of
 from epy.machine.dtypes import UINT8, DType
-from epy.machine.values import Tag
+from epy.machine.values import CONTIGUOUS_SUBSCRIPT, Tag
 
 _SETTERS = {Tag.LIST: "set_in_list", Tag.ARRAY: "set_in_array"}
 
 
 def _near_dtype(atom: Atom, ndim: int) -> DType | None:
     """That of an array in core memory which has so many dimensions."""
-    return atom.dtype if isinstance(atom, Array) and atom.near and atom.ndim == ndim else None
+    return (
+        atom.dtype
+        if isinstance(atom, Array) and atom.near and atom.ndim == ndim and not atom.strided
+        else None
+    )
 
 
 def _holds_words(atom: Atom, ndim: int = 1) -> bool:
@@ -40,6 +45,8 @@ def _has_int_indexes(node: ir.GetItem | ir.SetItem) -> bool:
 
 def get_item(node: ir.GetItem) -> Chosen:
     container, indexes = node.container, node.indexes
+    if Tag.VIEW in tags_of(container.type):
+        return choose(node, "get_strided", container, indexes)
     if _has_int_indexes(node) and len(indexes) <= 2:
         if all(_holds_words(atom, len(indexes)) for atom in container.type):
             return choose(node, "get_word" if len(indexes) == 1 else "get_2d", container, *indexes)
@@ -64,6 +71,8 @@ def _takes_as_word(container: Type, ndim: int, value: Type) -> bool:
 
 def set_item(node: ir.SetItem) -> Chosen:
     value, container, indexes = node.value, node.container, node.indexes
+    if Tag.VIEW in tags_of(container.type):
+        return choose(node, "set_strided", value, container, indexes)
     if (
         len(indexes) <= 2
         and _has_int_indexes(node)
@@ -80,4 +89,13 @@ def set_item(node: ir.SetItem) -> Chosen:
 def next_item(node: ir.NextItem, target: Label) -> Chosen:
     sequence = node.sequence.type
     way = "word" if all(map(_holds_words, sequence)) else _way_to_read(sequence)
+    way = "strided" if Tag.VIEW in tags_of(sequence) else way
     return choose(node, f"next_{way}", target, node.dest, *node.operands)
+
+
+def subscript(node: ir.Subscript) -> Chosen:
+    slices = sum(1 << position for position, part in enumerate(node.parts) if part in SLICES)
+    is_contiguous = tags_of(node.result) == {Tag.ARRAY}
+    grouped = ir.bounds_by_part(node.parts, node.bounds)
+    bounds = [bound for own in grouped for bound in own or [ir.Constant(None)]]
+    return choose(node, "subscript", node.array, slices | is_contiguous * CONTIGUOUS_SUBSCRIPT, bounds)

@@ -4,7 +4,9 @@ from epy.compiler import ir
 from epy.compiler.bytecode.program import Label
 from epy.compiler.bytecode.selection import arithmetic, containers
 from epy.compiler.bytecode.selection.chosen import Chosen, Selected, choose
+from epy.compiler.inference.arrays import broadcast_ndim
 from epy.compiler.types import INT_ATOMS, NONE, UINT, Type, may_be_reference, tags_of
+from epy.machine.opcodes import OPCODES, Role
 from epy.machine.protocol import Collective
 from epy.machine.values import tag_set
 
@@ -33,6 +35,8 @@ def _operation(node: ir.Operation, wraps: bool) -> Chosen:
             return containers.get_item(node)
         case ir.SetItem():
             return containers.set_item(node)
+        case ir.Subscript():
+            return containers.subscript(node)
         case ir.Require(value, tags, fault, subject):
             return choose(node, node.opcode, value, tag_set(*tags), fault.code, subject=subject)
     return choose(node, node.opcode, *_operands(node, wraps))
@@ -53,6 +57,10 @@ def _operands(node: ir.Operation, wraps: bool) -> list[object]:
             return [source, int(tag or 0)]
         case ir.NewArray(dtype, fill, dimensions):
             return [dtype, fill, dimensions]
+        case ir.Rearrange(opcode, array, arguments) if OPCODES[opcode].roles[-1] is Role.INS:
+            return [array, arguments]
+        case ir.NewBroadcast(dtype, arrays):
+            return [dtype, broadcast_ndim([array.type for array in arrays]), arrays]
         case ir.CellOffset(shape, indexes):
             return [shape, indexes]
         case ir.AskHost(_, arguments):
@@ -78,6 +86,10 @@ def _branch(node: ir.Branch, when: bool, target: Label) -> Chosen:
             return choose(
                 node, "jump_tag", target, value, tag_set(*(tags if when else tags_of(value.type) - tags))
             )
+        case ir.HasForm(value, ndim, dtype):
+            return choose(
+                node, "jump_form", target, value, when << 15 | (ndim or 0) << 8 | (dtype.item if dtype else 0)
+            )
         case ir.Truth(value) if value.type <= INT_ATOMS | UINT | NONE:
             return choose(node, "jump_ne_int" if when else "jump_eq_int", target, value, ir.Constant(0))
         case ir.Truth(value):
@@ -98,7 +110,7 @@ def _terminator(
             return [choose(node, "return", value, None)]  # `frames` knows where the link is
         case ir.Fail(fault, subject):
             return [choose(node, "fail", fault.code, subject=subject)]
-        case ir.Compare() | ir.Is() | ir.HasTag() | ir.Truth() if targets[0] is following:
+        case ir.Compare() | ir.Is() | ir.HasTag() | ir.HasForm() | ir.Truth() if targets[0] is following:
             return [_branch(node, False, targets[1])]
         case ir.Branch():
             return [_branch(node, True, targets[0]), choose(ir.Jump().at(node.place), "jump", targets[1])]

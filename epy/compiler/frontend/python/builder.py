@@ -16,7 +16,7 @@ from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.compiler.place import Place
 from epy.machine.faults import Fault
 from epy.machine.opcodes import OPCODES, Role
-from epy.machine.values import Tag, as_int32
+from epy.machine.values import ARRAYS, Tag, as_int32
 
 # A tuple that has not been built, as its items. Most are taken apart again at once.
 Pack = list["Item"]
@@ -207,6 +207,17 @@ class Builder(ABC):
         self.test(ir.HasTag(operand, frozenset(tags)), False, skip)
         yield
         self.start(skip)
+
+    def by_kind(
+        self, operand: Operand, of_array: Callable[[], Operand], otherwise: Callable[[], Operand]
+    ) -> Variable:
+        result, end = Variable(), BasicBlock()
+        with self.if_tag(operand, *ARRAYS):
+            self.move_last(result, of_array())
+            self.jump(end)
+        self.move_last(result, otherwise())
+        self.start(end)
+        return result
 
     def by_tag(
         self, operand: Operand, cases: dict[Tag, Callable[[], Operand]], otherwise: Callable[[], Operand]

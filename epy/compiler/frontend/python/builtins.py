@@ -17,13 +17,15 @@ from epy.compiler.frontend.python.scopes import HostObject
 from epy.compiler.frontend.python.table import NONE, function
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.compiler.stdlib import lists, scalars, sums
+from epy.compiler.stdlib.primitives import Strided
+from epy.machine.dtypes import FLOAT32, INT32
 from epy.machine.faults import Fault
-from epy.machine.values import Tag
+from epy.machine.values import ARRAYS, Tag
 
 _CLASSES: dict[type, tuple[Tag, ...]] = {
     bool: (Tag.BOOL,), int: (Tag.BOOL, Tag.INT), float: (Tag.FLOAT,), np.uint32: (Tag.UINT,),
     str: (Tag.STR,), bytes: (Tag.BYTES,), range: (Tag.RANGE,),
-    tuple: (Tag.TUPLE,), list: (Tag.LIST,), np.ndarray: (Tag.ARRAY,),
+    tuple: (Tag.TUPLE,), list: (Tag.LIST,), np.ndarray: tuple(ARRAYS), Strided: (Tag.VIEW,),
 }  # fmt: skip
 
 
@@ -65,11 +67,11 @@ def _breakpoint(_: Builder, /) -> Item:
     return Constant(None)
 
 
-def _number(builder: Builder, kind: type, tag: Tag, x: ast.expr) -> Operand:
+def _number(builder: Builder, kind: type, tag: Tag, x: ast.expr | Operand) -> Operand:
     if isinstance(x, ast.Constant) and isinstance(x.value, str):
         with contextlib.suppress(ValueError):
             return Constant(kind(x.value))
-    operand = builder.value(x)
+    operand = builder.value(x) if isinstance(x, ast.expr) else x
     if (literal := operators.int_literal(operand)) is not None:
         return operators.float_literal(literal) if kind is float else operand
     parse = {Tag.STR: lambda: text.on_host(builder, kind, [operand], frozenset([tag]))}
@@ -93,7 +95,12 @@ def _float(builder: Builder, x: ast.expr, /) -> Item:
 
 
 def _numpy_scalar(kind: type, tag: Tag, builder: Builder, x: ast.expr, /) -> Item:
-    return builder.op(ir.NumpyScalar(_number(builder, kind, tag, x), []))
+    operand, dtype = builder.value(x), Constant(FLOAT32 if kind is float else INT32)
+    return builder.by_kind(
+        operand,
+        lambda: builder.op(ir.AsArray(operand, dtype, copy=False)),
+        lambda: builder.op(ir.NumpyScalar(_number(builder, kind, tag, operand), [])),
+    )
 
 
 function("numpy.int32", "numpy.int64")(functools.partial(_numpy_scalar, int, Tag.INT))
@@ -114,7 +121,7 @@ def _tags_of(builder: Builder, classes: ast.expr) -> frozenset[Tag]:
     meaning = builder.meaning(classes)
     if isinstance(meaning, HostObject) and isinstance(meaning.value, type) and meaning.value in _CLASSES:
         return frozenset(_CLASSES[meaning.value])
-    names = ", ".join(known.__name__ for known in _CLASSES)
+    names = ", ".join(known.__name__ for known in _CLASSES if known is not Strided)
     raise builder.error(f"isinstance() in a kernel knows only these classes: {names}", classes)
 
 

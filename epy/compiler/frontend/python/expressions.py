@@ -10,6 +10,7 @@ from typing import Any
 from epy.compiler import ir
 from epy.compiler.errors import CompileError
 from epy.compiler.frontend.python import (
+    arrays,
     builtins,
     iteration,
     messages,
@@ -20,19 +21,36 @@ from epy.compiler.frontend.python import (
     text,
 )
 from epy.compiler.frontend.python.builder import Builder, Item
+from epy.compiler.frontend.python.dtypes import dtype_value
 from epy.compiler.frontend.python.refusals import refusal, unsupported
 from epy.compiler.frontend.python.scopes import HostObject, Meaning
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
+from epy.compiler.numpy_rules.subscripts import Part
+from epy.compiler.numpy_rules.ufuncs import COMPARISONS
 from epy.compiler.stdlib import lists
 from epy.compiler.stdlib.primitives import Primitive
 from epy.compiler.types import UINT
 from epy.machine.faults import Fault
-from epy.machine.values import Tag
+from epy.machine.values import ARRAYS, MAX_DIMENSIONS, Tag
 
-__all__ = ["Expressions", "messages", "numerics"]  # importing these two fills in the table
+__all__ = ["Expressions", "arrays", "messages", "numerics"]  # importing these fills in the table
 
 BOUND = frozenset(Tag) - {Tag.UNBOUND}
 _UNARY: dict[type[ast.unaryop], ir.UnarySymbol] = {ast.USub: "-", ast.UAdd: "+", ast.Invert: "~"}
+
+
+def _part(node: ast.expr) -> Part:
+    """Any slice is "stepped" here."""
+    match node:
+        case ast.Slice():
+            return "stepped"
+        case ast.Constant(None) | ast.Name("newaxis") | ast.Attribute(_, "newaxis"):
+            return "new"
+    return "..." if isinstance(node, ast.Constant) and node.value is Ellipsis else "index"
+
+
+def _bounds_of(node: ast.Slice) -> list[ast.expr]:
+    return [part or table.NONE for part in (node.lower, node.upper, node.step)]
 
 
 @dataclass
@@ -103,7 +121,7 @@ class Expressions(Builder):
             known = ", ".join(f".{name}" for name in methods.ARRAY_ATTRIBUTES)
             raise self.error(f"the attribute .{node.attr} is not supported in kernels; arrays have {known}")
         return self.op(
-            methods.ARRAY_ATTRIBUTES[node.attr](methods.owner(self, node.value, node.attr, Tag.ARRAY))
+            methods.ARRAY_ATTRIBUTES[node.attr](methods.owner(self, node.value, node.attr, *ARRAYS))
         )
 
     def _known_callee(self, call: ast.Call) -> str | None:
@@ -182,11 +200,18 @@ class Expressions(Builder):
         return self.op(ir.UnaryOp(_UNARY[type(node.op)], operand))
 
     def _compare(self, node: ast.expr) -> Item:
-        if not (isinstance(node, ast.Compare) and all(type(op) in operators.SYMBOLS for op in node.ops)):
+        is_plain = isinstance(node, ast.Compare) and not self._is_about_dtypes(node)
+        if not (
+            is_plain
+            and isinstance(node, ast.Compare)
+            and all(type(op) in operators.SYMBOLS for op in node.ops)
+        ):
             return self.truth(lambda otherwise: self.branch(node, False, otherwise))
         result, end, left = Variable(), BasicBlock(), self.before(self.value(node.left), node.comparators)
         for position, (op, part) in enumerate(zip(node.ops, node.comparators, strict=True), 1):
             right = self.before(self.value(part), node.comparators[position:])
+            if len(node.ops) == 1:
+                self._compare_arrays(operators.SYMBOLS[type(op)], [left, right], result, end)
             self.truth(
                 functools.partial(operators.compare, self, operators.SYMBOLS[type(op)], left, right, False),
                 result,
@@ -200,6 +225,28 @@ class Expressions(Builder):
             left = right
         self.start(end)
         return result
+
+    def _compare_arrays(
+        self, symbol: str, operands: list[Operand], result: Variable, end: BasicBlock
+    ) -> None:
+        """Where one is an array, makes the result and goes to `end`."""
+        for operand in operands:
+            if isinstance(operand, Variable):
+                with self.if_tag(operand, *ARRAYS):
+                    self.do(
+                        ir.Elementwise(COMPARISONS[symbol], [*map(operators.as_element, operands)]), result
+                    )
+                    self.jump(end)
+
+    def _is_attribute(self, node: ast.expr, name: str) -> bool:
+        """Of a value on the core."""
+        return isinstance(node, ast.Attribute) and node.attr == name and not self.meaning(node)
+
+    def _is_about_dtypes(self, node: ast.Compare) -> bool:
+        is_equality = len(node.ops) == 1 and isinstance(node.ops[0], ast.Eq | ast.NotEq)
+        return is_equality and any(
+            self._is_attribute(side, "dtype") for side in (node.left, *node.comparators)
+        )
 
     def _boolop(self, node: ast.BoolOp) -> Item:
         result, end = Variable(), BasicBlock()
@@ -242,6 +289,13 @@ class Expressions(Builder):
                 self.start(otherwise)
                 self.branch(orelse, when, target)
                 self.start(skip)
+            case ast.Compare(
+                ast.Attribute(array) as asked, [ast.Eq() | ast.NotEq() as op], [ast.Constant(int(count))]
+            ) if 0 < count <= MAX_DIMENSIONS and self._is_attribute(asked, "ndim"):
+                has_ndim = ir.HasForm(methods.owner(self, array, "ndim", *ARRAYS), count)
+                self.test(has_ndim, when == isinstance(op, ast.Eq), target)
+            case ast.Compare(first, [comparison], [second]) if self._is_about_dtypes(node):
+                self._compare_dtypes(first, second, when == isinstance(comparison, ast.Eq), target)
             case ast.Compare(first, comparisons, others):
                 left = self.before(self.value(first), others)
                 for position, comparison in enumerate(comparisons[:-1]):
@@ -260,6 +314,19 @@ class Expressions(Builder):
                 elif bool(tested.value) == when:
                     self.jump(target)
         self.place = outer
+
+    def _compare_dtypes(
+        self, first: ast.expr, second: ast.expr, when_equal: bool, target: BasicBlock
+    ) -> None:
+        is_named = isinstance(self.meaning(second), HostObject)
+        if is_named and isinstance(first, ast.Attribute) and self._is_attribute(first, "dtype"):
+            array, dtype = methods.owner(self, first.value, "dtype", *ARRAYS), dtype_value(self, second)
+            assert isinstance(dtype, Constant)
+            self.test(ir.HasForm(array, None, dtype.value), when_equal, target)
+        else:
+            self.test(
+                ir.Compare("==", dtype_value(self, first), dtype_value(self, second)), when_equal, target
+            )
 
     def _comparand(self, comparison: ast.cmpop, node: ast.expr) -> Operand:
         is_searched = isinstance(comparison, ast.In | ast.NotIn)
@@ -309,7 +376,8 @@ class Expressions(Builder):
         container, indexes = node.value, [node.slice]
         while (
             isinstance(container, ast.Subscript)
-            and not isinstance(container.slice, ast.Slice | ast.Tuple)
+            and not isinstance(container.slice, ast.Tuple)
+            and _part(container.slice) == "index"
             and not self.has_effects([indexes[0], *later])
         ):
             indexes.insert(0, container.slice)
@@ -319,22 +387,33 @@ class Expressions(Builder):
     @staticmethod
     def slice_parts(node: ast.Subscript) -> list[ast.expr] | None:
         """The container, start, stop and step."""
-        if not isinstance(node.slice, ast.Slice):
+        return [node.value, *_bounds_of(node.slice)] if isinstance(node.slice, ast.Slice) else None
+
+    def array_subscript(self, node: ast.Subscript, later: Sequence[ast.expr] = ()) -> ir.Subscript | None:
+        """For one that only an array takes, with its operands evaluated."""
+        entries = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+        parts = list(map(_part, entries))
+        if isinstance(node.slice, ast.Slice) or all(part == "index" for part in parts):
             return None
-        return [
-            node.value,
-            *(part or table.NONE for part in (node.slice.lower, node.slice.upper, node.slice.step)),
-        ]
+        if parts.count("...") > 1:
+            raise self.error("an index can only have a single ellipsis ('...')", node)
+        nodes = [node.value]
+        for part, entry in zip(parts, entries, strict=True):
+            nodes += _bounds_of(entry) if isinstance(entry, ast.Slice) else [entry] * (part == "index")
+        array, *bounds = [self.before(operand, later) for operand in self.values(nodes)]
+        self.require(array, ARRAYS, Fault.NOT_AN_ARRAY)
+        grouped = zip(parts, ir.bounds_by_part(parts, bounds), strict=True)
+        return ir.Subscript(
+            array, [ir.slice_part(*own) if part == "stepped" else part for part, own in grouped], bounds
+        )
 
     def _subscript(self, node: ast.Subscript) -> Item:
         if parts := self.slice_parts(node):
             return self.op(ir.Slice(*self.values(parts)))
-        if (
-            isinstance(node.value, ast.Attribute)
-            and node.value.attr == "shape"
-            and not self.meaning(node.value)
-        ):
-            array = methods.owner(self, node.value.value, "shape", Tag.ARRAY, later=(node.slice,))
+        if subscript := self.array_subscript(node):
+            return self.op(subscript)
+        if isinstance(node.value, ast.Attribute) and self._is_attribute(node.value, "shape"):
+            array = methods.owner(self, node.value.value, "shape", *ARRAYS, later=(node.slice,))
             return self.op(ir.intrinsic("dimension", array, iteration.as_index(self, self.value(node.slice))))
         path = self.indexing(node)
         container, *indexes = self.values([path.container, *path.indexes])

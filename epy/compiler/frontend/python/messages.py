@@ -9,7 +9,7 @@ from epy.compiler.frontend.python.table import function
 from epy.compiler.ir import Constant, Operand
 from epy.compiler.stdlib import collectives
 from epy.machine.protocol import REDUCTIONS, Collective
-from epy.machine.values import Tag
+from epy.machine.values import ARRAYS, Tag
 
 
 def _no_arguments(opcode: str, builder: Builder, /) -> Item:
@@ -100,5 +100,7 @@ def _reduce(builder: Builder, /, data: ast.expr, operator: ast.expr) -> Item:
         return builder.call_library(collectives.reduce_items, value, code)
 
     return builder.by_tag(
-        value, {Tag.LIST: of_items, Tag.ARRAY: of_items}, lambda: builder.op(ir.Reduce(value, code))
+        value,
+        {Tag.LIST: of_items, **dict.fromkeys(ARRAYS, of_items)},
+        lambda: builder.op(ir.Reduce(value, code)),
     )

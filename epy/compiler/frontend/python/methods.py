@@ -12,13 +12,16 @@ from epy.compiler.frontend.python.builder import Builder, Item
 from epy.compiler.frontend.python.table import NONE, method
 from epy.compiler.ir import Constant, Operand
 from epy.compiler.stdlib import lists
+from epy.compiler.stdlib.numpy import sorting
 from epy.machine.faults import Fault
-from epy.machine.values import SEQUENCES, Tag
+from epy.machine.values import ARRAYS, SEQUENCES, Tag
 
 ARRAY_ATTRIBUTES: dict[str, Callable[[Operand], ir.Operation]] = {
     "shape": ir.Shape,
     "size": functools.partial(ir.intrinsic, "array_size"),
     "ndim": functools.partial(ir.intrinsic, "array_ndim"),
+    "dtype": lambda array: ir.ResultType([array]),
+    "T": lambda array: ir.Rearrange("transpose", array, [Constant(None)]),
 }
 
 _BOOL: Description = frozenset([Tag.BOOL])
@@ -91,19 +94,34 @@ def _reverse(builder: Builder, node: ast.expr, /) -> Item:
 
 
 @method("sort")
-def _sort(builder: Builder, node: ast.expr, /, *, key: ast.expr = NONE, reverse: ast.expr = NONE) -> Item:
-    return _in_library(builder, lists.sort, node, key, reverse)
+def _sort(
+    builder: Builder,
+    node: ast.expr,
+    /,
+    axis: ast.expr | None = None,
+    *,
+    key: ast.expr = NONE,
+    reverse: ast.expr = NONE,
+) -> Item:
+    if key is not NONE or reverse is not NONE:
+        return _in_library(builder, lists.sort, node, key, reverse)
+    items = owner(builder, node, "sort", *ARRAYS, *[] if axis else [Tag.LIST])
+    return builder.by_kind(
+        items,
+        lambda: builder.call_library(sorting.sort_in_place, items, *builder.values([axis] if axis else [])),
+        lambda: builder.call_library(lists.sort, items, Constant(None), Constant(None)),
+    )
 
 
 @method("copy")
 def _copy(builder: Builder, node: ast.expr, /) -> Item:
-    return builder.op(ir.Copy(owner(builder, node, "copy", Tag.LIST, Tag.ARRAY)))
+    return builder.op(ir.Copy(owner(builder, node, "copy", Tag.LIST, *ARRAYS)))
 
 
 @method("fill")
 def _fill(builder: Builder, node: ast.expr, value: ast.expr, /) -> Item:
-    array = owner(builder, node, "fill", Tag.ARRAY, later=(value,))
-    builder.do(ir.intrinsic("assign_array", array, operators.as_element(builder.value(value))))
+    array = owner(builder, node, "fill", *ARRAYS, later=(value,))
+    builder.do(ir.AssignArray(array, operators.as_element(builder.value(value))))
     return Constant(None)
 
 
@@ -115,7 +133,7 @@ def _call_method(name: str, receiver: Any, *args: Any, keywords: tuple[str, ...]
 
 def _look_for(builder: Builder, function: Callable[..., Any], node: ast.expr, *args: ast.expr) -> Item:
     name = function.__name__
-    sequence = owner(builder, node, name, *SEQUENCES - {Tag.ARRAY}, later=args)
+    sequence = owner(builder, node, name, *SEQUENCES - ARRAYS, later=args)
     operands = [sequence, *builder.values(args)]
 
     def in_text() -> Operand:

@@ -1,27 +1,23 @@
-"""What kernels have of math, random and numpy."""
+"""What kernels have of math and random, and the calls of the library's functions."""
 
 import ast
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from epy.compiler import ir
-from epy.compiler.frontend.python import iteration, operators
+from epy.compiler.frontend.python import operators
 from epy.compiler.frontend.python.builder import Builder, Item
 from epy.compiler.frontend.python.builtins import accumulate
+from epy.compiler.frontend.python.dtypes import dtype_value
 from epy.compiler.frontend.python.methods import owner
-from epy.compiler.frontend.python.operators import as_element
-from epy.compiler.frontend.python.scopes import HostObject
-from epy.compiler.frontend.python.table import Lowering, function, method
+from epy.compiler.frontend.python.table import Lowering, function, method, signature_of
 from epy.compiler.ir import Constant, Operand
 from epy.compiler.stdlib import scalars
-from epy.compiler.stdlib.registry import ARRAY_METHODS, IMPLEMENTATIONS
-from epy.machine.dtypes import FLOAT32, device_dtype
+from epy.compiler.stdlib.registry import ARRAY_METHODS, IMPLEMENTATIONS, Flag
 from epy.machine.faults import Fault
-from epy.machine.values import Tag
+from epy.machine.values import ARRAYS
 
 _OVERFLOWING = "exp expm1 sinh cosh".split()
 _BOUNDED_OR_WITH_POLES = "log2 log10 log1p sin cos tan asin acos atan tanh asinh acosh atanh erf".split()
@@ -56,11 +52,37 @@ def _with_signature_of(implementation: Callable[..., Any], lowering: functools.p
     return lowering
 
 
+def _argument(builder: Builder, parameter: inspect.Parameter, node: ast.expr) -> Operand:
+    if parameter.name == "dtype":
+        return dtype_value(builder, node)
+    operand = builder.value(node)
+    if parameter.annotation is not Flag:
+        return operand
+    if not isinstance(operand, Constant):
+        raise builder.error(f"in a kernel, {parameter.name} must be written as True or False", node)
+    return Constant(True if operand.value else None)
+
+
+def _call(
+    implementation: Callable[..., Any],
+    builder: Builder,
+    leading: list[Operand],
+    args: Sequence[ast.expr],
+    keywords: dict[str, ast.expr],
+) -> Item:
+    parameters, nodes = signature_of(implementation).parameters, [*args, *keywords.values()]
+    names = [*list(parameters)[len(leading) :][: len(args)], *keywords]
+    operands = [
+        builder.before(_argument(builder, parameters[name], node), nodes[position + 1 :])
+        for position, (name, node) in enumerate(zip(names, nodes, strict=True))
+    ]
+    return builder.call_library(implementation, *leading, *operands, keywords=list(keywords))
+
+
 def _in_library(
     implementation: Callable[..., Any], builder: Builder, /, *args: ast.expr, **keywords: ast.expr
 ) -> Item:
-    operands = builder.values([*args, *keywords.values()])
-    return builder.call_library(implementation, *operands, keywords=list(keywords))
+    return _call(implementation, builder, [], args, keywords)
 
 
 for _name in _OVERFLOWING + _BOUNDED_OR_WITH_POLES:
@@ -79,6 +101,8 @@ function("math.ceil")(functools.partial(_to_whole, "float_ceil"))
 def _log(builder: Builder, x: ast.expr, base: ast.expr | None = None, /) -> Item:
     if base is None:
         return _math1("math_log", Fault.MATH_DOMAIN, builder, x)
+    if isinstance(base, ast.Constant) and base.value in (2, 10):
+        return _math1(f"math_log{base.value:.0f}", Fault.MATH_DOMAIN, builder, x)
     return builder.call_library(scalars.log_in_base, *builder.values([x, base]))
 
 
@@ -114,93 +138,11 @@ def _seed(builder: Builder, /, a: ast.expr) -> Item:
     return Constant(None)
 
 
-@function("numpy.uint32")
-def _uint32(builder: Builder, x: ast.expr, /) -> Item:
-    operand = builder.value(x)
-    literal = operators.int_literal(operand)
-    if literal is not None and 0 <= literal < 2**32:
-        return Constant(np.uint32(literal))
-    return builder.op(ir.Convert("uint", operand))
-
-
-def _dtype(builder: Builder, dtype: ast.expr) -> Operand:
-    """The dtype that an argument asks for, or the array to take it from."""
-    meaning = builder.meaning(dtype)
-    if meaning is None and isinstance(dtype, ast.Attribute) and dtype.attr == "dtype":
-        return owner(builder, dtype.value, "dtype", Tag.ARRAY)
-    named = meaning.value if isinstance(meaning, HostObject) else None
-    if isinstance(dtype, ast.Constant) and isinstance(dtype.value, str):
-        named = dtype.value
-    try:
-        asked = np.dtype(named) if named is not None else None
-    except TypeError:
-        asked = None
-    # A type that wraps at another width than ours would give other answers.
-    if (
-        asked is None
-        or asked.kind not in "biuf"
-        or (asked.itemsize < 4 and asked.name not in ("bool", "uint8"))
-        or asked.name == "uint64"
-    ):
-        raise builder.error(
-            "dtype must be np.float32, np.int32, np.uint32, np.uint8, bool or an array's .dtype", dtype
-        )
-    return Constant(device_dtype(asked))
-
-
-def _new_array(builder: Builder, shape: ast.expr, value: ast.expr | int, dtype: ast.expr | None) -> Item:
-    dimensions = shape.elts if isinstance(shape, ast.Tuple | ast.List) and shape.elts else [shape]
-    operands = builder.values([*dimensions, value] if isinstance(value, ast.expr) else dimensions)
-    filler = as_element(operands.pop()) if isinstance(value, ast.expr) else Constant(value)
-    kind = _dtype(builder, dtype) if dtype else Constant(FLOAT32)
-    return builder.op(ir.NewArray(kind, filler, [*operands]))
-
-
-def _filled(value: int, builder: Builder, /, shape: ast.expr, dtype: ast.expr | None = None) -> Item:
-    return _new_array(builder, shape, value, dtype)
-
-
-def _filled_like(value: int, builder: Builder, /, a: ast.expr, dtype: ast.expr | None = None) -> Item:
-    array = owner(builder, a, "shape", Tag.ARRAY)
-    kind = _dtype(builder, dtype) if dtype else array
-    return builder.op(ir.NewArray(kind, Constant(value), [builder.op(ir.Shape(array))]))
-
-
-for _name, _value in {"zeros": 0, "empty": 0, "ones": 1}.items():
-    function(f"numpy.{_name}")(functools.partial(_filled, _value))
-    function(f"numpy.{_name}_like")(functools.partial(_filled_like, _value))
-
-
-def _required(builder: Builder, dtype: ast.expr | None) -> ast.expr:
-    if dtype is None:
-        raise builder.error("in a kernel, this array needs its dtype: add dtype=float or dtype=int")
-    return dtype
-
-
-@function("numpy.full")
-def _full(builder: Builder, /, shape: ast.expr, fill_value: ast.expr, dtype: ast.expr | None = None) -> Item:
-    return _new_array(builder, shape, fill_value, _required(builder, dtype))
-
-
-@function("numpy.array")
-def _array(builder: Builder, /, object: ast.expr, dtype: ast.expr | None = None) -> Item:
-    dtype = _required(builder, dtype)
-    if isinstance(object, ast.List | ast.Tuple):
-        if any(isinstance(item, ast.List | ast.Tuple | ast.ListComp) for item in object.elts):
-            raise builder.error("in a kernel, np.array() takes one dimension; assign the rows of np.zeros()")
-        source: Operand = builder.op(ir.Build(Tag.LIST, [*map(as_element, builder.values(object.elts))]))
-    else:
-        source = iteration.as_sequence(builder, object)
-    array = builder.op(
-        ir.NewArray(_dtype(builder, dtype), Constant(0), [builder.op(ir.intrinsic("length", source))])
-    )
-    builder.do(ir.intrinsic("assign_array", array, source))
-    return array
-
-
-def _array_method(name: str, builder: Builder, node: ast.expr, /, *args: ast.expr) -> Item:
-    array = owner(builder, node, name, Tag.ARRAY, later=args)
-    return builder.call_library(ARRAY_METHODS[name], array, *builder.values(args))
+def _array_method(
+    name: str, builder: Builder, node: ast.expr, /, *args: ast.expr, **keywords: ast.expr
+) -> Item:
+    array = owner(builder, node, name, *ARRAYS, later=(*args, *keywords.values()))
+    return _call(ARRAY_METHODS[name], builder, [array], args, keywords)
 
 
 for _name, _implementation in ARRAY_METHODS.items():

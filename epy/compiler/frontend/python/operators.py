@@ -11,13 +11,14 @@ from epy.compiler import ir
 from epy.compiler.bindings import is_wide
 from epy.compiler.frontend.python.builder import Builder
 from epy.compiler.ir import BasicBlock, Constant, Operand
-from epy.machine.values import Tag
+from epy.compiler.stdlib.numpy import products
+from epy.machine.values import ARRAYS, Tag
 
 _MAX_FOLDED_BITS = 1000
 
 SYMBOLS: dict[type[ast.AST], str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
-    ast.LShift: "<<", ast.RShift: ">>", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^",
+    ast.LShift: "<<", ast.RShift: ">>", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.MatMult: "@",
     ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
 }  # fmt: skip
 _FOLDS: dict[str, Callable[[int, int], int]] = {
@@ -46,26 +47,33 @@ def as_element(operand: Operand) -> Operand:
 
 
 def _fold(symbol: str, left: Operand, right: Operand) -> Constant | None:
-    """Backs off from anything that would raise, give a float or take long."""
+    """Backs off from anything that would raise or take long."""
     a, b = int_literal(left), int_literal(right)
-    if a is None or b is None or symbol not in _FOLDS:
+    if a is None or b is None or max(a.bit_length(), b.bit_length()) >= _MAX_FOLDED_BITS:
+        return None
+    # These are floats, and so must be seen to be literals: 10**-300 is too small, and 1/2 makes a root.
+    if (symbol == "**" and a and -_MAX_FOLDED_BITS < b < 0) or (symbol, a, b) == ("/", 1, 2):
+        return Constant(a**b if symbol == "**" else 0.5)
+    if symbol not in _FOLDS:
         return None
     if (symbol in ("//", "%") and b == 0) or (symbol in ("**", "<<", ">>") and not 0 <= b < _MAX_FOLDED_BITS):
         return None
-    return Constant(_FOLDS[symbol](a, b)) if max(a.bit_length(), b.bit_length()) < _MAX_FOLDED_BITS else None
+    return Constant(_FOLDS[symbol](a, b))
 
 
 def _to_suit(builder: Builder, wide: int, other: Operand, for_ints: Callable[[], Operand]) -> Operand:
     """A literal too wide for an int may still suit a float or a uint32."""
     cases: dict[Tag, Callable[[], Operand]] = {Tag.FLOAT: lambda: float_literal(wide)}
     if 0 <= wide < 2**32:
-        cases[Tag.UINT] = lambda: Constant(np.uint32(wide))
+        cases |= dict.fromkeys([Tag.UINT, *ARRAYS], lambda: Constant(np.uint32(wide)))
     return builder.by_tag(other, cases, for_ints)
 
 
 def binary(builder: Builder, symbol: str, left: Operand, right: Operand, in_place: bool = False) -> Operand:
     if folded := _fold(symbol, left, right):
         return folded
+    if symbol == "@":
+        return builder.call_library(products.matmul_in_place if in_place else products.matmul, left, right)
 
     def suited(operand: Operand, other: Operand) -> Operand:
         wide = wide_literal(operand)

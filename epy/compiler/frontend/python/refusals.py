@@ -13,7 +13,6 @@ _CONSTRUCTS: dict[type[ast.AST], tuple[str, str]] = {
     ast.Await: ("await expressions", "await the kernel's future on the host"),
     ast.NamedExpr: ("assignment expressions (:=)", "assign in a statement of its own"),
     ast.Starred: ("starred expressions (*)", "name each item, or use a slice"),
-    ast.MatMult: ("matrix products (@)", "loop over the elements, or use np.dot on two rows"),
     ast.Slice: ("slices along several axes", "loop over the elements, or slice one axis: a[i][j:k]"),
     ast.GeneratorExp: (
         "generator expressions as values",

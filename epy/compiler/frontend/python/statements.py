@@ -20,7 +20,7 @@ from epy.compiler.frontend.python.scopes import (
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.compiler.stdlib import lists
 from epy.machine.faults import Fault
-from epy.machine.values import Tag
+from epy.machine.values import ARRAYS, Tag
 
 
 class Statements(Expressions):
@@ -107,15 +107,28 @@ class Statements(Expressions):
 
     def _suited(self, value: Operand, container: Operand) -> Operand:
         element = operators.as_element(value)
-        return (
-            value if element is value else self.by_tag(container, {Tag.ARRAY: lambda: element}, lambda: value)
-        )
+        return value if element is value else self.by_kind(container, lambda: element, lambda: value)
+
+    def _store_slice(self, place: ir.Slice, value: Operand, updates: bool = False) -> None:
+        """If it `updates`, the value was read from there and changed in place."""
+        done = BasicBlock()
+        self.require(place.container, (Tag.LIST, *ARRAYS), Fault.IMMUTABLE)
+        with self.if_tag(place.container, *ARRAYS):
+            if not updates:
+                is_all = ir.slice_part(place.start, place.stop, place.step) == "all"
+                self.do(
+                    ir.AssignArray(place.container if is_all else self.op(place), operators.as_element(value))
+                )
+            self.jump(done)
+        self.call_library(lists.set_slice, *place.operands, value)
+        self.start(done)
 
     def _store(self, target: ast.Subscript, value: Operand) -> None:
         if parts := self.slice_parts(target):
-            container, *bounds = self.values(parts)
-            self.require(container, (Tag.LIST, Tag.ARRAY), Fault.IMMUTABLE)
-            self.call_library(lists.set_slice, container, *bounds, self._suited(value, container))
+            self._store_slice(ir.Slice(*self.values(parts)), value)
+            return
+        if place := self.array_subscript(target):
+            self.do(ir.SetSubscript(operators.as_element(value), place.array, place.parts, place.bounds))
             return
         path = self.indexing(target)
         container, *indexes = self.values([path.container, *path.indexes])
@@ -161,17 +174,22 @@ class Statements(Expressions):
             variable = self._variable(target)
             self.check_bound(variable)
             self.move_last(variable, updated(self.before(variable, [node.value])))
-        elif isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Slice):
+        elif not isinstance(target, ast.Subscript):
+            raise self.error(unsupported("assignments to attributes", "use a variable or a list"), target)
+        elif parts := self.slice_parts(target):
+            cut = ir.Slice(*(self.before(part, [node.value]) for part in self.values(parts)))
+            self._store_slice(cut, updated(self.op(cut)), updates=True)
+        elif place := self.array_subscript(target, [node.value]):
+            self.do(
+                ir.SetSubscript(updated(self.op(place)), place.array, place.parts, place.bounds, updates=True)
+            )
+        else:
             path = self.indexing(target, [node.value])
             container, *indexes = [
                 self.before(part, [node.value]) for part in self.values([path.container, *path.indexes])
             ]
             new = updated(self.op(ir.GetItem(container, indexes, path.chained)))
-            self.do(ir.SetItem(new, container, indexes, path.chained))
-        else:
-            raise self.error(
-                unsupported(f"{symbol}= on slices and attributes", "loop over the items"), target
-            )
+            self.do(ir.SetItem(new, container, indexes, path.chained, updates=True))
 
     def _delete(self, node: ast.Delete) -> None:
         pending = list(node.targets)

@@ -5,6 +5,7 @@ import builtins
 import functools
 import inspect
 import math
+import operator
 import random
 from collections.abc import Callable
 from typing import TypeVar
@@ -24,14 +25,8 @@ METHODS: dict[str, Lowering] = {}
 NONE = ast.Constant(None, lineno=0, col_offset=0)
 _MODULES = {"builtins": builtins, "math": math, "random": random, "numpy": np}
 _INSTEAD = {
-    "arange": "use range(), or np.array(range(n), dtype=int)",
-    "astype": "use np.array(a, dtype=...)",
-    "clip": "use min() and max() on each number",
     "map": "use a list comprehension",
     "filter": "use a list comprehension",
-    "maximum": "use max() on each number",
-    "minimum": "use min() on each number",
-    "tolist": "use list(a)",
     "type": "use isinstance()",
 }
 
@@ -54,11 +49,18 @@ def method(name: str) -> Callable[[L], L]:
 
 @functools.cache
 def _names_by_id() -> dict[int, str]:
-    parts = (name.split(".") for name in FUNCTIONS)
-    return {id(getattr(_MODULES[home], name)): f"{home}.{name}" for home, name in parts if home in _MODULES}
+    parts = (name.split(".", 1) for name in FUNCTIONS if not name.endswith(".outer") or name == "numpy.outer")
+    return {
+        id(operator.attrgetter(name)(_MODULES[home])): f"{home}.{name}"
+        for home, name in parts
+        if home in _MODULES
+    }
 
 
 def known_name(value: object) -> str | None:
+    if isinstance(ufunc := getattr(value, "__self__", None), np.ufunc):
+        method_name = f"{known_name(ufunc)}.{getattr(value, '__name__', '')}"
+        return method_name if method_name in FUNCTIONS else None
     name = intrinsic_name(value)
     return f"epy.{name}" if name else _names_by_id().get(id(value))
 

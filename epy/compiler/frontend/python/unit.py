@@ -28,6 +28,7 @@ from epy.compiler.bindings import (
 )
 from epy.compiler.frontend.lowered import Lowered, depth_refused
 from epy.compiler.frontend.python import table
+from epy.compiler.frontend.python.dtypes import SUPPORTED, dtype_named
 from epy.compiler.frontend.python.refusals import unsupported
 from epy.compiler.frontend.python.scopes import (
     HostName,
@@ -191,10 +192,21 @@ class UnitBuilder:
     def library(self, function: Any, wraps: bool) -> ir.Function:
         return self._function(Definition(function), wraps)
 
+    def unlisted(self, definition: Definition, wraps: bool) -> ir.Function:
+        """Lowers a function that nothing calls by name, and does not keep it."""
+        function = self._function(definition, wraps)
+        self.lower_pending()
+        del self._functions[definition.function, wraps]
+        return function
+
     def as_value(self, meaning: Meaning, wraps: bool, place: Place) -> Operand:
         """A built-in becomes a function that calls it."""
         if not isinstance(meaning, HostObject):
             return meaning
+        if isinstance(meaning.value, np.dtype):
+            if dtype := dtype_named(meaning.value):
+                return Constant(dtype)
+            raise place.error(SUPPORTED)
         known = table.known_name(meaning.value)
         if known is None:
             raise place.error(table.explain_missing(meaning))
@@ -214,6 +226,9 @@ class UnitBuilder:
             text = "lambda a, b=None: builtin(a) if b is None else builtin(a, b)"
         node = _parsed(Source(place.source.filename, text, place.lineno))
         function = ir.Function(builtin.name.text, place, wraps, hidden=True)
+        if isinstance(builtin.value, type) and issubclass(builtin.value, np.generic):
+            function.dtype = dtype = dtype_named(builtin.value)
+            function.number = dtype.item if dtype else function.number
         declare_parameters(function, node, [Constant(None) if given else None for given in defaults_of(node)])
         self.define(
             function, node, Scope(function, None, lambda _: builtin.name, meanings={"builtin": builtin})

@@ -10,7 +10,7 @@ from epy.compiler.native.analysis.flow import RANGE_ENDS, Flow
 
 MOST_STEPS = 600
 RESIZING = ("append", "truncate")
-NEXT = ("next_word", "next_item", "next_any")
+NEXT = ("next_word", "next_item", "next_any", "next_strided")
 
 
 class Unsupported(Exception):

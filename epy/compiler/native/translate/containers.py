@@ -37,7 +37,7 @@ from epy.compiler.types import (
     tags_of,
 )
 from epy.machine.dtypes import DTYPES, DType
-from epy.machine.values import BLOCK, INT_MAX, WORTH_GIVING_BACK, ZERO_MARK, Item, Tag
+from epy.machine.values import ARRAYS, BLOCK, INT_MAX, WORTH_GIVING_BACK, ZERO_MARK, Item, Tag
 
 
 def _descend(
@@ -55,6 +55,8 @@ def _descend(
 
 def _operands(slots: Slots) -> tuple[Indexable, list[Tagged]]:
     fields, name = slots.step.fields, slots.step.name
+    if name.endswith("_strided"):
+        return _descend(slots, fields[1], fields[3:], False)
     if name.endswith("_at"):
         return _descend(slots, fields[1], fields[4 if name == "get_at" else 6 :], bool(fields[2]))
     return _descend(slots, fields[1], fields[2 : 4 if name.endswith("_2d") else 3], False)
@@ -131,13 +133,13 @@ def _set_in_mixed(slots: Slots, sequence: Indexable, offset: Linear, tagged: Tag
 def _set(slots: Slots) -> None:
     (sequence, indexes), tagged = _operands(slots), slots.read(slots.step.fields[0])
     tags = tags_of(sequence.type)
-    if tags != {Tag.LIST} and (tags != {Tag.ARRAY} or slots.step.name == "set_cell"):
+    if tags != {Tag.LIST} and (not tags <= ARRAYS or slots.step.name == "set_cell"):
         raise Unsupported("storing into what may be a list, or an array, or neither")
     offset, _ = locate(slots, sequence, indexes)
     if _may_be_mixed(sequence):
         return _set_in_mixed(slots, sequence, offset, tagged)
     address = address_of(slots, sequence, offset)
-    if tags == {Tag.ARRAY}:
+    if tags <= ARRAYS:
         bits = _as_element(slots, tagged, DTYPES[sequence.storage.constant])
     else:
         bits = _as_list_item(slots, tagged, sequence.storage)
@@ -213,7 +215,7 @@ def _shape(slots: Slots) -> list[Linear]:
     counts = {atom.ndim or 0 for atom in arrays_of(tagged.type)}
     if len(counts) != 1 or not min(counts):
         raise Unsupported("an array whose number of dimensions is not known")
-    tagged = slots.narrowed(tagged, frozenset([Tag.ARRAY]))
+    tagged = slots.narrowed(tagged, ARRAYS)
     sequence = Indexable(tagged.bits, tagged.type, slots.builder.level_of(tagged.bits), min(counts), ZERO)
     return [extent_of(slots, sequence, axis) for axis in range(sequence.dimensions)]
 
@@ -248,8 +250,8 @@ def _cell_offset(slots: Slots) -> None:
 
 
 OPERATIONS: dict[str, Callable[[Slots], None]] = {
-    **dict.fromkeys("get_word get_byte get_item get_any get_2d get_at".split(), _get),
-    **dict.fromkeys("set_word set_any set_cell set_2d set_at".split(), _set),
+    **dict.fromkeys("get_word get_byte get_item get_any get_2d get_at get_strided".split(), _get),
+    **dict.fromkeys("set_word set_any set_cell set_2d set_at set_strided".split(), _set),
     "extended": lambda slots: None,
     "append": _append,
     "truncate": _truncate,
@@ -257,7 +259,7 @@ OPERATIONS: dict[str, Callable[[Slots], None]] = {
     "fetch": _fetch,
     "length": _length,
     "check_length": _check_length,
-    "dimension": _dimension,
+    **dict.fromkeys(["dimension", "strided_dimension"], _dimension),
     "array_size": _size,
     "array_ndim": lambda slots: slots.write(slots.step.fields[0], typed(number(len(_shape(slots))), INT)),
     "cell_offset": _cell_offset,

@@ -11,7 +11,7 @@ from epy.compiler.native.translate.items import length_of
 from epy.compiler.native.translate.slots import Slots, Tagged, typed
 from epy.compiler.types import INT, NONE, UNBOUND, tags_of, with_tags
 from epy.machine.opcodes import Effect
-from epy.machine.values import SEQUENCES, Tag
+from epy.machine.values import ARRAYS, SEQUENCES, Tag
 
 ALWAYS = Test(Condition.EQ, ZERO, ZERO)
 _MAKING = "making a list, tuple, array or range"
@@ -25,6 +25,7 @@ _EFFECTS_IN_WORDS = {
     Effect.HOST: "text, print or raise, which the host does",
     Effect.COMMUNICATES: "a message",
     Effect.ALLOCATES: _MAKING,
+    Effect.VIEWS: "making a view of an array",
 }
 
 
@@ -106,7 +107,7 @@ def _truth(slots: Slots) -> Test:
     _, operand, when = slots.step.fields
     builder, tagged = slots.builder, slots.read(operand)
     tags = tags_of(tagged.type)
-    if tags and tags <= SEQUENCES - {Tag.ARRAY}:
+    if tags and tags <= SEQUENCES - ARRAYS:
         test = Test(Condition.NE, length_of(slots, tagged), ZERO)
     elif tags and tags <= numbers.NUMBERS | NONE:
         size = floats.is_nonzero(builder, tagged.bits).left

@@ -26,7 +26,7 @@ from epy.compiler.types import (
 )
 from epy.machine.dtypes import DTYPES, UINT8
 from epy.machine.protocol import CORE_BYTES
-from epy.machine.values import BLOCK, INT_MAX, SEQUENCES, ZERO_MARK, Item, Tag, item_bytes
+from epy.machine.values import ARRAYS, BLOCK, INT_MAX, SEQUENCES, ZERO_MARK, Item, Tag, item_bytes
 
 _MEANT_TO_WRAP = -64  # an index that starts this little below 0 counts from the end on purpose
 
@@ -45,8 +45,26 @@ class Indexable(NamedTuple):
         return 4 if self.storage.terms else item_bytes(self.storage.constant)
 
 
+def _is_strided(type_: Type) -> bool:
+    tags = tags_of(type_)
+    if Tag.VIEW in tags and len(tags) > 1:
+        raise Unsupported("something that may be a strided view, or not")
+    return Tag.VIEW in tags
+
+
+def _of_view(slots: Slots, view: Linear, level: int, word: int) -> Linear:
+    """After the header come a word that is always 1, the first item, and each axis's length and stride."""
+    return memory.load_fixed(slots.builder, view.offset(BLOCK.size + 4 * word), level)
+
+
+def _of_axis(slots: Slots, view: Linear, level: int, axis: int) -> Linear:
+    return slots.builder.always_within(_of_view(slots, view, level, 2 + 2 * axis), 0, INT_MAX)
+
+
 def length_of(slots: Slots, tagged: Tagged, level: int = 0) -> Linear:
     tagged = slots.narrowed(tagged, SEQUENCES)
+    if _is_strided(tagged.type):
+        return _of_axis(slots, tagged.bits, max(level, slots.builder.level_of(tagged.bits)), 0)
     address, level = (
         tagged.bits.offset(BLOCK.offsets["length"]),
         max(level, slots.builder.level_of(tagged.bits)),
@@ -64,6 +82,8 @@ def length_of(slots: Slots, tagged: Tagged, level: int = 0) -> Linear:
 
 
 def extent_of(slots: Slots, sequence: Indexable, axis: int) -> Linear:
+    if _is_strided(sequence.type):
+        return _of_axis(slots, sequence.block, sequence.level, axis)
     if not axis:
         return length_of(slots, Tagged(sequence.block, ZERO, sequence.type), sequence.level)
     extent = memory.load_fixed(slots.builder, sequence.block.offset(BLOCK.size + 4 * axis), sequence.level)
@@ -95,7 +115,7 @@ def as_indexable(slots: Slots, tagged: Tagged) -> Indexable:
     if item is None:
         return Indexable(tagged.bits, tagged.type, level, 1, heap.storage_of(slots, tagged.bits, level))
     if not is_near:
-        expected = number(item | count - 1 << 8)
+        expected = number(item | (2 * count + 1 if _is_strided(tagged.type) else count - 1) << 8)
         level = max(
             level,
             slots.builder.deoptimise_if(
@@ -143,7 +163,7 @@ def offset_of(
 
 def _without_bools(slots: Slots, sequence: Indexable, indexes: list[Tagged]) -> list[Tagged]:
     """To an array a bool is no index."""
-    if Tag.ARRAY not in tags_of(sequence.type):
+    if ARRAYS.isdisjoint(tags_of(sequence.type)):
         return indexes
     return [slots.narrowed(index, numbers.INTEGERS - {Tag.BOOL}) for index in indexes]
 
@@ -152,7 +172,15 @@ def locate(slots: Slots, sequence: Indexable, indexes: list[Tagged]) -> tuple[Li
     if len(indexes) != sequence.dimensions:
         raise Unsupported("a part of an array that has several dimensions, or a store into a whole row")
     extents = [extent_of(slots, sequence, axis) for axis in range(sequence.dimensions)]
-    return offset_of(slots, _without_bools(slots, sequence, indexes), extents, sequence.level)
+    indexes, level = _without_bools(slots, sequence, indexes), sequence.level
+    if not _is_strided(sequence.type):
+        return offset_of(slots, indexes, extents, level)
+    offset = _of_view(slots, sequence.block, sequence.level, 1)
+    for axis, (tagged, extent) in enumerate(zip(indexes, extents, strict=True)):
+        index, own = _checked(slots, numbers.as_index(slots, tagged), extent, True)
+        stride = _of_view(slots, sequence.block, sequence.level, 3 + 2 * axis)
+        offset, level = offset.plus(integers.product(slots.builder, index, stride)), max(level, own)
+    return offset, level
 
 
 def address_of(slots: Slots, sequence: Indexable, offset: Linear) -> Linear:
@@ -218,7 +246,7 @@ def _row(slots: Slots, sequence: Indexable, indexes: list[Tagged]) -> Tagged:
 
 
 def select_from(slots: Slots, sequence: Indexable, indexes: list[Tagged]) -> Tagged:
-    if len(indexes) == sequence.dimensions - 1:
+    if len(indexes) == sequence.dimensions - 1 and not _is_strided(sequence.type):
         return _row(slots, sequence, indexes)
     return item_at(slots, sequence, *locate(slots, sequence, indexes))
 

@@ -114,6 +114,11 @@ def _typed_floats(slots: Slots) -> None:
     slots.write(dest, typed(bits, FLOAT))
 
 
+def _multiply_add(slots: Slots) -> None:
+    dest, *operands = slots.step.fields
+    slots.write(dest, typed(slots.builder.compute(ops.FMADD, *map(slots.bits, operands)), FLOAT))
+
+
 def _arithmetic(slots: Slots) -> None:
     dest, left, right, *routines = slots.step.fields
     for_ints, for_uints, for_floats = (str(routine).removeprefix("op_") for routine in routines[:3])
@@ -276,6 +281,7 @@ OPERATIONS: dict[str, Callable[[Slots], None]] = {
     **dict.fromkeys(["math1", "math2", "apply1", "apply2"], _routine),
     **dict.fromkeys(["random_bits", "random_float"], _random),
     **dict.fromkeys(["int_to_float", "to_float"], _conversion(as_float, frozenset([Tag.FLOAT]))),
+    "multiply_add": _multiply_add,
     "ordinal": _ordinal,
     "character": _character,
     "to_index": _conversion(as_index, frozenset([Tag.INT])),

@@ -1,0 +1,31 @@
+"""NumPy's whole arrays, as views and loops."""
+
+from epy.compiler import ir
+from epy.compiler.expansions.arrays.dispatch import dispatch_on_forms
+from epy.compiler.expansions.arrays.fusion import fuse
+from epy.compiler.expansions.arrays.indexing import lower_subscript, unchain
+from epy.compiler.expansions.arrays.operators import lower_operation
+from epy.compiler.passes.blocks import merge_blocks
+from epy.compiler.passes.rewriting import rewrite
+from epy.compiler.types import NUMBERS, arrays_of, reachable
+
+_ALWAYS = (ir.Elementwise, ir.AsArray, ir.ResultType, ir.Subscript, ir.SetSubscript, ir.Rearrange)
+
+
+def _meets_arrays(node: ir.Node) -> bool:
+    types = (operand.type for operand in node.operands if not operand.type <= NUMBERS)
+    return isinstance(node, _ALWAYS) or any(any(arrays_of(reachable(type_))) for type_ in types)
+
+
+def expand_arrays(function: ir.Function) -> bool:
+    if not any(map(_meets_arrays, function.nodes)):
+        return False
+    has_changed = rewrite(function, ir.Operation, unchain)
+    if dispatch_on_forms(function):  # the rest needs one form for each operand
+        return True
+    merge_blocks(function)
+    has_changed |= rewrite(
+        function, ir.Operation, lambda node, before: lower_subscript(function, node, before)
+    )
+    has_changed |= rewrite(function, ir.Node, lambda node, before: lower_operation(function, node, before))
+    return fuse(function) or has_changed

@@ -1,0 +1,103 @@
+"""Joins ufuncs into trees, so that only what is kept needs an array, and calls a nest of loops for each tree."""
+
+from collections import Counter
+
+from epy.compiler import ir
+from epy.compiler.expansions.arrays.cases import case_of, refusal
+from epy.compiler.expansions.arrays.loops import LoopWriter, Tree, known_form
+from epy.compiler.expansions.calls import generated_call
+from epy.compiler.numpy_rules.forms import Form, forms_of
+from epy.compiler.passes.rewriting import Inserter, rewrite
+from epy.compiler.types import NOTHING
+from epy.machine.dtypes import BOOL_, FLOAT32, INT32, DType
+from epy.machine.faults import Fault
+from epy.machine.opcodes import Effect
+
+MOST_LEAVES = 16  # more would not fit the registers
+
+
+def _may_change_data(node: ir.Node, entered: set[ir.Function]) -> bool:
+    if isinstance(node, ir.Invoke) and node.function not in entered:
+        entered.add(node.function)
+        return any(
+            _may_change_data(own, entered) or (own.dest and own.dest.is_global) for own in node.function.nodes
+        )
+    return isinstance(node, ir.Call) or bool(node.written) or Effect.COMMUNICATES in node.effects
+
+
+def _kind(dtype: DType) -> int:
+    """NumPy's rule "same_kind" lets a value go only to its own kind, or a later one. Unsigned integers are 1."""
+    return {BOOL_: 0, INT32: 2, FLOAT32: 3}.get(dtype, 1)
+
+
+class _Fuser:
+    def __init__(self, function: ir.Function) -> None:
+        self._function = function
+        mentions = (mention for node in function.nodes for mention in (node.dest, *node.operands))
+        self._mentions = Counter(mention.home for mention in mentions if isinstance(mention, ir.Variable))
+        self._branches: dict[ir.Operation, list[Tree | ir.Operand]] = {}
+        self._absorbed: set[ir.Operation] = set()
+        for block in function.blocks:
+            self._plant(block)
+
+    def _plant(self, block: ir.BasicBlock) -> None:
+        waiting: dict[ir.Variable, Tree] = {}  # for the one use of their result, with their leaves unchanged
+
+        def branches(operands: list[ir.Operand], ndim: int) -> list[Tree | ir.Operand]:
+            found: list[Tree | ir.Operand] = []
+            room = MOST_LEAVES - len(operands)
+            for operand in operands:
+                tree = waiting.get(operand.home) if isinstance(operand, ir.Variable) else None
+                # One of fewer dimensions would be worked out again for each row.
+                if tree and tree.ndim == ndim and (more := len(list(tree.leaves)) - 1) <= room:
+                    self._absorbed.add(tree.node)
+                    room -= more
+                found.append(tree if tree and tree.node in self._absorbed else operand)
+            return found
+
+        for node in block.operations:
+            if isinstance(node, ir.Elementwise):
+                self._branches[node] = branches(node.arguments, Tree(node, []).ndim)
+            elif isinstance(node, ir.AssignArray):
+                target, *others = forms_of(node.target.type)
+                own = branches([node.value, *node.mask], target.ndim if target and not others else -1)
+                if case_of(node) is not None or isinstance(own[0], Tree):
+                    self._branches[node] = own
+            if waiting and _may_change_data(node, set()):
+                waiting.clear()
+            if dest := node.dest:
+                for home, tree in list(waiting.items()):
+                    if any(isinstance(leaf, ir.Variable) and leaf.home is dest.home for leaf in tree.leaves):
+                        del waiting[home]
+                is_passing = not dest.name and not dest.is_global and self._mentions[dest.home] == 2
+                if isinstance(node, ir.Elementwise) and is_passing and Tree(node, []).ndim:
+                    waiting[dest.home] = Tree(node, self._branches[node])
+
+    def _assignment(self, node: ir.AssignArray, target: Form) -> ir.Operation:
+        value, *mask = self._branches[node]
+        if node.casting == "same_kind" and _kind(source := known_form(node.value).dtype) > _kind(
+            target.dtype
+        ):
+            message = f"cannot cast the result from {source.name} to {target.dtype.name} with casting rule 'same_kind'"
+            return refusal(node.target, Fault.BAD_CALL, message)
+        writer = LoopWriter(target.ndim)
+        text = writer.assigning(target, value, mask[0] if mask else None)
+        return generated_call(self._function, text, node.target, *writer.arguments.values())
+
+    def expanded(self, node: ir.Operation, before: Inserter) -> ir.Operation | None:
+        if node in self._absorbed:
+            return None
+        if isinstance(node, ir.AssignArray) and node in self._branches:
+            return self._assignment(node, known_form(node.target))
+        if not isinstance(node, ir.Elementwise):
+            return node
+        tree = Tree(node, self._branches[node])
+        text = (writer := LoopWriter(tree.ndim)).giving(tree)
+        call = generated_call(self._function, text, ir.Constant(tree.loop.result), *writer.arguments.values())
+        return call if tree.ndim else ir.NumpyScalar(before.value(call, NOTHING), [])
+
+
+def fuse(function: ir.Function) -> bool:
+    if not any(isinstance(node, ir.Elementwise | ir.AssignArray) for node in function.nodes):
+        return False
+    return rewrite(function, ir.Operation, _Fuser(function).expanded)

@@ -1,0 +1,162 @@
+"""Writes an array expression as one nest of loops, in the kernel language."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from epy.compiler import ir
+from epy.compiler.expansions.arrays.cases import form_of
+from epy.compiler.numpy_rules.forms import Form
+from epy.compiler.numpy_rules.ufuncs import Loop, loop_for
+from epy.compiler.types import arrays_of
+from epy.machine.dtypes import BOOL_, FLOAT32, FROM_UINT16, UINT8, UINT32, DType
+
+_MASKS = {UINT8: 0xFF, FROM_UINT16: 0xFFFF}  # these wrap, so they are worked out as a uint32 and then cut
+_POWERS = {2: "square({0})", 3: "cube({0})", 4: "square(square({0}))"}
+
+
+@dataclass
+class Tree:
+    """A ufunc, and for each of its arguments the tree that makes it, if that is to be part of the same loops."""
+
+    node: ir.Elementwise
+    branches: list["Tree | ir.Operand"]
+
+    @property
+    def leaves(self) -> Iterator[ir.Operand]:
+        for branch in self.branches:
+            yield from branch.leaves if isinstance(branch, Tree) else [branch]
+
+    @property
+    def loop(self) -> Loop:
+        loop = loop_for(self.node.name, list(map(known_form, self.node.arguments)))
+        assert not isinstance(loop, str)
+        return loop
+
+    @property
+    def ndim(self) -> int:
+        return max(known_form(argument).ndim for argument in self.node.arguments)
+
+
+def known_form(operand: ir.Operand) -> Form:
+    form = form_of(operand)
+    assert form
+    return form
+
+
+def nest(loops: Mapping[str, str], body: list[str]) -> list[str]:
+    """`loops` has the length for each counter, outermost first."""
+    headers = [
+        f"{' ' * depth}for {name} in range({length}):" for depth, (name, length) in enumerate(loops.items())
+    ]
+    return headers + [" " * len(loops) + line for line in body]
+
+
+def _converted(text: str, source: DType | None, to: DType) -> str:
+    """As `astype` does. A `source` of None is a number of any type."""
+    if source is to:
+        return text
+    if to is FLOAT32 or to is BOOL_:
+        return f"float({text})" if to is FLOAT32 else f"({text} != 0)"
+    if to in _MASKS:
+        return f"int({text} & {_MASKS[to]})" if source is UINT32 else f"(int({text}) & {_MASKS[to]})"
+    return f"low_bits({text})" if to is UINT32 else f"int({text})"
+
+
+class LoopWriter:
+    def __init__(self, ndim: int) -> None:
+        self.arguments: dict[str, ir.Operand] = {}  # by the name of the parameter
+        self._arrays: list[str] = []
+        self._before: list[str] = []  # what is worked out once
+        self._counters = [f"i{axis}" for axis in range(ndim)]
+        self._at = f"[{', '.join(self._counters)}]"
+
+    def _parameter(self, operand: ir.Operand) -> str:
+        for name, other in self.arguments.items():
+            if (
+                isinstance(other, ir.Variable)
+                and isinstance(operand, ir.Variable)
+                and other.home is operand.home
+            ):
+                return name
+        self.arguments[name := f"x{len(self.arguments)}"] = operand
+        self._arrays += [name] * known_form(operand).is_array
+        return name
+
+    def _number(self, operand: ir.Operand, to: DType | None) -> str:
+        is_literal = isinstance(operand, ir.Constant) and type(operand.value) is int
+        text = (
+            f"({operand.value})"
+            if isinstance(operand, ir.Constant) and is_literal
+            else self._parameter(operand)
+        )
+        if to is None:
+            return text
+        if to in _MASKS:
+            text = f"np.uint32(at_most({text}, {_MASKS[to]}))"
+        else:
+            text = f"np.uint32({text})" if to is UINT32 else _converted(text, None, to)
+        if is_literal and to not in _MASKS:
+            return text
+        self._before.append(f"{(name := f's{len(self._before)}')} = {text}")
+        return name
+
+    def _operand(self, branch: Tree | ir.Operand, to: DType | None) -> str:
+        if not isinstance(branch, Tree) and not known_form(branch).ndim:
+            return self._number(branch, to)
+        text, dtype = self.element(branch)
+        if to is None:
+            return text
+        return f"np.uint32({text})" if to in _MASKS else _converted(text, dtype, to)
+
+    def element(self, tree: Tree | ir.Operand) -> tuple[str, DType]:
+        if not isinstance(tree, Tree):
+            return self._parameter(tree) + self._at, known_form(tree).dtype
+        loop, last = tree.loop, tree.branches[-1]
+        expression, branches = loop.expression, tree.branches
+        exponent = last.value if tree.node.name == "power" and isinstance(last, ir.Constant) else None
+        if exponent in _POWERS or exponent == 0.5:
+            expression, branches = _POWERS.get(exponent or 0, "sqrt({0})"), branches[:1]
+        text = f"({expression.format(*map(self._operand, branches, loop.operands))})"
+        return (f"int({text} & {_MASKS[loop.result]})" if loop.result in _MASKS else text), loop.result
+
+    def _function(self, leading: str, lines: list[str]) -> str:
+        return "\n ".join(
+            [f"def array_expression({leading}{', '.join(self.arguments)}):", *self._before, *lines]
+        )
+
+    def _stretched(self, like: str) -> list[str]:
+        def way(operand: ir.Operand) -> str:
+            is_vector = all(not array.strided and array.ndim == 1 for array in arrays_of(operand.type))
+            return "stretch_vector" if is_vector and len(self._counters) == 1 else "stretch"
+
+        return [f"{name} = core.{way(self.arguments[name])}({name}, {like})" for name in self._arrays]
+
+    def _nest(self, strided: bool, body: list[str]) -> list[str]:
+        length = "core.strided_dimension(out, {})" if strided else "out.shape[{}]"
+        return nest({name: length.format(axis) for axis, name in enumerate(self._counters)}, body)
+
+    def giving(self, tree: Tree) -> str:
+        """A function of the result's dtype and the `arguments`. It gives a new array, or a number."""
+        text, _ = self.element(tree)
+        if not self._counters:
+            return self._function("dtype, ", [f"return {text}"])
+        made = f"out = core.new_broadcast(dtype, {', '.join(self._arrays)})"
+        loops = self._nest(False, [f"out{self._at} = {text}"])
+        return self._function("dtype, ", [made, *self._stretched("out"), *loops, "return out"])
+
+    def assigning(self, target: Form, value: Tree | ir.Operand, mask: Tree | ir.Operand | None) -> str:
+        """A function of the target and the `arguments`. It reads all that it needs before it changes that."""
+        if isinstance(value, Tree) or ((form := form_of(value)) and form.ndim):
+            text = _converted(*self.element(value), target.dtype)
+        else:
+            self.arguments[text := "value"] = value
+        body = [f"out{self._at} = {text}"]
+        if mask:
+            body = [f"if {self.element(mask)[0]}: {body[0]}", f"else: out{self._at} = target{self._at}"]
+        if not self._arrays:
+            return self._function("out, ", self._nest(target.strided, body))
+        buffered = f"out = core.unshared(target, {', '.join(self._arrays)})"
+        loops = self._nest(target.strided, body)
+        return self._function(
+            "target, ", [*self._stretched("target"), buffered, *loops, "core.copy_back(target, out)"]
+        )

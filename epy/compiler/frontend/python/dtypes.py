@@ -1,0 +1,36 @@
+"""The ways in which a kernel names a dtype."""
+
+import ast
+
+import numpy as np
+
+from epy.compiler.frontend.python.builder import Builder
+from epy.compiler.frontend.python.scopes import HostObject
+from epy.compiler.ir import Constant, Operand
+from epy.machine.dtypes import DType, device_dtype
+
+SUPPORTED = "dtype must be np.float32, np.int32, np.uint32, np.uint8, bool or an array's .dtype"
+
+
+def dtype_named(named: object) -> DType | None:
+    try:
+        asked = np.dtype(named)  # type: ignore[call-overload]
+    except TypeError:
+        return None
+    # A type that wraps at another width than ours would give other answers.
+    is_narrow = asked.itemsize < 4 and asked.name not in ("bool", "uint8")
+    return None if asked.kind not in "biuf" or is_narrow or asked.name == "uint64" else device_dtype(asked)
+
+
+def dtype_value(builder: Builder, node: ast.expr) -> Operand:
+    """Where a dtype is wanted, `float` and `"float32"` are one too."""
+    meaning = builder.meaning(node)
+    if isinstance(meaning, HostObject):
+        dtype = dtype_named(meaning.value)
+    elif isinstance(node, ast.Constant) and node.value is not None:
+        dtype = dtype_named(node.value) if isinstance(node.value, str) else None
+    else:
+        return builder.value(node)
+    if dtype is None:
+        raise builder.error(SUPPORTED, node)
+    return Constant(dtype)

@@ -1,0 +1,269 @@
+"""Sums of products, and differences. As in BLAS, those of floats may be fused and reordered."""
+
+from typing import Any
+
+import numpy as np
+
+import epy.compiler.stdlib.primitives as core
+from epy.compiler.stdlib.numpy.making import diagonal
+from epy.compiler.stdlib.numpy.sorting import position_in
+from epy.compiler.stdlib.registry import implements
+from epy.compiler.stdlib.sums import summed
+
+_NOT_NEGATIVE = 0xFFFFFF  # a mask that changes no index, and tells machine code that none counts from the end
+
+
+def _in_blocks(out: Any, a: Any, b: Any) -> None:
+    """Registers hold 4 by 4 of the result. A block that would cross an edge moves back, and does some again."""
+    for i in range(0, out.shape[0], 4):
+        i = min(i, out.shape[0] - 4) & _NOT_NEGATIVE
+        i1, i2, i3 = i + 1, i + 2, i + 3
+        for j in range(0, out.shape[1], 4):
+            j = min(j, out.shape[1] - 4) & _NOT_NEGATIVE
+            j1, j2, j3 = j + 1, j + 2, j + 3
+            c00 = c01 = c02 = c03 = c10 = c11 = c12 = c13 = 0.0
+            c20 = c21 = c22 = c23 = c30 = c31 = c32 = c33 = 0.0
+            for k in range(len(b)):
+                x, b0, b1, b2, b3 = a[i, k], b[k, j], b[k, j1], b[k, j2], b[k, j3]
+                c00 = core.multiply_add(c00, x, b0)
+                c01 = core.multiply_add(c01, x, b1)
+                c02 = core.multiply_add(c02, x, b2)
+                c03 = core.multiply_add(c03, x, b3)
+                x = a[i1, k]
+                c10 = core.multiply_add(c10, x, b0)
+                c11 = core.multiply_add(c11, x, b1)
+                c12 = core.multiply_add(c12, x, b2)
+                c13 = core.multiply_add(c13, x, b3)
+                x = a[i2, k]
+                c20 = core.multiply_add(c20, x, b0)
+                c21 = core.multiply_add(c21, x, b1)
+                c22 = core.multiply_add(c22, x, b2)
+                c23 = core.multiply_add(c23, x, b3)
+                x = a[i3, k]
+                c30 = core.multiply_add(c30, x, b0)
+                c31 = core.multiply_add(c31, x, b1)
+                c32 = core.multiply_add(c32, x, b2)
+                c33 = core.multiply_add(c33, x, b3)
+            out[i, j], out[i, j1], out[i, j2], out[i, j3] = c00, c01, c02, c03
+            out[i1, j], out[i1, j1], out[i1, j2], out[i1, j3] = c10, c11, c12, c13
+            out[i2, j], out[i2, j1], out[i2, j2], out[i2, j3] = c20, c21, c22, c23
+            out[i3, j], out[i3, j1], out[i3, j2], out[i3, j3] = c30, c31, c32, c33
+
+
+def _plus_product(total: Any, a: Any, b: Any) -> Any:
+    if isinstance(total, float):
+        return core.multiply_add(total, float(a), float(b))
+    return total + np.uint32(a) * np.uint32(b) if isinstance(total, np.uint32) else total + int(a) * int(b)
+
+
+def _zero(dtype: Any) -> Any:
+    return 0.0 if dtype == np.float32 else np.uint32(0) if dtype == np.uint32 else 0
+
+
+def _one_by_one(out: Any, a: Any, b: Any) -> None:
+    for i in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            total = _zero(out.dtype)
+            for k in range(len(b)):
+                total = _plus_product(total, a[i, k], b[k, j])
+            out[i, j] = total
+
+
+def _stacked(out: Any, a: Any, b: Any) -> None:
+    """The matrices are in the last two axes, and the other axes broadcast."""
+    if out.ndim != 2:
+        for i in range(len(out)):
+            _stacked(out[i], a[i if len(a) > 1 else 0], b[i if len(b) > 1 else 0])
+    elif a.dtype == np.float32 and b.dtype == np.float32 and min(out.shape[0], out.shape[1]) >= 4:
+        _in_blocks(out, a, b)
+    else:
+        _one_by_one(out, a, b)
+
+
+def _with_axes_of(a: Any, other: Any) -> Any:
+    """New axes go in front."""
+    if a.ndim == 2 and other.ndim != 2:
+        return _with_axes_of(a[None], other)
+    if a.ndim == 3 and other.ndim == 4:
+        return a[None]
+    return a
+
+
+def _of_matrices(a: Any, b: Any) -> Any:
+    dtype = np.result_type(a, b)
+    if a.ndim == 2 and b.ndim == 2:
+        out = np.empty((a.shape[0], b.shape[1]), dtype)
+    else:
+        a, b = _with_axes_of(a, b), _with_axes_of(b, a)
+        if a.ndim != b.ndim:
+            raise ValueError(
+                "in a kernel, stacks of matrices of more than four dimensions must both have as many"
+            )
+        rows, columns = a.shape[:-1] + (1,), b.shape[:-2] + (1, b.shape[-1])  # noqa: RUF005
+        out = core.new_broadcast(dtype, np.empty(rows, np.uint8), np.empty(columns, np.uint8))
+    _stacked(out, a, b)
+    return out
+
+
+def _check_aligned(a: Any, b: Any, length: Any) -> None:
+    if a.shape[-1] != length:
+        raise ValueError(f"shapes {a.shape} and {b.shape} are not aligned for a matrix product")
+
+
+@implements("numpy.matmul")
+def matmul(a: Any, b: Any, /) -> Any:
+    a, b = np.asarray(a), np.asarray(b)
+    if b.ndim == 1:
+        _check_aligned(a, b, len(b))
+        if a.ndim == 1:
+            return _of_vectors(a, b)
+        out = np.empty(a.shape[:-1], np.result_type(a, b))
+        _with_vector(out, a, b)
+        return out
+    _check_aligned(a, b, b.shape[-2])
+    return matmul(core.move_axis(b, -1, -2), a) if a.ndim == 1 else _of_matrices(a, b)
+
+
+def _of_vectors(a: Any, b: Any) -> Any:
+    total = core.numpy_scalar(summed(a, 0.0 if len(a) and isinstance(a[0], float) else 0, b))
+    return total != 0 if len(a) and isinstance(a[0], bool) and isinstance(b[0], bool) else total
+
+
+def _with_vector(out: Any, a: Any, b: Any) -> None:
+    for i in range(len(out)):
+        if out.ndim != 1:
+            _with_vector(out[i], a[i], b)
+        else:
+            total = _zero(out.dtype)
+            for k in range(len(b)):
+                total = _plus_product(total, a[i, k], b[k])
+            out[i] = total
+
+
+def matmul_in_place(a: Any, b: Any) -> Any:
+    np.positive(matmul(a, b), out=a)
+    return a
+
+
+@implements("numpy.dot", method=True)
+def dot(a: Any, b: Any, /) -> Any:
+    if isinstance(a, int | float | np.uint32) or isinstance(b, int | float | np.uint32):
+        return np.multiply(a, b)
+    b = np.asarray(b)
+    if b.ndim != 1 and b.ndim != 2:
+        raise ValueError("in a kernel, the second array of dot() has one or two dimensions; use @")
+    return matmul(a, b)
+
+
+@implements("numpy.inner")
+def inner(a: Any, b: Any, /) -> Any:
+    return dot(a, np.transpose(b))
+
+
+@implements("numpy.trace", method=True)
+def trace(a: Any, /, offset: Any = 0) -> Any:
+    return diagonal(a, offset).sum()
+
+
+@implements("numpy.cov")
+def cov(m: Any, /, *, rowvar: Any = True, bias: Any = False, ddof: Any = None) -> Any:
+    m, lost = np.asarray(m), (0 if bias else 1) if ddof is None else ddof
+    if m.ndim == 1:
+        return np.var(m, ddof=lost)
+    rows = core.move_axis(m, 0, 0 if rowvar else 1)
+    centred = rows - rows.mean(1, keepdims=True)
+    out = np.empty((len(rows), len(rows)))
+    for i in range(len(rows)):
+        out[i] = centred @ centred[i] / max(rows.shape[1] - lost, 0)
+    return out
+
+
+def _one_output(a: Any, taps: Any, n: Any, total: Any) -> Any:
+    for k in range(max(n + 1 - len(a), 0) & _NOT_NEGATIVE, min(n + 1, len(taps))):
+        total = _plus_product(total, a[n - k], taps[k])
+    return total
+
+
+def _eight_at_a_time(out: Any, start: Any, count: Any, a: Any, taps: Any) -> None:
+    """Outputs at which all the taps meet samples. Each sample is loaded once, and moves along the registers."""
+    last = len(taps) - 1
+    for n in range(0, count, 8):
+        n = min(n, count - 8) & _NOT_NEGATIVE
+        y0 = y1 = y2 = y3 = y4 = y5 = y6 = y7 = 0.0
+        x1, x2, x3, x4, x5, x6, x7 = a[n], a[n + 1], a[n + 2], a[n + 3], a[n + 4], a[n + 5], a[n + 6]
+        newest = n + 7
+        for k in range(len(taps)):
+            tap, x0, x1, x2, x3, x4, x5, x6, x7 = taps[last - k], x1, x2, x3, x4, x5, x6, x7, a[newest + k]
+            y0, y1 = core.multiply_add(y0, tap, x0), core.multiply_add(y1, tap, x1)
+            y2, y3 = core.multiply_add(y2, tap, x2), core.multiply_add(y3, tap, x3)
+            y4, y5 = core.multiply_add(y4, tap, x4), core.multiply_add(y5, tap, x5)
+            y6, y7 = core.multiply_add(y6, tap, x6), core.multiply_add(y7, tap, x7)
+        n = (start + n) & _NOT_NEGATIVE
+        out[n], out[n + 1], out[n + 2], out[n + 3] = y0, y1, y2, y3
+        out[n + 4], out[n + 5], out[n + 6], out[n + 7] = y4, y5, y6, y7
+
+
+def _sliding(a: Any, taps: Any, first: Any, count: Any) -> Any:
+    """`count` outputs of the full convolution, from `first` on. They include all at which every tap meets a sample."""
+    out, start, inner = (
+        np.empty(count, np.result_type(a, taps)),
+        len(taps) - 1 - first,
+        len(a) - len(taps) + 1,
+    )
+    if a.dtype == np.float32 and taps.dtype == np.float32 and inner >= 8:
+        _eight_at_a_time(out, start, inner, a, taps)
+    else:
+        start = inner = 0
+    for n in range(count - inner):
+        n += inner if n >= start else 0
+        out[n] = _one_output(a, taps, first + n, _zero(out.dtype))
+    return out
+
+
+@implements("numpy.convolve")
+def convolve(a: Any, v: Any, /, mode: Any = None) -> Any:
+    a, v = np.asarray(a), np.asarray(v)
+    short, long = min(len(a), len(v)), max(len(a), len(v))
+    if a.ndim != 1 or v.ndim != 1 or not short:
+        raise ValueError("convolve() takes two arrays of one dimension that are not empty")
+    if mode is None or mode == "full":
+        first, count = 0, long + short - 1
+    elif mode == "same":
+        first, count = (short - 1) // 2, long
+    elif mode == "valid":
+        first, count = short - 1, long - short + 1
+    else:
+        raise ValueError("mode must be one of 'valid', 'same', or 'full'")
+    return _sliding(a, v, first, count)
+
+
+@implements("numpy.diff")
+def diff(a: Any, /, n: Any = 1, axis: Any = -1) -> Any:
+    if n < 0:
+        raise ValueError(f"order must be non-negative but got {n}")
+    out = core.move_axis(np.asarray(a), axis, 0)
+    for _ in range(n):
+        steps = out[1:] != out[:-1] if out.dtype == np.bool_ else out[1:] - out[:-1]
+        out = core.move_axis(steps, 0, 0)
+    return core.move_axis(out, 0, axis)
+
+
+def _interpolated(x: Any, xp: Any, fp: Any) -> Any:
+    after = position_in(xp, x, True)
+    if x != x or after in (0, len(xp)):
+        return float(x if x != x else fp[0] if after == 0 else fp[-1])
+    x0, y0 = float(xp[after - 1]), float(fp[after - 1])
+    return y0 if x == x0 else y0 + (fp[after] - y0) / (xp[after] - x0) * (x - x0)
+
+
+@implements("numpy.interp")
+def interp(x: Any, xp: Any, fp: Any) -> Any:
+    if len(xp) != len(fp) or not len(xp):
+        raise ValueError("fp and xp must have the same length, and not be empty")
+    if isinstance(x, int | float | np.uint32):
+        return _interpolated(x, xp, fp)
+    out = np.array(x, np.float32)
+    items = core.flatten(out)
+    for i in range(len(items)):
+        items[i] = _interpolated(items[i], xp, fp)
+    return out
