@@ -6,6 +6,7 @@ from pathlib import Path
 
 from epy.compiler.frontend.python import expressions, methods, table
 from epy.compiler.numpy_rules.ufuncs import UFUNCS
+from epy.compiler.stdlib.numpy.random import BY_LENGTHS
 from epy.compiler.stdlib.registry import ARRAY_METHODS, IMPLEMENTATIONS
 
 PAGE = Path(__file__).with_name("numpy.md")
@@ -15,6 +16,7 @@ _TITLES = {
     "reductions": "Reductions, rounding and comparing",
     "products": "Products and differences",
     "linalg": "`np.linalg`",
+    "random": "`np.random`",
     "sorting": "Sorting and counting",
 }
 
@@ -22,7 +24,7 @@ _TITLES = {
 def _title(name: str) -> str:
     if name in UFUNCS:
         return "Ufuncs"
-    implementation = IMPLEMENTATIONS.get(f"numpy.{name}")
+    implementation = (IMPLEMENTATIONS | BY_LENGTHS).get(f"numpy.{name}")
     return _TITLES[implementation.__module__.rpartition(".")[2]] if implementation else "Arrays and dtypes"
 
 
@@ -34,6 +36,7 @@ def with_table(page: str) -> str:
             rows["Products and differences" if name == "outer" else _title(name)].append(
                 name.rpartition(".")[2]
             )
+    rows[_TITLES["making"]].append("mgrid")
     rows["Methods"] = [*ARRAY_METHODS, "copy", "fill", "reshape", "sort", "transpose"]
     rows["Attributes"] = list(methods.ARRAY_ATTRIBUTES)
     lines = "".join(f"| {title} | `{' '.join(sorted(names))}` |\n" for title, names in rows.items())

@@ -85,6 +85,7 @@ np.asarray(x)[0] = 1; np.array(y)[0] = 1
 np.arange(5), np.arange(2, 11, 3), np.arange(5, 0, -2), np.arange(0, 1, 0.1), np.arange(3, dtype=float), np.arange(0)
 np.linspace(0, 1, 5), np.linspace(-1, 1, 4, endpoint=False), np.eye(3), np.eye(2, 4, 1, int), np.identity(2)
 np.meshgrid(x[:2], n[:3])[0], np.meshgrid(x[:2], n[:3], indexing="ij")[1]
+np.mgrid[0:2, 1:4], np.mgrid[:2, 0:1:0.25], np.mgrid[1:9:3]
 np.triu(m), np.tril(g, -1), np.triu(s.T, k=2), np.diag(x), np.diag(m), np.diag(m, -2), np.diag(n[:2], 1), np.trace(g)
 np.concatenate((x, n)), np.concatenate([m, s], axis=1), np.concatenate((m, m.T), axis=None)
 np.stack((x, y)), np.stack([m, m], axis=-1)

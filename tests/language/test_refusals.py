@@ -38,7 +38,7 @@ REFUSED = [
     ("y = »x.sum(where=x)", r"wrong arguments for sum\(\).*where"),
     ("y = x.sum(0, keepdims=»len(x) > 1)", "keepdims must be written as True or False"),
     ("»x.y = 1", "attributes"),
-    ("y = »np.random.rand()", "use the random module"),
+    ("y = »np.random.default_rng()", "use np.random.random"),
     ("y = »statistics.mean(x)", r"statistics\.mean\(\) is not supported"),
     ("y = »open('f')", r"open\(\) is not supported"),
     ("y = »dict()", r"dict\(\) is not supported"),

@@ -5,12 +5,14 @@ import functools
 import random
 import sys
 from collections.abc import Callable
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from epy.compiler.frontend.python.table import known_name
+from epy.compiler.stdlib.numpy import random as numpy_random
+from epy.compiler.stdlib.registry import IMPLEMENTATIONS
 from epy.machine.faults import Fault
 from epy.runtime.python_engine.elements import bare, dot, from_numpy, without_elements
 from epy.runtime.random_streams import CoreStream
@@ -51,17 +53,46 @@ class _Function:
 
 
 class _Module(ModuleType):
+    def __init__(self, name: str, own: Callable[[Any], Any]) -> None:
+        super().__init__(name)
+        self.__own = own
+
     def __getattr__(self, name: str) -> Any:
-        return _of_numpy(getattr(sys.modules[self.__name__], name))
+        return self.__own(getattr(sys.modules[self.__name__], name))
+
+
+class _Grid:
+    def __getitem__(self, slices: Any) -> Any:
+        return from_numpy(np.mgrid[slices])
 
 
 def _of_numpy(thing: Any) -> Any:
     """Anything that is not NumPy's stays as it is."""
-    if thing is np or thing is np.linalg:
-        return _Module(thing.__name__)
+    if thing is np.mgrid:
+        return _Grid()
     if isinstance(thing, type) or not (known_name(thing) or "").startswith("numpy."):
         return thing
     return dot if thing is np.dot else _Function(thing)
+
+
+def _numpy_random(own_random: ModuleType) -> dict[str, Callable[..., Any]]:
+    """The library's functions by NumPy's names for them, drawing from `own_random`."""
+    names: dict[str, Any] = vars(numpy_random) | {"random": own_random}
+    for name, thing in names.items():
+        if isinstance(thing, FunctionType) and thing.__module__ == numpy_random.__name__:
+            names[name] = FunctionType(thing.__code__, names, name, thing.__defaults__)
+
+    def by_lengths(draw: Callable[..., Any], *lengths: Any) -> Any:
+        return draw(lengths or None)
+
+    found: dict[str, Callable[..., Any]] = {
+        name: _Function(names[function.__name__])
+        for name, function in IMPLEMENTATIONS.items()
+        if function.__module__ == numpy_random.__name__
+    }
+    for name, function in numpy_random.BY_LENGTHS.items():
+        found[name] = _Function(functools.partial(by_lengths, names[function.__name__]))
+    return found | {"numpy.random.shuffle": names["shuffle"]}  # it must get the list itself, and no copy
 
 
 def _isinstance(value: Any, kinds: Any) -> bool:
@@ -78,6 +109,7 @@ class Library:
         for name in random.__all__:
             if hasattr(self.generator, name):
                 setattr(self._random, name, getattr(self.generator, name))
+        self._numpy_random = _numpy_random(self._random)
         self.builtins = vars(builtins) | {
             "__import__": lambda *request: self.own(builtins.__import__(*request)),
             "isinstance": _isinstance,
@@ -88,6 +120,10 @@ class Library:
         """What a module or a function of the host's library is on this core."""
         if thing is random:
             return self._random
+        if thing is np or thing is np.linalg or thing is np.random:
+            return _Module(thing.__name__, self.own)
+        if (name := known_name(thing)) in self._numpy_random:
+            return self._numpy_random[name]
         if getattr(thing, "__self__", None) is _HOSTS_GENERATOR:
             return getattr(self._random, thing.__name__)
         return self.builtins[thing.__name__] if thing is print or thing is isinstance else _of_numpy(thing)

@@ -2,6 +2,8 @@
 
 import ast
 import functools
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from epy.compiler.frontend.python.operators import as_element
 from epy.compiler.frontend.python.table import function, method
 from epy.compiler.ir import Constant, Operand
 from epy.compiler.numpy_rules.ufuncs import UFUNCS
-from epy.compiler.stdlib.numpy import shapes, sorting
+from epy.compiler.stdlib.numpy import making, random, shapes, sorting
 from epy.machine.dtypes import FLOAT32, UINT8, UINT32
 from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, Tag
@@ -150,11 +152,36 @@ function("numpy.array")(functools.partial(_as_array, True))
 function("numpy.asarray")(functools.partial(_as_array, False))
 
 
-# Methods that take a sequence, or its items one by one
+def grid(builder: Builder, node: ast.Subscript) -> Item:
+    """`np.mgrid[...]`."""
+    entries = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+    axes = []
+    for entry in entries:
+        if not isinstance(entry, ast.Slice) or not entry.upper or len(entries) > 2:
+            raise builder.error("in a kernel, mgrid takes one or two slices, each with an end", node)
+        bounds = [
+            entry.lower or ast.copy_location(ast.Constant(0), node),
+            entry.upper,
+            *filter(None, [entry.step]),
+        ]
+        axes.append(builder.call_library(making.arange, *builder.values(bounds)))
+    return builder.call_library(making.grid, *axes) if axes[1:] else axes[0]
+
+
+# Functions that take a sequence, or its items one by one
 
 
 def _packed(builder: Builder, nodes: tuple[ast.expr, ...]) -> Operand:
     return builder.built(list(builder.values(nodes))) if nodes[1:] else builder.value(nodes[0])
+
+
+def _drawn(draw: Callable[..., Any], builder: Builder, /, *lengths: ast.expr) -> Item:
+    size = builder.built(list(builder.values(lengths))) if lengths else Constant(None)
+    return builder.call_library(draw, size)
+
+
+for _name, _draw in random.BY_LENGTHS.items():
+    function(_name)(functools.partial(_drawn, _draw))
 
 
 @method("reshape")

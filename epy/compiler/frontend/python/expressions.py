@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from epy.compiler import ir
 from epy.compiler.errors import CompileError
 from epy.compiler.frontend.python import (
@@ -134,7 +136,7 @@ class Expressions(Builder):
                 known = self._known_callee(part)
             except CompileError:
                 return True  # a comprehension's variable, or an error that lowering it will report
-            if not known or part.keywords or known == "random.shuffle":
+            if not known or part.keywords or known.endswith("random.shuffle"):
                 return True
         return False
 
@@ -408,6 +410,8 @@ class Expressions(Builder):
         )
 
     def _subscript(self, node: ast.Subscript) -> Item:
+        if isinstance(meaning := self.meaning(node.value), HostObject) and meaning.value is np.mgrid:
+            return arrays.grid(self, node)
         if parts := self.slice_parts(node):
             return self.op(ir.Slice(*self.values(parts)))
         if subscript := self.array_subscript(node):

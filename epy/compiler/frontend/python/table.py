@@ -89,9 +89,7 @@ def suggest(name: str) -> str:
 def explain_missing(thing: HostObject) -> str:
     name = thing.name.text
     if ".random." in name:
-        return (
-            f"{name}() is not supported in kernels; use the random module, which has a stream for each core"
-        )
+        return f"{name}() is not supported in kernels; use np.random.random, normal, randint or the random module"
     if isinstance(thing.value, type) and thing.value.__module__ not in _MODULES:
         return f"{name} is a class, and classes are not supported in kernels; use a tuple or a list"
     if isinstance(thing.value, functools.partial) or (

@@ -62,6 +62,14 @@ def meshgrid(x: Any, y: Any, /, *, indexing: Any = None) -> Any:
     return np.broadcast_to(x[:, None], (len(x), len(y))), np.broadcast_to(y, (len(x), len(y)))
 
 
+def grid(down: Any, across: Any) -> Any:
+    """What `mgrid` gives for two axes."""
+    out = np.empty((2, len(down), len(across)), np.result_type(down, across))
+    out[0] = down[:, None]
+    out[1] = across
+    return out
+
+
 def _keep_between(m: Any, low: Any, high: Any) -> Any:
     """A copy with only the diagonals from `low` to `high`."""
     out = np.array(m)
