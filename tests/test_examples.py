@@ -101,3 +101,8 @@ def test_the_neural_network_agrees_with_numpy(device):
     example["load"](layers)
     expected = np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
     np.testing.assert_allclose(example["predict"](inputs), expected, atol=1e-5)
+
+
+def test_the_matched_filter_finds_echoes_that_lie_across_pieces(device):
+    example, starts = load("examples/matched_filter.py"), [100, 990, 1900, 7000]
+    assert example["find_echoes"](example["received"](starts, 8000), 0.7).tolist() == starts

@@ -2,26 +2,9 @@
 
    A view's header describes the stretch of items from its lowest to its highest, as one row. So the collector and
    messages need not know more of it. Its `Strides` lie where an array's shape does. */
-#include "library.h"
+#include "views.h"
 
-typedef struct {
-    int32_t length, stride; /* in items */
-} Axis;
-
-typedef struct {
-    uint32_t row_items; /* always 1 */
-    int32_t first;      /* the item at index 0 of every axis */
-    Axis axes[];
-} Strides;
-
-/* Of an array or a view. */
-typedef struct {
-    uint32_t count;
-    int32_t first;
-    Axis axes[MAX_DIMENSIONS];
-} Layout;
-
-static Layout given, made;
+Layout given, made;
 
 ALWAYS_INLINE Strides *strides_of(const Block *view) { return (Strides *)shape_of(view); }
 ALWAYS_INLINE uint32_t axes_of(const Block *view) { return view->extra_dimensions >> 1; }
@@ -38,7 +21,7 @@ static NEVER_INLINE uint32_t make_contiguous(Layout *layout)
     return size;
 }
 
-static NEVER_INLINE void read_layout(Layout *layout, const Value *array)
+NEVER_INLINE void read_layout(Layout *layout, const Value *array)
 {
     const Block *block = block_of(array);
     if (array->tag == TAG_VIEW) {
@@ -101,6 +84,13 @@ static NEVER_INLINE Value new_view(const Value *array, bool strided)
 static NEVER_INLINE Value new_array_as_made(uint32_t item, Value *replaced)
 {
     return with_made_shape(allocate(make_form(TAG_ARRAY, (made.count - 1) << 8 | item), make_contiguous(&made), replaced));
+}
+
+HANDLER(new_unfilled)
+{
+    const uint16_t *lengths = listed_operands(2, made.count = FIELD_C);
+    for (uint32_t i = 0; i < made.count; i++) made.axes[i].length = operand(lengths, i)->bits;
+    give(low, new_array_as_made(B->bits, 0));
 }
 
 /* Indexing */
@@ -316,11 +306,8 @@ HANDLER(stretch_vector)
     give(low, repeated(B, wanted));
 }
 
-HANDLER(new_broadcast)
+static NEVER_INLINE void find_common_shape(const uint16_t *arrays, uint32_t count)
 {
-    uint32_t count = *pc;
-    const uint16_t *arrays = listed_operands(3, count);
-    made.count = FIELD_C;
     /* Until the lengths are settled, each stride notes which array gave one. */
     for (uint32_t i = 0; i < made.count; i++) made.axes[i].length = 1;
     for (uint32_t n = 0; n < count; n++) {
@@ -332,7 +319,24 @@ HANDLER(new_broadcast)
             else if (from->length != 1 && from->length != to->length) fault(FAULT_BROADCAST, to->stride, array->bits);
         }
     }
+}
+
+HANDLER(new_broadcast)
+{
+    uint32_t count = *pc;
+    made.count = FIELD_C;
+    find_common_shape(listed_operands(3, count), count);
     give(low, new_array_as_made(B->bits, 0));
+}
+
+HANDLER(common_shape)
+{
+    const uint16_t *arrays = listed_operands(2, FIELD_C);
+    made.count = FIELD_B;
+    find_common_shape(arrays, FIELD_C);
+    made.first = 0;
+    for (uint32_t i = 0; i < made.count; i++) made.axes[i].stride = 0;
+    give(low, new_view(operand(arrays, 0), true));
 }
 
 /* Assignments whose sides overlap */

@@ -189,6 +189,7 @@ _define("character", "out in", "faults", "A = chr(B)", Tag.STR)
 # Arrays
 _define("new_array", "out in in ins", "reads allocates replaces faults",
         "A = an array full of C, with the kind of item B or that of the array B")
+_define("new_unfilled", "out in ins", "allocates faults", "A = an array with the item B, and those lengths")
 _define("shape", "out in", "faults", "A = B.shape")
 _define("dimension", "out in in", "faults", "A = B.shape[C]", Tag.INT)
 _define("array_size array_ndim", "out in", "pure", "A = B.size, or B.ndim", Tag.INT)
@@ -211,8 +212,13 @@ _define("stretch", "out in in", "reads views faults", "A = any array B, broadcas
 _define("stretch_vector", "out in in", "reads allocates faults", "likewise for a vector, which stays contiguous")
 _define("new_broadcast", "out in number ins", "allocates faults",
         "A = an array with the item B, and the C dimensions that the arrays broadcast to")
+_define("common_shape", "out number ins", "views faults", "A = a view with only that shape, of B dimensions")
 _define("unshared", "out in ins", "allocates faults", "A = any array B, or a buffer if it overlaps one of the views")
 _define("copy_back", "in in", "reads writes faults", "A[...] = the buffer B, unless that is A")
+_define("multiply_matrices", "out in in in", "reads writes",
+        "A = whether it could make the array B = C @ D, of floats in core memory and at least 4 by 4", Tag.BOOL)
+_define("convolve", "out in in in in", "reads writes",
+        "A = whether it could store np.convolve(D, E, 'valid') from B[C] on; likewise, and 8 or more", Tag.BOOL)
 
 # Other cores
 _MESSAGE = "communicates waits faults"

@@ -24,6 +24,7 @@ odd / 0, odd * 0, 1 / odd, x // 0, x % 0, n // 0, n % 0
 x + [1, 2, 3, 4, 5, 6, 7], (1, 2) * n[:2], n - range(7), [[1], [2]] + x
 x += y; x *= 2; m -= x; n //= 2; b += 100; m /= y
 items = [1, 2]; items += n[:2]; items
+m[1:, ::2] * m[1:, ::2] + m[1:, ::2] - m[:-1, ::2], m[:, 0] + 1, m[:, 0]
 t = 0; t += x; t += y; t * 2
 t = n; for i in range(3): t = t * 0.5 + i; t
 t = 1 if n[0] > 9 else 0.5; n * t, n[::2] + t
@@ -110,6 +111,9 @@ np.round(x, 1), np.round(x * 5), n.round()
 np.isclose(x, x + 1e-7), np.isclose(odd, odd), np.allclose(x, y), np.array_equal(m, m.T), np.array_equal(n, n * 1.0)
 np.sqrt(2), np.maximum(n[0], 1.5), np.abs(-3), np.exp([0, 1]), np.add.outer(n, k), np.outer(m[:2, :2], x)
 np.sqrt(y, out=x); np.add(m, 1, m)[0, 0]
+np.sum((m - x) ** 2), (g * 2).sum(), (b + b).sum(), (m * 2).mean(), abs(m.T).max(), (odd + 1).min(), (x[:0] + 1).sum()
+(m > 1).any(), np.all(m.T > -9), (f & f).sum(), (x[:0] > 0).all(), (x[:0] * 2).mean(), (u + 1)[1:4].sum(), (g + 1).max()
+(x[:0] + 1).max()
 x[:0].max()
 """
 PRODUCTS = """
@@ -221,3 +225,28 @@ def test_an_expression_makes_no_temporary_array(device):
     a, b, c = (np.full(1500, value, np.float32) for value in (0, 2, 3))  # 18 KB of the 22
     epy.offload("def f(a, b, c):\n a[:] = (b + 1) * (c - b) + abs(c * c)", target=0)(a, b, c)
     assert (a == 12).all()
+    assert epy.offload(lambda a, b, c: np.sum((a - b) * c), target=0)(a, b, c) == [45_000]
+
+
+@pytest.mark.parametrize("depth", [0, 1, 2, 3, 8])
+def test_matrix_products_of_every_size_and_stride(reused_device, depth):
+    kernel = epy.offload(
+        lambda a, b: (a @ b, (b.T @ a.T).T, a[::-1] @ b[:, ::-1]), target=0, device=reused_device
+    )
+    numbers = np.random.default_rng(depth)
+    for rows, columns in [(3, 9), (4, 4), (5, 3), (6, 7), (9, 13), (8, 10)]:
+        a, b = (
+            numbers.integers(-9, 9, shape).astype(np.float32) for shape in [(rows, depth), (depth, columns)]
+        )
+        assert_alike(kernel(a, b), [kernel.py_func(a, b)])
+
+
+@pytest.mark.parametrize("mode", ["full", "same", "valid"])
+def test_convolutions_of_every_size_and_stride(reused_device, mode):
+    kernel = epy.offload(
+        lambda a, v: (np.convolve(a, v, mode), np.convolve(a[::-2], v[::-1], mode)), target=0
+    )
+    numbers = np.random.default_rng(0)
+    for samples, taps in [(8, 1), (9, 2), (9, 3), (40, 7), (41, 8), (57, 9), (60, 17), (5, 30)]:
+        a, v = (numbers.integers(-9, 9, length).astype(np.float32) for length in (samples, taps))
+        assert_alike(kernel.on(device=reused_device)(a, v), [kernel.py_func(a, v)])

@@ -75,5 +75,5 @@ def test_array_expressions_and_products_keep_their_speed():
     benchmark = load("arrays.py")
     for expression, by_hand, arguments in benchmark["EXPRESSIONS"]:
         assert benchmark["cycles"](expression, arguments) < 1.35 * benchmark["cycles"](by_hand, arguments)
-    assert benchmark["product_gflops"](32, 32, 32) > 0.65
-    assert benchmark["convolution_gflops"](2000, 32) > 0.48
+    assert benchmark["product_gflops"](32, 32, 32) > 0.9 and benchmark["product_gflops"](31, 29, 33) > 0.65
+    assert benchmark["convolution_gflops"](2000, 32) > 0.7

@@ -321,6 +321,12 @@ def _new_broadcast(node: ir.NewBroadcast, context: RuleContext) -> Type:
 
 
 @result_type.register
+def _common_shape(node: ir.CommonShape, context: RuleContext) -> Type:
+    types = list(map(context.type, node.arrays))
+    return frozenset(replace(a, ndim=arrays.broadcast_ndim(types), strided=True) for a in arrays_of(types[0]))
+
+
+@result_type.register
 def _as_array(node: ir.AsArray, context: RuleContext) -> Type:
     return arrays.as_array(node, context.type, context.heap.near)
 

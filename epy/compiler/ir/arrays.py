@@ -92,6 +92,14 @@ class NewBroadcast(Operation):
 
 
 @dataclass(eq=False)
+class CommonShape(Operation):
+    """A view that has only that shape, and no elements of its own."""
+
+    opcode = "common_shape"
+    arrays: list[Operand]
+
+
+@dataclass(eq=False)
 class AsArray(Operation):
     """`np.array(value, dtype)`, or unless `copy`, `np.asarray(value, dtype)`."""
 

@@ -288,6 +288,9 @@ class NewArray(Operation):
     dtype: Operand
     fill: Operand
     dimensions: list[Operand]
+    is_filled: bool = (
+        True  # if not, the lengths are known to be good, and every element is about to be stored
+    )
 
 
 @dataclass(eq=False)

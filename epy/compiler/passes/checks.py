@@ -29,6 +29,11 @@ def remove_proven_checks(function: ir.Function) -> None:
     rewrite(function, ir.Operation, _unless_proven)
 
 
+def remove_proven_requirements(function: ir.Function) -> None:
+    """The part of that which holds while numbers still have their provenance."""
+    rewrite(function, ir.Require, _unless_proven)
+
+
 def unbind_locals(function: ir.Function) -> None:
     """Frames share slots, so a variable that may be read before it is assigned must be unbound on entry."""
     parameters = {parameter.variable.home for parameter in function.parameters}

@@ -35,6 +35,8 @@ def _operation(node: ir.Operation, wraps: bool) -> Chosen:
             return containers.get_item(node)
         case ir.SetItem():
             return containers.set_item(node)
+        case ir.NewArray(dtype, _, lengths, is_filled=False):
+            return choose(node, "new_unfilled", dtype, lengths)
         case ir.Subscript():
             return containers.subscript(node)
         case ir.Require(value, tags, fault, subject):
@@ -61,6 +63,8 @@ def _operands(node: ir.Operation, wraps: bool) -> list[object]:
             return [array, arguments]
         case ir.NewBroadcast(dtype, arrays):
             return [dtype, broadcast_ndim([array.type for array in arrays]), arrays]
+        case ir.CommonShape(arrays):
+            return [broadcast_ndim([array.type for array in arrays]), arrays]
         case ir.CellOffset(shape, indexes):
             return [shape, indexes]
         case ir.AskHost(_, arguments):

@@ -1,14 +1,16 @@
 """Joins ufuncs into trees, so that only what is kept needs an array, and calls a nest of loops for each tree."""
 
 from collections import Counter
+from collections.abc import Hashable
 
 from epy.compiler import ir
 from epy.compiler.expansions.arrays.cases import case_of, refusal
-from epy.compiler.expansions.arrays.loops import LoopWriter, Tree, known_form
+from epy.compiler.expansions.arrays.loops import LoopWriter, Tree, known_form, reductions_of
 from epy.compiler.expansions.calls import generated_call
 from epy.compiler.numpy_rules.forms import Form, forms_of
+from epy.compiler.passes.checks import remove_proven_requirements
 from epy.compiler.passes.rewriting import Inserter, rewrite
-from epy.compiler.types import NOTHING
+from epy.compiler.types import NONE, NOTHING
 from epy.machine.dtypes import BOOL_, FLOAT32, INT32, DType
 from epy.machine.faults import Fault
 from epy.machine.opcodes import Effect
@@ -25,16 +27,35 @@ def _may_change_data(node: ir.Node, entered: set[ir.Function]) -> bool:
     return isinstance(node, ir.Call) or bool(node.written) or Effect.COMMUNICATES in node.effects
 
 
+def _count_mentions(function: ir.Function) -> Counter[ir.Variable]:
+    mentions = (mention for node in function.nodes for mention in (node.dest, *node.operands))
+    return Counter(mention.home for mention in mentions if isinstance(mention, ir.Variable))
+
+
+def _is_passing(variable: ir.Variable, mentions: Counter[ir.Variable]) -> bool:
+    """Whether it is a temporary that one node makes for one other."""
+    return not variable.name and not variable.is_global and mentions[variable.home] == 2
+
+
 def _kind(dtype: DType) -> int:
     """NumPy's rule "same_kind" lets a value go only to its own kind, or a later one. Unsigned integers are 1."""
     return {BOOL_: 0, INT32: 2, FLOAT32: 3}.get(dtype, 1)
 
 
+def _reduced_by(call: ir.Invoke, waiting: dict[ir.Variable, Tree]) -> Tree | None:
+    """The tree, if the call takes the whole of one to a number."""
+    if not call.function.hidden or not call.arguments:
+        return None
+    array, *options = call.arguments
+    tree = waiting.get(array.home) if isinstance(array, ir.Variable) else None
+    is_known = tree and call.function.name in reductions_of(tree.loop.result)
+    return tree if is_known and all(option.type == NONE for option in options) else None
+
+
 class _Fuser:
     def __init__(self, function: ir.Function) -> None:
         self._function = function
-        mentions = (mention for node in function.nodes for mention in (node.dest, *node.operands))
-        self._mentions = Counter(mention.home for mention in mentions if isinstance(mention, ir.Variable))
+        self._mentions = _count_mentions(function)
         self._branches: dict[ir.Operation, list[Tree | ir.Operand]] = {}
         self._absorbed: set[ir.Operation] = set()
         for block in function.blocks:
@@ -63,14 +84,19 @@ class _Fuser:
                 own = branches([node.value, *node.mask], target.ndim if target and not others else -1)
                 if case_of(node) is not None or isinstance(own[0], Tree):
                     self._branches[node] = own
+            elif isinstance(node, ir.Invoke) and (tree := _reduced_by(node, waiting)):
+                self._branches[node] = branches(node.arguments[:1], tree.ndim)
             if waiting and _may_change_data(node, set()):
                 waiting.clear()
             if dest := node.dest:
                 for home, tree in list(waiting.items()):
                     if any(isinstance(leaf, ir.Variable) and leaf.home is dest.home for leaf in tree.leaves):
                         del waiting[home]
-                is_passing = not dest.name and not dest.is_global and self._mentions[dest.home] == 2
-                if isinstance(node, ir.Elementwise) and is_passing and Tree(node, []).ndim:
+                if (
+                    isinstance(node, ir.Elementwise)
+                    and _is_passing(dest, self._mentions)
+                    and Tree(node, []).ndim
+                ):
                     waiting[dest.home] = Tree(node, self._branches[node])
 
     def _assignment(self, node: ir.AssignArray, target: Form) -> ir.Operation:
@@ -89,6 +115,10 @@ class _Fuser:
             return None
         if isinstance(node, ir.AssignArray) and node in self._branches:
             return self._assignment(node, known_form(node.target))
+        if isinstance(node, ir.Invoke) and isinstance(reduced := self._branches.get(node, [None])[0], Tree):
+            text = (writer := LoopWriter(reduced.ndim)).reducing(reduced, node.function.name)
+            call = generated_call(self._function, text, *writer.arguments.values())
+            return ir.NumpyScalar(before.value(call, NOTHING), [])
         if not isinstance(node, ir.Elementwise):
             return node
         tree = Tree(node, self._branches[node])
@@ -97,7 +127,35 @@ class _Fuser:
         return call if tree.ndim else ir.NumpyScalar(before.value(call, NOTHING), [])
 
 
+def _share_views(function: ir.Function) -> None:
+    """An expression that names one slice twice gets one view. It lasts until any variable is assigned."""
+    mentions = _count_mentions(function)
+    for block in function.blocks:
+        users = {
+            o.home: node for node in block.operations for o in node.operands if isinstance(o, ir.Variable)
+        }
+        made: dict[Hashable, ir.Variable] = {}
+        for node in list(block.operations):
+            dest = node.dest
+            if isinstance(node, ir.Invoke | ir.Call) or (dest and not _is_passing(dest, mentions)):
+                made.clear()
+            elif (
+                isinstance(node, ir.Subscript)
+                and dest
+                and isinstance(user := users.get(dest.home), ir.Elementwise)
+            ):
+                operands = (o.home if isinstance(o, ir.Variable) else repr(o.value) for o in node.operands)
+                first = made.setdefault((*node.parts, *operands), dest)
+                if first is not dest:
+                    user.arguments = [
+                        first if getattr(a, "home", None) is dest.home else a for a in user.arguments
+                    ]
+                    block.operations.remove(node)
+
+
 def fuse(function: ir.Function) -> bool:
     if not any(isinstance(node, ir.Elementwise | ir.AssignArray) for node in function.nodes):
         return False
+    remove_proven_requirements(function)
+    _share_views(function)
     return rewrite(function, ir.Operation, _Fuser(function).expanded)

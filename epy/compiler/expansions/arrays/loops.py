@@ -7,11 +7,40 @@ from epy.compiler import ir
 from epy.compiler.expansions.arrays.cases import form_of
 from epy.compiler.numpy_rules.forms import Form
 from epy.compiler.numpy_rules.ufuncs import Loop, loop_for
-from epy.compiler.types import arrays_of
+from epy.compiler.stdlib.numpy import reductions
+from epy.compiler.types import arrays_of, tags_of
 from epy.machine.dtypes import BOOL_, FLOAT32, FROM_UINT16, UINT8, UINT32, DType
+from epy.machine.values import Tag
 
 _MASKS = {UINT8: 0xFF, FROM_UINT16: 0xFFFF}  # these wrap, so they are worked out as a uint32 and then cut
 _POWERS = {2: "square({0})", 3: "cube({0})", 4: "square(square({0}))"}
+
+# The library's reductions of a whole array that need not have one, for floats or for the rest. `{}` is a generator.
+_OF_FLOATS = {
+    reductions.array_sum.__name__: ["return sum(({}), 0.0)"],
+    reductions.mean.__name__: ["return divide(sum(({}), 0.0), float(out.size))"],
+    reductions.array_max.__name__: [
+        "check_filled(out.size)",
+        "best = -math.inf",
+        "for x in ({}): best = maximum(best, x)",
+        "return best",
+    ],
+    reductions.array_min.__name__: [
+        "check_filled(out.size)",
+        "best = math.inf",
+        "for x in ({}): best = minimum(best, x)",
+        "return best",
+    ],
+}
+_OF_OTHERS = {
+    reductions.array_sum.__name__: ["return sum(int(x) for x in ({}))"],
+    reductions.array_any.__name__: ["return any({})"],
+    reductions.array_all.__name__: ["return all({})"],
+}
+
+
+def reductions_of(dtype: DType) -> Mapping[str, list[str]]:
+    return _OF_FLOATS if dtype is FLOAT32 else _OF_OTHERS
 
 
 @dataclass
@@ -89,7 +118,7 @@ class LoopWriter:
             if isinstance(operand, ir.Constant) and is_literal
             else self._parameter(operand)
         )
-        if to is None:
+        if to is None or (to is FLOAT32 and tags_of(operand.type) == {Tag.FLOAT}):
             return text
         if to in _MASKS:
             text = f"np.uint32(at_most({text}, {_MASKS[to]}))"
@@ -143,6 +172,17 @@ class LoopWriter:
         made = f"out = core.new_broadcast(dtype, {', '.join(self._arrays)})"
         loops = self._nest(False, [f"out{self._at} = {text}"])
         return self._function("dtype, ", [made, *self._stretched("out"), *loops, "return out"])
+
+    def reducing(self, tree: Tree, name: str) -> str:
+        """A function of the `arguments` that gives what the library's one of that name would make of the tree."""
+        text, dtype = self.element(tree)
+        loops = (f"for {counter} in range(out.shape[{axis}])" for axis, counter in enumerate(self._counters))
+        lines = [
+            line.format(f"{text} {' '.join(loops)}") if "{}" in line else line
+            for line in reductions_of(dtype)[name]
+        ]
+        shape = f"out = core.common_shape({', '.join(self._arrays)})"
+        return self._function("", [shape, *self._stretched("out"), *lines])
 
     def assigning(self, target: Form, value: Tree | ir.Operand, mask: Tree | ir.Operand | None) -> str:
         """A function of the target and the `arguments`. It reads all that it needs before it changes that."""

@@ -31,10 +31,20 @@ _TAKING_VIEWS = (
         ir.Append,
         ir.AskHost,
     ),
-    *(ir.Return, ir.Branch, ir.Flatten, ir.GetItem, ir.SetItem, ir.Subscript, ir.Rearrange, ir.NewBroadcast),
+    *(
+        ir.Return,
+        ir.Branch,
+        ir.Flatten,
+        ir.GetItem,
+        ir.SetItem,
+        ir.Subscript,
+        ir.Rearrange,
+        ir.NewBroadcast,
+        ir.CommonShape,
+    ),
     *(ir.Elementwise, ir.AssignArray, ir.BinaryOp, ir.UnaryOp, ir.Convert),
 )
-_OPCODES_TAKING_VIEWS = ("strided_dimension", "is_contiguous", "copy_back")
+_OPCODES_TAKING_VIEWS = ("strided_dimension", "is_contiguous", "copy_back", "multiply_matrices", "convolve")
 
 
 def _new_array_of(function: ir.Function, value: ir.Operand, form: Form, dtype: ir.Operand) -> ir.Operation:

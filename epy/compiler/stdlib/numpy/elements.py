@@ -102,3 +102,8 @@ def check_mask(length: Any, wanted: Any) -> None:
         raise IndexError(
             f"boolean index did not match indexed array: an axis has {wanted} items, and the mask {length}"
         )
+
+
+def check_filled(size: Any) -> None:
+    if not size:
+        raise ValueError("an empty array has no smallest or largest element")

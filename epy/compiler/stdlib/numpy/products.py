@@ -13,43 +13,6 @@ from epy.compiler.stdlib.sums import summed
 _NOT_NEGATIVE = 0xFFFFFF  # a mask that changes no index, and tells machine code that none counts from the end
 
 
-def _in_blocks(out: Any, a: Any, b: Any) -> None:
-    """Registers hold 4 by 4 of the result. A block that would cross an edge moves back, and does some again."""
-    for i in range(0, out.shape[0], 4):
-        i = min(i, out.shape[0] - 4) & _NOT_NEGATIVE
-        i1, i2, i3 = i + 1, i + 2, i + 3
-        for j in range(0, out.shape[1], 4):
-            j = min(j, out.shape[1] - 4) & _NOT_NEGATIVE
-            j1, j2, j3 = j + 1, j + 2, j + 3
-            c00 = c01 = c02 = c03 = c10 = c11 = c12 = c13 = 0.0
-            c20 = c21 = c22 = c23 = c30 = c31 = c32 = c33 = 0.0
-            for k in range(len(b)):
-                x, b0, b1, b2, b3 = a[i, k], b[k, j], b[k, j1], b[k, j2], b[k, j3]
-                c00 = core.multiply_add(c00, x, b0)
-                c01 = core.multiply_add(c01, x, b1)
-                c02 = core.multiply_add(c02, x, b2)
-                c03 = core.multiply_add(c03, x, b3)
-                x = a[i1, k]
-                c10 = core.multiply_add(c10, x, b0)
-                c11 = core.multiply_add(c11, x, b1)
-                c12 = core.multiply_add(c12, x, b2)
-                c13 = core.multiply_add(c13, x, b3)
-                x = a[i2, k]
-                c20 = core.multiply_add(c20, x, b0)
-                c21 = core.multiply_add(c21, x, b1)
-                c22 = core.multiply_add(c22, x, b2)
-                c23 = core.multiply_add(c23, x, b3)
-                x = a[i3, k]
-                c30 = core.multiply_add(c30, x, b0)
-                c31 = core.multiply_add(c31, x, b1)
-                c32 = core.multiply_add(c32, x, b2)
-                c33 = core.multiply_add(c33, x, b3)
-            out[i, j], out[i, j1], out[i, j2], out[i, j3] = c00, c01, c02, c03
-            out[i1, j], out[i1, j1], out[i1, j2], out[i1, j3] = c10, c11, c12, c13
-            out[i2, j], out[i2, j1], out[i2, j2], out[i2, j3] = c20, c21, c22, c23
-            out[i3, j], out[i3, j1], out[i3, j2], out[i3, j3] = c30, c31, c32, c33
-
-
 def _plus_product(total: Any, a: Any, b: Any) -> Any:
     if isinstance(total, float):
         return core.multiply_add(total, float(a), float(b))
@@ -74,9 +37,7 @@ def _stacked(out: Any, a: Any, b: Any) -> None:
     if out.ndim != 2:
         for i in range(len(out)):
             _stacked(out[i], a[i if len(a) > 1 else 0], b[i if len(b) > 1 else 0])
-    elif a.dtype == np.float32 and b.dtype == np.float32 and min(out.shape[0], out.shape[1]) >= 4:
-        _in_blocks(out, a, b)
-    else:
+    elif not (a.dtype == np.float32 and b.dtype == np.float32 and core.multiply_matrices(out, a, b)):
         _one_by_one(out, a, b)
 
 
@@ -92,7 +53,7 @@ def _with_axes_of(a: Any, other: Any) -> Any:
 def _of_matrices(a: Any, b: Any) -> Any:
     dtype = np.result_type(a, b)
     if a.ndim == 2 and b.ndim == 2:
-        out = np.empty((a.shape[0], b.shape[1]), dtype)
+        out = core.unfilled(dtype, a.shape[0], b.shape[1])
     else:
         a, b = _with_axes_of(a, b), _with_axes_of(b, a)
         if a.ndim != b.ndim:
@@ -184,35 +145,14 @@ def _one_output(a: Any, taps: Any, n: Any, total: Any) -> Any:
     return total
 
 
-def _eight_at_a_time(out: Any, start: Any, count: Any, a: Any, taps: Any) -> None:
-    """Outputs at which all the taps meet samples. Each sample is loaded once, and moves along the registers."""
-    last = len(taps) - 1
-    for n in range(0, count, 8):
-        n = min(n, count - 8) & _NOT_NEGATIVE
-        y0 = y1 = y2 = y3 = y4 = y5 = y6 = y7 = 0.0
-        x1, x2, x3, x4, x5, x6, x7 = a[n], a[n + 1], a[n + 2], a[n + 3], a[n + 4], a[n + 5], a[n + 6]
-        newest = n + 7
-        for k in range(len(taps)):
-            tap, x0, x1, x2, x3, x4, x5, x6, x7 = taps[last - k], x1, x2, x3, x4, x5, x6, x7, a[newest + k]
-            y0, y1 = core.multiply_add(y0, tap, x0), core.multiply_add(y1, tap, x1)
-            y2, y3 = core.multiply_add(y2, tap, x2), core.multiply_add(y3, tap, x3)
-            y4, y5 = core.multiply_add(y4, tap, x4), core.multiply_add(y5, tap, x5)
-            y6, y7 = core.multiply_add(y6, tap, x6), core.multiply_add(y7, tap, x7)
-        n = (start + n) & _NOT_NEGATIVE
-        out[n], out[n + 1], out[n + 2], out[n + 3] = y0, y1, y2, y3
-        out[n + 4], out[n + 5], out[n + 6], out[n + 7] = y4, y5, y6, y7
-
-
 def _sliding(a: Any, taps: Any, first: Any, count: Any) -> Any:
     """`count` outputs of the full convolution, from `first` on. They include all at which every tap meets a sample."""
     out, start, inner = (
-        np.empty(count, np.result_type(a, taps)),
+        core.unfilled(np.result_type(a, taps), count),
         len(taps) - 1 - first,
         len(a) - len(taps) + 1,
     )
-    if a.dtype == np.float32 and taps.dtype == np.float32 and inner >= 8:
-        _eight_at_a_time(out, start, inner, a, taps)
-    else:
+    if not (a.dtype == np.float32 and taps.dtype == np.float32 and core.convolve(out, start, a, taps)):
         start = inner = 0
     for n in range(count - inner):
         n += inner if n >= start else 0
