@@ -1,5 +1,7 @@
 """The one error that the compiler raises."""
 
+_MOST_SHOWN = 200  # characters of the line
+
 
 class CompileError(Exception):
     """Source that epy cannot compile. Shows the file, the line and a caret under the cause."""
@@ -18,6 +20,13 @@ class CompileError(Exception):
     def __str__(self) -> str:
         lines = [self.message, f'  File "{self.filename}", line {self.lineno}']
         if shown := self.text.strip():
-            indent = len(self.text) - len(self.text.lstrip())
-            lines += [f"    {shown.expandtabs(1)}", "    " + " " * (self.column - indent) + "^"]
+            caret = self.column - (len(self.text) - len(self.text.lstrip()))
+            if len(shown) > _MOST_SHOWN:
+                start = max(min(caret - _MOST_SHOWN // 2, len(shown) - _MOST_SHOWN), 0)
+                before, after = "..." * (start > 0), "..." * (start + _MOST_SHOWN < len(shown))
+                shown, caret = (
+                    before + shown[start : start + _MOST_SHOWN] + after,
+                    caret - start + len(before),
+                )
+            lines += [f"    {shown.expandtabs(1)}", "    " + " " * caret + "^"]
         return "\n".join(lines)

@@ -47,7 +47,7 @@ from epy.runtime.overlaps import Overlap, strides_of
 from epy.runtime.shared_heap import SharedHeap
 from epy.splitting import Split
 
-_SIZE_BEYOND_ANY_CORE = 2**30
+SIZE_BEYOND_ANY_CORE = 2**30
 _INFINITY_BITS = float_bits(math.inf)
 _SUPPORTED = "int, float, bool, None, str, bytes, range, lists, tuples and NumPy arrays of real numbers"
 _NUMBERS = (int, float, np.bool_, np.integer, np.floating)
@@ -361,7 +361,7 @@ def _image(encoder: _Encoder) -> Image:
         block.data = far_size if block.space else size
         size += 0 if block.space else block.payload_size
         far_size += block.payload_size if block.space is Space.FAR else 0
-    sizes = min(size, _SIZE_BEYOND_ANY_CORE), min(far_size, _SIZE_BEYOND_ANY_CORE)
+    sizes = min(size, SIZE_BEYOND_ANY_CORE), min(far_size, SIZE_BEYOND_ANY_CORE)
     shared_heaps = frozenset(b.source._allocation.heap for b in encoder.blocks if b.space is Space.SHARED)
     descriptions = _descriptions(encoder.root)
     # The compiler must know where each one can go.

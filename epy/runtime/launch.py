@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from epy.compiler.bounded_text import check_values
 from epy.compiler.bytecode.program import Instruction
 from epy.errors import FUNCTION_STAYS, ChipFailure
 from epy.firmware.linker import Linked
@@ -145,6 +146,7 @@ class ChipLaunch(Job[list[Any]]):
             raise damaged(f"a request from {reply.pc:#x}")
         values = decode(reply.image, self._mailbox.backend.read, to_show=True)
         try:
+            check_values(values)
             outcome = request.compute(values)
             if request.effect == "value":
                 return HostMessage(Command.RESUME, encode([outcome], ["the result"]))

@@ -11,6 +11,7 @@ from epy.machine.opcodes import Effect
 from epy.machine.protocol import HEAP_END
 from epy.machine.values import ARRAYS, TYPE_NAMES, VALUE, Tag, as_int32
 from epy.runtime.blocks import damaged
+from epy.runtime.encoding import SIZE_BEYOND_ANY_CORE
 from epy.runtime.mailbox import Received
 from epy.runtime.snapshot import Snapshot
 
@@ -72,6 +73,8 @@ def on_core(
 def _message(fault: Fault, a: int, b: int, subject: str, snapshot: Snapshot) -> str:
     has_array = fault in _ABOUT_ARRAYS and not ARRAYS.isdisjoint((a, b)) and {a, b} <= _COMPUTED_WITH
     template = (_ABOUT_ARRAYS[fault] if has_array else fault).message
+    if fault.exception is MemoryError and a >= SIZE_BEYOND_ANY_CORE:  # sizes are cut off there, or above
+        template = template.replace("{a:,}", f"at least {SIZE_BEYOND_ANY_CORE:,}")
     names: Mapping[int, str] = {int(tag): name for tag, name in TYPE_NAMES.items()}
     shapes = {
         name: str(snapshot.heap.at(address).lengths).replace(" ", "")

@@ -159,3 +159,15 @@ def test_comparing_arrays_inside_a_built_in_is_blamed_on_the_users_line(reused_d
     with pytest.raises(TypeError, match="truth value of an array") as raised:
         epy.offload("def f(rows):\n return sorted(rows)", target=0, device=reused_device)(np.eye(2))
     assert raised.value.lineno == 2
+
+
+def test_only_a_part_of_a_very_long_line_is_shown(reused_device):
+    with pytest.raises(epy.CompileError) as raised:
+        epy.offload(f"def f():\n return [{'1, ' * 300}{{7}}{', 1' * 300}]", device=reused_device)()
+    *_, line, caret = str(raised.value).splitlines()
+    assert len(line) < 220 and line[caret.index("^") :].startswith("{7}")
+
+
+def test_a_size_that_was_cut_off_is_not_stated_as_exact(reused_device):
+    with pytest.raises(MemoryError, match="needs at least 1,073,741,824 bytes"):
+        epy.offload(lambda n: [0] * n, target=0, device=reused_device)(10**9)

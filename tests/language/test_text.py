@@ -1,5 +1,8 @@
 import numpy as np
+import pytest
 from oracle import as_in_cpython
+
+import epy
 
 
 @as_in_cpython(
@@ -73,3 +76,23 @@ def test_more_string_methods(s):
     print(s.title(), s.capitalize(), s.splitlines(), s.rsplit(" ", maxsplit=1), s.removeprefix("the"))
     print("{0} {name:>4}".format(1, name=s), [c for c in s if c.isspace() or c.isupper()])  # noqa: UP032
     return s.encode(), sum(s.encode("latin-1")), s.encode().decode()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *['"a".ljust(n)', 'f"{1:1000000000}"', 'f"{1.5:.{n}f}"', "format(1, str(n))", '"{:{}}".format(1, n)'],
+        *['"%1000000000d" % 1', '"%s %% %*d" % (1, -n, 1)', '("a" * 9000).replace("", "b" * 9000)'],
+        *['("-" * 9000).join("a" * 9000)', "print(doubled)", 'f"{doubled}"'],
+    ],
+)
+def test_huge_text_is_refused_before_it_is_made(reused_device, text):
+    source = f"def f(n):\n doubled = [1]\n for _ in range(25): doubled = [doubled, doubled]\n return {text}"
+    with pytest.raises(MemoryError, match="1,000,000 characters") as raised:
+        epy.offload(source, target=0, device=reused_device)(10**9)
+    assert raised.value.lineno == 4
+
+
+@as_in_cpython(10**9)
+def test_a_large_number_is_no_width(n):
+    return "{:{}} {x}".format(n, 12, x=n), "%*d %d" % (12, n, n), f"{[n][0]}"  # noqa: UP031

@@ -253,7 +253,9 @@ def test_a_copy_changes_every_core_or_none(device):
 
 @pytest.mark.parametrize("size", [6000, 20_000, 10**9])
 def test_arguments_that_do_not_fit_are_refused_with_the_sizes(device, size):
-    with pytest.raises(MemoryError, match=r"core 0 needs [\d,]+ bytes and has [\d,]+ free.*epy.split"):
+    with pytest.raises(
+        MemoryError, match=r"core 0 needs (at least )?[\d,]+ bytes and has [\d,]+ free.*epy.split"
+    ):
         offload(lambda a: len(a))(np.broadcast_to(np.float32(1), size))
     assert offload(lambda a: len(a), target=0)([1]) == [1]
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from epy.compiler import ir
+from epy.compiler.bounded_text import formatted
 from epy.compiler.frontend.python import iteration, operators, text
 from epy.compiler.frontend.python.builder import Builder, Item
 from epy.compiler.frontend.python.refusals import unsupported
@@ -50,7 +51,7 @@ def _abs(builder: Builder, x: ast.expr, /) -> Item:
 
 @function("builtins.format")
 def _format(builder: Builder, x: ast.expr, spec: ast.expr | None = None, /) -> Item:
-    return text.on_host(builder, format, [x, spec] if spec else [x])
+    return text.on_host(builder, formatted, [x, spec] if spec else [x])
 
 
 @function("builtins.print")

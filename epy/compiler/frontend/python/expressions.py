@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from epy.compiler import ir
+from epy.compiler.bounded_text import interpolated
 from epy.compiler.errors import CompileError
 from epy.compiler.frontend.python import (
     arrays,
@@ -185,7 +186,7 @@ class Expressions(Builder):
             case "*", count, ast.List([only]):
                 return self.op(ir.Fill(*reversed(self.values([count, only]))))
             case "%", ast.Constant(str()), _:
-                return text.on_host(self, str.__mod__, [node.left, node.right])
+                return text.on_host(self, interpolated, [node.left, node.right])
         left, right = self.values([node.left, node.right])
         return operators.binary(self, symbol, left, right)
 

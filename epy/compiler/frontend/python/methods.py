@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from epy.compiler import ir
+from epy.compiler.bounded_text import method_result
 from epy.compiler.descriptions import Container, Description
 from epy.compiler.frontend.python import iteration, operators, text
 from epy.compiler.frontend.python.builder import Builder, Item
@@ -128,7 +129,7 @@ def _fill(builder: Builder, node: ast.expr, value: ast.expr, /) -> Item:
 def _call_method(name: str, receiver: Any, *args: Any, keywords: tuple[str, ...] = ()) -> Any:
     """`keywords` are the names of the last arguments."""
     count = len(args) - len(keywords)
-    return getattr(receiver, name)(*args[:count], **dict(zip(keywords, args[count:], strict=True)))
+    return method_result(receiver, name, args[:count], dict(zip(keywords, args[count:], strict=True)))
 
 
 def _look_for(builder: Builder, function: Callable[..., Any], node: ast.expr, *args: ast.expr) -> Item:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from epy.compiler import ir
+from epy.compiler.bounded_text import formatted
 from epy.compiler.descriptions import Description
 from epy.compiler.frontend.python.builder import Builder
 from epy.compiler.ir import Constant, Function, Operand, Variable
@@ -49,7 +50,7 @@ class RequestBuilder:
             case ast.FormattedValue(value, conversion, spec):
                 shown, layout = self.parts([value, spec or ast.Constant("")])
                 convert = _CONVERSIONS.get(conversion, lambda same: same)
-                return lambda values: format(convert(shown(values)), layout(values))
+                return lambda values: formatted(convert(shown(values)), layout(values))
         operand = self.builder.value(node)
         return self.operand(self.builder.held(operand) if followed else operand)
 
