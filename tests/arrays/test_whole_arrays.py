@@ -29,6 +29,7 @@ t = 0; t += x; t += y; t * 2
 t = n; for i in range(3): t = t * 0.5 + i; t
 t = 1 if n[0] > 9 else 0.5; n * t, n[::2] + t
 sum(m), sum(row * 2 for row in m.T)
+b -= b[1]; b * b.argmax(), b * b[:2].sum(), b * (n @ n), b.max() - b
 x + m[0, :3]
 m + m.T
 x[:3] += y
@@ -56,7 +57,7 @@ x[k], m[k], m[:, k], m[k, k], m[k, 1], m[[0, 2]], x[g % 7], c[:, [0, 1], [2, 3]]
 c[0, :, [1, 2]], m[k[:, None], k], m[1:3, [0, 1]], m[k, None], x[np.where(x > 0)], m[np.nonzero(g)]
 at = (1, 2); m[at] = 3; m[at], c[at]
 x[x < 0] = 0; m[m > 1] *= 2; y[k] = 1; m[:, f] = 5; g[k, k] = k; n[k] += 1; s[k[:2]] = x[:5]
-x[f] = y[f]; m[m[:, 0] > 0] = x; k[k] = 0
+x[f] = y[f]; m[m[:, 0] > 0] = x; k[k] = 0; b[f] = n[:4]
 m[1, 2, :]
 m[7, :]
 x[y]
@@ -74,6 +75,7 @@ np.flip(x), np.flip(c), np.flip(m, 1), np.flipud(m), np.fliplr(m), np.expand_dim
 x.astype(int), n.astype(np.uint8), n.astype(np.uint32), m.T.astype(bool), u.astype(float), np.float32(n), np.uint8(n)
 m.dtype == np.float32, n.dtype == float, x.dtype != n.dtype, np.zeros(2, dtype=(n * 0.5).dtype), g.T.tolist()
 kind = np.int32; np.ones(2, kind), x.astype(kind), np.empty(c.shape[1:] + (0,), b.dtype)
+np.ravel(3), np.outer(2, x), np.add.outer(x, m[:0]), np.shape(3), np.ndim(m), np.size(m, -1), np.flip(c, (0, 2))
 m.reshape(4, -1)
 c.transpose(0, 0, 1)
 m.sum(axis=2)
@@ -94,11 +96,13 @@ np.hstack((x, 1)), np.vstack((m, x))
 np.column_stack((x, y)), np.append(n, 4)
 np.tile(n, 2), np.tile(m, (2, 1))
 np.repeat(n, 2), np.repeat(m, [1, 0, 2, 1, 1], axis=0)
-np.roll(x, 2), np.roll(m, -1), np.roll(m, 9, axis=1)
+np.roll(x, 2), np.roll(m, -1), np.roll(m, 9, axis=1), np.roll(m, (1, 2), (0, 1))
 np.pad(n, 2), np.pad(m, ((1, 0), (0, 2)), constant_values=3)
 [np.pad(n, (3, 9), mode) for mode in ("edge", "wrap", "reflect", "symmetric")]
 np.array([[1, 2], [3]])
 np.concatenate((m, s))
+np.concatenate((x, m))
+[np.concatenate((a, a)) for a in (x, m)]
 """
 REDUCTIONS = """
 m.sum(), m.sum(0), np.sum(g.T, axis=1), c.sum(axis=(0, 2)), c.sum(-1, keepdims=True), b.sum(), f.sum(0), x[:0].sum()
@@ -114,6 +118,7 @@ np.sqrt(y, out=x); np.add(m, 1, m)[0, 0]
 np.sum((m - x) ** 2), (g * 2).sum(), (b + b).sum(), (m * 2).mean(), abs(m.T).max(), (odd + 1).min(), (x[:0] + 1).sum()
 (m > 1).any(), np.all(m.T > -9), (f & f).sum(), (x[:0] > 0).all(), (x[:0] * 2).mean(), (u + 1)[1:4].sum(), (g + 1).max()
 (x[:0] + 1).max()
+x[:0].prod(), x[:0] @ y[:0], m[:0].sum(keepdims=True), x.clip(max=0), np.clip(y, 0, 1, out=y)[0]
 x[:0].max()
 """
 PRODUCTS = """
@@ -121,11 +126,11 @@ m @ x, x[:5] @ m, x @ y, m @ m.T, g @ n, np.dot(g.T, g)
 s @ m, np.dot(m[:, 0], s[:, 1]), np.dot(2, x), m[:2, :3] @ m[:3, :2], f @ f
 c @ m[:4], c @ x[:4], c[:1] @ c.transpose(0, 2, 1)
 s @= s
-np.cov(m), np.cov(m, rowvar=False), np.cov(x)
+np.cov(m), np.cov(m, rowvar=False), np.cov(x), np.cov(x, y)
 np.convolve(x, y[:3]), np.convolve(n[:3], n, "same"), np.convolve(x, [1, -1], mode="valid")
 np.diff(x), np.diff(g, 2, axis=0), np.diff(f), np.interp(x, [-1, 0, 1], [5, 7, 4]), np.interp(0.5, [0, 1], [2, 4])
 np.linalg.norm(x), np.linalg.norm(m, axis=1), np.linalg.norm(n, 1)
-np.linalg.norm(x, np.inf), np.linalg.norm([3e30, 4e30])
+np.linalg.norm(x, np.inf), np.linalg.norm([3e30, 4e30]), np.linalg.norm(m, "fro")
 np.linalg.solve(s, x[:5]), np.linalg.solve(s, m), np.linalg.inv(s), np.linalg.det(s)
 np.linalg.cholesky(s @ s.T)
 m @ m
@@ -138,6 +143,8 @@ x.sort(); m[:, 0].sort(); g.sort(0)
 np.searchsorted(np.sort(n), n), np.searchsorted([1, 3, 3], 3, side="right"), np.nonzero(c > 1), np.flatnonzero(n)
 np.unique(g), np.unique(n, return_counts=True), np.bincount(abs(n)), np.bincount(k % 5, x[:5], 7)
 np.histogram(m, 4), np.histogram(n, [0, 3, 12]), np.histogram(x, 2, (0, 1), weights=y)
+np.median(g, axis=0), np.median(3)
+np.histogram(x, [3, 1, 2])
 """
 
 
@@ -202,6 +209,18 @@ def test_a_resident_variable_cannot_keep_a_strided_view(device):
     epy.define_on_device("kept", None)
     with pytest.raises(epy.CompileError, match=r"'kept' cannot keep a strided view.*copy"):
         epy.offload("def f(m):\n global kept\n kept = [m.T]")(np.eye(2))
+
+
+def test_a_resident_variable_keeps_what_is_a_new_array_in_numpy(device):
+    epy.define_on_device("kept", None)
+    text = "def f(m):\n import numpy as np\n global kept\n kept = np.diff(m), m.sum(0, keepdims=True)\n return kept"
+    m = GIVEN["m"]
+    assert_alike(epy.offload(text, target=0)(m), [(np.diff(m), m.sum(0, keepdims=True))])
+
+
+def test_a_number_has_no_view(reused_device):
+    with pytest.raises(TypeError, match="at least one dimension"):
+        check(reused_device, "t = x if n[0] < 0 else 2.0; np.transpose(t)")
 
 
 def test_views_survive_the_collector(device):

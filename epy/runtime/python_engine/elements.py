@@ -195,6 +195,22 @@ class CoreArray(np.ndarray[Any, Any]):
         return dot(self, other)
 
 
+def _with_weak_element(function: Callable[[Any, Any], Any], own: Any, other: Any) -> Any:
+    """NumPy takes a subclass of int for an int64, which would widen an unsigned array."""
+    return function(own, int(other) if isinstance(other, ElementNarrow) else other)
+
+
+for _name in "add sub mul floordiv mod pow lshift rshift and or xor".split():
+    for _method in (f"__{_name}__", f"__r{_name}__", f"__i{_name}__"):
+        setattr(
+            CoreArray,
+            _method,
+            functools.partialmethod(
+                lambda own, f, other: _with_weak_element(f, own, other), getattr(np.ndarray, _method)
+            ),
+        )
+
+
 def dot(a: Any, b: Any) -> Any:
     """A core adds up the products of two vectors in ints, or accurately."""
     a, b = without_elements(a), without_elements(b)

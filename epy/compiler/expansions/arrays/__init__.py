@@ -9,7 +9,7 @@ from epy.compiler.passes.blocks import merge_blocks
 from epy.compiler.passes.rewriting import rewrite
 from epy.compiler.types import NUMBERS, arrays_of, reachable
 
-_ALWAYS = (ir.Elementwise, ir.AsArray, ir.ResultType, ir.Subscript, ir.SetSubscript, ir.Rearrange)
+_ALWAYS = (ir.Elementwise, ir.AsArray, ir.ResultType, ir.Subscript, ir.SetSubscript, ir.Rearrange, ir.Flatten)
 
 
 def _meets_arrays(node: ir.Node) -> bool:

@@ -123,7 +123,8 @@ def _gathering(entries: list[Entry], ndim: int, stores: Form | None, is_in_place
     if not stores:
         lines += [*nest(loops, [f"{out} = a[{element}]"]), "return out"]
     elif stores.ndim:
-        lines += ["out[...] = value", *nest(loops, [f"a[{element}] = {out}"])]
+        filling = "core.assign_converting(out, value)" if stores.is_array else "out[...] = value"
+        lines += [filling, *nest(loops, [f"a[{element}] = {out}"])]
     else:
         lines += nest(loops, [f"a[{element}] = value"])
     return "\n ".join([f"def subscript({', '.join(names + ['value'] * bool(stores))}):", *lines])

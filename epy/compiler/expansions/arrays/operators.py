@@ -15,7 +15,7 @@ from epy.compiler.stdlib.numpy import shapes
 from epy.compiler.types import INT, NONE, dtypes_in, only, tags_of, type_name
 from epy.machine.dtypes import FLOAT32
 from epy.machine.faults import Fault
-from epy.machine.values import Tag
+from epy.machine.values import ARRAYS, Tag
 
 # These only pass a value on, or have an instruction for views.
 _TAKING_VIEWS = (
@@ -45,6 +45,7 @@ _TAKING_VIEWS = (
     *(ir.Elementwise, ir.AssignArray, ir.BinaryOp, ir.UnaryOp, ir.Convert),
 )
 _OPCODES_TAKING_VIEWS = ("strided_dimension", "is_contiguous", "copy_back", "multiply_matrices", "convolve")
+_NO_DIMENSIONS = "an array on a core has at least one dimension"
 
 
 def _new_array_of(function: ir.Function, value: ir.Operand, form: Form, dtype: ir.Operand) -> ir.Operation:
@@ -83,7 +84,7 @@ def _as_array(function: ir.Function, node: ir.AsArray, before: Inserter) -> ir.O
         before.do(ir.Require(node.value, frozenset([Tag.ARRAY]), Fault.BAD_CALL, message))
         return ir.Copy(node.value) if node.copy else ir.Move(node.value)
     if not form.ndim and asked:
-        return refusal(node.value, Fault.BAD_CALL, "an array on a core has at least one dimension")
+        return refusal(node.value, Fault.BAD_CALL, _NO_DIMENSIONS)
     if not form.ndim or (form.is_array and not node.copy and asked <= {form.dtype}):
         return ir.Move(node.value)
     return _new_array_of(function, node.value, form, node.dtype if asked else ir.Constant(form.dtype))
@@ -152,6 +153,8 @@ def _special(function: ir.Function, node: ir.Operation, before: Inserter) -> ir.
 def lower_operation(function: ir.Function, node: ir.Node, before: Inserter) -> ir.Node:
     if isinstance(node, ir.Operation) and case_of(node) is not None:
         return _special(function, node, before)
+    if isinstance(node, ir.Rearrange | ir.Flatten) and tags_of(node.array.type) - ARRAYS:
+        before.do(ir.Require(node.array, ARRAYS, Fault.BAD_CALL, _NO_DIMENSIONS))
     if isinstance(node, ir.Rearrange) and not node.result:
         if is_vague(node.array.type):
             return refusal(node.array, Fault.WHOLE_ARRAY)

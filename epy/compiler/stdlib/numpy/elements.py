@@ -86,7 +86,7 @@ def low_bits(x: Any) -> Any:
 
 
 def at_most(x: Any, limit: Any) -> Any:
-    if x > limit:
+    if not 0 <= x <= limit:
         raise OverflowError(f"Python integer {x} is out of bounds for the array's dtype")
     return x
 

@@ -30,8 +30,14 @@ def _norm(items: Any, order: Any) -> Any:
 
 @implements("numpy.linalg.norm")
 def norm(x: Any, /, ord: Any = None, axis: Any = None, keepdims: Flag = None) -> Any:
-    if ord is not None and (isinstance(axis, tuple) or (axis is None and np.asarray(x).ndim != 1)):
-        raise ValueError("in a kernel, a matrix has only the default norm")
+    if ord is not None:
+        is_of_matrix = isinstance(axis, tuple) or (axis is None and np.asarray(x).ndim != 1)
+        if isinstance(ord, str) and ord == "fro" and is_of_matrix:
+            return reduced(_norm, x, axis, keepdims, np.float32)
+        if isinstance(ord, str) or is_of_matrix:
+            raise ValueError(
+                "in a kernel, a matrix has only the norm 'fro', and a vector's order is a number"
+            )
     return reduced(_norm, x, axis, keepdims, np.float32, ord)
 
 

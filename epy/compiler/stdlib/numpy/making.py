@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import epy.compiler.stdlib.primitives as core
-from epy.compiler.stdlib.numpy.shapes import from_start
+from epy.compiler.stdlib.numpy.shapes import atleast_1d, from_start
 from epy.compiler.stdlib.registry import implements
 
 
@@ -49,6 +49,7 @@ def identity(n: Any, dtype: Any = None) -> Any:
 
 @implements("numpy.full_like")
 def full_like(a: Any, /, fill_value: Any, dtype: Any = None) -> Any:
+    a = np.asarray(a)
     return np.full(a.shape, fill_value, a.dtype if dtype is None else dtype)
 
 
@@ -136,8 +137,10 @@ def resized(a: Any, axis: Any, length: Any, dtype: Any) -> Any:
 
 
 def _put(out: Any, at: Any, part: Any) -> Any:
+    if part.ndim != out.ndim:
+        raise ValueError("all the input arrays must have the same number of dimensions")
     for axis in range(1, out.ndim):
-        if part.ndim != out.ndim or part.shape[axis] != out.shape[axis]:
+        if part.shape[axis] != out.shape[axis]:
             raise ValueError(
                 "all the input array dimensions except for the concatenation axis must match exactly"
             )
@@ -150,8 +153,12 @@ def concatenate(arrays: Any, /, axis: Any = 0) -> Any:
     if axis is None:
         return concatenate([np.ravel(a) for a in arrays], 0)
     parts = [np.asarray(a) for a in arrays]
+    if not parts:
+        raise ValueError("need at least one array to concatenate")
+    # The parts themselves have no common dtype if their numbers of dimensions may differ.
+    dtype = np.result_type([np.empty(0, part.dtype) for part in parts])
     length = sum(len(core.move_axis(part, axis, 0)) for part in parts)
-    out, at = resized(parts[0], axis, length, np.result_type(parts)), 0
+    out, at = resized(parts[0], axis, length, dtype), 0
     for part in parts:
         at = _put(core.move_axis(out, axis, 0), at, core.move_axis(part, axis, 0))
     return out
@@ -160,11 +167,6 @@ def concatenate(arrays: Any, /, axis: Any = 0) -> Any:
 @implements("numpy.stack")
 def stack(arrays: Any, /, axis: Any = 0) -> Any:
     return concatenate([np.expand_dims(a, axis) for a in arrays], axis)
-
-
-@implements("numpy.atleast_1d")
-def atleast_1d(a: Any, /) -> Any:
-    return np.full(1, a) if isinstance(a, int | float | np.uint32) else np.asarray(a)
 
 
 @implements("numpy.atleast_2d")
@@ -176,7 +178,7 @@ def atleast_2d(a: Any, /) -> Any:
 @implements("numpy.hstack")
 def hstack(tup: Any, /) -> Any:
     parts = [atleast_1d(a) for a in tup]
-    return concatenate(parts, min(parts[0].ndim - 1, 1))
+    return concatenate(parts, 1 if parts and parts[0].ndim > 1 else 0)
 
 
 @implements("numpy.vstack")
@@ -226,17 +228,27 @@ def _tiled(a: Any, times: Any, axis: Any) -> Any:
 def tile(A: Any, /, reps: Any) -> Any:
     if not isinstance(reps, tuple | list):
         return _tiled(atleast_1d(A), reps, -1)
+    if len(reps) != 2:
+        raise ValueError("in a kernel, tile() takes an int or a pair of them")
     down, across = reps
     return _tiled(_tiled(atleast_2d(A), across, -1), down, -2)
 
 
 @implements("numpy.roll")
 def roll(a: Any, /, shift: Any, axis: Any = None) -> Any:
-    a = np.asarray(a)
+    if not isinstance(axis, tuple | list):
+        return _rolled(np.asarray(a), shift, axis)
+    shifts, out = np.broadcast_to(shift, len(axis)), np.array(a)
+    for i in range(len(axis)):
+        out = _rolled(out, shifts[i], axis[i])
+    return out
+
+
+def _rolled(a: Any, shift: Any, axis: Any) -> Any:
     out = np.empty(a.shape, a.dtype)
     source = np.ravel(a) if axis is None else core.move_axis(a, axis, 0)
     target = core.flatten(out) if axis is None else core.move_axis(out, axis, 0)
-    cut = -shift % max(len(source), 1)
+    cut = -core.to_index(shift) % max(len(source), 1)
     target[: len(source) - cut] = source[cut:]
     target[len(source) - cut :] = source[:cut]
     return out

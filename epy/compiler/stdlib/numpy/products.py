@@ -86,8 +86,8 @@ def matmul(a: Any, b: Any, /) -> Any:
 
 
 def _of_vectors(a: Any, b: Any) -> Any:
-    total = core.numpy_scalar(summed(a, 0.0 if len(a) and isinstance(a[0], float) else 0, b))
-    return total != 0 if len(a) and isinstance(a[0], bool) and isinstance(b[0], bool) else total
+    total = core.numpy_scalar(summed(a, 0.0 if np.result_type(a, b) == np.float32 else 0, b))
+    return total != 0 if np.result_type(a, b) == np.bool_ else total
 
 
 def _with_vector(out: Any, a: Any, b: Any) -> None:
@@ -126,12 +126,22 @@ def trace(a: Any, /, offset: Any = 0) -> Any:
     return diagonal(a, offset).sum()
 
 
+def _variables(m: Any, rowvar: Any) -> Any:
+    """A row for each."""
+    m = np.asarray(m)
+    if m.ndim != 1 and m.ndim != 2:
+        raise ValueError("m has more than 2 dimensions")
+    return m[None] if m.ndim == 1 else core.move_axis(m, 0, 0 if rowvar else 1)
+
+
 @implements("numpy.cov")
-def cov(m: Any, /, *, rowvar: Any = True, bias: Any = False, ddof: Any = None) -> Any:
+def cov(m: Any, /, y: Any = None, rowvar: Any = True, bias: Any = False, ddof: Any = None) -> Any:
     m, lost = np.asarray(m), (0 if bias else 1) if ddof is None else ddof
-    if m.ndim == 1:
+    if m.ndim == 1 and y is None:
         return np.var(m, ddof=lost)
-    rows = core.move_axis(m, 0, 0 if rowvar else 1)
+    rows = (
+        _variables(m, rowvar) if y is None else np.concatenate((_variables(m, rowvar), _variables(y, rowvar)))
+    )
     centred = rows - rows.mean(1, keepdims=True)
     out = np.empty((len(rows), len(rows)))
     for i in range(len(rows)):
@@ -185,7 +195,7 @@ def diff(a: Any, /, n: Any = 1, axis: Any = -1) -> Any:
     for _ in range(n):
         steps = out[1:] != out[:-1] if out.dtype == np.bool_ else out[1:] - out[:-1]
         out = core.move_axis(steps, 0, 0)
-    return core.move_axis(out, 0, axis)
+    return core.move_axis(out, 0, axis).copy()
 
 
 def _interpolated(x: Any, xp: Any, fp: Any) -> Any:

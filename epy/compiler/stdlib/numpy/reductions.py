@@ -7,7 +7,7 @@ import numpy as np
 
 import epy.compiler.stdlib.primitives as core
 from epy.compiler.stdlib.numpy.elements import divide, sqrt
-from epy.compiler.stdlib.numpy.shapes import from_start
+from epy.compiler.stdlib.numpy.shapes import from_start, one_axis_fewer
 from epy.compiler.stdlib.registry import Flag, implements
 from epy.compiler.stdlib.sums import mean_of_ints, summed
 
@@ -44,7 +44,7 @@ def _along(reduce: Any, a: Any, axis: Any, keepdims: Flag, dtype: Any, option: A
         return result if keepdims is None else _alone(result, a, dtype)
     out = np.empty(lanes.shape[:-1], dtype)
     _fill(out, reduce, lanes, option)
-    return out if keepdims is None else np.expand_dims(out, axis)
+    return out if keepdims is None else np.expand_dims(out, axis).copy()
 
 
 def _along_two(reduce: Any, a: Any, axes: Any, keepdims: Flag, dtype: Any, option: Any) -> Any:
@@ -57,12 +57,12 @@ def _along_two(reduce: Any, a: Any, axes: Any, keepdims: Flag, dtype: Any, optio
         return _along(reduce, a, None, keepdims, dtype, option)
     out = np.empty(lanes.shape[:-2], dtype)
     _fill(out, reduce, lanes, option)
-    return out if keepdims is None else np.expand_dims(np.expand_dims(out, low), high)
+    return out if keepdims is None else np.expand_dims(np.expand_dims(out, low), high).copy()
 
 
 def _alone(number: Any, like: Any, dtype: Any) -> Any:
     """In an array that has as many dimensions as the other."""
-    return np.full(1, number, dtype) if like.ndim == 1 else _alone(number, like[0], dtype)[None]
+    return np.full(1, number, dtype) if like.ndim == 1 else _alone(number, one_axis_fewer(like), dtype)[None]
 
 
 def reduced(reduce: Any, a: Any, axis: Any, keepdims: Flag, least: Any, option: Any = None) -> Any:
@@ -79,7 +79,8 @@ def _sum(items: Any, _: None) -> Any:
         return sum(int(item) if isinstance(item, np.uint32) else item for item in items)
     if isinstance(items, np.ndarray) and items.dtype == np.float32:
         return summed(items, 0.0)
-    return summed(items, 0)
+    total = summed(items, 0)
+    return total if isinstance(total, float) else int(total)  # wide, so that it makes no uint8 array wrap
 
 
 @implements("numpy.sum", method=True)
@@ -88,6 +89,8 @@ def array_sum(a: Any, /, axis: Any = None, *, keepdims: Flag = None) -> Any:
 
 
 def _product(items: Any, _: None) -> Any:
+    if isinstance(items, np.ndarray) and items.dtype == np.float32:
+        return math.prod(items, start=1.0)
     return math.prod(item if isinstance(item, float) else int(item) for item in items)
 
 
@@ -242,10 +245,17 @@ def cumprod(a: Any, /, axis: Any = None) -> Any:
 
 
 @implements("numpy.clip", method=True)
-def clip(a: Any, /, a_min: Any, a_max: Any) -> Any:
-    if a_min is None:
-        return np.minimum(a, a_max)
-    return np.maximum(a, a_min) if a_max is None else np.minimum(np.maximum(a, a_min), a_max)
+def clip(
+    a: Any, /, a_min: Any = None, a_max: Any = None, out: Any = None, *, min: Any = None, max: Any = None
+) -> Any:
+    if (a_min is not None and min is not None) or (a_max is not None and max is not None):
+        raise ValueError("clip() takes a_min and a_max, or min and max")
+    low, high = min if a_min is None else a_min, max if a_max is None else a_max
+    if low is None:
+        result = np.positive(a) if high is None else np.minimum(a, high)
+    else:
+        result = np.maximum(a, low) if high is None else np.minimum(np.maximum(a, low), high)
+    return result if out is None else np.positive(result, out=out)
 
 
 @implements("numpy.around")

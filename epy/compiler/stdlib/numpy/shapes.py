@@ -28,14 +28,19 @@ def copy(a: Any, /) -> Any:
     return np.array(a)
 
 
+@implements("numpy.atleast_1d")
+def atleast_1d(a: Any, /) -> Any:
+    return np.full(1, a) if isinstance(a, int | float | np.uint32) else np.asarray(a)
+
+
 @implements("numpy.ascontiguousarray")
 def ascontiguousarray(a: Any, /, dtype: Any = None) -> Any:
-    return contiguous(np.asarray(a, dtype))
+    return contiguous(np.asarray(atleast_1d(a) if isinstance(a, int | float | np.uint32) else a, dtype))
 
 
 @implements("numpy.ravel", method=True)
 def ravel(a: Any, /) -> Any:
-    a = np.asarray(a)
+    a = atleast_1d(a)
     return core.flatten(a.copy() if isinstance(a, core.Strided) and not core.is_contiguous(a) else a)
 
 
@@ -46,7 +51,7 @@ def flatten(a: Any, /) -> Any:
 
 @implements("numpy.reshape")
 def reshape(a: Any, /, shape: Any) -> Any:
-    a = np.asarray(a)
+    a = atleast_1d(a)
     view = core.reshape(a, shape)
     if view is None:  # the copy becomes a view too, so that the result has one type
         view = core.reshape(core.move_axis(a.copy(), 0, 0), shape)
@@ -85,11 +90,9 @@ def flip(m: Any, /, axis: Any = None) -> Any:
     m = np.asarray(m)
     if m.ndim == 1 and axis is None:
         return m[::-1]
-    if axis is not None:
-        return core.move_axis(core.move_axis(m, axis, 0)[::-1], 0, axis)
     view = core.move_axis(m, 0, 0)
-    for _ in range(m.ndim):
-        view = core.move_axis(view[::-1], 0, -1)
+    for own in range(m.ndim) if axis is None else axis if isinstance(axis, tuple | list) else (axis,):
+        view = core.move_axis(core.move_axis(view, own, 0)[::-1], 0, own)
     return view
 
 
@@ -112,12 +115,17 @@ def broadcast_to(array: Any, /, shape: Any) -> Any:
 
 @implements("numpy.shape")
 def shape_of(a: Any, /) -> Any:
-    return np.asarray(a).shape
+    return () if isinstance(a, int | float | np.uint32) else np.asarray(a).shape
+
+
+@implements("numpy.ndim")
+def ndim_of(a: Any, /) -> Any:
+    return 0 if isinstance(a, int | float | np.uint32) else np.asarray(a).ndim
 
 
 @implements("numpy.size")
-def size_of(a: Any, /) -> Any:
-    return np.asarray(a).size
+def size_of(a: Any, /, axis: Any = None) -> Any:
+    return atleast_1d(a).size if axis is None else np.asarray(a).shape[axis]
 
 
 @method_of_arrays
@@ -127,10 +135,17 @@ def tolist(a: Any, /) -> Any:
     return [tolist(row) for row in a]
 
 
+def one_axis_fewer(a: Any) -> Any:
+    """An empty array, for a recursion over the number of dimensions. `a[0]` would fail if `a` had no rows."""
+    return np.empty((0,) + a.shape[2:], a.dtype)  # noqa: RUF005
+
+
 def before_axes_of(a: Any, b: Any) -> Any:
     """With a new axis for each of the other's, as `ufunc.outer` takes it."""
     a, b = np.asarray(a), np.asarray(b)
-    return a[..., None] if b.ndim == 1 else before_axes_of(a[..., None], b[0])
+    if isinstance(a, int | float | np.uint32) or isinstance(b, int | float | np.uint32):
+        return a
+    return a[..., None] if b.ndim == 1 else before_axes_of(a[..., None], one_axis_fewer(b))
 
 
 def as_uint8(x: Any, dtype: Any) -> Any:

@@ -1,12 +1,13 @@
 """Sorting, searching and counting. A NaN comes after every number."""
 
+import builtins
 import math
 from typing import Any
 
 import numpy as np
 
 import epy.compiler.stdlib.primitives as core
-from epy.compiler.stdlib.numpy.reductions import each_lane, in_a_row
+from epy.compiler.stdlib.numpy.reductions import each_lane, in_a_row, reduced
 from epy.compiler.stdlib.registry import Flag, implements
 
 
@@ -45,7 +46,7 @@ def sort_in_place(a: Any, axis: Any = -1) -> None:
 
 @implements("numpy.sort")
 def sort(a: Any, /, axis: Any = -1) -> Any:
-    out = core.flatten(np.array(a)) if axis is None else np.array(a)
+    out = np.ravel(np.array(a)) if axis is None else np.array(a)
     sort_in_place(out, -1 if axis is None else axis)
     return out
 
@@ -141,12 +142,16 @@ def unique(ar: Any, /, *, return_counts: Flag = None) -> Any:
     return items[:kept].copy() if counts is None else (items[:kept].copy(), counts[:kept].copy())
 
 
-@implements("numpy.median")
-def median(a: Any, /) -> Any:
-    items = sort(a, None)
+def _median(row: Any, _: None) -> Any:
+    items = sort(row, None)
     if not len(items) or items[-1] != items[-1]:
         return math.nan
     return np.mean(items[(len(items) - 1) // 2 : len(items) // 2 + 1])
+
+
+@implements("numpy.median")
+def median(a: Any, /, axis: Any = None, *, keepdims: Flag = None) -> Any:
+    return reduced(_median, a, axis, keepdims, np.float32)
 
 
 @implements("numpy.bincount")
@@ -179,6 +184,9 @@ def histogram(a: Any, /, bins: Any = 10, range: Any = None, *, weights: Any = No
     if shares is not None and len(shares) != len(items):
         raise ValueError("weights should have the same shape as a.")
     edges = _even_edges(items, bins, range) if isinstance(bins, int) else np.asarray(bins)
+    for i in builtins.range(1, len(edges)):
+        if edges[i] < edges[i - 1]:
+            raise ValueError("`bins` must increase monotonically, when an array")
     counts = np.zeros(len(edges) - 1, np.int32 if weights is None else np.result_type(weights))
     for i, item in enumerate(items):
         if edges[0] <= item <= edges[-1]:
