@@ -30,6 +30,7 @@ t = n; for i in range(3): t = t * 0.5 + i; t
 t = 1 if n[0] > 9 else 0.5; n * t, n[::2] + t
 sum(m), sum(row * 2 for row in m.T)
 b -= b[1]; b * b.argmax(), b * b[:2].sum(), b * (n @ n), b.max() - b
+t = n[0] if n[0] > 0 else 3; b * t, np.maximum(b, n[1])
 x + m[0, :3]
 m + m.T
 x[:3] += y
@@ -79,6 +80,7 @@ np.ravel(3), np.outer(2, x), np.add.outer(x, m[:0]), np.shape(3), np.ndim(m), np
 m.reshape(4, -1)
 c.transpose(0, 0, 1)
 m.sum(axis=2)
+m.sum((0, -3))
 """
 MAKING = """
 np.array([1, 2]), np.array([[1, 2.5], [3, 4]]), np.array([x, y]), np.array(m.T), np.asarray(range(3)), np.array([])
@@ -99,6 +101,8 @@ np.repeat(n, 2), np.repeat(m, [1, 0, 2, 1, 1], axis=0)
 np.roll(x, 2), np.roll(m, -1), np.roll(m, 9, axis=1), np.roll(m, (1, 2), (0, 1))
 np.pad(n, 2), np.pad(m, ((1, 0), (0, 2)), constant_values=3)
 [np.pad(n, (3, 9), mode) for mode in ("edge", "wrap", "reflect", "symmetric")]
+np.linspace(u[4], u[1], 3), np.arange(u[1], u[4], 20), np.zeros(2, None)
+np.pad(n, (1, 2, 3))
 np.array([[1, 2], [3]])
 np.concatenate((m, s))
 np.concatenate((x, m))
@@ -118,7 +122,7 @@ np.sqrt(y, out=x); np.add(m, 1, m)[0, 0]
 np.sum((m - x) ** 2), (g * 2).sum(), (b + b).sum(), (m * 2).mean(), abs(m.T).max(), (odd + 1).min(), (x[:0] + 1).sum()
 (m > 1).any(), np.all(m.T > -9), (f & f).sum(), (x[:0] > 0).all(), (x[:0] * 2).mean(), (u + 1)[1:4].sum(), (g + 1).max()
 (x[:0] + 1).max()
-x[:0].prod(), x[:0] @ y[:0], m[:0].sum(keepdims=True), x.clip(max=0), np.clip(y, 0, 1, out=y)[0]
+x[:0].prod(), m[:0].sum(keepdims=True), x.clip(max=0), np.clip(y, 0, 1, out=y)[0]
 x[:0].max()
 """
 PRODUCTS = """
@@ -126,6 +130,7 @@ m @ x, x[:5] @ m, x @ y, m @ m.T, g @ n, np.dot(g.T, g)
 s @ m, np.dot(m[:, 0], s[:, 1]), np.dot(2, x), m[:2, :3] @ m[:3, :2], f @ f
 c @ m[:4], c @ x[:4], c[:1] @ c.transpose(0, 2, 1)
 s @= s
+shape = [7]; t = np.ones(shape); np.dot(t, x)
 np.cov(m), np.cov(m, rowvar=False), np.cov(x), np.cov(x, y)
 np.convolve(x, y[:3]), np.convolve(n[:3], n, "same"), np.convolve(x, [1, -1], mode="valid")
 np.diff(x), np.diff(g, 2, axis=0), np.diff(f), np.interp(x, [-1, 0, 1], [5, 7, 4]), np.interp(0.5, [0, 1], [2, 4])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from epy.compiler.descriptions import Array
-from epy.compiler.types import NOTHING, NUMPY_INT, ZERO, Atom, Site, Type, arrays_of, item_type, tag_of
+from epy.compiler.types import NOTHING, NUMPY_INT, Atom, Site, Type, arrays_of, item_type, tag_of
 from epy.machine.dtypes import BOOL_, FLOAT32, FROM_UINT16, FROM_UINT64, INT32, UINT8, UINT32, DType
 from epy.machine.values import MAX_DIMENSIONS, Tag
 
@@ -53,8 +53,7 @@ def forms_of(type_: Type, depth: int = 0) -> dict[Form | None, Type]:
     knows_arrays = not is_vague(type_)
     sequences = frozenset(atom for atom in type_ if isinstance(atom, Site) or atom is Tag.RANGE)
     listed = _of_listed(sequences, depth) if sequences and Tag.FUNCTION not in type_ else None
-    ints = {atom for atom in type_ if tag_of(atom) is Tag.INT}
-    is_weak = ints - {ZERO} != {NUMPY_INT}  # a count or a sum that starts from 0 is NumPy's all the same
+    is_weak = NUMPY_INT not in type_  # an int that may be NumPy's must not let an unsigned array wrap
 
     def form_of(atom: Atom) -> Form | None:
         if isinstance(atom, Array):

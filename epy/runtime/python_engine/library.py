@@ -14,7 +14,7 @@ from epy.compiler.frontend.python.table import known_name
 from epy.compiler.stdlib.numpy import random as numpy_random
 from epy.compiler.stdlib.registry import IMPLEMENTATIONS
 from epy.machine.faults import Fault
-from epy.runtime.python_engine.elements import bare, dot, from_numpy, without_elements
+from epy.runtime.python_engine.elements import ElementInt, bare, dot, from_numpy, without_elements
 from epy.runtime.random_streams import CoreStream
 
 _HOSTS_GENERATOR = random.seed.__self__  # type: ignore[attr-defined]
@@ -45,6 +45,9 @@ class _Function:
         self._function = function
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(self._function, np.ufunc) or self._function in (np.where, np.clip):
+            # As Python's int, a signed element would take the dtype of an unsigned array.
+            args = tuple(np.int64(arg) if isinstance(arg, ElementInt) else arg for arg in args)
         named = {name: without_elements(value) for name, value in kwargs.items()}
         return from_numpy(self._function(*without_elements(args), **named))
 

@@ -25,7 +25,7 @@ from epy.machine.values import ARRAYS, Tag
 def _apply(name: str, builder: Builder, nodes: list[ast.expr], out: ast.expr | None) -> Item:
     operands = builder.values([*nodes, out] if out else nodes)
     result = builder.op(ir.Elementwise(name, [*map(as_element, operands[: len(nodes)])]))
-    if not out or (isinstance(out, ast.Constant) and out.value is None):
+    if not _given(out):
         return result
     builder.require(operands[-1], ARRAYS, Fault.BAD_CALL, "out= takes an array")
     builder.do(ir.AssignArray(operands[-1], result, casting="same_kind"))
@@ -108,11 +108,15 @@ def _kind(builder: Builder, dtype: ast.expr) -> Operand:
     return dtype_value(builder, dtype)
 
 
+def _given(node: ast.expr | None) -> ast.expr | None:
+    return None if isinstance(node, ast.Constant) and node.value is None else node
+
+
 def _new_array(builder: Builder, shape: ast.expr, value: ast.expr | int, dtype: ast.expr | None) -> Item:
     dimensions = shape.elts if isinstance(shape, ast.Tuple | ast.List) and shape.elts else [shape]
     operands = builder.values([*dimensions, value] if isinstance(value, ast.expr) else dimensions)
     filler = as_element(operands.pop()) if isinstance(value, ast.expr) else Constant(value)
-    if dtype:
+    if dtype := _given(dtype):
         kind = _kind(builder, dtype)
     else:
         kind = builder.op(ir.ResultType([filler])) if isinstance(value, ast.expr) else Constant(FLOAT32)
@@ -125,7 +129,7 @@ def _filled(value: int, builder: Builder, /, shape: ast.expr, dtype: ast.expr | 
 
 def _filled_like(value: int, builder: Builder, /, a: ast.expr, dtype: ast.expr | None = None) -> Item:
     array = owner(builder, a, "shape", *ARRAYS)
-    kind = _kind(builder, dtype) if dtype else array
+    kind = _kind(builder, dtype) if dtype and _given(dtype) else array
     return builder.op(ir.NewArray(kind, Constant(value), [builder.op(ir.Shape(array))]))
 
 

@@ -10,9 +10,14 @@ from epy.compiler.stdlib.numpy.shapes import atleast_1d, from_start
 from epy.compiler.stdlib.registry import implements
 
 
+def _signed(x: Any) -> Any:
+    return int(x) if isinstance(x, np.uint32) else x
+
+
 @implements("numpy.arange")
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
-    first, end = (0, start) if stop is None else (start, stop)
+    first, end = (0, _signed(start)) if stop is None else (_signed(start), _signed(stop))
+    step = _signed(step)
     if isinstance(first + end + step, float):
         # A float32 quotient such as 0.3 / 0.1 may be a rounding above the whole number that a double is.
         count = math.ceil((end - first) / step * 0.9999998)
@@ -26,6 +31,7 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> An
 
 @implements("numpy.linspace")
 def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, *, dtype: Any = None) -> Any:
+    start, stop = float(start), float(stop)
     out, step = np.empty(num), (stop - start) / max(num - 1 if endpoint else num, 1)
     for i in range(num):
         out[i] = start + i * step
@@ -268,10 +274,13 @@ def _padded_from(i: Any, count: Any, mode: Any) -> Any:
     raise ValueError("in a kernel, pad() has the modes constant, edge, wrap, reflect and symmetric")
 
 
-def _pair(widths: Any, axis: Any) -> Any:
-    if not isinstance(widths, tuple | list):
+def _pair(widths: Any, axis: Any, ndim: Any) -> Any:
+    if isinstance(widths, int | float | np.uint32):
         return widths, widths
-    own = widths[axis if len(widths) > 1 else 0] if isinstance(widths[0], tuple | list) else widths
+    is_flat = isinstance(widths[0], int | float | np.uint32)
+    own = widths if isinstance(widths[0], int | float | np.uint32) else widths[min(axis, len(widths) - 1)]
+    if len(own) > 2 or not (is_flat or len(widths) == 1 or len(widths) == ndim):
+        raise ValueError("pad() takes a number, a pair, or a pair for each axis")
     return own[0], own[-1]
 
 
@@ -279,7 +288,7 @@ def _pair(widths: Any, axis: Any) -> Any:
 def pad(array: Any, /, pad_width: Any, mode: Any = None, *, constant_values: Any = 0) -> Any:
     out = np.array(array)
     for axis in range(out.ndim):
-        before, after = _pair(pad_width, axis)
+        before, after = _pair(pad_width, axis, out.ndim)
         if before < 0 or after < 0:
             raise ValueError("index can't contain negative values")
         source = core.move_axis(out, axis, 0)
@@ -289,7 +298,7 @@ def pad(array: Any, /, pad_width: Any, mode: Any = None, *, constant_values: Any
             if 0 <= i < len(source):
                 target[before + i] = source[i]
             elif mode is None or mode == "constant":
-                target[before + i] = _pair(constant_values, axis)[i >= 0]
+                target[before + i] = _pair(constant_values, axis, out.ndim)[i >= 0]
             else:
                 target[before + i] = source[_padded_from(i, len(source), mode)]
     return out

@@ -52,6 +52,8 @@ def _along_two(reduce: Any, a: Any, axes: Any, keepdims: Flag, dtype: Any, optio
         raise ValueError("in a kernel, axis is an int or a tuple of two different ones")
     first, second = from_start(a, axes[0]), from_start(a, axes[1])
     low, high = min(first, second), max(first, second)
+    if low < 0:
+        raise ValueError(f"axis {low - a.ndim} is out of bounds for array of dimension {a.ndim}")
     lanes = core.move_axis(core.move_axis(a, high, -1), low, -2)
     if lanes.ndim == 2:
         return _along(reduce, a, None, keepdims, dtype, option)
@@ -267,7 +269,7 @@ def array_round(a: Any, /, decimals: Any = None) -> Any:
         return np.positive(a)
     if decimals is None:
         return np.rint(a)
-    scale = 10.0 ** abs(decimals)
+    scale = 10.0 ** abs(core.to_index(decimals))
     return np.rint(np.multiply(a, scale)) / scale if decimals >= 0 else np.rint(np.divide(a, scale)) * scale
 
 
