@@ -5,12 +5,21 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import epysim
 from epysim.messages import Hop, MessageLog, Span
-from epysim.probe import InterpreterLayout, Labels, Picture, Probe, Role
+from epysim.probe import FieldRole, InterpreterLayout, Labels, Picture, Probe
 
 from epy.errors import ChipFailure
 from epy.machine.protocol import CORES, FLAGS, MAX_IMAGE_BYTES, OUTBOX_BYTES, OUTBOXES, REPLY
 
-__all__ = ["Hop", "InterpreterLayout", "Labels", "MessageLog", "Picture", "Role", "SimulatedChip", "Span"]
+__all__ = [
+    "FieldRole",
+    "Hop",
+    "InterpreterLayout",
+    "Labels",
+    "MessageLog",
+    "Picture",
+    "SimulatedChip",
+    "Span",
+]
 
 # The host looks at the flags this often, in simulated time, so its own speed never changes a run.
 POLL_CYCLES = 20_000

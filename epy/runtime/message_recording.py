@@ -6,7 +6,7 @@ call in which it writes back: an answer, a note that the value is taken, or its 
 
 from collections.abc import Sequence
 
-from epy.backends.simulated import Role, Span
+from epy.backends.simulated import FieldRole, Span
 from epy.compiler.bitsets import members
 from epy.firmware import Firmware
 from epy.machine.protocol import MESH, POST
@@ -19,18 +19,18 @@ VALUE_SIZES = tuple(4 if Tag.NONE < tag < Tag.RANGE else 0 for tag in Tag)
 
 _OFFERS, _ROUNDS, _POST = 1, 2, 3
 _ROLES = {
-    ("mesh", "offers"): Role(sends=_OFFERS),
-    ("mesh", "answer"): Role(receives=_OFFERS),
-    ("mesh", "delivered"): Role(),
-    ("mesh", "rounds"): Role(sends=_ROUNDS, receives=_ROUNDS),
-    ("post", "values"): Role(sends=_POST, is_by_rank=False),
-    ("post", "untaken"): Role(receives=_POST, is_by_rank=False),
+    ("mesh", "offers"): FieldRole(sends=_OFFERS),
+    ("mesh", "answer"): FieldRole(receives=_OFFERS),
+    ("mesh", "delivered"): FieldRole(),
+    ("mesh", "rounds"): FieldRole(sends=_ROUNDS, receives=_ROUNDS),
+    ("post", "values"): FieldRole(sends=_POST, is_by_rank=False),
+    ("post", "untaken"): FieldRole(receives=_POST, is_by_rank=False),
 }
 
 
-def signal_roles(firmware: Firmware) -> dict[int, Role]:
+def signal_roles(firmware: Firmware) -> dict[int, FieldRole]:
     """By address."""
-    roles: dict[int, Role] = {}
+    roles: dict[int, FieldRole] = {}
     for symbol, record in (("mesh", MESH), ("post", POST)):
         base, starts = firmware.addresses[symbol], record.offsets
         for (name, start), end in zip(starts.items(), [*list(starts.values())[1:], record.size], strict=True):

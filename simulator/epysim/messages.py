@@ -13,7 +13,14 @@ import struct
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from epysim.engine.state import EVENT_CAPACITY, PARCEL_CAPACITY, HopRecord, ProbeState, SpanRecord, WaitRecord
+from epysim.engine.probe_state import (
+    EVENT_CAPACITY,
+    PARCEL_CAPACITY,
+    HopRecord,
+    ProbeState,
+    SpanRecord,
+    WaitRecord,
+)
 from epysim.memory_map import CORES
 
 

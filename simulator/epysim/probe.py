@@ -18,24 +18,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from epysim.engine.probing import MACHINE_CODE, ODD, STALLING, TAG_SHIFT
-from epysim.engine.state import (
+from epysim.engine.probe_state import (
     LABEL_CAPACITY,
-    NEVER,
     SITE_CAPACITY,
     Account,
-    CoreState,
     EventRecord,
     MessageState,
     ProbeState,
     RoleRecord,
 )
+from epysim.engine.probing import MACHINE_CODE, ODD, STALLING, TAG_SHIFT
+from epysim.engine.state import NEVER, CoreState
 from epysim.memory_map import SRAM_SIZE
 
 Array = np.ndarray[Any, Any]
 
 
-class Role(NamedTuple):
+class FieldRole(NamedTuple):
     """What a signal does. The values on one channel, from one core to another, are received in order."""
 
     sends: int = 0  # a channel, from 1 to 3
@@ -55,7 +54,7 @@ class InterpreterLayout(NamedTuple):
     awaited_shift: (
         int  # in the word that holds `waiting`: where a bit for each core that may end the wait begins
     )
-    roles: Mapping[int, Role]  # by address
+    roles: Mapping[int, FieldRole]  # by address
     value_sizes: tuple[int, ...]  # by the low four bits of a sent value's upper word
 
 

@@ -5,20 +5,19 @@ between runs, in order of time.
 """
 
 from epysim.engine.hints import apart
-from epysim.engine.state import (
+from epysim.engine.probe_state import (
     CHANNELS,
     LETTERS,
-    NEVER,
     SPAN_CAPACITY,
     EventKind,
     EventRecord,
     HopRecord,
-    Machine,
     MessageState,
     ProbeState,
     SignalRecord,
     SpanRecord,
 )
+from epysim.engine.state import NEVER, Machine
 from epysim.memory_map import CORES, SRAM_SIZE
 from epysim.records import copy_record
 

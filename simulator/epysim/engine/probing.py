@@ -6,24 +6,19 @@ undoing a slice undoes them. They are booked at its next turn, when they are cer
 
 from epysim.engine.hints import apart, inlined, rarely
 from epysim.engine.issue import cycle_at, leave
-from epysim.engine.sram import insert
-from epysim.engine.state import (
+from epysim.engine.probe_state import (
     EVENT_CAPACITY,
     LABEL_CAPACITY,
     PARCEL_CAPACITY,
     PICTURE_CAPACITY,
     SITE_CAPACITY,
-    SLOTS,
-    SRAM_WORDS,
-    Action,
-    CoreState,
     EventKind,
     ProbeState,
-    TimedStep,
-    WaitReason,
 )
+from epysim.engine.sram import insert
+from epysim.engine.state import SLOTS, Action, CoreState, TimedStep, WaitReason
 from epysim.isa import LR, DecodedInstruction, Mnemonic
-from epysim.memory_map import CORES, NODE_SIZE, SRAM_SIZE, Config, SpecialRegister, node_of
+from epysim.memory_map import CORES, NODE_SIZE, SRAM_SIZE, SRAM_WORDS, Config, SpecialRegister, node_of
 from epysim.records import copy_record
 
 # A label holds a site, a tag and the first three flags. What a core is doing is a label and the last flag.

@@ -7,12 +7,12 @@ to the packet's cycle. Slice lengths, `contested` and `may_be_spinning` affect o
 """
 
 from epysim.engine.pipeline import Pause, execute
+from epysim.engine.probe_state import LONGEST_SLICE
 from epysim.engine.sram import peek, poke, set_word
 from epysim.engine.state import (
     CORE_SPECIALS,
     COUNTS,
     GRACE,
-    LONGEST_SLICE,
     NEVER,
     PATIENCE,
     REGISTER_SLOTS,

@@ -1,8 +1,8 @@
 """A core's memory. Whatever changes it must go through `set_word`, so that stale code is noticed."""
 
 from epysim.engine.hints import rarely
-from epysim.engine.state import SRAM_WORDS, WORD, CoreState, Shortcut
-from epysim.memory_map import SRAM_SIZE
+from epysim.engine.state import WORD, CoreState, Shortcut
+from epysim.memory_map import SRAM_SIZE, SRAM_WORDS
 
 # By width in bytes.
 WIDTH_MASKS = (0, 0xFF, 0xFFFF, 0, WORD, 0, 0, 0, -1)

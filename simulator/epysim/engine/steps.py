@@ -6,18 +6,10 @@ and so is the step that follows it, so the interpreter only adds up costs and fo
 
 from epysim.engine.common_code import clear, note_decoded
 from epysim.engine.hints import inlined, rarely
+from epysim.engine.probe_state import LONGEST_SLICE
 from epysim.engine.scoreboard import after_branch, moves_pair, schedule
 from epysim.engine.sram import instruction_word
-from epysim.engine.state import (
-    LONGEST_SLICE,
-    SLOTS,
-    STEP_CAPACITY,
-    WORD,
-    CoreState,
-    Shortcut,
-    StepTable,
-    TimedStep,
-)
+from epysim.engine.state import SLOTS, STEP_CAPACITY, WORD, CoreState, Shortcut, StepTable, TimedStep
 from epysim.isa import ALWAYS, DecodedInstruction, Mnemonic, decode
 from epysim.memory_map import SRAM_SIZE
 
