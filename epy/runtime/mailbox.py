@@ -78,7 +78,7 @@ class Mailbox:
         self.loaded: list[Linked | None] = [None] * CORES
         start = next(self._starts)  # so that a restarted chip does not draw the same numbers again
         self.streams = [
-            CoreStream(_Generator(self, core), derive(self._seed, start, core)) for core in range(CORES)
+            CoreStream(_GeneratorState(self, core), derive(self._seed, start, core)) for core in range(CORES)
         ]
         self._numbers = [0] * CORES
         self._commands = [b""] * CORES  # what each core's record holds
@@ -211,7 +211,7 @@ class Mailbox:
 
 
 @dataclass(frozen=True)
-class _Generator:
+class _GeneratorState:
     """An idle core's random number generator."""
 
     mailbox: Mailbox

@@ -2,7 +2,7 @@
 
 import functools
 
-from epysim.isa import CONDITION_NAMES, LR, SP, DecodedInstruction, Form, Mnemonic, decode
+from epysim.isa import CONDITION_NAMES, LR, SP, DecodedInstruction, Mnemonic, OperandForm, decode
 from epysim.memory_map import IS_SPECIAL, SpecialRegister
 
 _REGISTER_NAMES = {11: "fp", SP: "sp", LR: "lr"}
@@ -27,27 +27,27 @@ def _operands(instruction: DecodedInstruction, pc: int) -> list[str]:
     rd, rn, rm = (_REGISTER_NAMES.get(r, f"r{r}") for r in (instruction.rd, instruction.rn, instruction.rm))
     constant = instruction.constant
     match instruction.form:
-        case Form.BARE:
+        case OperandForm.BARE:
             return []
-        case Form.NUMBER:
+        case OperandForm.NUMBER:
             return [f"{constant:#x}"]
-        case Form.BRANCH:
+        case OperandForm.BRANCH:
             return [f"{(pc + constant) & 0xFFFFFFFF:#x}"]
-        case Form.JUMP:
+        case OperandForm.JUMP:
             return [rn]
-        case Form.TWO_REGISTERS | Form.CONDITIONAL:
+        case OperandForm.TWO_REGISTERS | OperandForm.CONDITIONAL:
             return [rd, rn]
-        case Form.THREE_REGISTERS:
+        case OperandForm.THREE_REGISTERS:
             return [rd, rn, rm]
-        case Form.CONSTANT:
+        case OperandForm.CONSTANT:
             return [rd, f"{constant:#x}"]
-        case Form.ADD_CONSTANT:
+        case OperandForm.ADD_CONSTANT:
             return [rd, rn, str(constant)]
-        case Form.SHIFT:
+        case OperandForm.SHIFT:
             return [rd, rn, f"{constant:#x}"]
-        case Form.SPECIAL:
+        case OperandForm.SPECIAL:
             special = SpecialRegister(constant).name.lower() if IS_SPECIAL[constant] else "???"
             return [special, rd] if instruction.op == Mnemonic.MOVTS else [rd, special]
-    offset = f"{constant // instruction.width:#x}" if instruction.form == Form.DISPLACED else rm
+    offset = f"{constant // instruction.width:#x}" if instruction.form == OperandForm.DISPLACED else rm
     offset = f"-{offset}" if instruction.sign < 0 else offset
     return [rd, f"[{rn}]", offset] if instruction.post_modify else [rd, f"[{rn},{offset}]"]

@@ -57,7 +57,7 @@ class Mnemonic(IntEnum):
     UNKNOWN = auto()
 
 
-class Form(IntEnum):
+class OperandForm(IntEnum):
     """Which operands an encoding has."""
 
     BARE = auto()
@@ -115,14 +115,14 @@ def condition_holds(condition: int, status: int) -> bool:
     return TRUE_CONDITIONS[status >> 4 & 63] >> condition & 1 != 0
 
 
-def _row(op: Mnemonic, form: Form, bits: str) -> tuple[int, ...]:
+def _row(op: Mnemonic, form: OperandForm, bits: str) -> tuple[int, ...]:
     """Turn a picture of an encoding, with dots for operand bits, into (mask, match, op, form, size)."""
     bits = bits.replace(" ", "")
     mask = int(bits.replace("0", "1").replace(".", "0"), 2)
     return mask, int(bits.replace(".", "0"), 2), op, form, len(bits) // 8
 
 
-def _both(op: Mnemonic, form: Form, low: str, nibble: str, high: str) -> list[tuple[int, ...]]:
+def _both(op: Mnemonic, form: OperandForm, low: str, nibble: str, high: str) -> list[tuple[int, ...]]:
     """A short encoding ends in `nibble`. Its long twin moves that to bits 19:16 and ends in 1111."""
     return [_row(op, form, low + nibble), _row(op, form, high + nibble + low + "1111")]
 
@@ -163,43 +163,43 @@ _BARE = {
 def _encodings() -> list[tuple[int, ...]]:
     """The first row that matches wins."""
     rows = [
-        _row(Mnemonic.BL, Form.BRANCH, "........ 1111 0000"),
-        _row(Mnemonic.B, Form.BRANCH, "........ .... 0000"),
-        _row(Mnemonic.BL, Form.BRANCH, "................ ........ 1111 1000"),
-        _row(Mnemonic.B, Form.BRANCH, "................ ........ .... 1000"),
-        _row(Mnemonic.MOV, Form.CONSTANT, "... ........ 0 0011"),
-        _row(Mnemonic.MOV, Form.CONSTANT, "... 0 ........ 0010 ... ........ 0 1011"),
-        _row(Mnemonic.MOVT, Form.CONSTANT, "... 1 ........ 0010 ... ........ 0 1011"),
-        _row(Mnemonic.TESTSET, Form.INDEXED, "... ... ... 01. 0000 ... ... ... 0. 0 1001"),
-        _row(Mnemonic.TESTSET, Form.INDEXED, "... ... ... 01. 0000 ... ... ... 10 0 1001"),
-        _row(Mnemonic.SWI, Form.NUMBER, "...... 01 1110 0010"),
-        _row(Mnemonic.TRAP, Form.NUMBER, "...... 11 1110 0010"),
-        *(_row(op, Form.BARE, f"{bits:016b}") for bits, op in _BARE.items()),
-        *_both(Mnemonic.UNKNOWN, Form.BARE, "... ... 00 1111", "0010", "... ... 000000"),
-        *_both(Mnemonic.MOV, Form.CONDITIONAL, "... ... 00 1110", "0010", "... ... 000000"),
-        *_both(Mnemonic.MOV_IF, Form.CONDITIONAL, "... ... 00 ....", "0010", "... ... 000000"),
-        *_both(Mnemonic.MOVTS, Form.SPECIAL, "... ... 01 0000", "0010", "... ... 0000 .."),
-        *_both(Mnemonic.MOVFS, Form.SPECIAL, "... ... 01 0001", "0010", "... ... 0000 .."),
-        *_both(Mnemonic.JR, Form.JUMP, "000 ... 01 0100", "0010", "000 ... 000000"),
-        *_both(Mnemonic.JALR, Form.JUMP, "000 ... 01 0101", "0010", "000 ... 000000"),
-        *_both(Mnemonic.LSR, Form.SHIFT, "... ... ..... 0", "0110", "... ... 000000"),
-        *_both(Mnemonic.LSL, Form.SHIFT, "... ... ..... 1", "0110", "... ... 000000"),
-        *_both(Mnemonic.ASR, Form.SHIFT, "... ... ..... 0", "1110", "... ... 000000"),
-        *_both(Mnemonic.BITR, Form.TWO_REGISTERS, "... ... 00000 1", "1110", "... ... 000000"),
+        _row(Mnemonic.BL, OperandForm.BRANCH, "........ 1111 0000"),
+        _row(Mnemonic.B, OperandForm.BRANCH, "........ .... 0000"),
+        _row(Mnemonic.BL, OperandForm.BRANCH, "................ ........ 1111 1000"),
+        _row(Mnemonic.B, OperandForm.BRANCH, "................ ........ .... 1000"),
+        _row(Mnemonic.MOV, OperandForm.CONSTANT, "... ........ 0 0011"),
+        _row(Mnemonic.MOV, OperandForm.CONSTANT, "... 0 ........ 0010 ... ........ 0 1011"),
+        _row(Mnemonic.MOVT, OperandForm.CONSTANT, "... 1 ........ 0010 ... ........ 0 1011"),
+        _row(Mnemonic.TESTSET, OperandForm.INDEXED, "... ... ... 01. 0000 ... ... ... 0. 0 1001"),
+        _row(Mnemonic.TESTSET, OperandForm.INDEXED, "... ... ... 01. 0000 ... ... ... 10 0 1001"),
+        _row(Mnemonic.SWI, OperandForm.NUMBER, "...... 01 1110 0010"),
+        _row(Mnemonic.TRAP, OperandForm.NUMBER, "...... 11 1110 0010"),
+        *(_row(op, OperandForm.BARE, f"{bits:016b}") for bits, op in _BARE.items()),
+        *_both(Mnemonic.UNKNOWN, OperandForm.BARE, "... ... 00 1111", "0010", "... ... 000000"),
+        *_both(Mnemonic.MOV, OperandForm.CONDITIONAL, "... ... 00 1110", "0010", "... ... 000000"),
+        *_both(Mnemonic.MOV_IF, OperandForm.CONDITIONAL, "... ... 00 ....", "0010", "... ... 000000"),
+        *_both(Mnemonic.MOVTS, OperandForm.SPECIAL, "... ... 01 0000", "0010", "... ... 0000 .."),
+        *_both(Mnemonic.MOVFS, OperandForm.SPECIAL, "... ... 01 0001", "0010", "... ... 0000 .."),
+        *_both(Mnemonic.JR, OperandForm.JUMP, "000 ... 01 0100", "0010", "000 ... 000000"),
+        *_both(Mnemonic.JALR, OperandForm.JUMP, "000 ... 01 0101", "0010", "000 ... 000000"),
+        *_both(Mnemonic.LSR, OperandForm.SHIFT, "... ... ..... 0", "0110", "... ... 000000"),
+        *_both(Mnemonic.LSL, OperandForm.SHIFT, "... ... ..... 1", "0110", "... ... 000000"),
+        *_both(Mnemonic.ASR, OperandForm.SHIFT, "... ... ..... 0", "1110", "... ... 000000"),
+        *_both(Mnemonic.BITR, OperandForm.TWO_REGISTERS, "... ... 00000 1", "1110", "... ... 000000"),
     ]
     for op, code in ((Mnemonic.ADD, "001"), (Mnemonic.SUB, "011")):
-        rows.append(_row(op, Form.ADD_CONSTANT, f"... ... ... {code} 0011"))
-        rows.append(_row(op, Form.ADD_CONSTANT, f"... ... 00 ........ ... ... ... {code} 1011"))
+        rows.append(_row(op, OperandForm.ADD_CONSTANT, f"... ... ... {code} 0011"))
+        rows.append(_row(op, OperandForm.ADD_CONSTANT, f"... ... 00 ........ ... ... ... {code} 1011"))
     for store, op in enumerate((Mnemonic.LDR, Mnemonic.STR)):
         low = f"... ... ... .. {store}"
-        for form, nibble in ((Form.INDEXED, "001"), (Form.INDEXED_POST, "101")):
+        for form, nibble in ((OperandForm.INDEXED, "001"), (OperandForm.INDEXED_POST, "101")):
             rows.append(_row(op, form, f"{low} 0{nibble}"))
             rows.append(_row(op, form, f"... ... ... 00. 0000 {low} 1{nibble}"))
-        rows.append(_row(op, Form.DISPLACED, f"{low} 0100"))
-        rows.append(_row(op, Form.DISPLACED, f"... ... . . ........ {low} 1100"))
+        rows.append(_row(op, OperandForm.DISPLACED, f"{low} 0100"))
+        rows.append(_row(op, OperandForm.DISPLACED, f"... ... . . ........ {low} 1100"))
     for ops, nibble in ((_ALU, "1010"), (_FPU, "0111")):
         for number, op in enumerate(ops):
-            form = Form.TWO_REGISTERS if op >= Mnemonic.FLOAT else Form.THREE_REGISTERS
+            form = OperandForm.TWO_REGISTERS if op >= Mnemonic.FLOAT else OperandForm.THREE_REGISTERS
             rows += _both(op, form, f"... ... ... {number:03b}", nibble, "... ... ... 000")
     return rows
 
@@ -225,7 +225,7 @@ def decode(word: int, out: DecodedInstruction) -> None:
     if out.size == 2:
         word &= 0xFFFF
     out.op = Mnemonic.UNKNOWN
-    out.form = Form.BARE
+    out.form = OperandForm.BARE
     for row in range(ENCODING_COUNT):
         if word & ENCODINGS[row][0] == ENCODINGS[row][1]:
             out.op = ENCODINGS[row][2]
@@ -246,35 +246,35 @@ def _decode_operands(word: int, out: DecodedInstruction) -> None:
     out.width = 1 << (word >> 5 & 3)
     out.sign = 1
     out.post_modify = False
-    if form == Form.NUMBER:
+    if form == OperandForm.NUMBER:
         out.constant = word >> 10
-    elif form == Form.BRANCH:
+    elif form == OperandForm.BRANCH:
         out.constant = 2 * sign_extend(word >> 8, 8 * out.size - 8)
         out.condition = min(word >> 4 & 15, ALWAYS)
-    elif form == Form.JUMP:
+    elif form == OperandForm.JUMP:
         out.rn = rn
-    elif form == Form.CONSTANT:
+    elif form == OperandForm.CONSTANT:
         out.rd = rd
         out.constant = (word >> 5 & 0xFF) | (word >> 12 & 0xFF00)
-    elif form == Form.SPECIAL:
+    elif form == OperandForm.SPECIAL:
         out.rd = rd
         out.constant = (word >> 20 & 3) * 64 + rn
-    elif form != Form.BARE:
+    elif form != OperandForm.BARE:
         out.rd = rd
         out.rn = rn
-        if form == Form.THREE_REGISTERS:
+        if form == OperandForm.THREE_REGISTERS:
             out.rm = rm
-        elif form == Form.CONDITIONAL:
+        elif form == OperandForm.CONDITIONAL:
             out.condition = word >> 4 & 15
-        elif form == Form.ADD_CONSTANT:
+        elif form == OperandForm.ADD_CONSTANT:
             out.constant = sign_extend(small_constant, 3 if out.size == 2 else 11)
-        elif form == Form.SHIFT:
+        elif form == OperandForm.SHIFT:
             out.constant = word >> 5 & 31
-        elif form == Form.DISPLACED:
+        elif form == OperandForm.DISPLACED:
             out.constant = small_constant * out.width
             out.sign = -1 if word >> 24 & 1 else 1
             out.post_modify = word >> 25 & 1 != 0
-        elif form != Form.TWO_REGISTERS:
+        elif form != OperandForm.TWO_REGISTERS:
             out.rm = rm
             out.sign = -1 if word >> 20 & 1 else 1
-            out.post_modify = form == Form.INDEXED_POST
+            out.post_modify = form == OperandForm.INDEXED_POST

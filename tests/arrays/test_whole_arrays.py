@@ -103,6 +103,8 @@ np.pad(n, 2), np.pad(m, ((1, 0), (0, 2)), constant_values=3)
 [np.pad(n, (3, 9), mode) for mode in ("edge", "wrap", "reflect", "symmetric")]
 np.linspace(u[4], u[1], 3), np.arange(u[1], u[4], 20), np.zeros(2, None)
 np.pad(n, (1, 2, 3))
+np.arange(0.5, 5, 1.5, dtype=int), x[:0] @ x[:0]
+np.uint8(300)
 np.array([[1, 2], [3]])
 np.concatenate((m, s))
 np.concatenate((x, m))

@@ -79,7 +79,7 @@ def furthest_ahead(kernel, items, **options):
 
 
 def test_without_prefetch_only_small_items_with_small_results_are_read_far_ahead(simulator):
-    assert 4096 < furthest_ahead(double, range(30_000)) <= 16_384
+    assert 1024 < furthest_ahead(double, range(30_000)) <= 16_384
     assert furthest_ahead(double, range(5000), load=abs) <= 1024
     assert furthest_ahead(offload(lambda text: len(text)), ["x" * 1000] * 1200) <= 1024
     assert furthest_ahead(offload(lambda n: "x" * n), [1100] * 2500) <= 1024

@@ -95,7 +95,7 @@ UFUNCS: dict[str, Ufunc] = {
 UFUNCS |= {"radians": UFUNCS["deg2rad"], "degrees": UFUNCS["rad2deg"]}
 
 
-class Loop(NamedTuple):
+class UfuncLoop(NamedTuple):
     """NumPy's word for a ufunc's way with certain dtypes."""
 
     expression: str
@@ -103,7 +103,7 @@ class Loop(NamedTuple):
     result: DType
 
 
-def loop_for(name: str, forms: Sequence[Form]) -> Loop | str:
+def loop_for(name: str, forms: Sequence[Form]) -> UfuncLoop | str:
     """Or else why there is none."""
     ufunc = UFUNCS[name]
     conditions = {"truth": len(forms), "truth first": 1}.get(ufunc.takes, 0)
@@ -116,4 +116,4 @@ def loop_for(name: str, forms: Sequence[Form]) -> Loop | str:
     if expression == REFUSED:
         return f"ufunc '{name}' is not supported for {given.name}"
     operands = [BOOL_] * conditions + [None if ufunc.takes == "own" else dtype] * (len(forms) - conditions)
-    return Loop(expression, tuple(operands), BOOL_ if ufunc.gives_bool else dtype)
+    return UfuncLoop(expression, tuple(operands), BOOL_ if ufunc.gives_bool else dtype)

@@ -47,7 +47,7 @@ _COMPREHENSIONS: dict[str, type[ast.GeneratorExp | ast.ListComp | ast.SetComp]] 
 _LOAD = ast.Load()
 
 
-class _Entry(NamedTuple):
+class _DisplayEntry(NamedTuple):
     key: ast.expr | None  # None for **mapping.
     value: ast.expr
 
@@ -196,15 +196,15 @@ class ExpressionBuilder(Transformer[Token, Any]):
     def set_display(self, bracket: Token, items: list[ast.expr], _close: Token) -> ast.expr:
         return at(bracket, ast.Set(items))
 
-    def dict_display(self, bracket: Token, entries: list[_Entry] | None, _close: Token) -> ast.expr:
+    def dict_display(self, bracket: Token, entries: list[_DisplayEntry] | None, _close: Token) -> ast.expr:
         entries = entries or []
         return at(bracket, ast.Dict([entry.key for entry in entries], [entry.value for entry in entries]))
 
-    def pair(self, key: ast.expr, value: ast.expr) -> _Entry:
-        return _Entry(key, value)
+    def pair(self, key: ast.expr, value: ast.expr) -> _DisplayEntry:
+        return _DisplayEntry(key, value)
 
-    def unpacked_entry(self, mapping: ast.expr) -> _Entry:
-        return _Entry(None, mapping)
+    def unpacked_entry(self, mapping: ast.expr) -> _DisplayEntry:
+        return _DisplayEntry(None, mapping)
 
     def comprehension(
         self, bracket: Token, element: ast.expr, clauses: list[ast.comprehension], _close: Token

@@ -38,7 +38,7 @@ class _Generator(random.Random):
         self.setstate(saved)
 
 
-class _Function:
+class _NumpyFunction:
     """One of NumPy's, which takes and gives arrays and elements as a core has them."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -75,7 +75,7 @@ def _of_numpy(thing: Any) -> Any:
         return _Grid()
     if isinstance(thing, type) or not (known_name(thing) or "").startswith("numpy."):
         return thing
-    return dot if thing is np.dot else _Function(thing)
+    return dot if thing is np.dot else _NumpyFunction(thing)
 
 
 def _numpy_random(own_random: ModuleType) -> dict[str, Callable[..., Any]]:
@@ -89,12 +89,12 @@ def _numpy_random(own_random: ModuleType) -> dict[str, Callable[..., Any]]:
         return draw(lengths or None)
 
     found: dict[str, Callable[..., Any]] = {
-        name: _Function(names[function.__name__])
+        name: _NumpyFunction(names[function.__name__])
         for name, function in IMPLEMENTATIONS.items()
         if function.__module__ == numpy_random.__name__
     }
     for name, function in numpy_random.BY_LENGTHS.items():
-        found[name] = _Function(functools.partial(by_lengths, names[function.__name__]))
+        found[name] = _NumpyFunction(functools.partial(by_lengths, names[function.__name__]))
     return found | {"numpy.random.shuffle": names["shuffle"]}  # it must get the list itself, and no copy
 
 

@@ -6,7 +6,9 @@ from typing import Annotated
 from epysim.memory_map import CORES, SRAM_SIZE, SRAM_WORDS
 from epysim.records import U8, U32, Record, record
 
-LONGEST_SLICE = 4000  # The cycles that a core runs in one go. A probe has room for all that it may do in those.
+LONGEST_SLICE = (
+    4000  # The cycles that a core runs in one go. A probe has room for all that it may do in those.
+)
 LABEL_CAPACITY = 1 << 18
 SITE_CAPACITY = 1 << 16
 EVENT_CAPACITY = 1 << 17

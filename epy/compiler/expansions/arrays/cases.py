@@ -23,7 +23,7 @@ def refusal(operand: ir.Operand, fault: Fault, message: str = "") -> ir.Operatio
     return ir.Require(operand, frozenset(), fault, message)
 
 
-class Access(NamedTuple):
+class SubscriptUse(NamedTuple):
     """Any of the nodes that read or assign a subscript."""
 
     array: ir.Operand
@@ -40,17 +40,17 @@ class Access(NamedTuple):
         return select(array, self.entries(form_of)) if array and array.is_array else None
 
 
-def access_in(node: ir.Node) -> Access | None:
+def access_in(node: ir.Node) -> SubscriptUse | None:
     match node:
         case ir.GetItem() | ir.SetItem() if len(node.indexes) == 1 or not node.chained:
             value = node.value if isinstance(node, ir.SetItem) else None
-            return Access(node.container, ["index"] * len(node.indexes), node.indexes, value)
+            return SubscriptUse(node.container, ["index"] * len(node.indexes), node.indexes, value)
         case ir.Slice(container, start, stop, step):
-            return Access(container, [ir.slice_part(start, stop, step)], [start, stop, step])
+            return SubscriptUse(container, [ir.slice_part(start, stop, step)], [start, stop, step])
         case ir.Subscript(array, parts, bounds):
-            return Access(array, parts, bounds)
+            return SubscriptUse(array, parts, bounds)
         case ir.SetSubscript(value, array, parts, bounds):
-            return Access(array, parts, bounds, value)
+            return SubscriptUse(array, parts, bounds, value)
     return None
 
 

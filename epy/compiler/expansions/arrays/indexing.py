@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from epy.compiler import ir
-from epy.compiler.expansions.arrays.cases import Access, access_in, case_of, form_of, refusal
+from epy.compiler.expansions.arrays.cases import SubscriptUse, access_in, case_of, form_of, refusal
 from epy.compiler.expansions.arrays.loops import nest
 from epy.compiler.expansions.arrays.operators import as_operand
 from epy.compiler.expansions.calls import generated_call
@@ -59,7 +59,7 @@ def unchain(node: ir.Operation, before: Inserter) -> ir.Operation:
     return replace(node, indexes=items, chained=len(items) == 1)
 
 
-def _spelt_bounds(access: Access, found: Selection, ndim: int) -> list[list[ir.Operand]]:
+def _spelt_bounds(access: SubscriptUse, found: Selection, ndim: int) -> list[list[ir.Operand]]:
     """In step with the selection's entries."""
     left = ndim - sum(map(axes_taken, access.entries(form_of)))
     spelt: list[list[ir.Operand]] = []
@@ -131,7 +131,7 @@ def _gathering(entries: list[Entry], ndim: int, stores: Form | None, is_in_place
 
 
 def _by_arrays(
-    function: ir.Function, access: Access, found: Selection, ndim: int, before: Inserter
+    function: ir.Function, access: SubscriptUse, found: Selection, ndim: int, before: Inserter
 ) -> ir.Operation:
     entries, bounds = found.entries, _spelt_bounds(access, found, ndim)
     given = [

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from epy.compiler import ir
 from epy.compiler.expansions.arrays.cases import form_of
 from epy.compiler.numpy_rules.forms import Form
-from epy.compiler.numpy_rules.ufuncs import Loop, loop_for
+from epy.compiler.numpy_rules.ufuncs import UfuncLoop, loop_for
 from epy.compiler.stdlib.numpy import reductions
 from epy.compiler.types import arrays_of, tags_of
 from epy.machine.dtypes import BOOL_, FLOAT32, FROM_UINT16, UINT8, UINT32, DType
@@ -56,7 +56,7 @@ class Tree:
             yield from branch.leaves if isinstance(branch, Tree) else [branch]
 
     @property
-    def loop(self) -> Loop:
+    def loop(self) -> UfuncLoop:
         loop = loop_for(self.node.name, list(map(known_form, self.node.arguments)))
         assert not isinstance(loop, str)
         return loop

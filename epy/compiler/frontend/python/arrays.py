@@ -85,7 +85,10 @@ def _uint32(builder: Builder, x: ast.expr, /) -> Item:
 
 @function("numpy.uint8")
 def _uint8(builder: Builder, x: ast.expr, /) -> Item:
-    return builder.call_library(shapes.as_uint8, builder.value(x), Constant(UINT8))
+    operand = builder.value(x)
+    if not 0 <= (operators.int_literal(operand) or 0) <= 255:
+        builder.fail(Fault.ITEM_RANGE)
+    return builder.call_library(shapes.as_uint8, operand, Constant(UINT8))
 
 
 @function("numpy.bool_")

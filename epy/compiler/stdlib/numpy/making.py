@@ -24,6 +24,10 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> An
     else:
         count = -((first - end) // step)
     out = np.empty(max(count, 0), np.result_type(first, end, step) if dtype is None else dtype)
+    if (
+        isinstance(first + step, float) and out.dtype != np.float32
+    ):  # NumPy steps by the first two, as they are stored
+        first, step = int(first), int(first + step) - int(first)
     for i in range(len(out)):
         out[i] = first + i * step
     return out

@@ -86,8 +86,7 @@ def matmul(a: Any, b: Any, /) -> Any:
 
 
 def _of_vectors(a: Any, b: Any) -> Any:
-    # By the elements, since an array whose shape was a list has no `dtype` that the compiler can read.
-    total = core.numpy_scalar(summed(a, 0.0 if len(a) and isinstance(a[0], float) else 0, b))
+    total = core.numpy_scalar(summed(a, 0.0 if a.dtype == np.float32 or b.dtype == np.float32 else 0, b))
     return total != 0 if len(a) and isinstance(a[0], bool) and isinstance(b[0], bool) else total
 
 
