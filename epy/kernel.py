@@ -192,6 +192,7 @@ def offload(
     spill: bool = False,
     native: bool = True,
     fastmath: bool = False,
+    keep_dtypes: bool = False,
 ) -> Kernel[P, R]: ...
 @overload
 def offload(
@@ -206,6 +207,7 @@ def offload(
     spill: bool = False,
     native: bool = True,
     fastmath: bool = False,
+    keep_dtypes: bool = False,
 ) -> Kernel[..., Any]: ...
 @overload
 def offload(
@@ -218,6 +220,7 @@ def offload(
     spill: bool = False,
     native: bool = True,
     fastmath: bool = False,
+    keep_dtypes: bool = False,
 ) -> Callable[[Callable[P, R]], Kernel[P, R]]: ...
 def offload(
     function: Any = None,
@@ -231,16 +234,20 @@ def offload(
     spill: bool = False,
     native: bool = True,
     fastmath: bool = False,
+    keep_dtypes: bool = False,
 ) -> Any:
     """Makes a function, or the text of one, into a kernel. It is compiled when it is first called.
 
     `target`, `auto`, `timeout` and `device` are as for `Kernel.on`. With `overflow="wrap"` ints keep their low
     32 bits where they would raise OverflowError. With `spill=True` data that does not fit a core goes to DRAM.
     `native=False` keeps loops in bytecode. `fastmath=True` lets machine code fuse multiply-adds and reorder sums.
+    With `keep_dtypes=True` arrays of int8, int16 and uint16 reach the cores as they are, and not widened to 32 bits.
     """
 
     def decorate(function: Callable[P, R]) -> Kernel[P, R]:
-        spec = KernelSpec.of(_plain_function(function), Options(overflow, spill, native, fastmath))
+        spec = KernelSpec.of(
+            _plain_function(function), Options(overflow, spill, native, fastmath, keep_dtypes)
+        )
         return Kernel(spec.on(target, auto, timeout, device))
 
     if isinstance(function, str):

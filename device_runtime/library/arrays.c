@@ -38,10 +38,12 @@ static NEVER_INLINE Value as_element(Value number, uint32_t kind)
 {
     if (kind == TAG_FLOAT) return float_value(as_float(number));
     if (kind == TAG_BOOL) return value(!float_is_zero(as_float(number)), TAG_BOOL);
-    if (kind == TAG_UINT || kind == ITEM_UNSIGNED) return value(as_uint(number, false), TAG_UINT);
-    if (kind == ITEM_BYTE && number.tag == TAG_UINT) return number; /* NumPy keeps its low byte */
+    if (kind == TAG_UINT || unmerged(kind) == ITEM_UNSIGNED) return value(as_uint(number, false), TAG_UINT);
+    if (number.tag == TAG_UINT && !has_sign(unmerged(kind))) return number; /* NumPy keeps its low bits */
     uint32_t bits = as_int(number, false);
-    if (kind == ITEM_BYTE && bits >> 8) plain_fault(FAULT_ITEM_RANGE);
+    if (!is_narrow(kind)) return value(bits, TAG_INT);
+    uint32_t lost = has_sign(kind) ? sign_extended(bits, kind) ^ bits : bits >> (kind / 4 - 8); /* by 8, or by 16 */
+    if (lost) plain_fault(FAULT_ITEM_RANGE);
     return value(bits, TAG_INT);
 }
 
@@ -58,7 +60,7 @@ void assign_array(const Value *array, const Value *source)
     if (!is_reference(source->tag) || source->tag == TAG_STR) {
         Value element = as_element(*source, to->item);
         uint32_t data = to->data;
-        if (to->far) for (uint32_t i = 0; i < count; i++) store_item(to, i, element);
+        if (to->far || to->item > ITEM_BYTE) for (uint32_t i = 0; i < count; i++) store_item(to, i, element);
         else if (to->item == ITEM_BYTE) while (count--) ((uint8_t *)data)[count] = element.bits;
         else while (count--) ((uint32_t *)data)[count] = element.bits;
         return;
@@ -120,10 +122,17 @@ HANDLER(new_array)
     array->length = new_shape[0];
     new_shape[0] = row_items;
     move_bytes((uint32_t)shape_of(array), (uint32_t)new_shape, shape_bytes(extra));
-    uint32_t word = kind == ITEM_BYTE ? (uint32_t)int_multiply((uint8_t)element.bits, 0x01010101) : element.bits;
-    for (uint32_t *to = (uint32_t *)array->data, *end = to + ((items_bytes(array) + 3) >> 2); to < end; to++)
-        *to = word;
-    far_writes_pending |= array->far;
+    uint32_t word = element.bits;
+    if (is_narrow(kind)) {
+        word <<= 16;
+        if (kind < ITEM_HALF) word <<= 8, word |= word >> 8;
+        word |= word >> 16;
+    }
+    uint32_t *to = (uint32_t *)array->data, *end = (uint32_t *)(array->data + items_bytes(array));
+    if (unmerged((uint32_t)to) < (uint32_t)end) /* so that the loop has one branch, at its end */
+        do *to++ = word;
+        while (to < end);
+    if (array->far) far_writes_pending = true;
     give(low, reference(array));
 }
 

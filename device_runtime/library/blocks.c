@@ -69,8 +69,11 @@ Value load_item(const Block *block, uint32_t index)
     if (block->far) settle_far_writes();
     const uint32_t *words = (uint32_t *)block->data;
     uint32_t item = block->item;
-    if (holds_whole_values(item)) return ((const Value *)words)[index];
-    if (item == ITEM_BYTE) return value(((const uint8_t *)words)[index], TAG_INT);
+    if (is_narrow(item)) {
+        uint32_t bits = item < ITEM_HALF ? ((const uint8_t *)words)[index] : ((const uint16_t *)words)[index];
+        return value(sign_extended(bits, item), TAG_INT);
+    }
+    if (item >= ITEM_MIXED) return ((const Value *)words)[index];
     if (item == ITEM_STEPS) return value(words[0] + int_multiply(words[1], index), TAG_INT);
     uint32_t bits = words[index];
     if (LIKELY(item < ITEM_FLOAT_OR_ZERO)) return value(bits, item);
@@ -81,8 +84,9 @@ Value load_item(const Block *block, uint32_t index)
 void store_item(Block *block, uint32_t index, Value item)
 {
     if (block->far) far_writes_pending = true;
-    if (holds_whole_values(block->item)) ((Value *)block->data)[index] = item;
-    else if (block->item == ITEM_BYTE) ((uint8_t *)block->data)[index] = item.bits;
-    else if (block->item == ITEM_FLOAT_OR_ZERO && item.tag == TAG_INT) ((uint32_t *)block->data)[index] = ZERO_MARK;
-    else ((uint32_t *)block->data)[index] = item.bits;
+    uint32_t kind = block->item, shift = item_shift(kind), address = block->data + (index << shift);
+    if (shift == 2) *(uint32_t *)address = kind == ITEM_FLOAT_OR_ZERO && item.tag == TAG_INT ? ZERO_MARK : item.bits;
+    else if (shift > 2) *(Value *)address = item;
+    else if (!shift) *(uint8_t *)address = item.bits;
+    else *(uint16_t *)address = item.bits;
 }

@@ -13,7 +13,7 @@ typeof(copy_items) copy_items_sharing;
 ALWAYS_INLINE bool is_shared(const Block *block) { return block->far == SPACE_SHARED; }
 ALWAYS_INLINE uint32_t item_of(const Block *array) { return low_bits(*form_of(array), 8); }
 
-/* Every item but a uint8 takes a word. */
+/* In a shared array, every item but a uint8 takes a word. */
 ALWAYS_INLINE uint32_t address_of(const Block *array, uint32_t item, uint32_t index)
 {
     return array->data + (item == ITEM_BYTE ? index : index << 2);

@@ -376,7 +376,7 @@ HANDLER(unshared)
 static NEVER_INLINE void copy_row(Block *to, int32_t at, const Block *from, int32_t start)
 {
     Axis row = made.axes[made.count - 1];
-    if (to->far || from->far || to->item == ITEM_BYTE) {
+    if (to->far || from->far || is_narrow(to->item)) {
         for (; row.length--; at += row.stride) store_item(to, at, load_item(from, start++));
         return;
     }

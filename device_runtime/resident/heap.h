@@ -29,8 +29,13 @@ ALWAYS_INLINE bool holds_references(uint32_t item)
 {
     return item == ITEM_MIXED || item - TAG_RANGE <= TAG_INTERNAL - TAG_RANGE;
 }
-ALWAYS_INLINE bool holds_whole_values(uint32_t item) { return item == ITEM_MIXED || item == ITEM_SCALARS; }
-ALWAYS_INLINE uint32_t item_shift(uint32_t item) { return holds_whole_values(item) ? 3 : item == ITEM_BYTE ? 0 : 2; }
+ALWAYS_INLINE bool holds_whole_values(uint32_t item) { return item >> 5 == ITEM_MIXED >> 5; }
+ALWAYS_INLINE bool is_narrow(uint32_t item) { return item >= ITEM_BYTE; }
+ALWAYS_INLINE uint32_t item_shift(uint32_t item) { return item >> 5 ^ 2; }
+/* Of an int or a narrow item. */
+ALWAYS_INLINE bool has_sign(uint32_t item) { return item << 27; }
+/* Of a narrow item. One without a sign stays as it is. */
+ALWAYS_INLINE uint32_t sign_extended(uint32_t bits, uint32_t item) { return (int32_t)(bits << item % 32) >> item % 32; }
 uint32_t item_count(const Block *block);
 uint32_t items_bytes(const Block *block);
 

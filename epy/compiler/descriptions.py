@@ -8,7 +8,7 @@ from enum import Enum
 
 import numpy as np
 
-from epy.machine.dtypes import DType
+from epy.machine.dtypes import INT8, INT16, UINT16, DType
 from epy.machine.values import Tag
 
 # Deeper data is described as ANYTHING, which is always right but runs more slowly.
@@ -30,14 +30,23 @@ class Refinement(Enum):
     NUMPY_FLOAT = "a numpy.floating"
     NUMPY_INT = "an integer that widens a uint32 when they meet"
     NUMPY_NARROW = "an unsigned integer that a uint32 can hold"
+    # These keep their dtype when they meet an array. With another number, they compute as the two above do.
+    NUMPY_INT8 = "a numpy.int8"
+    NUMPY_INT16 = "a numpy.int16"
+    NUMPY_UINT16 = "a numpy.uint16"
     # A float literal that 32 bits cannot hold. It can serve only as a bound.
     TOO_LARGE = "a literal that has become infinite"
     TOO_SMALL = "a literal that has become the smallest float"
 
 
+SHORT_SCALARS = {INT8: Refinement.NUMPY_INT8, INT16: Refinement.NUMPY_INT16, UINT16: Refinement.NUMPY_UINT16}
+
+
 @functools.cache
 def scalar_of(dtype: DType) -> Tag | Refinement:
     """What reading an element gives."""
+    if dtype in SHORT_SCALARS:
+        return SHORT_SCALARS[dtype]
     if dtype.element is Tag.INT:
         is_narrow = np.result_type(dtype.stands_for or dtype.name, np.uint32) == np.uint32
         return Refinement.NUMPY_NARROW if is_narrow else Refinement.NUMPY_INT

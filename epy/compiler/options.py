@@ -14,10 +14,11 @@ class Options:
     spill: bool = False
     native: bool = True
     fastmath: bool = False
+    keep_dtypes: bool = False
 
     def __post_init__(self) -> None:
         if self.overflow not in ("raise", "wrap"):
             raise ValueError(f"overflow must be 'raise' or 'wrap', not {self.overflow!r}")
-        for option in ("spill", "native", "fastmath"):
+        for option in ("spill", "native", "fastmath", "keep_dtypes"):
             if (value := getattr(self, option)) not in (True, False):
                 raise ValueError(f"{option} must be True or False, not {value!r}")

@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from epy.compiler.descriptions import Array, Refinement, scalar_of
+from epy.compiler.descriptions import SHORT_SCALARS, Array, Refinement, scalar_of
 from epy.machine.dtypes import DTYPES, DType
 from epy.machine.values import FIRST_FUNCTION, REFERENCES, SEQUENCES, TYPE_NAMES, Tag
 
@@ -60,13 +60,17 @@ FLOAT_BITS = FLOAT | {ZERO}
 NUMPY_BOOL, NUMPY_INT, NUMPY_NARROW, NUMPY_FLOAT, TOO_LARGE, TOO_SMALL = (
     Refinement[name] for name in "NUMPY_BOOL NUMPY_INT NUMPY_NARROW NUMPY_FLOAT TOO_LARGE TOO_SMALL".split()
 )
+IN_ARITHMETIC: dict[Atom, Atom] = {
+    scalar: NUMPY_INT if dtype.is_signed else NUMPY_NARROW for dtype, scalar in SHORT_SCALARS.items()
+}
+SIGNED_SCALARS = only(NUMPY_INT, *(scalar for dtype, scalar in SHORT_SCALARS.items() if dtype.is_signed))
 _PLAIN: dict[Atom, Tag] = {
     NUMPY_BOOL: Tag.BOOL,
-    **dict.fromkeys([NUMPY_INT, NUMPY_NARROW], Tag.INT),
+    **dict.fromkeys([NUMPY_INT, NUMPY_NARROW, *IN_ARITHMETIC], Tag.INT),
     **dict.fromkeys([NUMPY_FLOAT, TOO_LARGE, TOO_SMALL], Tag.FLOAT),
 }
 _WITH_PROVENANCE = frozenset(_PLAIN)
-NUMPY_SCALARS = only(NUMPY_BOOL, NUMPY_INT, NUMPY_NARROW, NUMPY_FLOAT, Tag.UINT)
+NUMPY_SCALARS = only(NUMPY_BOOL, NUMPY_INT, NUMPY_NARROW, NUMPY_FLOAT, Tag.UINT, *IN_ARITHMETIC)
 NUMBERS = NUMBER_ATOMS | _WITH_PROVENANCE
 
 

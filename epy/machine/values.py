@@ -35,15 +35,22 @@ class Tag(IntEnum):
 
 
 class Item(IntEnum):
-    """How a block's items are stored when they are not the bits of one `Tag`."""
+    """How a block's items are stored when they are not the bits of one `Tag`.
+
+    The numbers spare the VM a table. Bits 5 and 6 give an item's width, as `item_bytes` reads them. From BYTE on,
+    the bits below those say how far to shift an item left and back, to extend its sign.
+    """
 
     FLOAT_OR_ZERO = 16  # floats, and ZERO_MARK for the int 0
     CODE_POINT = 17
-    BYTE = 18
-    MIXED = 19  # whole values
-    STEPS = 20  # no items, but a range's start, step and stop
-    SCALARS = 21  # whole values, none of them a reference, which may therefore lie in DRAM
-    UNSIGNED = 22  # words without a sign, which read as ints if they fit
+    STEPS = 18  # no items, but a range's start, step and stop
+    UNSIGNED = 19  # words without a sign, which read as ints if they fit
+    MIXED = 32  # whole values
+    SCALARS = 33  # whole values, none of them a reference, which may therefore lie in DRAM
+    BYTE = 64
+    SIGNED_BYTE = 64 + 24
+    HALF = 96
+    SIGNED_HALF = 96 + 16
 
 
 class Space(IntEnum):
@@ -134,7 +141,7 @@ def shown_float(value: float) -> float:
 
 
 def item_bytes(item: int) -> int:
-    return 1 if item == Item.BYTE else VALUE.size if item in (Item.MIXED, Item.SCALARS) else 4
+    return 1 << (item >> 5 ^ 2)
 
 
 def shape_bytes(extra_dimensions: int) -> int:

@@ -113,7 +113,7 @@ class _Block:
         )
 
 
-def array_dtype(array: NDArray[Any], where: Callable[[], str]) -> DType:
+def array_dtype(array: NDArray[Any], where: Callable[[], str], keep_dtypes: bool = False) -> DType:
     """The dtype that the array has on a core, if it can go there. `where` names the array in errors."""
     if array.dtype.kind not in "biuf" or hasattr(array, "mask"):
         what = "a masked array" if hasattr(array, "mask") else f"an array of {array.dtype}"
@@ -123,7 +123,7 @@ def array_dtype(array: NDArray[Any], where: Callable[[], str]) -> DType:
             f"{where()} has the shape {array.shape}; a core takes up to {MAX_DIMENSIONS} "
             "dimensions, and sizes that fit a 32-bit int"
         )
-    return device_dtype(array.dtype)
+    return device_dtype(array.dtype, keep_dtypes)
 
 
 def as_stored(array: NDArray[Any], dtype: DType, where: Callable[[], str]) -> NDArray[Any]:
@@ -143,11 +143,14 @@ def as_stored(array: NDArray[Any], dtype: DType, where: Callable[[], str]) -> ND
 
 
 class _Encoder:
-    def __init__(self, values: Sequence[Any], labels: Sequence[str], far: bool, strided: set[int]) -> None:
+    def __init__(
+        self, values: Sequence[Any], labels: Sequence[str], far: bool, strided: set[int], keep_dtypes: bool
+    ) -> None:
         """`strided` has the ids of the arrays that must keep their strides."""
         self._strided = strided
         self._labels = labels
         self._far = far
+        self._keep_dtypes = keep_dtypes
         self._by_id: dict[int, _Block] = {}
         self.aliased = False
         self.root = _Block(Tag.TUPLE, values, None, 0, Item.MIXED, (len(values),))
@@ -166,7 +169,9 @@ class _Encoder:
         return self._labels[steps[-1]] + (f" at {path}" if path else "")
 
     def _number(self, value: Any, parent: _Block, position: int) -> _Entry:
-        scalar = scalar_of(device_dtype(value.dtype)) if isinstance(value, np.generic) else None
+        scalar = (
+            scalar_of(device_dtype(value.dtype, self._keep_dtypes)) if isinstance(value, np.generic) else None
+        )
         refinement = scalar if isinstance(scalar, Refinement) else None
         if isinstance(value, bool | np.bool_):
             return _Entry(int(value), Tag.BOOL, refinement)
@@ -235,7 +240,7 @@ class _Encoder:
         elif block.tag is Tag.STR:
             block.item, block.payload = Item.CODE_POINT, value.encode("utf-32-le", "surrogatepass")
         elif block.tag in ARRAYS:
-            block.dtype = array_dtype(value, lambda: self._where(block))
+            block.dtype = array_dtype(value, lambda: self._where(block), self._keep_dtypes)
             block.item = block.dtype.item
         elif not self._plan_numbers(block):
             self._plan_entries(block)
@@ -337,12 +342,13 @@ def encode(
     far: bool = False,
     root_tag: Tag = Tag.TUPLE,
     overlaps: Sequence[Overlap] = (),
+    keep_dtypes: bool = False,
 ) -> Image:
     """`labels` name the values in errors. With `far`, long runs of numbers go to DRAM."""
     strided = {
         id(member) for overlap in overlaps for member in overlap.members if not member.flags.c_contiguous
     }
-    encoder = _Encoder(values, labels, far, strided)
+    encoder = _Encoder(values, labels, far, strided, keep_dtypes)
     encoder.root.tag = root_tag
     try:
         for overlap in overlaps:

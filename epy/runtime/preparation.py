@@ -133,7 +133,11 @@ class Code:
             for own in dict.fromkeys(by_rank):
                 sent = [*own.values, *(resident.id for resident in residents)]
                 sent += [tuple(watched.sent for watched in own.watched)] if sends_changes_back else []
-                images[own] = encode(sent, labels, far, overlaps=own.overlaps) if sent else NO_IMAGE
+                images[own] = (
+                    encode(sent, labels, far, overlaps=own.overlaps, keep_dtypes=self.options.keep_dtypes)
+                    if sent
+                    else NO_IMAGE
+                )
             return [images[own] for own in by_rank]
 
         sends_changes_back = False
@@ -175,7 +179,9 @@ class Code:
         """The program for arguments of unknown types. It is for listings, and is never launched."""
         lowered = self.lowered(dict.fromkeys(parameters), residents)
         captured = encode(
-            [read() for read in lowered.unit.captures.values()], [v.name for v in lowered.unit.captures]
+            [read() for read in lowered.unit.captures.values()],
+            [v.name for v in lowered.unit.captures],
+            keep_dtypes=self.options.keep_dtypes,
         )
         values = (ANYTHING,) * len(parameters) + captured.descriptions
         inputs = Inputs(values, (ANYTHING,) * len(lowered.unit.residents), captured.aliased)

@@ -48,7 +48,9 @@ class Launcher:
         self._changed: frozenset[StatePart] | None = None  # by the calls so far, if they are spread
         capacity = HEAP_END - shipped().addresses["heap_start"]
         labels = tuple(f"argument '{name}'" for name in self._varying)
-        self.intake = Intake(labels, capacity, spec.options.spill, self._host.large_numbers)
+        self.intake = Intake(
+            labels, capacity, spec.options.spill, spec.options.keep_dtypes, self._host.large_numbers
+        )
 
     def choose_cores(self, first: CallArguments) -> None:
         """Keeps all the calls on one core if each may depend on those before it."""

@@ -172,7 +172,11 @@ class Cutter:
         length = _reach(record, start + room // numbers) - start
         while length > shortest:
             try:
-                need = measured([_stand_in(record, start, length)], self._intake.labels).size
+                need = measured(
+                    [_stand_in(record, start, length)],
+                    self._intake.labels,
+                    keep_dtypes=self._intake.keep_dtypes,
+                ).size
             except (TypeError, OverflowError):
                 if not isinstance(record, list | tuple):
                     raise

@@ -21,10 +21,12 @@ def _is_plain_number(value: Any) -> bool:
     return type(value) in (int, float) and INT_MIN <= value <= INT_MAX
 
 
-def measured(values: Sequence[Any], labels: Sequence[str], spill: bool = False) -> Image:
+def measured(
+    values: Sequence[Any], labels: Sequence[str], spill: bool = False, keep_dtypes: bool = False
+) -> Image:
     """The values' image, for its size. Refuses what no core takes."""
     data = [None if callable(value) or isinstance(value, ResidentName) else value for value in values]
-    return encode(data, labels, spill)
+    return encode(data, labels, spill, keep_dtypes=keep_dtypes)
 
 
 def is_taken_by_cores(value: Any) -> bool:
@@ -47,6 +49,7 @@ class Intake:
     labels: tuple[str, ...]  # of the parameters that an item fills
     capacity: int  # of a core with nothing in it
     spill: bool
+    keep_dtypes: bool
     beside: tuple[Number, ...]  # what goes to every call, and must stay apart from an item's numbers
     advice: str = USE_STREAM
 
@@ -56,7 +59,7 @@ class Intake:
         check_narrowing(values, self.labels, are_parts, self.beside)
         if all(map(_is_plain_number, values)):
             return CallArguments(values, VALUE.size * len(values), start)
-        image = measured(values, self.labels, self.spill)
+        image = measured(values, self.labels, self.spill, self.keep_dtypes)
         size = image.size + image.far_size - BLOCK.size
         if image.size > self.capacity or image.far_size > FAR_HEAP_BYTES:
             room = FAR_HEAP_BYTES if image.far_size > FAR_HEAP_BYTES else self.capacity

@@ -36,7 +36,7 @@ def assert_alike(got, expected):
         got, expected = np.asarray(got), np.asarray(expected)
         assert got.shape == expected.shape
         if expected.ndim and expected.dtype != np.uint64:  # a sum of unsigned elements is an int here
-            assert device_dtype(got.dtype).name == device_dtype(expected.dtype).name
+            assert device_dtype(got.dtype, True).name == device_dtype(expected.dtype, True).name
         if expected.dtype.kind == "f":
             assert got.dtype.kind == "f"
             np.testing.assert_allclose(got, expected, rtol=2e-5, atol=2e-6)

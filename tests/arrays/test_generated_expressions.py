@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 SHAPE = (4, 4, 4)
 DTYPES = {"p": np.float32, "q": np.float32, "i": np.int32, "b": np.uint8, "f": np.bool_}
+DTYPES |= {"c": np.int8, "h": np.int16, "w": np.uint16}
 SLICES = [":", ":", "::-1", "-4:", "3::-1", ":9"]
 HALVES = ["::2", "1:3", "::-2", "2:", "1::2"]
 
@@ -79,9 +80,10 @@ def test_as_in_numpy(reused_device):
     def agree(seed, native):
         numbers = np.random.default_rng(seed)
         arrays = {name: numbers.integers(0, 6, SHAPE).astype(dtype) for name, dtype in DTYPES.items()}
+        arrays["c"] = arrays["c"] * 9 - 20  # so that products wrap
         note(text := Writer(seed).program())
         try:
-            counts[check(reused_device, text, arrays, native=native)] += 1
+            counts[check(reused_device, text, arrays, native=native, keep_dtypes=True)] += 1
         except (ValueError, OverflowError) as error:
             assert "cannot convert float" in str(error)  # NumPy makes any int at all of an infinity or a NaN
 

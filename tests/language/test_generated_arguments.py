@@ -70,12 +70,13 @@ def under_numpy(function, seed):
 def test_results_and_arguments_agree_with_numpy(reused_device, python_device):
     counts = collections.Counter()
 
-    @given(st.integers(0, 2**31))
-    def agree(seed):
+    @given(st.integers(0, 2**31), st.booleans())
+    def agree(seed, keep_dtypes):
         text = program(random.Random(seed))
         expected = under_numpy(epy.offload(text).py_func, seed)
         counts["tried"] += 1
         for options in ({}, {"native": False}, {"device": python_device}) if expected else ():
+            options["keep_dtypes"] = keep_dtypes
             arguments, bases = make_arguments(seed)
             kernel = epy.offload(text, target=0, **{"device": reused_device, **options})
             try:

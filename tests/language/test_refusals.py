@@ -44,7 +44,7 @@ REFUSED = [
     ("y = »dict()", r"dict\(\) is not supported"),
     ("y = »Point()", "classes"),
     ("y = »TABLE[0]", "TABLE is a dict"),
-    ("y = np.zeros(2, »np.int16)", "dtype"),
+    ("y = np.zeros(2, »np.float16)", "dtype"),
     ("y = np.zeros(2, »np.uint64)", "dtype"),
     ("»raise StopIteration", "StopIteration"),
     ("y = »nowhere", "'nowhere' is not defined"),

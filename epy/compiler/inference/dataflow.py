@@ -16,7 +16,17 @@ from epy.compiler.inference.heap_model import HeapModel
 from epy.compiler.inference.rules import RuleContext, result_type
 from epy.compiler.options import Options
 from epy.compiler.place import Place
-from epy.compiler.types import NOTHING, NUMPY_BOOL, NUMPY_INT, UNBOUND, Type, only, outline, with_tags
+from epy.compiler.types import (
+    IN_ARITHMETIC,
+    NOTHING,
+    NUMPY_BOOL,
+    NUMPY_INT,
+    UNBOUND,
+    Type,
+    only,
+    outline,
+    with_tags,
+)
 from epy.machine.values import Tag
 
 MAX_INSTANCES = 24  # of one function; further calls share one more
@@ -98,9 +108,9 @@ class Inference:
 
     def enter(self, function: ir.Function, arguments: Sequence[Type], place: Place) -> Instance:
         known = self.shape_of(function).instances
-        telling = (
-            only(NUMPY_BOOL, NUMPY_INT) if any(Tag.UINT in type_ for type_ in arguments) else only(NUMPY_BOOL)
-        )
+        telling = only(NUMPY_BOOL, *IN_ARITHMETIC)
+        if any(Tag.UINT in type_ for type_ in arguments):
+            telling |= {NUMPY_INT}
         key: Hashable = tuple(outline(type_, telling) for type_ in arguments)
         if key not in known and len(known) >= MAX_INSTANCES:
             key = None

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from epy.compiler import ir
-from epy.compiler.descriptions import Array
+from epy.compiler.descriptions import Array, scalar_of
 from epy.compiler.inference import arrays
 from epy.compiler.inference.heap_model import HeapModel
 from epy.compiler.numpy_rules.forms import is_vague
@@ -14,6 +14,7 @@ from epy.compiler.place import Place
 from epy.compiler.types import (
     BOOL,
     FLOAT,
+    IN_ARITHMETIC,
     INT,
     INT_ATOMS,
     NONE,
@@ -131,6 +132,7 @@ def _of_numbers(node: ir.BinaryOp, a: Atom, b: Atom) -> Type:
         return _of_plain_numbers(node, left, right)
     if left is right is Tag.BOOL and node.symbol in ("+", "*"):
         return only(NUMPY_BOOL)
+    a, b = IN_ARITHMETIC.get(a, a), IN_ARITHMETIC.get(b, b)
     if {a, b} == {Tag.UINT, NUMPY_INT}:
         left = right = Tag.INT
     return _as_numpy(_of_plain_numbers(node, left, right), a, b)
@@ -183,7 +185,9 @@ def _of_number(symbol: str, atom: Atom) -> Type:
         return only(NUMPY_BOOL if symbol == "~" else NUMPY_INT)
     if symbol == "~" and tag_of(atom) is Tag.FLOAT:
         return NOTHING
-    return INT if atom is Tag.BOOL or (atom is ZERO and symbol == "~") else only(atom)
+    return (
+        INT if atom is Tag.BOOL or (atom is ZERO and symbol == "~") else only(IN_ARITHMETIC.get(atom, atom))
+    )
 
 
 @result_type.register
@@ -198,6 +202,8 @@ def _unary(node: ir.UnaryOp, context: RuleContext) -> Type:
 @result_type.register
 def _numpy_scalar(node: ir.NumpyScalar, context: RuleContext) -> Type:
     value, sources = context.type(node.value), list(map(context.type, node.sources))
+    if value and node.dtype and node.dtype.width < 4:
+        return only(scalar_of(node.dtype))
     if not sources or any(source <= NUMPY_SCALARS for source in sources):
         return _as_numpy(value)
     return value | _as_numpy(value) if union(sources) & NUMPY_SCALARS else value

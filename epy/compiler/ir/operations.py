@@ -15,6 +15,7 @@ from epy.compiler.types import (
     union,
     with_tags,
 )
+from epy.machine.dtypes import DType
 from epy.machine.faults import Fault
 from epy.machine.opcodes import OPCODES, Effect
 from epy.machine.values import ARRAYS, Tag
@@ -130,6 +131,7 @@ class NumpyScalar(Operation):
     opcode = "move"
     value: Operand
     sources: list[Operand]
+    dtype: DType | None = None  # the scalar's, if it is known
 
 
 @dataclass(eq=False)

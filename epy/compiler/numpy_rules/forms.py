@@ -4,14 +4,37 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from epy.compiler.descriptions import Array
-from epy.compiler.types import NOTHING, NUMPY_INT, Atom, Site, Type, arrays_of, item_type, tag_of
-from epy.machine.dtypes import BOOL_, FLOAT32, FROM_UINT16, FROM_UINT64, INT32, UINT8, UINT32, DType
+from epy.compiler.descriptions import SHORT_SCALARS, Array
+from epy.compiler.types import (
+    NOTHING,
+    NUMPY_INT,
+    NUMPY_NARROW,
+    Atom,
+    Site,
+    Type,
+    arrays_of,
+    item_type,
+    tag_of,
+)
+from epy.machine.dtypes import (
+    BOOL_,
+    FLOAT32,
+    FROM_UINT16,
+    FROM_UINT64,
+    INT8,
+    INT16,
+    INT32,
+    UINT8,
+    UINT16,
+    UINT32,
+    DType,
+)
 from epy.machine.values import MAX_DIMENSIONS, Tag
 
 _OF_NUMBERS = {Tag.BOOL: BOOL_, Tag.INT: INT32, Tag.UINT: UINT32, Tag.FLOAT: FLOAT32}
+_OF_SCALARS: dict[Atom, DType] = {NUMPY_INT: INT32, **{atom: dtype for dtype, atom in SHORT_SCALARS.items()}}
 # Where NumPy would go on to 64 bits, an int32 stands for those.
-_BY_PROMOTION = [BOOL_, UINT8, FROM_UINT16, UINT32, FROM_UINT64, INT32, FLOAT32]
+_BY_PROMOTION = [BOOL_, UINT8, UINT16, FROM_UINT16, UINT32, FROM_UINT64, INT8, INT16, INT32, FLOAT32]
 
 
 class Form(NamedTuple):
@@ -20,6 +43,7 @@ class Form(NamedTuple):
     strided: bool = False
     is_listed: bool = False  # a list, a tuple or a range, which NumPy would make an array of
     is_weak: bool = False  # Python's int, which takes the dtype of the integers that it meets
+    is_unsigned: bool = False  # weak, but made of unsigned elements, so it widens an int8 or an int16
 
     @property
     def is_array(self) -> bool:
@@ -28,7 +52,11 @@ class Form(NamedTuple):
 
 def promoted(forms: Iterable[Form]) -> DType:
     forms = list(forms)
-    dtype = max((form.dtype for form in forms if not form.is_weak), key=_BY_PROMOTION.index, default=BOOL_)
+    dtypes = {form.dtype for form in forms if not form.is_weak}
+    if dtypes & {INT8, INT16}:  # the result needs a sign, and room for the unsigned ones
+        dtypes |= {INT32 for form in forms if form.is_unsigned}
+        dtypes |= {INT16 if dtype is UINT8 else INT32 for dtype in dtypes - {BOOL_, INT8, INT16}}
+    dtype = max(dtypes, key=_BY_PROMOTION.index, default=BOOL_)
     return INT32 if dtype is BOOL_ and any(form.is_weak for form in forms) else dtype
 
 
@@ -48,12 +76,20 @@ def _of_listed(sequences: Type, depth: int) -> Form | None:
     return Form(promoted(form._replace(is_weak=False) for form in forms), forms[0].ndim + 1, is_listed=True)
 
 
+def _of_ints(type_: Type) -> Form:
+    """One form for all the ints in the type, since a core cannot tell them apart."""
+    ints = {atom for atom in type_ if tag_of(atom) is Tag.INT}
+    if ints <= _OF_SCALARS.keys():
+        return Form(promoted(Form(_OF_SCALARS[atom], 0) for atom in ints), 0)
+    # An int that may be NumPy's must not let a narrower array wrap.
+    return Form(INT32, 0, is_weak=ints.isdisjoint(_OF_SCALARS), is_unsigned=NUMPY_NARROW in ints)
+
+
 def forms_of(type_: Type, depth: int = 0) -> dict[Form | None, Type]:
     """The type in parts that a test on a core can tell apart. None is for what NumPy cannot compute with."""
     knows_arrays = not is_vague(type_)
     sequences = frozenset(atom for atom in type_ if isinstance(atom, Site) or atom is Tag.RANGE)
     listed = _of_listed(sequences, depth) if sequences and Tag.FUNCTION not in type_ else None
-    is_weak = NUMPY_INT not in type_  # an int that may be NumPy's must not let an unsigned array wrap
 
     def form_of(atom: Atom) -> Form | None:
         if isinstance(atom, Array):
@@ -63,7 +99,7 @@ def forms_of(type_: Type, depth: int = 0) -> dict[Form | None, Type]:
                 else None
             )
         if dtype := _OF_NUMBERS.get(tag_of(atom)):
-            return Form(dtype, 0, is_weak=is_weak and dtype is INT32)
+            return _of_ints(type_) if dtype is INT32 else Form(dtype, 0)
         return listed if atom in sequences else None
 
     parts: defaultdict[Form | None, Type] = defaultdict(lambda: NOTHING)

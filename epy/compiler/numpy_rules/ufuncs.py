@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from epy.compiler.numpy_rules.forms import Form, promoted
-from epy.machine.dtypes import BOOL_, FLOAT32, INT32, DType
+from epy.machine.dtypes import BOOL_, FLOAT32, INT8, INT16, INT32, DType
 
 REFUSED = "refused"
 
@@ -23,6 +23,7 @@ class Ufunc:
     # "promoted" operands all get one dtype. "own" ones are compared as they are, and "truth" makes bools of them.
     takes: Literal["promoted", "own", "truth", "truth first"] = "promoted"
     gives_bool: bool = False
+    shorts: str = ""  # for int8 and int16, where `ints` could overflow before the result is cut to size
 
     @property
     def arity(self) -> int:
@@ -66,7 +67,7 @@ UFUNCS: dict[str, Ufunc] = {
     "divide": Ufunc(floats="divide({0}, {1})"),
     "floor_divide": Ufunc(ints="floor_divide({0}, {1})", floats="floor_divide({0}, {1})"),
     "remainder": Ufunc(ints="remainder({0}, {1})", floats="remainder({0}, {1})"),
-    "power": Ufunc(ints="whole_power({0}, {1})", floats="power({0}, {1})"),
+    "power": Ufunc(ints="whole_power({0}, {1})", floats="power({0}, {1})", shorts="short_power({0}, {1})"),
     "square": _numbers("square({0})"),
     "negative": _numbers("-{0}", REFUSED),
     "positive": _numbers("{0}", "{0}"),
@@ -79,8 +80,8 @@ UFUNCS: dict[str, Ufunc] = {
     "bitwise_or": _bits("{0} | {1}", "{0} | {1}"),
     "bitwise_xor": _bits("{0} ^ {1}", "{0} ^ {1}"),
     "invert": _bits("~{0}", "{0} ^ True"),
-    "left_shift": _bits("{0} << {1}"),
-    "right_shift": _bits("{0} >> {1}"),
+    "left_shift": Ufunc("", "{0} << {1}", REFUSED, shorts="{0} << short_count({1})"),
+    "right_shift": Ufunc("", "{0} >> {1}", REFUSED, shorts="{0} >> short_count({1})"),
     **{name: _comparison(symbol) for symbol, name in COMPARISONS.items()},
     "logical_and": Ufunc("{0} & {1}", takes="truth"),
     "logical_or": Ufunc("{0} | {1}", takes="truth"),
@@ -113,6 +114,8 @@ def loop_for(name: str, forms: Sequence[Form]) -> UfuncLoop | str:
     if dtype is not BOOL_ and not ufunc.ints:
         dtype = FLOAT32
     expression = {BOOL_: ufunc.bools, FLOAT32: ufunc.floats}.get(dtype, ufunc.ints)
+    if dtype in (INT8, INT16):
+        expression = ufunc.shorts or expression
     if expression == REFUSED:
         return f"ufunc '{name}' is not supported for {given.name}"
     operands = [BOOL_] * conditions + [None if ufunc.takes == "own" else dtype] * (len(forms) - conditions)

@@ -26,5 +26,5 @@ def refuse_array_conditions(function: ir.Function) -> None:
             )
         if isinstance(node, ir.NewArray) and not (dtypes_in(node.dtype.type) or is_vague(node.dtype.type)):
             raise node.place.error(
-                "this is no dtype; use np.float32, np.int32, np.uint32, np.uint8 or np.bool_"
+                "this is no dtype; use one such as np.float32, np.int32, np.uint8 or np.bool_"
             )

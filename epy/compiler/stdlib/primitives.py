@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from epy.compiler import ir
+from epy.machine.dtypes import INT8, INT16, UINT8, UINT16
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,10 @@ to_index = Primitive(functools.partial(ir.Convert, "index"))
 reserve = Primitive(ir.Reserve)
 flatten = Primitive(ir.Flatten)
 numpy_scalar = Primitive(lambda number: ir.NumpyScalar(number, []))
+int8_scalar = Primitive(lambda number: ir.NumpyScalar(number, [], INT8))
+uint8_scalar = Primitive(lambda number: ir.NumpyScalar(number, [], UINT8))
+int16_scalar = Primitive(lambda number: ir.NumpyScalar(number, [], INT16))
+uint16_scalar = Primitive(lambda number: ir.NumpyScalar(number, [], UINT16))
 multiply_add = instruction("multiply_add")
 multiply_matrices = instruction("multiply_matrices")
 convolve = instruction("convolve")

@@ -95,6 +95,7 @@ class Captured:
         view: Callable[[SharedData], Any],
         host: HostView,
         inputs: Sequence[CoreInputs],
+        keep_dtypes: bool,
     ) -> None:
         """`view` gives the array that all the cores share for a handle."""
         self._resident_names = residents
@@ -123,7 +124,7 @@ class Captured:
             values = [pieces.get(id(value), host.contents(value)) for value in self._data.values()]
             data, copies = copied(
                 (values, [watched.sent for watched in own.watched]),
-                lambda part: view(part) if isinstance(part, SharedData) else on_a_core(part),
+                lambda part: view(part) if isinstance(part, SharedData) else on_a_core(part, keep_dtypes),
                 own.overlaps,
             )
             self._own_data.append(data)

@@ -7,20 +7,20 @@ import numpy as np
 from epy.errors import FUNCTION_STAYS
 from epy.machine.dtypes import device_dtype
 from epy.runtime.nesting import copied
-from epy.runtime.python_engine.elements import CoreArray, bare, element_class, from_numpy
+from epy.runtime.python_engine.elements import CoreArray, bare, element_class
 
 
-def on_a_core(part: Any) -> Any:
-    """A copy of what is no list or tuple. A core widens the narrow dtypes, and has no subclasses of numbers."""
+def on_a_core(part: Any, keep_dtypes: bool = False) -> Any:
+    """A copy of what is no list or tuple. A core has its own dtypes, and no subclasses of numbers."""
     if isinstance(part, CoreArray):
         return part.copy()
     if isinstance(part, np.ndarray) and part.ndim:
-        dtype = device_dtype(part.dtype).name if part.itemsize <= 4 else part.dtype
+        dtype = device_dtype(part.dtype, keep_dtypes).name if part.itemsize <= 4 else part.dtype
         array = np.array(part, dtype, order="C").view(CoreArray)
-        array.element = element_class(part.dtype)
+        array.element = element_class(part.dtype, keep_dtypes)
         return array
     if isinstance(part, np.generic | np.ndarray):
-        return from_numpy(np.asarray(part)[()])
+        return element_class(part.dtype, keep_dtypes)(part.item())
     if bare(part) is not part or isinstance(part, bool):
         return part
     return int(part) if isinstance(part, int) else float(part) if isinstance(part, float) else part

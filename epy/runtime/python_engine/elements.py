@@ -28,6 +28,18 @@ class ElementNarrow(_Element, int):
     pass
 
 
+class ElementInt8(ElementInt):
+    scalar = np.int8
+
+
+class ElementInt16(ElementInt):
+    scalar = np.int16
+
+
+class ElementUint16(ElementNarrow):
+    scalar = np.uint16
+
+
 class ElementFloat(_Element, float):
     pass
 
@@ -76,14 +88,22 @@ _CLASSES: dict[object, Callable[[Any], Any]] = {
     Refinement.NUMPY_BOOL: ElementBool,
     Refinement.NUMPY_INT: ElementInt,
     Refinement.NUMPY_NARROW: ElementNarrow,
+    Refinement.NUMPY_INT8: ElementInt8,
+    Refinement.NUMPY_INT16: ElementInt16,
+    Refinement.NUMPY_UINT16: ElementUint16,
     Refinement.NUMPY_FLOAT: ElementFloat,
 }
 _ON_BOOLS = {operator.add: operator.or_, operator.mul: operator.and_}
 
 
 @functools.cache
-def element_class(dtype: "np.dtype[Any]") -> Callable[[Any], Any]:
-    return _CLASSES.get(scalar_of(device_dtype(dtype)), np.uint32)
+def element_class(dtype: "np.dtype[Any]", keep_dtypes: bool = True) -> Callable[[Any], Any]:
+    return _CLASSES.get(scalar_of(device_dtype(dtype, keep_dtypes)), np.uint32)
+
+
+def _beside_an_array(value: Any) -> Any:
+    """There an int8, an int16 or a uint16 keeps its dtype."""
+    return value.scalar(value) if isinstance(value, ElementInt8 | ElementInt16 | ElementUint16) else value
 
 
 def bare(value: Any) -> Any:
@@ -105,19 +125,17 @@ def without_elements(value: Any) -> Any:
         return np.asarray(value)
     if type(value) in (list, tuple):
         return type(value)(map(without_elements, value))
-    return bare(value)
+    return bare(_beside_an_array(value))
 
 
 def _like(result: Any, *sources: Any) -> Any:
-    kinds = set(map(type, sources))
     if isinstance(result, bool | np.bool_):
         return ElementBool(bool(result))
     if type(result) is int:
-        return (
-            ElementNarrow(result)
-            if ElementNarrow in kinds and ElementInt not in kinds
-            else ElementInt(result)
+        narrow, signed = (
+            any(isinstance(own, kind) for own in sources) for kind in (ElementNarrow, ElementInt)
         )
+        return ElementNarrow(result) if narrow and not signed else ElementInt(result)
     return ElementFloat(result) if type(result) is float else result
 
 
@@ -195,9 +213,11 @@ class CoreArray(np.ndarray[Any, Any]):
         return dot(self, other)
 
 
-def _with_weak_element(function: Callable[[Any, Any], Any], own: Any, other: Any) -> Any:
-    """NumPy takes a subclass of int for an int64, which would widen an unsigned array."""
-    return function(own, int(other) if isinstance(other, ElementNarrow) else other)
+def _with_element(function: Callable[[Any, Any], Any], own: Any, other: Any) -> Any:
+    """NumPy takes a subclass of int for an int64, which would widen a narrow array."""
+    if type(other) is ElementNarrow:
+        other = np.int32(other) if own.dtype in (np.int8, np.int16) else int(other)
+    return function(own, _beside_an_array(other))
 
 
 for _name in "add sub mul floordiv mod pow lshift rshift and or xor".split():
@@ -206,7 +226,7 @@ for _name in "add sub mul floordiv mod pow lshift rshift and or xor".split():
             CoreArray,
             _method,
             functools.partialmethod(
-                lambda own, f, other: _with_weak_element(f, own, other), getattr(np.ndarray, _method)
+                lambda own, f, other: _with_element(f, own, other), getattr(np.ndarray, _method)
             ),
         )
 

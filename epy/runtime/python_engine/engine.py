@@ -59,7 +59,7 @@ def _size_on_a_core(cell: CellType) -> int:
         return type(bare(part))(bool(part)) if isinstance(bare(part), int | float) else part
 
     value = None if cell == CellType() else copied(cell.cell_contents, narrowed)
-    return encode([value, None], ["a variable"], root_tag=Tag.INTERNAL).size
+    return encode([value, None], ["a variable"], root_tag=Tag.INTERNAL, keep_dtypes=True).size
 
 
 def _fetched(name: str, cell: CellType, core: int) -> Any:
@@ -125,7 +125,13 @@ class PythonEngine:
             residents = self.records.hiding()
             residents = request.code.lowered(request.arguments, residents).as_seen(residents)
             captured = Captured(
-                request.code.origin, request.arguments, residents, self._view, request.host, prepared.inputs
+                request.code.origin,
+                request.arguments,
+                residents,
+                self._view,
+                request.host,
+                prepared.inputs,
+                request.code.options.keep_dtypes,
             )
             work = PythonLaunch(captured, ids, request.placement, request.timeout)
             work.summary = prepared.linked.program.summary
@@ -203,7 +209,7 @@ class PythonEngine:
     def _view(self, array: SharedData) -> NDArray[Any]:
         dtype, start = array._dtype, array._address - SHARED_ARRAYS
         view = np.ndarray(array.shape, self.stored_dtype(dtype), self._dram, start).view(CoreArray)
-        view.element = element_class(np.dtype(dtype.stands_for or dtype.name))
+        view.element = element_class(np.dtype(dtype.stands_for or dtype.name), False)
         return view
 
     def read_shared(self, allocation: Allocation, address: int, size: int) -> Bytes:

@@ -5,6 +5,7 @@ import functools
 import random
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -55,6 +56,16 @@ class _NumpyFunction:
         return _of_numpy(getattr(self._function, name))
 
 
+@dataclass(frozen=True)
+class _NarrowType:
+    """`np.int8` or one of its kin. NumPy takes it as a dtype, and a call keeps the low bits."""
+
+    dtype: "np.dtype[Any]"
+
+    def __call__(self, value: Any) -> Any:
+        return from_numpy(np.asarray(without_elements(value)).astype(self.dtype))
+
+
 class _Module(ModuleType):
     def __init__(self, name: str, own: Callable[[Any], Any]) -> None:
         super().__init__(name)
@@ -73,6 +84,8 @@ def _of_numpy(thing: Any) -> Any:
     """Anything that is not NumPy's stays as it is."""
     if thing is np.mgrid:
         return _Grid()
+    if any(thing is kind for kind in (np.int8, np.uint8, np.int16, np.uint16)):
+        return _NarrowType(np.dtype(thing))
     if isinstance(thing, type) or not (known_name(thing) or "").startswith("numpy."):
         return thing
     return dot if thing is np.dot else _NumpyFunction(thing)

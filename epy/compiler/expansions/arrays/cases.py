@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from epy.compiler import ir
+from epy.compiler.descriptions import SHORT_SCALARS
 from epy.compiler.numpy_rules.forms import Form, forms_of, promoted
 from epy.compiler.numpy_rules.subscripts import Entry, Part, Selection, as_entry, select
 from epy.compiler.numpy_rules.ufuncs import BINARY, UNARY, loop_for
@@ -63,10 +64,16 @@ def ufunc_of(node: ir.Node) -> str | None:
     return node.name if isinstance(node, ir.Elementwise) else None
 
 
-def is_plain_assignment(ndim: int, value: Form | None) -> bool:
-    """Whether the instruction `assign_array` can give the value to a contiguous array."""
+def is_plain_assignment(array: Form, ndim: int, value: Form | None) -> bool:
+    """Whether the instruction `assign_array` can give the value to `ndim` axes of a contiguous array."""
     if value is None or not value.ndim:
         return True
+    if (
+        value.is_array
+        and value.dtype is not array.dtype
+        and SHORT_SCALARS.keys() & {value.dtype, array.dtype}
+    ):
+        return False  # the instruction would refuse what must wrap
     return value.ndim == ndim and not value.strided and (ndim == 1 or not value.is_listed)
 
 
@@ -83,7 +90,7 @@ def _is_special(node: ir.Node, form_of: FormOf) -> bool:
         if isinstance(found, str) or not found.ndim:
             return False
         return found.strided or bool(
-            access.value and not is_plain_assignment(found.ndim, form_of(access.value))
+            access.value and not is_plain_assignment(array, found.ndim, form_of(access.value))
         )
     match node:
         case ir.BinaryOp() | ir.UnaryOp():
@@ -92,7 +99,12 @@ def _is_special(node: ir.Node, form_of: FormOf) -> bool:
             array = form_of(target)
             return bool(
                 array
-                and (array.strided or mask or casting or not is_plain_assignment(array.ndim, form_of(value)))
+                and (
+                    array.strided
+                    or mask
+                    or casting
+                    or not is_plain_assignment(array, array.ndim, form_of(value))
+                )
             )
         case ir.Shape() | ir.Copy() | ir.Intrinsic() if (
             not isinstance(node, ir.Intrinsic) or node.opcode in ABOUT_SHAPES

@@ -11,7 +11,7 @@ from epy.compiler.numpy_rules.forms import Form, forms_of
 from epy.compiler.passes.checks import remove_proven_requirements
 from epy.compiler.passes.rewriting import Inserter, rewrite
 from epy.compiler.types import NONE, NOTHING
-from epy.machine.dtypes import BOOL_, FLOAT32, INT32, DType
+from epy.machine.dtypes import BOOL_, FLOAT32, DType
 from epy.machine.faults import Fault
 from epy.machine.opcodes import Effect
 
@@ -39,7 +39,7 @@ def _is_passing(variable: ir.Variable, mentions: Counter[ir.Variable]) -> bool:
 
 def _kind(dtype: DType) -> int:
     """NumPy's rule "same_kind" lets a value go only to its own kind, or a later one. Unsigned integers are 1."""
-    return {BOOL_: 0, INT32: 2, FLOAT32: 3}.get(dtype, 1)
+    return {BOOL_: 0, FLOAT32: 3}.get(dtype, 1 + dtype.is_signed)
 
 
 def _reduced_by(call: ir.Invoke, waiting: dict[ir.Variable, Tree]) -> Tree | None:
@@ -124,7 +124,7 @@ class _Fuser:
         tree = Tree(node, self._branches[node])
         text = (writer := LoopWriter(tree.ndim)).giving(tree)
         call = generated_call(self._function, text, ir.Constant(tree.loop.result), *writer.arguments.values())
-        return call if tree.ndim else ir.NumpyScalar(before.value(call, NOTHING), [])
+        return call if tree.ndim else ir.NumpyScalar(before.value(call, NOTHING), [], tree.loop.result)
 
 
 def _share_views(function: ir.Function) -> None:

@@ -9,10 +9,12 @@ from epy.compiler.numpy_rules.forms import Form
 from epy.compiler.numpy_rules.ufuncs import UfuncLoop, loop_for
 from epy.compiler.stdlib.numpy import reductions
 from epy.compiler.types import arrays_of, tags_of
-from epy.machine.dtypes import BOOL_, FLOAT32, FROM_UINT16, UINT8, UINT32, DType
+from epy.machine.dtypes import BOOL_, FLOAT32, FROM_UINT16, INT8, INT16, UINT8, UINT16, UINT32, DType
 from epy.machine.values import Tag
 
-_MASKS = {UINT8: 0xFF, FROM_UINT16: 0xFFFF}  # these wrap, so they are worked out as a uint32 and then cut
+# These wrap, so they are worked out as a uint32 and then cut.
+_MASKS = {UINT8: 0xFF, UINT16: 0xFFFF, FROM_UINT16: 0xFFFF}
+_SIGNS = {INT8: 0x80, INT16: 0x8000}  # and these as an int
 _POWERS = {2: "square({0})", 3: "cube({0})", 4: "square(square({0}))"}
 
 # The library's reductions of a whole array that need not have one, for floats or for the rest. `{}` is a generator.
@@ -80,14 +82,21 @@ def nest(loops: Mapping[str, str], body: list[str]) -> list[str]:
     return headers + [" " * len(loops) + line for line in body]
 
 
+def _cut(text: str, to: DType) -> str:
+    """The low bits of an integer, for a dtype that wraps before 32."""
+    if to in _SIGNS:
+        return f"((int({text} & {2 * _SIGNS[to] - 1}) ^ {_SIGNS[to]}) - {_SIGNS[to]})"
+    return f"int({text} & {_MASKS[to]})" if to in _MASKS else text
+
+
 def _converted(text: str, source: DType | None, to: DType) -> str:
     """As `astype` does. A `source` of None is a number of any type."""
     if source is to:
         return text
     if to is FLOAT32 or to is BOOL_:
         return f"float({text})" if to is FLOAT32 else f"({text} != 0)"
-    if to in _MASKS:
-        return f"int({text} & {_MASKS[to]})" if source is UINT32 else f"(int({text}) & {_MASKS[to]})"
+    if to in _MASKS or to in _SIGNS:
+        return _cut(text if source is UINT32 else f"int({text})", to)
     return f"low_bits({text})" if to is UINT32 else f"int({text})"
 
 
@@ -120,11 +129,19 @@ class LoopWriter:
         )
         if to is None or (to is FLOAT32 and tags_of(operand.type) == {Tag.FLOAT}):
             return text
-        if to in _MASKS:
-            text = f"np.uint32(at_most({text}, {_MASKS[to]}))"
+        if to in _SIGNS:
+            if (
+                isinstance(operand, ir.Constant)
+                and operand.value in range(-_SIGNS[to], _SIGNS[to])
+                and is_literal
+            ):
+                return text
+            text = f"within({text}, {-_SIGNS[to]}, {_SIGNS[to] - 1})"
+        elif to in _MASKS:
+            text = f"np.uint32(within({text}, 0, {_MASKS[to]}))"
         else:
             text = f"np.uint32({text})" if to is UINT32 else _converted(text, None, to)
-        if is_literal and to not in _MASKS:
+        if is_literal and to not in _MASKS | _SIGNS:
             return text
         self._before.append(f"{(name := f's{len(self._before)}')} = {text}")
         return name
@@ -143,10 +160,10 @@ class LoopWriter:
         loop, last = tree.loop, tree.branches[-1]
         expression, branches = loop.expression, tree.branches
         exponent = last.value if tree.node.name == "power" and isinstance(last, ir.Constant) else None
-        if exponent in _POWERS or exponent == 0.5:
+        if exponent in ((2,) if loop.result in _SIGNS else _POWERS) or exponent == 0.5:
             expression, branches = _POWERS.get(exponent or 0, "sqrt({0})"), branches[:1]
         text = f"({expression.format(*map(self._operand, branches, loop.operands))})"
-        return (f"int({text} & {_MASKS[loop.result]})" if loop.result in _MASKS else text), loop.result
+        return _cut(text, loop.result), loop.result
 
     def _function(self, leading: str, lines: list[str]) -> str:
         return "\n ".join(

@@ -17,7 +17,7 @@ from epy.compiler.frontend.python.table import function, method
 from epy.compiler.ir import Constant, Operand
 from epy.compiler.numpy_rules.ufuncs import UFUNCS
 from epy.compiler.stdlib.numpy import making, random, shapes, sorting
-from epy.machine.dtypes import FLOAT32, UINT8, UINT32
+from epy.machine.dtypes import FLOAT32, INT8, INT16, UINT8, UINT16, UINT32, DType
 from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, Tag
 
@@ -83,12 +83,15 @@ def _uint32(builder: Builder, x: ast.expr, /) -> Item:
     return builder.by_kind(operand, converted, lambda: builder.op(ir.Convert("uint", operand)))
 
 
-@function("numpy.uint8")
-def _uint8(builder: Builder, x: ast.expr, /) -> Item:
-    operand = builder.value(x)
-    if not 0 <= (operators.int_literal(operand) or 0) <= 255:
+def _narrow(dtype: DType, builder: Builder, x: ast.expr, /) -> Item:
+    operand, (low, high) = builder.value(x), dtype.limits
+    if not low <= (operators.int_literal(operand) or 0) <= high:
         builder.fail(Fault.ITEM_RANGE)
-    return builder.call_library(shapes.as_uint8, operand, Constant(UINT8))
+    return builder.call_library(shapes.as_narrow, operand, Constant(dtype))
+
+
+for _dtype in (INT8, UINT8, INT16, UINT16):
+    function(f"numpy.{_dtype.name}")(functools.partial(_narrow, _dtype))
 
 
 @function("numpy.bool_")

@@ -9,7 +9,9 @@ from epy.compiler.frontend.python.scopes import HostObject
 from epy.compiler.ir import Constant, Operand
 from epy.machine.dtypes import DType, device_dtype
 
-SUPPORTED = "dtype must be np.float32, np.int32, np.uint32, np.uint8, bool or an array's .dtype"
+SUPPORTED = (
+    "dtype must be np.float32, a signed or unsigned integer of 8, 16 or 32 bits, bool or an array's .dtype"
+)
 
 
 def dtype_named(named: object) -> DType | None:
@@ -17,9 +19,10 @@ def dtype_named(named: object) -> DType | None:
         asked = np.dtype(named)  # type: ignore[call-overload]
     except TypeError:
         return None
-    # A type that wraps at another width than ours would give other answers.
-    is_narrow = asked.itemsize < 4 and asked.name not in ("bool", "uint8")
-    return None if asked.kind not in "biuf" or is_narrow or asked.name == "uint64" else device_dtype(asked)
+    # A type that rounds or wraps at another width than ours would give other answers.
+    if asked.kind not in "biuf" or asked.name in ("float16", "uint64"):
+        return None
+    return device_dtype(asked, keep_dtypes=True)
 
 
 def dtype_value(builder: Builder, node: ast.expr) -> Operand:

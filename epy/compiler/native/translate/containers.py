@@ -81,8 +81,10 @@ def _get(slots: Slots) -> None:
 
 def _as_element(slots: Slots, tagged: Tagged, dtype: DType) -> Linear:
     builder, tagged = slots.builder, slots.narrowed(tagged, numbers.NUMBERS)
-    # As in NumPy, a uint32 that goes into narrower elements keeps its low bits.
-    if tags_of(tagged.type) == {dtype.element if dtype.is_word else Tag.UINT}:
+    # As in NumPy, a uint32 that goes into narrower unsigned elements keeps its low bits.
+    if tags_of(tagged.type) == {dtype.element if dtype.is_word else Tag.UINT} and (
+        dtype.is_word or not dtype.is_signed
+    ):
         return tagged.bits
     if dtype.element is Tag.FLOAT:
         return numbers.as_float(slots, tagged)

@@ -205,6 +205,9 @@ def item_at(slots: Slots, sequence: Indexable, offset: Linear, level: int) -> Ta
         bits = memory.load(slots, address_of(slots, sequence, offset), sequence.type, level, sequence.width)
         dtype = DTYPES.get(storage.constant)
         if dtype and dtype.width < 4:
+            if dtype.is_signed:  # the chip's loads fill in zeros
+                unused = number(32 - 8 * dtype.width)
+                bits = builder.compute(ops.ASR, builder.compute(ops.LSL, bits, unused), unused)
             builder.always_within(bits, *dtype.limits)
         elif dtype and not dtype.is_word:
             builder.require(bits)  # it has no sign, and is to be an int
@@ -215,7 +218,7 @@ def item_at(slots: Slots, sequence: Indexable, offset: Linear, level: int) -> Ta
         is_zero = Test(Condition.EQ, builder.word(raw), number(ZERO_MARK))
         tag = builder.select(Test(Condition.EQ, storage, number(Tag.INT)), storage, number(Tag.FLOAT))
         return typed(builder.select(is_zero, ZERO, raw), type_, builder.select(is_zero, number(Tag.INT), tag))
-    level = max(level, builder.deoptimise_if(Test(Condition.GTU, storage, number(max(Item)))))
+    level = max(level, builder.deoptimise_if(Test(Condition.GTU, storage, number(Item.SCALARS))))
     is_whole = Test(Condition.GTEU, storage, number(Item.MIXED))
     address = address_in_mixed(slots, sequence, offset, is_whole)
     raw, own_tag = (

@@ -85,10 +85,20 @@ def low_bits(x: Any) -> Any:
     return np.uint32(whole >> 1 & 0x7FFFFFFF) << 1 | whole & 1
 
 
-def at_most(x: Any, limit: Any) -> Any:
-    if not 0 <= x <= limit:
+def short_power(a: Any, b: Any) -> Any:
+    """Its low 16 bits."""
+    return int(whole_power(low_bits(a), int(b)) & 0xFFFF)
+
+
+def short_count(count: Any) -> Any:
+    """NumPy shifts all the bits out for a count that is negative or too large. So does 16, and it cannot overflow."""
+    return min(count & 0xFFFF, 16)
+
+
+def within(x: Any, low: Any, high: Any) -> Any:
+    if not low <= x <= high:
         raise OverflowError(f"Python integer {x} is out of bounds for the array's dtype")
-    return x
+    return int(x)
 
 
 def of_length(row: Any, length: Any) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 
 import epy.compiler.stdlib.primitives as core
 from epy.compiler.stdlib.numpy.making import diagonal
+from epy.compiler.stdlib.numpy.shapes import as_narrow
 from epy.compiler.stdlib.numpy.sorting import position_in
 from epy.compiler.stdlib.registry import implements
 from epy.compiler.stdlib.sums import summed
@@ -16,11 +17,18 @@ _NOT_NEGATIVE = 0xFFFFFF  # a mask that changes no index, and tells machine code
 def _plus_product(total: Any, a: Any, b: Any) -> Any:
     if isinstance(total, float):
         return core.multiply_add(total, float(a), float(b))
+    if np.result_type(total) == np.int8 or np.result_type(total) == np.int16:
+        return as_narrow(total + int(a) * int(b), np.result_type(total))
     return total + np.uint32(a) * np.uint32(b) if isinstance(total, np.uint32) else total + int(a) * int(b)
 
 
 def _zero(dtype: Any) -> Any:
-    return 0.0 if dtype == np.float32 else np.uint32(0) if dtype == np.uint32 else 0
+    """An unsigned total is a uint32, of which a narrower array keeps the low bits."""
+    if dtype == np.int8 or dtype == np.int16:
+        return as_narrow(0, dtype)
+    if dtype == np.uint8 or dtype == np.uint16 or dtype == np.uint32:
+        return np.uint32(0)
+    return 0.0 if dtype == np.float32 else 0
 
 
 def _one_by_one(out: Any, a: Any, b: Any) -> None:

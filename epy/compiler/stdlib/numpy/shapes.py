@@ -148,5 +148,14 @@ def before_axes_of(a: Any, b: Any) -> Any:
     return a[..., None] if b.ndim == 1 else before_axes_of(a[..., None], one_axis_fewer(b))
 
 
-def as_uint8(x: Any, dtype: Any) -> Any:
-    return converted(np.asarray(x), dtype) if isinstance(x, np.ndarray | list | tuple) else int(x) & 255
+def as_narrow(x: Any, dtype: Any) -> Any:
+    """`np.int8(x)` and its kin, which keep the low bits."""
+    if isinstance(x, np.ndarray | list | tuple | range):
+        return converted(np.asarray(x), dtype)
+    if isinstance(x, np.uint32):
+        return as_narrow(int(x & 0xFFFF), dtype)
+    if dtype == np.int8:
+        return core.int8_scalar((int(x) & 0xFF ^ 0x80) - 0x80)
+    if dtype == np.int16:
+        return core.int16_scalar((int(x) & 0xFFFF ^ 0x8000) - 0x8000)
+    return core.uint8_scalar(int(x) & 0xFF) if dtype == np.uint8 else core.uint16_scalar(int(x) & 0xFFFF)
