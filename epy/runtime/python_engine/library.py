@@ -63,6 +63,8 @@ class _NarrowType:
     dtype: "np.dtype[Any]"
 
     def __call__(self, value: Any) -> Any:
+        if type(value) is int:  # it may be a literal, which must fit
+            return from_numpy(self.dtype.type(value))
         return from_numpy(np.asarray(without_elements(value)).astype(self.dtype))
 
 
