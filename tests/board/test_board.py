@@ -33,8 +33,8 @@ def a_bit_of_everything(piece, big):
         print("sum", epy.reduce(sum(piece), "sum"))
     else:
         epy.reduce(sum(piece), "sum")
-    big[-1] += epy.coreid()
-    return piece, big[-3:]
+    big[epy.coreid()] += 100
+    return piece, big[-3:], big[epy.coreid()]
 
 
 @epy.offload
@@ -51,8 +51,11 @@ def test_every_release_of_the_sdk(board, capsys, monkeypatch):
     data, big = list(range(100)), np.arange(40_001, dtype=np.uint8)
     with epy.Device("board"):
         results = a_bit_of_everything(epy.split(data), big)
-    assert [piece for piece, _ in results] == [piece.tolist() for piece in np.array_split(data, 16)]
-    assert [tail.tolist() for _, tail in results] == [[62, 63, 64 + core] for core in range(16)]
+    assert [piece for piece, *_ in results] == [piece.tolist() for piece in np.array_split(data, 16)]
+    assert [(tail.tolist(), own) for _, tail, own in results] == [
+        ([62, 63, 64], 100 + core) for core in range(16)
+    ]
+    assert big[:17].tolist() == [*range(100, 116), 16]
     assert capsys.readouterr().out == "sum 4950\n"
     assert board.is_stopped
 

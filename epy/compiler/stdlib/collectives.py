@@ -44,8 +44,6 @@ def check_reducible(items: Any) -> None:
 def check_shapes(own: Any, other: Any) -> None:
     mine = own.shape if isinstance(own, np.ndarray) else (len(own),)
     theirs = other.shape if isinstance(other, np.ndarray) else (len(other),)
-    if len(mine) == len(theirs) == 1:
-        return
     for axis in range(len(mine)):
         if len(mine) != len(theirs) or mine[axis] != theirs[axis]:
             raise ValueError(f"reduce() got the shape {mine} on this core and {theirs} on another")
@@ -75,7 +73,7 @@ def reduce_items(data: Any, operation: Any) -> Any:
     check_reducible(data)
     core.sync(Collective.ARRAYS + operation)
     total = data.copy()
-    items = core.flatten(total) if isinstance(total, np.ndarray) else total
+    items = core.flatten(total) if isinstance(total, np.ndarray) and total.ndim != 1 else total
     rank, distance = core.core_id(), 1
     while distance < core.core_count():
         if rank & distance:
@@ -83,8 +81,12 @@ def reduce_items(data: Any, operation: Any) -> Any:
             break
         if rank + distance < core.core_count():
             other = core.receive(rank + distance)
-            check_shapes(total, other)
-            combine_items(items, core.flatten(other) if isinstance(other, np.ndarray) else other, operation)
+            if isinstance(total, np.ndarray) and total.ndim != 1:
+                check_shapes(total, other)
+            if isinstance(other, np.ndarray) and other.ndim != 1:
+                check_shapes(total, other)
+                other = core.flatten(other)
+            combine_items(items, other, operation)
             del other  # so that the next need not fit beside it
         distance *= 2
     return core.broadcast(total, 0)
