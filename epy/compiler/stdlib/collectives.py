@@ -44,6 +44,8 @@ def check_reducible(items: Any) -> None:
 def check_shapes(own: Any, other: Any) -> None:
     mine = own.shape if isinstance(own, np.ndarray) else (len(own),)
     theirs = other.shape if isinstance(other, np.ndarray) else (len(other),)
+    if len(mine) == len(theirs) == 1:  # `combine_items` compares those
+        return
     for axis in range(len(mine)):
         if len(mine) != len(theirs) or mine[axis] != theirs[axis]:
             raise ValueError(f"reduce() got the shape {mine} on this core and {theirs} on another")
