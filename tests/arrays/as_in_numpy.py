@@ -56,8 +56,13 @@ def kernel_text(text, names):
 def check(device, text, given=GIVEN, **options):
     """The last line's value is the result. The arguments are those of `given` that the text names."""
     names = [name for name in given if re.search(rf"(?<![\w.]){name}\b", text)]
-    kernel = epy.offload(kernel_text(text, names), target=0, device=device, **options)
-    own, theirs = (copy.deepcopy([given[name] for name in names]) for _ in range(2))
+    kernel = epy.offload(kernel_text(text, names), target=0, **options)
+    devices = device if isinstance(device, list) else [device]  # which share what was compiled
+    return [_compare(kernel.on(device=own), [given[name] for name in names]) for own in devices].pop()
+
+
+def _compare(kernel, arguments):
+    own, theirs = copy.deepcopy(arguments), copy.deepcopy(arguments)
     expected, expected_error, _ = observe(lambda: kernel.py_func(*theirs))
     results, error, _ = observe(lambda: kernel(*own))
     if expected_error:

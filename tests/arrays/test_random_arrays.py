@@ -21,8 +21,7 @@ np.random.randint(3, 3)
 
 @pytest.mark.parametrize("text", LINES.strip().splitlines())
 def test_as_in_numpy(reused_device, python_device, text):
-    check(reused_device, text)
-    check(python_device, text)
+    check([reused_device, python_device], text)
 
 
 @pytest.fixture(params=["reused_device", "python_device"])

@@ -161,8 +161,7 @@ def lines(*tables):
 
 @pytest.mark.parametrize("text", lines(OPERATORS, SUBSCRIPTS, SHAPES, MAKING, REDUCTIONS, PRODUCTS, SORTING))
 def test_as_in_numpy(reused_device, python_device, text):
-    check(reused_device, text)
-    check(python_device, text)
+    check([reused_device, python_device], text)
 
 
 @pytest.mark.parametrize("name", [name for name, ufunc in UFUNCS.items() if ufunc.arity < 3])

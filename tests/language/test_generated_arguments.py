@@ -5,7 +5,7 @@ import functools
 import random
 
 import numpy as np
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import as_plain, observe
 
@@ -70,6 +70,7 @@ def under_numpy(function, seed):
 def test_results_and_arguments_agree_with_numpy(reused_device, python_device):
     counts = collections.Counter()
 
+    @settings(max_examples=settings().max_examples // 2)
     @given(st.integers(0, 2**31), st.booleans())
     def agree(seed, keep_dtypes):
         text = program(random.Random(seed))

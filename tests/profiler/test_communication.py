@@ -152,9 +152,20 @@ def test_the_critical_path_follows_a_relay(profiled):
 
 
 def test_summing_up_a_long_path_on_the_way_changes_nothing(profiled, monkeypatch):
+    @offload(target=[0, 1, 5])
+    def relay(laps):
+        """Only the core that has the baton works, so the path must follow that."""
+        rank, baton = coreid(), 0
+        for lap in range(laps):
+            baton = recv((rank - 1) % 3) if rank or lap else baton
+            for i in range(500):
+                baton ^= i
+            if rank < 2 or lap < laps - 1:
+                send(baton, (rank + 1) % 3)
+
     def run():
         with epy.Device("sim"):
-            return profiled(ring.on([0, 1, 5]), 400)
+            return profiled(relay, 100)
 
     whole = run()
     monkeypatch.setattr(path_recording, "_MOST_HOPS", 5)
