@@ -316,7 +316,8 @@ def test_ctrl_c_as_a_lock_is_taken_does_not_leave_it_locked(leaves_nothing):
     """A signal's handler may run after any call of a built-in, so this interrupts those that take a lock."""
 
     def interrupt(frame, event, function):
-        if event == "c_return" and function.__name__ == "__enter__":
+        # Newer Pythons report a `with` statement's own call too, which is the interpreter's to make safe.
+        if event == "c_return" and function.__name__ == frame.f_code.co_name == "__enter__":
             user = frame.f_back.f_globals["__name__"]
             if user != "threading":  # which starts threads by a lock that nothing else needs
                 raise KeyboardInterrupt
