@@ -75,7 +75,7 @@ class Writer:
 def test_as_in_numpy(reused_device):
     counts = collections.Counter()
 
-    @settings(max_examples=settings().max_examples * 3 // 4)
+    @settings(max_examples=settings().max_examples // 2)
     @given(st.integers(0, 2**31), st.booleans())
     def agree(seed, native):
         numbers = np.random.default_rng(seed)

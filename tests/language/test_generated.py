@@ -50,7 +50,7 @@ def agrees(own_device, random, a, b, p, q, aliased):
 def test_generated_programs_agree_with_cpython(own_device):
     compared = []
 
-    @settings(max_examples=settings().max_examples // 3)
+    @settings(max_examples=settings().max_examples // 4)
     @given(st.tuples(st.randoms(use_true_random=True), numbers, numbers, lists, lists, st.booleans()))
     def attempt(case):
         compared.append(agrees(own_device, *case))

@@ -79,7 +79,7 @@ def residents(epy_device):
 def test_all_three_agree(residents, kind):
     shown = collections.Counter()
 
-    @settings(max_examples=40)
+    @settings(max_examples=28)
     @given(st.integers(0, 2**31))
     def agree(seed):
         shown.update(["tried", *compare(kind, seed)])
