@@ -96,7 +96,7 @@ def test_without_the_option_arguments_are_widened(reused_device, python_device):
         assert squares.tolist() == [n * n for n in NARROW["a"].tolist()]
 
 
-def test_samples_take_a_byte_each_and_their_loop_is_machine_code(device):
+def test_samples_take_a_byte_each(device):
     def energy(samples):
         total = 0
         for sample in samples:
@@ -106,13 +106,7 @@ def test_samples_take_a_byte_each_and_their_loop_is_machine_code(device):
     samples = np.random.default_rng(0).integers(-128, 128, 8000, np.int8)
     with pytest.raises(MemoryError):
         offload(energy, target=0, device=device)(samples)
-    cycles = {}
-    for native in (True, False):
-        with epy.profile() as profile:
-            found = offload(energy, target=0, device=device, keep_dtypes=True, native=native)(samples)
-        assert found == [energy(samples.tolist())]
-        cycles[native] = profile.cycles
-    assert cycles[True] * 3 < cycles[False]
+    assert offload(energy, target=0, device=device, keep_dtypes=True)(samples) == [energy(samples.tolist())]
 
 
 def test_host_variables_and_pickles_keep_their_dtypes(reused_device):

@@ -56,6 +56,14 @@ def faster(times, *args, **options):
     return make_test
 
 
+@faster(3, np.array(INTS, np.int8), keep_dtypes=True)
+def test_a_sum_of_squares_of_narrow_samples(samples):
+    total = 0
+    for sample in samples:
+        total += sample * sample
+    return total
+
+
 @faster(3, FLOATS, FLOATS[::-1])
 def test_a_sum_over_zip_that_starts_as_an_int(a, b):
     return sum(x * y for x, y in zip(a, b))  # noqa: B905
