@@ -72,7 +72,7 @@ class DialectLaunch(ChipLaunch):
         instruction = self.linked.instruction_before(reply.pc) if reply.kind is Reply.REQUEST else None
         if not (instruction and instruction.request and instruction.request.effect == "relay"):
             return super()._answer(reply)
-        kind, *details = decode(reply.image, self._mailbox.backend.read)
+        kind, *details = decode(reply.image, self._mailbox.read_dram)
         self._parked[reply.core] = reply, self._office.attempt(self._first_id + reply.core, kind, *details)
         self._awaited[reply.core] = (
             "the others" if kind == Relay.SYNC else f"core {details[0]}" if details else ""
@@ -112,7 +112,7 @@ class DialectLaunch(ChipLaunch):
     def _note_results(self, done: Mapping[int, Received]) -> None:
         for core in done.keys() - self.returned.keys():
             if done[core].image:
-                (self.returned[core],) = decode(done[core].image, self._mailbox.backend.read)
+                (self.returned[core],) = decode(done[core].image, self._mailbox.read_dram)
                 self._office.progressed()
 
     def _look_for_deadlock(self, running: list[int]) -> None:

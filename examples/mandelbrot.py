@@ -37,4 +37,6 @@ if __name__ == "__main__":
                 "".join("@" if steps == LIMIT else SHADES[min(steps // 2, len(SHADES) - 1)] for steps in row)
             )
     label = "simulated " * (device.name == "sim")
-    print(f"16 cores, {max(counted.cycles):,} {label}cycles: {counted.seconds * 1000:.2f} ms at 600 MHz\n")
+    whole, kernel = counted.duration, max(counted.cycles)
+    print(f"The whole call on 16 cores: {whole:,} {label}cycles, {whole / 600e3:.2f} ms at 600 MHz")
+    print(f"The kernel's share: {kernel:,} cycles, {kernel / whole:.0%}\n")

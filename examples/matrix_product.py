@@ -26,4 +26,6 @@ if __name__ == "__main__":
     np.testing.assert_allclose(product, a @ b, rtol=1e-5)
     label = "simulated " * (device.name == "sim")
     print(f"64 x 64 matrix product: the same as NumPy's to {np.abs(product / (a @ b) - 1).max():.1e}")
-    print(f"16 cores, {max(counted.cycles):,} {label}cycles: {counted.seconds * 1000:.2f} ms at 600 MHz")
+    whole, kernel = counted.duration, max(counted.cycles)
+    print(f"The whole call on 16 cores: {whole:,} {label}cycles, {whole / 600e3:.2f} ms at 600 MHz")
+    print(f"The kernel's share: {kernel:,} cycles, {kernel / whole:.0%}")

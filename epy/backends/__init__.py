@@ -41,4 +41,7 @@ class Backend(Protocol):
     def cycle(self) -> int:
         """How long the chip has been waited for. It may be an estimate."""
 
+    def untimed_cycles(self, written: int, read: int) -> float:
+        """What a board's host takes to write and to read so many bytes of DRAM, if profiles do not see that time."""
+
     def close(self) -> None: ...

@@ -91,6 +91,9 @@ class Board:
     def cycle(self) -> int:
         return int(self._seconds_waited * CLOCK_HZ)
 
+    def untimed_cycles(self, written: int, read: int) -> float:
+        return 0.0
+
     def close(self) -> None:
         if self._link:
             self._link.close()

@@ -4,11 +4,12 @@ import struct
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import epysim
+from epysim import timing
 from epysim.messages import Hop, MessageLog, Span
 from epysim.probe import FieldRole, InterpreterLayout, Labels, Picture, Probe
 
 from epy.errors import ChipFailure
-from epy.machine.protocol import CORES, FLAGS, MAX_IMAGE_BYTES, OUTBOX_BYTES, OUTBOXES, REPLY
+from epy.machine.protocol import CLOCK_HZ, CORES, FLAGS, MAX_IMAGE_BYTES, OUTBOX_BYTES, OUTBOXES, REPLY
 
 __all__ = [
     "FieldRole",
@@ -82,6 +83,9 @@ class SimulatedChip:
 
     def cycle(self) -> int:
         return self.chip.cycle
+
+    def untimed_cycles(self, written: int, read: int) -> float:
+        return (written / timing.HOST_DRAM_WRITE + read / timing.HOST_DRAM_READ) * CLOCK_HZ / 2**20
 
     def probe(self, core: int, layout: InterpreterLayout) -> Probe:
         if core not in self._probes:

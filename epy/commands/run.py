@@ -8,7 +8,9 @@ from epy.commands.scripts import uses_offload
 from epy.compiler.errors import CompileError
 from epy.compiler.source import file_source
 from epy.device import Device, placement
+from epy.machine.protocol import CLOCK_HZ
 from epy.profiling import count_cycles
+from epy.profiling.limits import whole_call
 from epy.runtime.engine import LaunchRequest
 from epy.runtime.preparation import Code
 from epy.spec import checked_timeout
@@ -21,19 +23,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--device", metavar="NAME", help="(default: EPY_DEVICE, or the simulator)")
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help="stop the program after this long")
-    parser.add_argument("--cycles", action="store_true", help="say on stderr how long the busiest core took")
+    parser.add_argument(
+        "--cycles", action="store_true", help="say on stderr how long it took, and the kernel's share"
+    )
 
 
 def main(args: argparse.Namespace) -> int:
     source, cores, timeout = file_source(args.file), placement(args.target), checked_timeout(args.timeout)
     with Device(args.device) as device, count_cycles() as counted:
         try:
-            device._engine.launch(LaunchRequest(Code(source), {}, cores, timeout)).future.result()
+            work = device._engine.launch(LaunchRequest(Code(source), {}, cores, timeout))
+            work.future.result()
         except CompileError as error:
             if uses_offload(source):
                 error.message += f"\n  If this is a host script, run it as: python {args.file}"
             raise
     if args.cycles:
-        label = "simulated cycles" if device.name == "sim" else "cycles"
-        print(f"{max(counted.cycles):,} {label} ({counted.seconds * 1000:.3f} ms)", file=sys.stderr)
+        duration = round((work.ended - work.started) * CLOCK_HZ)
+        print(whole_call(duration, max(counted.cycles), device.name == "sim"), file=sys.stderr)
     return 0

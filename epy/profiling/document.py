@@ -40,6 +40,10 @@ def core_figures(tally: Tally) -> list[dict[str, Any]]:
     return figures
 
 
+def host_copies(tally: Tally) -> int | None:
+    return round(tally.host_copies) if tally.is_simulated else None
+
+
 def _activity(activity: Activity, is_simulated: bool) -> dict[str, Any]:
     unknown = {} if is_simulated else dict.fromkeys(["waiting", "dram", "transfer"])
     return asdict(activity) | {"kernel": activity.kernel and list(activity.kernel)} | unknown
@@ -130,7 +134,8 @@ def document(tally: Tally) -> Document:
             "notes": notes or ["No kernel was launched and nothing was copied."],
             "clock_hz": CLOCK_HZ,
             "core_bytes": CORE_BYTES,
-            "duration": max(core.end for core in tally.cores),
+            "duration": tally.duration,
+            "host_copies": host_copies(tally),
             "cores": [
                 figures | _history(core, is_simulated) | _communication(figures["core"], core, is_simulated)
                 for figures, core in zip(core_figures(tally), tally.cores, strict=True)
@@ -164,4 +169,6 @@ def completed(stored: Document) -> Document:
         messages = [{"sent": [], "received": [], "waited_for": None} | item for item in core["messages"]]
         return added | core | {"messages": messages}
 
-    return _limits({}) | stored | {"cores": list(map(completed_core, stored["cores"]))}
+    return (
+        _limits({}) | {"host_copies": None} | stored | {"cores": list(map(completed_core, stored["cores"]))}
+    )

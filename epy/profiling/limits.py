@@ -1,8 +1,9 @@
-"""The sentence that says what limited a kernel, and how near it came to that limit."""
+"""The sentences that say how long some work took, what limited a kernel, and how near it came to that limit."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 
+from epy.machine.protocol import CLOCK_HZ
 from epy.profiling.traffic import LINK_BYTES_PER_CYCLE, Traffic
 
 
@@ -24,6 +25,14 @@ class Effort:
 
 def _share(part: float, whole: int) -> str:
     return "under 1%" if part * 100 < whole else f"{part / whole:.0%}"
+
+
+def whole_call(duration: int, busiest: int, is_simulated: bool) -> str:
+    """`busiest` is the most cycles that a core spent in kernels."""
+    return (
+        f"{duration:,} {'simulated ' * is_simulated}cycles ({duration / CLOCK_HZ * 1000:.3f} ms) with transfers; "
+        f"the busiest core's kernels took {busiest:,} ({_share(busiest, max(duration, busiest, 1))})."
+    )
 
 
 def limit(name: str, effort: Effort) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from epy.machine.protocol import CLOCK_HZ
-from epy.profiling.document import core_figures, document
+from epy.profiling.document import core_figures, document, host_copies
 from epy.profiling.lines import LineCycles
 from epy.profiling.tally import Tally
 
@@ -22,6 +22,18 @@ class Profile:
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
         self.cycles = tally.cycles  # in kernels, without transfers and the time spent waiting for the host
+
+    @property
+    def duration(self) -> int:
+        """Cycles from the first byte sent to the last byte back. Off the simulator, the host's clock counts them."""
+        with self._tally.lock:
+            return self._tally.duration
+
+    @property
+    def host_copies(self) -> int | None:
+        """The cycles that a board's host would take to copy to and from DRAM. They are not in `duration`."""
+        with self._tally.lock:
+            return host_copies(self._tally)
 
     @property
     def seconds(self) -> float:

@@ -107,6 +107,7 @@ class Tally:
         self.issued_to: set[DeviceIdentity] = set()  # the devices that were given launches or copies
         self.programs: dict[Linked, str] = {}  # each that was prepared for a launch, with its kernel's name
         self.crowded: set[str] = set()  # the kernels whose machine code gave way to data
+        self.host_copies = 0.0  # in cycles, as estimated
         self.devices: set[str] = set()  # "sim", "chaos", "board" or "python"
         self.cores = [CoreTally() for _ in range(CORES)]
         self.lines = LineCounts()
@@ -119,11 +120,15 @@ class Tally:
         """Whether all the work was simulated, so that every detail is known."""
         return self.devices <= {"sim", "chaos"}
 
+    @property
+    def duration(self) -> int:
+        return max(core.end for core in self.cores)
+
     def offset(self, clock: object, now: int, cores: Iterable[int]) -> int:
         """What turns a device's time into the profile's. Each core's work stays in order, whatever its device."""
         known = self._offsets.get(clock)
         if known is None:
-            known = max(core.end for core in self.cores) - now
+            known = self.duration - now
         self._offsets[clock] = offset = max(known, *(self.cores[core].end - now for core in cores))
         return offset
 

@@ -13,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from epy.profiling.document import Document
+from epy.profiling.limits import whole_call
 
 MOST_ROWS, MOST_WAITS = 15, 5
 _LOAD_WIDTH = 12
@@ -132,12 +133,22 @@ def _with_remainder(made: Table, rows: int) -> Table:
     return made
 
 
+def _whole_call(document: Document) -> list[Text]:
+    busiest = max(core["cycles"] for core in document["cores"])
+    lines = [Text(whole_call(document["duration"], busiest, document["devices"] == ["sim"]), "bold")]
+    if copies := document["host_copies"]:
+        lines.append(
+            Text(f"A board's host would take about {copies:,} more for its own copies to and from DRAM.")
+        )
+    return lines
+
+
 def tables(document: Document) -> Group:
     parts: list[RenderableType] = [Text(note) for note in document["notes"]]
     if document["limit"]:
         parts.insert(0, literal(document["limit"], "bold"))
     if document["devices"] != ["python"] and any(core["work"] for core in document["cores"]):
-        parts += ["", _cores(document)]
+        parts = [*_whole_call(document), *parts, "", _cores(document)]
     if document["totals"]:
         parts += ["", _totals(document)]
     if document["sources"]:

@@ -112,7 +112,8 @@ class ChipThread:
 
     def _advance(self, job: Any, replies: list[Received] | None) -> None:
         conversation, _ = self._running[job]
-        result, error = None, None
+        result, error, mailbox = None, None, self.mailbox
+        mailbox.bytes_written, mailbox.bytes_read = 0, sum(len(reply.image) for reply in replies or ())
         try:
             conversation.send(replies)  # type: ignore[arg-type]
             return
@@ -122,6 +123,8 @@ class ChipThread:
             if isinstance(raised, ChipFailure) or job.is_mid_exchange:
                 raise raised if isinstance(raised, ChipFailure) else ChipFailure(repr(raised)) from raised
             error = raised.with_traceback(None)
+        finally:
+            job.note_host_copies(mailbox.bytes_written, mailbox.bytes_read)
         del self._running[job]
         self.queue.finish(job, result, error)
 

@@ -56,7 +56,7 @@ class Job(Work[T], ABC):
                 if reply.kind is Reply.DONE:
                     done[reply.core] = reply
                 elif reply.kind is Reply.FILL_FAR:
-                    self._mailbox.backend.write(reply.a, messages[reply.core].image.far_data)
+                    self._mailbox.write_dram(reply.a, messages[reply.core].image.far_data)
                     answers[reply.core] = HostMessage(Command.RESUME)
                 elif answer := self._answer(reply):
                     answers[reply.core] = answer
@@ -99,6 +99,12 @@ class Job(Work[T], ABC):
                 recording.note_crowding()
             recording.end(cycles)
 
+    def note_host_copies(self, written: int, read: int) -> None:
+        """The host has moved so many bytes to and from DRAM for this job."""
+        for tally in self.tallies if written or read else ():
+            with tally.lock:
+                tally.host_copies += self._mailbox.backend.untimed_cycles(written, read)
+
     def _to_all(self, message: HostMessage) -> Conversation[dict[int, Received]]:
         return self._exchange(dict.fromkeys(self._cores, message))
 
@@ -124,7 +130,7 @@ class Job(Work[T], ABC):
                 continue
             previous = done[core].image
             try:
-                results += decode(done[core].image, self._mailbox.backend.read)
+                results += decode(done[core].image, self._mailbox.read_dram)
             except TypeError as error:
                 raise on_core(error, core, [], None) from None
         return results

@@ -93,7 +93,7 @@ class ChipLaunch(Job[list[Any]]):
         results, left = [], []
         for core, inputs in zip(self._cores, self._prepared.inputs, strict=True):
             result, copies, *residents = decode(
-                done[core].image, self._mailbox.backend.read, keeps_functions=True
+                done[core].image, self._mailbox.read_dram, keeps_functions=True
             )
             if any(callable(part) for part, _ in parts_of(result)):
                 raise on_core(TypeError(FUNCTION_STAYS), core, [], None)
@@ -144,7 +144,7 @@ class ChipLaunch(Job[list[Any]]):
         request = instruction.request if instruction else None
         if request is None:
             raise damaged(f"a request from {reply.pc:#x}")
-        values = decode(reply.image, self._mailbox.backend.read, to_show=True)
+        values = decode(reply.image, self._mailbox.read_dram, to_show=True)
         try:
             check_values(values)
             outcome = request.compute(values)

@@ -68,6 +68,7 @@ class Mailbox:
         self.backend = backend
         self.firmware = firmware
         self._seed, self._starts = seed, itertools.count()
+        self.bytes_written = self.bytes_read = 0  # in DRAM, for the job whose turn it is
         self.restart()
 
     def restart(self) -> None:
@@ -108,6 +109,14 @@ class Mailbox:
     def awaits_replies(self) -> bool:
         return bool(self._awaited)
 
+    def read_dram(self, address: int, size: int) -> bytes:
+        self.bytes_read += size
+        return self.backend.read(address, size)
+
+    def write_dram(self, address: int, data: bytes) -> None:
+        self.bytes_written += len(data)
+        self.backend.write(address, data)
+
     def read_core(self, core: int, address: int, size: int) -> bytes:
         return self.backend.read(_ADDRESSES[core] + address, size) if size else b""
 
@@ -135,7 +144,7 @@ class Mailbox:
         def place(core: int, part: int, data: bytes) -> int:
             if id(data) not in placed:
                 placed[id(data)] = protocol.INBOXES + core * protocol.INBOX_BYTES + part
-                write(placed[id(data)], data)
+                self.write_dram(placed[id(data)], data)
             return placed[id(data)]
 
         for core, (kind, image, variable, group) in messages.items():
@@ -150,7 +159,7 @@ class Mailbox:
                 program = 0 if loaded is group.linked else place(core, _PROGRAM, group.linked.data)
                 pages = protocol.PAGES + group.cores[0] * protocol.PAGES_BYTES
                 if group.linked.pages and core == group.cores[0]:
-                    write(pages, group.linked.pages)
+                    self.write_dram(pages, group.linked.pages)
                 write(_ADDRESSES[core] + addresses["launch"], _launch_record(group, core, program, pages))
                 self.loaded[core] = group.linked
             elif kind is Command.STORE and loaded and loaded.code < protocol.HEAP_END:

@@ -31,7 +31,7 @@ class _Access(Job[T]):
                 total.bytes += self._whole_size
 
     def _read_whole(self) -> Bytes:
-        data = self._mailbox.backend.read(self._start, self._whole_size) if self._whole_size else b""
+        data = self._mailbox.read_dram(self._start, self._whole_size) if self._whole_size else b""
         return np.frombuffer(bytearray(data), np.uint8)
 
 
@@ -59,7 +59,7 @@ class WriteShared(_Access[None]):
         if self._chosen is not None or len(whole) < self._whole_size:
             whole = self._read_whole()
             np.copyto(whole[self._part], self._data, where=True if self._chosen is None else self._chosen)
-        self._mailbox.backend.write(self._start, whole.tobytes())
+        self._mailbox.write_dram(self._start, whole.tobytes())
         self._count_in_profiles()
         # The core's stamp follows this write into DRAM, so its answer shows that the write has landed.
         yield from self._exchange({0: HostMessage(Command.COLLECT)})

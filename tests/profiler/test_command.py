@@ -1,6 +1,7 @@
 """`epy profile`."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -89,7 +90,9 @@ def test_a_script_that_imports_its_kernels_runs_on_the_host(run, tmp_path):
         "import epy\n@epy.offload(target=0)\ndef seven():\n    return 7\n"
     )
     script = "from its_kernels import seven\nprint(seven())\n"
-    assert run(script, "job.py")[1].startswith("[7]\nseven was limited by")
+    assert re.match(
+        r"\[7\]\n[\d,]+ simulated cycles .*\nseven was limited by", run(script, "job.py")[1], re.S
+    )
 
 
 def test_a_program_outside_the_subset_is_not_quietly_left_on_the_host(run):

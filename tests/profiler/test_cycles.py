@@ -94,6 +94,24 @@ def test_transfer_grows_with_the_arguments_and_is_not_in_the_kernels_cycles(save
     assert saved(large)["totals"][0]["bytes"] - saved(small)["totals"][0]["bytes"] == 16_000
 
 
+def test_the_duration_is_the_chips_own_time_and_the_hosts_copies_stand_apart(sim, saved):
+    twice, values = offload(lambda a: 2 * a, target=0), np.ones(2000, np.float32)
+    twice(values)
+    chip = sim._engine.thread.mailbox.backend.chip
+    began = chip.cycle
+    with epy.profile() as profile:
+        twice(values), twice(values)
+    assert profile.duration == pytest.approx(chip.cycle - began, rel=0.01)
+    assert profile.duration > 2 * 1000 * (timing.SLOW_LINK.read + timing.SLOW_LINK.burst_write)
+    seconds = 2 * values.nbytes / 2**20 * (1 / 100.71 + 1 / 135.42)
+    assert profile.host_copies == pytest.approx(seconds * 600e6, rel=0.02)
+    assert [saved(profile)[key] for key in ("duration", "host_copies")] == [
+        profile.duration,
+        profile.host_copies,
+    ]
+    assert str(profile).startswith(f"{profile.duration:,} simulated cycles")
+
+
 def test_built_in_functions_count_towards_the_line_that_called_them():
     @offload(target=0)
     def middle(values):

@@ -10,6 +10,7 @@ function drawFigures(chosen) {
     [isSimulated ? "simulated time" : "host's time", duration(profile.duration)],
     ["launches", whole(sum((chosen ?? profile).totals.map((total) => (total.kind === "launch" ? total.count : 0))))],
   ];
+  if (profile.host_copies) figures.splice(1, 0, ["host's copies, estimated", duration(profile.host_copies)]);
   if (hasCycles) figures.push([`${chosen ? nameOf(chosen) : "busiest core"}'s cycles`, whole(most(across("cycles")))]);
   if (isSimulated) figures.push(...Object.entries(KINDS).map(([kind, name]) => [name.replace(/ on .*/, ""), percent(sum(across(kind)), awake)]));
   find("#figures").replaceChildren(...figures.map(([name, value]) => element("div", "", element("dt", "", name), element("dd", "", value))));

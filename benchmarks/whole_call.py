@@ -1,0 +1,131 @@
+"""What moving data costs, beside the least that the chip allows. All cycles are simulated.
+
+To add a row, write a function that checks its result and returns a `Row`, and mark it with `@row`.
+Words on the command line choose the functions whose names hold one of them.
+"""
+
+import runpy
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from epysim.timing import SLOW_LINK
+
+import epy
+from epy import offload
+from epy.machine.protocol import CORES
+
+EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+ROWS = []
+
+
+class Row(NamedTuple):
+    what: str
+    measured: float
+    limit: float | None  # the best that the link allows, if it sets a limit
+    unit: str = "cycles"
+
+
+def row(function):
+    ROWS.append(function)
+    return function
+
+
+def link_cycles(read=0, written=0):
+    """For which those bytes hold the link to DRAM, if each crosses it once and the writes go in bursts."""
+    return (read * SLOW_LINK.read + written * SLOW_LINK.burst_write) // 8
+
+
+def random_floats(*shape):
+    return np.random.default_rng(1).random(shape, np.float32)
+
+
+TABLE = random_floats(4096)
+
+
+@row
+def argument():
+    with epy.profile() as p:
+        assert offload(lambda a: a[-1])(TABLE) == [TABLE[-1]] * CORES
+    return Row("A 16 KB argument to 16 cores", p.duration, link_cycles(TABLE.nbytes))
+
+
+@row
+def host_variable():
+    with epy.profile() as p:
+        assert offload(lambda i: TABLE[i])(7) == [TABLE[7]] * CORES
+    return Row("A 16 KB host variable to 16 cores", p.duration, link_cycles(TABLE.nbytes))
+
+
+@row
+def copy_to_device():
+    epy.define_on_device("kept", None)
+    with epy.profile() as p:
+        epy.copy_to_device("kept", TABLE)
+    np.testing.assert_array_equal(epy.copy_from_device("kept"), [TABLE] * CORES)
+    return Row("`copy_to_device` of 16 KB to 16 cores", p.duration, link_cycles(TABLE.nbytes))
+
+
+@row
+def code():
+    steps = "".join(f"    n = (n ^ {step}) + 1\n" for step in range(650))
+    kernel = offload(f"def long(n):\n{steps}    return n")
+    with epy.profile() as p:
+        assert kernel(1) == [kernel.py_func(1)] * CORES
+    size = len(next(iter(p._tally.programs)).data)
+    return Row(f"{size / 1024:.0f} KB of code to 16 cores", p.duration, link_cycles(size))
+
+
+@row
+def results():
+    pieces = epy.define_on_device("pieces", epy.split(TABLE))
+    with epy.profile() as p:
+        np.testing.assert_array_equal(np.concatenate(epy.copy_from_device(pieces)), TABLE)
+    return Row("16 KB back from 16 cores", p.duration, link_cycles(written=TABLE.nbytes))
+
+
+@row
+def matrix_product():
+    multiply = runpy.run_path(str(EXAMPLES / "matrix_product.py"))["multiply"]
+    a, b = random_floats(2, 64, 64)
+    with epy.profile() as p:
+        np.testing.assert_allclose(np.vstack(multiply(epy.split(a), b)), a @ b, rtol=1e-5)
+    what = f"The demo's matrix product, whose kernel takes {max(p.cycles):,}"
+    return Row(what, p.duration, link_cycles(a.nbytes + b.nbytes, a.nbytes))
+
+
+@offload
+def fir(samples, taps):
+    out = np.zeros(len(samples) - len(taps) + 1, np.float32)
+    for i in range(len(out)):
+        total = 0.0
+        for k in range(len(taps)):
+            total += samples[i + k] * taps[k]
+        out[i] = total
+    return out
+
+
+@row
+def streamed_filter():
+    samples, taps = random_floats(64_000), random_floats(32)
+    with epy.profile() as p:
+        filtered = np.concatenate(list(fir.stream(samples, taps, overlap=len(taps) - 1)))
+    np.testing.assert_allclose(filtered, np.correlate(samples, taps), rtol=1e-5)
+    what = (
+        f"A 32-tap filter streamed over 64,000 samples, whose kernels take {sum(p.cycles) // CORES:,} a core"
+    )
+    return Row(what, p.duration, link_cycles(samples.nbytes, filtered.nbytes))
+
+
+def shown(figure):
+    return "" if figure is None else f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"
+
+
+if __name__ == "__main__":
+    print("| Work | Simulated | The link's limit | Unit |\n| --- | ---: | ---: | --- |")
+    for measure in ROWS:
+        if not sys.argv[1:] or any(word in measure.__name__ for word in sys.argv[1:]):
+            with epy.Device("sim"):
+                what, measured, limit, unit = measure()
+            print(f"| {what} | {shown(measured)} | {shown(limit)} | {unit} |", flush=True)
