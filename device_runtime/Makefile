@@ -17,7 +17,7 @@ OPTIMIZE := -Os
 
 SOURCES := $(sort $(wildcard resident/*.S resident/*.c library/*.c numeric/*.c))
 OBJECTS := $(SOURCES:%=$(BUILD)/%.o)
-HOT := cells post control integers floats indexing pairs mesh reductions sharing
+HOT := cells post control integers floats indexing pairs mesh reductions sharing buffer
 $(HOT:%=$(BUILD)/library/%.c.o) $(BUILD)/numeric/%.o: OPTIMIZE := -O2
 # Loads stay ahead of the checks, where they fill stalls.
 $(BUILD)/library/pairs.c.o $(BUILD)/library/indexing.c.o: OPTIMIZE += -fno-tree-sink

@@ -1,6 +1,7 @@
 """Python kernels on the 16-core Epiphany chip. The public interface is what this module exports."""
 
 from epy.compiler.errors import CompileError
+from epy.copies import copy_async
 from epy.device import Device
 from epy.errors import DeadlockError, DeviceError, KernelWarning
 from epy.kernel import Kernel, offload
@@ -12,6 +13,6 @@ from epy.splitting import split
 
 __all__ = [
     "CompileError", "DeadlockError", "Device", "DeviceError", "Kernel", "KernelWarning", "SharedArray", "bcast",
-    "copy_from_device", "copy_to_device", "coreid", "define_on_device", "free_on_device", "numcores", "offload",
-    "physical_coreid", "probe", "profile", "recv", "reduce", "send", "sendrecv", "shared", "split", "sync",
+    "copy_async", "copy_from_device", "copy_to_device", "coreid", "define_on_device", "free_on_device", "numcores",
+    "offload", "physical_coreid", "probe", "profile", "recv", "reduce", "send", "sendrecv", "shared", "split", "sync",
 ]  # fmt: skip

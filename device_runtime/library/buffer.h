@@ -4,7 +4,7 @@
    items share a line, or even a word, cannot undo each other. */
 #pragma once
 
-#include "library.h"
+#include "transfers.h"
 
 typedef struct {
     uint32_t base;    /* in DRAM, or 0 if the line is free */
@@ -12,7 +12,13 @@ typedef struct {
     uint32_t readable_from, readable_bytes;
     uint32_t written_from, written_to; /* the run of bytes that DRAM has yet to get */
     uint32_t last_use;                 /* as a count of searches */
+    uint32_t state;
 } Line;
+
+/* A line that is arriving is being read ahead, and has not been used. Machine code has pointers into a pinned one. */
+enum { LINE_PLAIN, LINE_ARRIVING, LINE_PINNED };
+
+#define FOR_EACH_LINE(line) for (Line *line = buffer_lines; line < buffer_lines + BUFFER_LINES; line++)
 
 extern Line buffer_lines[BUFFER_LINES];
 extern uint32_t buffer_searches;
@@ -20,8 +26,19 @@ extern uint32_t buffer_searches;
 /* Each gives the address of the copy, and notes its line in the array's header. */
 uint32_t find_to_read(Block *array, uint32_t address);
 uint32_t find_to_write(Block *array, uint32_t address, uint32_t bytes);
-/* When this returns, the core's writes are in DRAM, and its next reads come from there. */
+/* When this returns, no transfer is running, the core's writes are in DRAM, and its next reads come from there. */
 void empty_buffer(void);
+/* Writes back and frees the lines that hold any of those bytes. */
+void drop_lines_in(uint32_t from, uint32_t to);
+
+/* The steps of `find_to_read` and `find_to_write`. */
+Line *line_for(uint32_t address);
+Line *oldest_line(void);
+void take_line(Line *line, uint32_t base);
+void make_readable(Line *line, uint32_t address);
+void start_fetch(Line *line);
+void await_line(Line *line);
+void note_written(Line *line, uint32_t from, uint32_t to);
 
 /* Only a guess, since another array may have taken the line. */
 ALWAYS_INLINE Line *latest_line(const Block *array) { return (Line *)((uint32_t)buffer_lines + array->variable); }

@@ -1,4 +1,5 @@
 #include "heap.h"
+#include "host.h"
 
 /* With less than this below the machine code, collecting would cost more time than that saves. */
 #define ROOM_FOR_GARBAGE 256
@@ -176,6 +177,7 @@ static void compact_far_items(void)
 
 void collect(void)
 {
+    if (before_reply) before_reply();
     trace_from_roots();
     uint32_t top = (uint32_t)heap_start;
     FOR_EACH_BLOCK(block) {

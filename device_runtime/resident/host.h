@@ -14,7 +14,8 @@ void sleep_while_doorbell_is(uint32_t message);
 
 /* mailbox.c */
 void await_message(void);
-/* Set while the buffer for shared arrays holds anything, so that even a fault loses no write. */
+/* Set while the buffer for shared arrays holds anything or DMA may be running, so that even a fault loses no write.
+   The collector calls it too, since it moves what DMA may be using. */
 extern void (*before_reply)(void);
 void reply(uint32_t kind, uint32_t a, uint32_t b, uint32_t image_bytes);
 /* Replies, and returns when the host says to go on. */

@@ -1,12 +1,7 @@
 /* Messages between the host and this core. */
+#include "dma.h"
 #include "heap.h"
 #include "host.h"
-
-#define DMA_ENABLE 1
-#define DMA_MASTER 2
-#define DMA_START 8
-#define DMA_DOUBLE_WORDS (3 << 5)
-#define DMA_MESSAGE_MODE (1 << 10) /* without it, an idle channel's data may not have arrived */
 
 CommandRecord command;
 LaunchRecord launch;

@@ -9,7 +9,8 @@ UNKNOWN_ARRAY = "only an array whose dtype and number of dimensions are known wh
 
 class Fault(Enum):
     """In a message, `a` and `b` are the words as signed numbers, `type_a` and `type_b` read them as tags,
-    and `subject` is the name or operator that the compiler noted for the instruction."""
+    `dtype_a` and `dtype_b` as arrays' items, and `subject` is the name or operator that the compiler noted for
+    the instruction."""
 
     STOPPED = RuntimeError, "the kernel was stopped"
     CRASH = SystemError, "the firmware made an illegal access at {a:#x}; please report this bug in epy"
@@ -59,6 +60,11 @@ class Fault(Enum):
     BROADCAST = ValueError, "operands could not be broadcast together with shapes {shape_a} {shape_b}"
     STRETCH = ValueError, "could not broadcast input array from shape {shape_a} into shape {shape_b}"
     RESHAPE = ValueError, "cannot reshape an array of shape {shape_a} into lengths whose product is {b}"
+    COPY_SHAPE = (
+        ValueError,
+        "copy_async() cannot copy an array of shape {shape_a} into one of shape {shape_b}",
+    )
+    COPY_SIDES = ValueError, "copy_async() takes one shared array and one that is the core's own"
     AXIS = ValueError, "axis {a} is out of bounds for array of dimension {b}"
     AXES = ValueError, "axes don't match array"
     ARRAY_TRUTH = ValueError, "the truth value of an array is ambiguous; use a.any(), a.all() or len(a)"
@@ -75,6 +81,8 @@ class Fault(Enum):
     NOT_AN_ARRAY = TypeError, "a '{type_a}' takes one index at a time: write x[i][j]"
     NOT_A_CHARACTER = TypeError, "ord() expected a string of length 1"
     IMMUTABLE = TypeError, "'{type_a}' object does not support changing its items"
+    COPY_DTYPE = TypeError, "copy_async() converts nothing, so it cannot copy {dtype_a} into {dtype_b}"
+    NOT_COPYABLE = TypeError, "copy_async() takes arrays, not '{type_a}'"
     NOT_CALLABLE = TypeError, "'{type_a}' object is not callable here"
     BAD_CALL = TypeError, "{subject}"
     NO_ATTRIBUTE = AttributeError, "'{type_a}' object has no attribute '{subject}' in a kernel"

@@ -220,6 +220,10 @@ _define("multiply_matrices", "out in in in", "reads writes",
 _define("convolve", "out in in in in", "reads writes",
         "A = whether it could store np.convolve(D, E, 'valid') from B[C] on; likewise, and 8 or more", Tag.BOOL)
 
+# Copies by DMA
+_define("start_copy", "out in in", "reads writes faults", "A = the number of a copy from any array C to B", Tag.INT)
+_define("await_copy", "in", "reads", "wait until the copy with the number A has ended")
+
 # Other cores
 _MESSAGE = "communicates waits faults"
 _define("core_id core_count physical_core_id", "out", "pure", "A = that number", Tag.INT)

@@ -6,6 +6,7 @@ from epy.compiler.bytecode.program import Instruction
 from epy.compiler.place import Place
 from epy.errors import ChipFailure, DeviceError, raised_on_core
 from epy.firmware.linker import Linked
+from epy.machine.dtypes import DTYPES
 from epy.machine.faults import FAULTS_BY_CODE, Fault
 from epy.machine.opcodes import Effect
 from epy.machine.protocol import HEAP_END
@@ -81,7 +82,10 @@ def _message(fault: Fault, a: int, b: int, subject: str, snapshot: Snapshot) -> 
         for name, address in (("shape_a", a), ("shape_b", b))
         if name in template
     }
-    return template.format(a=a, b=b, type_a=names.get(a), type_b=names.get(b), subject=subject, **shapes)
+    dtypes = {name: DTYPES[item].name for name, item in (("dtype_a", a), ("dtype_b", b)) if name in template}
+    return template.format(
+        a=a, b=b, type_a=names.get(a), type_b=names.get(b), subject=subject, **shapes, **dtypes
+    )
 
 
 def _largest(

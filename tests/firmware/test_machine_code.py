@@ -70,7 +70,7 @@ def callees(name):
     )
     if name == "serve":
         calls |= {other for other in functions() if other.startswith("op_")}
-    elif name == "reply":
+    elif name in ("reply", "collect"):
         calls |= {"empty_buffer"}
     elif indirect and own.is_resident:
         calls |= {"reach", "forward", "relocate"}
@@ -123,7 +123,7 @@ def test_handlers_jump_to_the_next_and_never_return():
 
 def test_resident_code_needs_nothing_from_the_library():
     for name, function in functions().items():
-        if function.is_resident and name not in ("serve", "reply"):
+        if function.is_resident and name not in ("serve", "reply", "collect"):
             assert all(functions()[other].is_resident for other in set().union(*callees(name))), name
 
 

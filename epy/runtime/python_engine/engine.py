@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epy.compiler.bindings import SharedData
+from epy.copies import SharedMemory
 from epy.errors import raised_on_core
 from epy.firmware import shipped
 from epy.machine.dtypes import DType
@@ -76,7 +77,7 @@ class PythonEngine:
         self._issuing = threading.RLock()
         self.records = ResidentTable(device)
         self.shared_heap = SharedHeap()
-        self._dram = np.zeros(SHARED_ARRAYS_BYTES, np.uint8)
+        self._dram = np.asarray(SharedMemory(SHARED_ARRAYS_BYTES, np.uint8))
         self.queue = WorkQueue(device)
         self._homes = [Home(core, CoreThread(core), Library(derive(seed, core))) for core in range(CORES)]
         self._running: dict[Work[Any], Generator[None, None, Any]] = {}
