@@ -25,8 +25,8 @@ ROUTER_HALF_CYCLES = 3  # Manual: 1.5 cycles for each router passed.
 WRITE_SPACING = 1  # Manual: a link carries one write a cycle.
 READ_SPACING = 8  # Manual: a link carries one read request in 8 cycles.
 ROUTER_BUFFER = 1  # Manual: the packets that a router holds before it pushes back.
-WRITE_DELIVERY = 2  # Fitted to flag ping-pong: into the mesh and out again, besides the routers.
-READ_SERVICE = 7  # Fitted to memcpy from another core: the part of a remote load that is not travel.
+WRITE_DELIVERY = 1  # Fitted to flag ping-pong: into the mesh and out again, besides the routers.
+READ_SERVICE = 8  # Fitted to memcpy from another core: the part of a remote load that is not travel.
 BROADCAST = 10  # Assumed: WAND, SYNC and MBKPT reach every core in the time of a corner-to-corner write.
 
 # DMA.

@@ -1,6 +1,7 @@
 """What happens when a packet arrives."""
 
 from epysim import timing
+from epysim.engine.banks import take_bank
 from epysim.engine.control import end_wait, raise_interrupt
 from epysim.engine.dma import data_arrived, remind, step_channel
 from epysim.engine.elink import choose_sender, is_full, occupy
@@ -41,6 +42,7 @@ def _write(machine: Machine, packet: Packet, now: int) -> None:
         return
     core = machine.cores[node]
     if offset < SRAM_SIZE:
+        take_bank(machine, core, offset, now)
         write_sram(machine, core, offset, packet.width, packet.value, now)
     else:
         write_register(machine, core, offset, packet.value, now)
@@ -56,6 +58,7 @@ def _answer(machine: Machine, packet: Packet, now: int) -> None:
     elif offset >= SRAM_SIZE:
         value = read_register(machine, machine.cores[node], offset, now)
     else:
+        take_bank(machine, machine.cores[node], offset, now)
         value = read_sram(machine, machine.cores[node], offset, width, now)
         if packet.kind == Kind.TESTSET and value == 0:
             write_sram(machine, machine.cores[node], offset, width, packet.value, now)

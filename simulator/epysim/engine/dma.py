@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 from epysim import timing
+from epysim.engine.banks import EVERY_BANK, expect_competition, was_busy
 from epysim.engine.control import raise_interrupt, stop_with_fault
 from epysim.engine.elink import is_full
 from epysim.engine.mesh import hops
@@ -49,10 +50,11 @@ def configure(machine: Machine, core: CoreState, channel: int, config: int, now:
         registers[SpecialRegister.DMA0STATUS + at] = config & 0xFFFF0000 | Phase.FETCHING
         remind(machine, core, channel, now + timing.DMA_SETUP)
     elif config & Mode.ENABLE:
+        expect_competition(machine, core, EVERY_BANK, now)
         progress.row_length = registers[SpecialRegister.DMA0COUNT + at] & 0xFFFF
         progress.outer_strides = registers[SpecialRegister.DMA0STRIDE + at]
         _set_phase(machine, core, channel, Phase.MOVING, now)
-        remind(machine, core, channel, now + 1)
+        remind(machine, core, channel, now + 2)  # It needs the bank for a cycle first.
     else:
         _set_phase(machine, core, channel, Phase.IDLE, now)
 
@@ -102,6 +104,7 @@ def _fetch_descriptor(machine: Machine, core: CoreState, channel: int, now: int)
     core.channels[channel].row_length = counts_and_strides & 0xFFFF
     core.channels[channel].outer_strides = counts_and_strides >> 32
     if config_and_strides & Mode.ENABLE:
+        expect_competition(machine, core, EVERY_BANK, now)
         _set_phase(machine, core, channel, Phase.MOVING, now)
         remind(machine, core, channel, now + 1)
     else:
@@ -134,6 +137,11 @@ def _move_item(machine: Machine, core: CoreState, channel: int, now: int) -> Non
     if node_of(source if reads else target) == DRAM_NODE and is_full(core):
         progress.awaits_link = True
         return
+    if not reads:
+        expect_competition(machine, core, EVERY_BANK, now)
+        if was_busy(core, source, now - 1) or was_busy(core, target, now - 1):
+            remind(machine, core, channel, now + 1)
+            return
 
     is_last = count == 0x10001
     is_message = is_last and config & Mode.MESSAGE != 0

@@ -3,6 +3,7 @@
 from enum import IntEnum, auto
 
 from epysim.engine.alu import logic_flags, reverse_bits, signed, sum_flags
+from epysim.engine.bank_use import is_among, note_access, note_fetch
 from epysim.engine.fpu import fpu_flags, fpu_outcome
 from epysim.engine.hints import apart, inlined, rarely
 from epysim.engine.issue import cycle_at, leave, second_operand
@@ -47,7 +48,9 @@ def execute(core: CoreState, limit: int, trusted_until: int, pause: int) -> int:
     # Each call is compiled for its own case, so that most code does not pay for the watching.
     if rarely(core.is_probed):
         return _interpret_probed(core, limit, trusted_until, pause)
-    if rarely(pause == Pause.AT_ONCE or core.context.special[SpecialRegister.LC] != 0):
+    if rarely(
+        pause == Pause.AT_ONCE or core.noted_banks != 0 or core.context.special[SpecialRegister.LC] != 0
+    ):
         return _interpret(core, limit, trusted_until, pause, True, False)
     return _interpret(core, limit, trusted_until, pause, False, False)
 
@@ -68,6 +71,7 @@ def _interpret(
     make_room(core)
     step = find_step(core, special[SpecialRegister.PC], context.in_flight, context.computed)
     watched_pc = step.pc if pause == Pause.AT_ONCE else _loop_end(context)
+    noted = core.noted_banks if watches_pc else 0
     core.pauses_at_branch = pause == Pause.AT_TAKEN_BRANCH
     core.trusted_until = trusted_until
     # The sum of the steps' costs: the time since `context.now`, and the counters' increments.
@@ -124,6 +128,7 @@ def _interpret(
                 break
             else:
                 regs[instruction.rd] = core.sram[address >> 2]
+                note_access(core, noted, address, due)
                 due += bank_stall(context, step, address, due)
         elif op == Shortcut.STORE_WORD:
             address = (regs[instruction.rn] + second_operand(context, instruction)) & WORD
@@ -131,6 +136,7 @@ def _interpret(
                 leave_access(core, step)
             else:
                 store_word(core, address >> 2, regs[instruction.rd])
+                note_access(core, noted, address, due)
                 due += bank_stall(context, step, address, due)
         elif op == Mnemonic.LDR:
             address = access_address(context, instruction)
@@ -139,6 +145,7 @@ def _interpret(
             elif must_wait_to_read(core, address, due):
                 break
             else:
+                note_access(core, noted, address, due)
                 due += load(core, step, address, instruction.width, due)
         elif op == Mnemonic.STR:
             address = access_address(context, instruction)
@@ -146,6 +153,7 @@ def _interpret(
                 leave_access(core, step)
             else:
                 store(core, instruction, address, instruction.width)
+                note_access(core, noted, address, due)
                 due += bank_stall(context, step, address, due)
         elif op == Shortcut.LOAD_PAIR:
             address = access_address(context, instruction)
@@ -154,6 +162,7 @@ def _interpret(
             elif must_wait_to_read(core, address, due):
                 break
             else:
+                note_access(core, noted, address, due)
                 due += load(core, step, address, 8, due)
         elif op == Shortcut.STORE_PAIR:
             address = access_address(context, instruction)
@@ -161,6 +170,7 @@ def _interpret(
                 leave_access(core, step)
             else:
                 store(core, instruction, address, 8)
+                note_access(core, noted, address, due)
                 due += bank_stall(context, step, address, due)
         elif op == Mnemonic.TESTSET:
             leave_access(core, step)
@@ -219,8 +229,10 @@ def _interpret(
         else:
             leave(core, step, Action.INSTRUCTION)
 
-        if watches_pc and rarely(step.pc == watched_pc):
-            if step.pc == _loop_end(context) and following.in_flight & AFTER != After.BRANCH:
+        if watches_pc and rarely((step.pc == watched_pc) | is_among(step.pc, noted)):
+            if is_among(step.pc, noted):
+                note_fetch(core, step, spent + step.cost)
+            if step.pc == watched_pc == _loop_end(context) and following.in_flight & AFTER != After.BRANCH:
                 following = _end_lap(core, following)
             if pause == Pause.AT_ONCE:
                 core.budget = 0

@@ -4,6 +4,7 @@ Within a cycle, packets arrive first, in the order they were sent, and then the 
 """
 
 from epysim.engine.actions import perform_action
+from epysim.engine.banks import hold_cores
 from epysim.engine.common_code import rejoin
 from epysim.engine.control import can_issue, check_timers, take_interrupt
 from epysim.engine.delivery import deliver
@@ -77,6 +78,9 @@ def _run(machine: Machine, limit: int) -> int:
             first = min(first, machine.turns[number] * CORES + number)
         turn, arrival = first // CORES, next_arrival(machine)
         now = min(turn, arrival)
+        if machine.last_with_packet and now >= machine.cycle:
+            hold_cores(machine, machine.cycle - 1)
+            continue
         if now >= machine.limit:
             break
         machine.cycle = now + 1

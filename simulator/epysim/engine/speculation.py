@@ -6,6 +6,7 @@ out to have arrived in the midst of the slice and the guess was wrong, the slice
 to the packet's cycle. Slice lengths, `contested` and `may_be_spinning` affect only the simulator's speed.
 """
 
+from epysim.engine.bank_use import forget_uses
 from epysim.engine.pipeline import Pause, execute
 from epysim.engine.probe_state import LONGEST_SLICE
 from epysim.engine.sram import peek, poke, set_word
@@ -25,6 +26,7 @@ from epysim.memory_map import SpecialRegister
 from epysim.records import copy_record
 
 SHORTEST_SLICE = 256
+NOTING_CYCLES = 20_000  # A core notes its use of a bank for at least this long after others have wanted it.
 LONGEST_SPIN = 400  # Cycles in which a spin loop has to show itself.
 
 
@@ -34,6 +36,8 @@ def run_slice(machine: Machine, core: CoreState, now: int) -> int:
     core.slice += 1
     core.overwritten_count = 0
     core.speculating = True
+    if now >= core.noted_until:
+        core.noted_banks, core.wanted_banks, core.noted_until = core.wanted_banks, 0, now + NOTING_CYCLES
     limit = min(now + core.slice_length, core.deadline, machine.limit)
     turn = now
     if core.may_be_spinning:
@@ -89,7 +93,10 @@ def settle(machine: Machine, core: CoreState, now: int) -> None:
         return
     core.speculating = False
     context = core.context
-    if core.reached >= now:
+    until = now + 1 if core.held_at == now else now  # What a hold has moved to this cycle has already issued.
+    if core.reached >= until:
+        if core.noted_banks:
+            forget_uses(core, until, core.reached)
         for index in range(core.overwritten_count - 1, -1, -1):
             set_word(core, core.overwritten[index].word, core.overwritten[index].value)
         copy_record(context, core.checkpoint)
@@ -97,7 +104,7 @@ def settle(machine: Machine, core: CoreState, now: int) -> None:
         core.action = Action.NONE
         core.slice_length = SHORTEST_SLICE
     elif core.spin_period:
-        laps = (now - 1 - context.now) // core.spin_period
+        laps = (until - 1 - context.now) // core.spin_period
         context.now += laps * core.spin_period
         for counter in range(COUNTS):
             context.counts[counter] += laps * (context.counts[counter] - core.lap.counts[counter])
@@ -105,7 +112,7 @@ def settle(machine: Machine, core: CoreState, now: int) -> None:
         return
     core.may_be_spinning = core.spin_period != 0
     core.spin_period = 0
-    machine.turns[core.number] = max(now, min(execute(core, now, NEVER, Pause.NEVER), core.deadline))
+    machine.turns[core.number] = max(now, min(execute(core, until, NEVER, Pause.NEVER), core.deadline))
 
 
 def read_sram(machine: Machine, core: CoreState, offset: int, width: int, now: int) -> int:

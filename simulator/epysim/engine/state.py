@@ -7,6 +7,7 @@ from typing import Annotated
 from epysim.engine.probe_state import LONGEST_SLICE, ProbeState
 from epysim.isa import ZERO, DecodedInstruction, Mnemonic
 from epysim.memory_map import (
+    BANK_SIZE,
     COLUMNS,
     CORES,
     DRAM_SIZE,
@@ -30,6 +31,8 @@ PATIENCE = 8  # Loads of it after those that wait their turn.
 STEP_CAPACITY = 1 << 16
 PACKET_CAPACITY = 1 << 18
 LINK_RING = 16
+BANKS = SRAM_SIZE // BANK_SIZE
+BANK_RING = 1 << 12  # More cycles than the longest slice has.
 MESH_PORTS = 5
 MESH_SLOTS = 64
 TRACE_CAPACITY = 1 << 12
@@ -72,6 +75,7 @@ class Count(IntEnum):
     FPU_INSTRUCTIONS = auto()
     NARROW_LOAD_STALLS = auto()
     BANK_STALLS = auto()
+    PACKET_STALLS = auto()
     REMOTE_FETCH_STALLS = auto()
     REMOTE_LOAD_STALLS = auto()
     REMOTE_STORE_STALLS = auto()
@@ -190,6 +194,14 @@ class Marks(Record):
 
 
 @record
+class BankUse(Record):
+    """Each field is a time, above the bit of the bank that was used then."""
+
+    access: int
+    fetch: int
+
+
+@record
 class Overwritten(Record):
     word: U32
     value: U32
@@ -271,6 +283,16 @@ class CoreState(Record):
     checkpoint: Context
     lap: Context  # As it was one lap of a spin loop ago.
 
+    noted_banks: int  # These are for `bank_use` and `banks`.
+    noted_until: int
+    wanted_banks: int  # Those that will be noted after that too.
+    banks_taken: int  # By the packets of this cycle.
+    earlier_with_packet: int
+    busy_cycle: int  # The last in which a packet came,
+    busy_banks: int  # and all the banks that were in use then.
+    held_cycles: int
+    held_at: int  # The last of them.
+
     channels: Annotated[list[Channel], 2]
     link_head: int
     link_count: int
@@ -280,6 +302,7 @@ class CoreState(Record):
     sram: Annotated[list[U32], SRAM_WORDS]
     marks: Annotated[list[Marks], SRAM_SIZE // 8]
     overwritten: Annotated[list[Overwritten], 2 * LONGEST_SLICE + 64]
+    bank_uses: Annotated[list[BankUse], BANK_RING]
 
 
 @record
@@ -317,6 +340,7 @@ class Machine(Record):
     wand_complete: bool
     lockstep: bool
     traced_cores: int
+    last_with_packet: int  # The cores that a packet has reached in this cycle form a chain, by number plus 1.
     chaos: int  # The random generator's state, or 0 for an orderly chip.
     turns: Annotated[list[int], CORES]  # The cycle at which each core next needs attention.
     link: ELink

@@ -78,11 +78,11 @@ static void act(unsigned other) {
 }
 
 int main(void) {
-    static const uint8_t events[] = {2, 4, 5, 6, 7, 8, 10, 13};
+    static const uint8_t events[] = {2, 4, 5, 6, 7, 8, 10, 11, 13};
     state = (seed << 4 | this_core()) * 2654435761u | 1;
     WRITE_SPECIAL(ctimer0, 3001);
     WRITE_SPECIAL(ctimer1, 777);
-    WRITE_SPECIAL(config, 1 << 4 | events[next(8)] << 8);
+    WRITE_SPECIAL(config, 1 << 4 | events[next(8) + next(2)] << 8);
     WRITE_SPECIAL(imask, 0);
     for (uint32_t round = 0; round < rounds; round++) act(next(CORES));
     __asm__ volatile("gid");
