@@ -4,12 +4,14 @@ CROSS ?= epiphany-elf-
 BUILD ?= build
 
 # r32-r43 belong to the VM (see resident/vm.h), and r44-r63 to machine code, across its calls.
-# With r4-r7 free to use, more instructions are short.
-REGISTERS := $(addprefix -ffixed-r,$(shell seq 32 63)) $(addprefix -fcall-used-r,4 5 6 7)
+REGISTERS := $(addprefix -ffixed-r,$(shell seq 32 63))
+# Instructions on r4-r7 are short. Handlers use those without saving them, while the resident code is far smaller
+# for keeping values there across calls. So it calls the library only through `call_hook`.
+$(BUILD)/library/%.o $(BUILD)/numeric/%.o: REGISTERS += $(addprefix -fcall-used-r,4 5 6 7)
 # The host places each function by itself, so nothing may lie outside a symbol or fall through to the next.
 PIECES := -ffunction-sections -fdata-sections -fno-jump-tables -fno-tree-switch-conversion \
           -fno-reorder-blocks-and-partition -fno-common -msmall16 -mshort-calls
-CFLAGS := -std=gnu11 -Wall -Wextra -Werror -Wmissing-prototypes -ffreestanding -fno-strict-aliasing \
+CFLAGS = -std=gnu11 -Wall -Wextra -Werror -Wmissing-prototypes -ffreestanding -fno-strict-aliasing \
           -fno-tree-loop-distribute-patterns -fno-delete-null-pointer-checks --param=min-pagesize=0 \
           -mfp-mode=round-nearest -ffp-contract=off -mprefer-short-insn-regs -fno-ident -fstack-usage \
           $(REGISTERS) $(PIECES) -I$(BUILD) -I.
@@ -19,6 +21,7 @@ SOURCES := $(sort $(wildcard resident/*.S resident/*.c library/*.c numeric/*.c))
 OBJECTS := $(SOURCES:%=$(BUILD)/%.o)
 HOT := cells post control integers floats indexing pairs mesh reductions sharing buffer
 $(HOT:%=$(BUILD)/library/%.c.o) $(BUILD)/numeric/%.o: OPTIMIZE := -O2
+$(BUILD)/resident/%.o: OPTIMIZE += -fno-move-loop-invariants -fno-tree-scev-cprop -mbranch-cost=1 # smaller still
 # Loads stay ahead of the checks, where they fill stalls.
 $(BUILD)/library/pairs.c.o $(BUILD)/library/indexing.c.o: OPTIMIZE += -fno-tree-sink
 

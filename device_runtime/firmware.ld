@@ -1,5 +1,5 @@
-/* A core's memory, from the bottom: interrupt vectors, the loader's words, the C stack, the resident VM and
-   the heap. The host puts each kernel's program at the top, with the routines of .library that it needs. */
+/* A core's memory, from the bottom: interrupt vectors, the C stack, the resident VM and the heap.
+   The host puts each kernel's program at the top, with the routines of .library that it needs. */
 ENTRY(vectors)
 
 PHDRS { core PT_LOAD; }
@@ -10,9 +10,11 @@ SECTIONS
 
     /* Variables are part of the file, and start-up code clears nothing: the host and other cores may write
        to them before this core has started. */
-    .resident 0x68 : {
+    .resident 0x28 : {
         _stack_bottom = .;
-        . += 664;
+        . += 0x40; /* the loader's words, which nothing reads */
+        KEEP(*(.boot)) /* over before the stack is used */
+        . = _stack_bottom + 664;
         _stack_top = .;
         . += 8; /* a callee may use the 8 bytes above its stack pointer */
         */resident/*(.text .text.* .rodata .rodata.* .data .data.* .bss .bss.*)

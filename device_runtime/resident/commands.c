@@ -10,7 +10,12 @@ volatile WaitRecord waiting;
 bool mesh_used;
 uint32_t collectives_done;
 uint32_t random_state[4];
-static uint32_t mesh_echoes[CORES];
+
+NEVER_INLINE void call_hook(void (*hook)(void))
+{
+    if (hook) hook();
+    __asm__ volatile("" ::: "r4", "r5", "r6", "r7");
+}
 
 /* The value that refers to the variable, or the one that ends the chain. */
 static Value *find_variable(uint32_t id)
@@ -50,11 +55,13 @@ static void restart_timer(void)
 
 static void load_machine_code(void)
 {
-    if (heap.top > launch.machine_code) collect();
-    if (heap.top > launch.machine_code) return;
-    heap.machine_code = launch.machine_code;
+    uint32_t start = launch.machine_code;
+    if (heap.top > start) collect();
+    uint32_t to = heap.top > start ? NO_ROOM : start;
+    read_together(to, launch.program + CORE_BYTES - launch.code, launch.machine_code_end - start);
+    if (to == NO_ROOM) return;
+    heap.machine_code = to;
     heap.machine_code_end = launch.machine_code_end;
-    read_dram(heap.machine_code, launch.program + CORE_BYTES - launch.code, heap.machine_code_end - heap.machine_code);
     switch_machine_code();
 }
 
@@ -64,7 +71,7 @@ static void start_launch(void)
     heap.stack = heap.roots_end = launch.slots;
     heap.end = launch.inputs_end;
     reserve(command.image_bytes, command.far_bytes, 0);
-    if (launch.program) read_dram(launch.code, launch.program, CORE_BYTES - launch.code);
+    if (launch.program) read_together(launch.code, launch.program, CORE_BYTES - launch.code);
     for (Value *slot = (Value *)launch.slots; slot < (Value *)launch.code; slot++) *slot = value(0, TAG_UNBOUND);
     heap.roots_end = launch.code;
     if (launch.program && launch.machine_code) load_machine_code(); /* first, as the inputs are no root yet */
@@ -90,13 +97,11 @@ static void end_launch(void)
     heap.stack = heap.roots_end = CORE_BYTES;
     heap.end = HEAP_END;
     heap_scratch.tag = TAG_UNBOUND;
-    if (last_resort && is_reference(resident_variables.tag)) last_resort();
+    if (is_reference(resident_variables.tag)) call_hook(last_resort);
     last_resort = 0;
     waiting.pc = 0;
     /* Nothing of this launch may still be crossing the mesh when a peer begins its next one. */
-    if (mesh_used)
-        for (uint32_t rank = 0; rank < launch.count; rank++)
-            await_echo((uint32_t *)(launch.members[rank] + (uint32_t)&mesh_echoes[command.core]), launch.number);
+    if (mesh_used) settle_mesh_writes();
     mesh_used = false;
 }
 
@@ -116,7 +121,6 @@ void serve(void)
     current_page = 0;
     await_message();
     restart_timer();
-    if (!heap.far_start) heap.far_top = heap.far_start = FAR_HEAPS + int_multiply(command.core, FAR_HEAP_BYTES);
     static uint16_t fetched; /* not on the stack, which must be empty for the launch */
     if (command.kind == COMMAND_LAUNCH) start_launch();
     else if (command.kind == COMMAND_FETCH) fetched = (uint32_t)variable_value(command.variable);

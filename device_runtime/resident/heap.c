@@ -109,7 +109,7 @@ void require_room(uint32_t near, uint32_t far, Value *cell, Value instead)
     if (fits_now(near, far)) return;
     Room room = room_without(cell, instead);
     if ((int32_t)near > room.near && last_resort) {
-        last_resort();
+        call_hook(last_resort);
         room = room_without(cell, instead);
     }
     if ((int32_t)near > room.near) fault(FAULT_MEMORY, near, room.near);
@@ -118,7 +118,7 @@ void require_room(uint32_t near, uint32_t far, Value *cell, Value instead)
 
 void drop_machine_code(void)
 {
-    if (heap.machine_code) switch_machine_code();
+    switch_machine_code();
     heap.machine_code = heap.machine_code_end = 0;
 }
 
@@ -177,7 +177,7 @@ static void compact_far_items(void)
 
 void collect(void)
 {
-    if (before_reply) before_reply();
+    call_hook(before_reply);
     trace_from_roots();
     uint32_t top = (uint32_t)heap_start;
     FOR_EACH_BLOCK(block) {

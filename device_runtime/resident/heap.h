@@ -57,7 +57,7 @@ void collect(void);
 /* Machine code lies in memory that counts as free, and gives way to whatever needs that. It starts with a
    function that turns its entries in the bytecode on, or off again. */
 ALWAYS_INLINE bool reaches_machine_code(uint32_t bytes) { return heap.top + bytes > heap.machine_code - 1; }
-ALWAYS_INLINE void switch_machine_code(void) { ((void (*)(void))heap.machine_code)(); }
+ALWAYS_INLINE void switch_machine_code(void) { call_hook((void (*)(void))heap.machine_code); }
 void drop_machine_code(void);
 /* Collects, and then drops it, unless the heap can grow that much without. */
 void keep_clear_of_machine_code(uint32_t bytes);
@@ -84,7 +84,7 @@ void settle_far_writes(void);
 
 /* image.c */
 void write_header(Block *to, uint32_t size, uint32_t form, uint32_t length, uint32_t data);
-/* Returns the size of the values' image, and writes it unless `to` is 0 or it is over MAX_IMAGE_BYTES. */
+/* Returns the size of the values' image, and writes it unless `to` is 0. */
 uint32_t export_image(const uint16_t *slots, uint32_t count, uint32_t to, bool copy_far_items);
 /* Takes the image that lies at the top of the heap into it, and returns its first block. */
 Block *import_image(uint32_t bytes, uint32_t far_bytes);

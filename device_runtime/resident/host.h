@@ -7,6 +7,7 @@
 extern CommandRecord command;
 extern LaunchRecord launch;
 extern volatile DoorbellRecord doorbell;
+extern volatile ReplyRecord *outbox; /* once, before the core starts */
 
 /* start.S */
 _Noreturn void serve_anew(void); /* serve(), on an empty stack */
@@ -23,11 +24,15 @@ void consult_host(uint32_t kind, uint32_t a, uint32_t b, uint32_t image_bytes);
 /* Writes the values to the outbox, and returns their image's size. */
 uint32_t export_to_host(const uint16_t *slots, uint32_t count);
 void read_dram(uint32_t to, uint32_t from, uint32_t bytes);
-/* Takes in the image that came with the host's message, and returns its first block. */
+/* Takes in the image that came with the host's message, and returns its root. */
 Block *import_from_host(void);
 
-/* memory.c: once this returns, all earlier writes along the path to `word` have landed. */
-void await_echo(volatile uint32_t *word, uint32_t fresh);
+/* group.c */
+/* As read_dram, for bytes that every core of the launch record reads now. One that does not want them gives NO_ROOM. */
+#define NO_ROOM 1
+void read_together(uint32_t to, uint32_t from, uint32_t bytes);
+/* Once this returns, all that this core has written to the others has landed. */
+void settle_mesh_writes(void);
 
 /* commands.c */
 _Noreturn void serve(void);

@@ -56,7 +56,7 @@ uint32_t export_image(const uint16_t *slots, uint32_t count, uint32_t to, bool c
         block->forward = bytes;
         bytes += exported_bytes(block, copy_far_items);
     }
-    if (to && bytes <= MAX_IMAGE_BYTES) {
+    if (to) {
         settle_far_writes();
         write_header((Block *)to, first_size, make_form(TAG_TUPLE, ITEM_MIXED), count, sizeof(Block));
         for (uint32_t i = 0; i < count; i++)

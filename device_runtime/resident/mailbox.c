@@ -3,13 +3,16 @@
 #include "heap.h"
 #include "host.h"
 
+#define WORTH_A_TURN 512 /* bytes */
+static uint32_t link_turn;
+#define LINK_TURN ((volatile uint32_t *)(FIRST_CORE_ADDRESS + unmerged((uint32_t)&link_turn)))
+
 CommandRecord command;
 LaunchRecord launch;
 volatile DoorbellRecord doorbell;
 void (*before_reply)(void);
+volatile ReplyRecord *outbox;
 static uint32_t latest_message;
-
-static ReplyRecord *outbox(void) { return (ReplyRecord *)(OUTBOXES + int_multiply(command.core, OUTBOX_BYTES)); }
 
 void await_message(void)
 {
@@ -21,9 +24,9 @@ void await_message(void)
 
 void reply(uint32_t kind, uint32_t a, uint32_t b, uint32_t image_bytes)
 {
-    if (before_reply) before_reply();
+    call_hook(before_reply);
     /* Words, since the FPGA mishandles some bursts of double words. */
-    volatile ReplyRecord *out = outbox();
+    volatile ReplyRecord *out = outbox;
     out->kind = kind;
     out->image_bytes = image_bytes;
     out->a = a;
@@ -42,15 +45,29 @@ void consult_host(uint32_t kind, uint32_t a, uint32_t b, uint32_t image_bytes)
 
 void fault(uint32_t code, uint32_t a, uint32_t b)
 {
-    ((volatile ReplyRecord *)outbox())->fault = code;
+    outbox->fault = code;
     consult_host(REPLY_FAULT, a, b, 0);
     finish(0, 0);
 }
 
+static void await_turn(void)
+{
+    for (;;) {
+        uint32_t is_taken = 1;
+        __asm__ volatile("testset %0, [%1, %2]" : "+r"(is_taken) : "r"(LINK_TURN), "r"(0) : "memory");
+        if (!is_taken) return;
+        for (uint32_t pause = 64; pause; pause--) __asm__ volatile(""); /* each try takes a cycle from core 0 */
+    }
+}
+
 uint32_t export_to_host(const uint16_t *slots, uint32_t count)
 {
-    uint32_t bytes = export_image(slots, count, (uint32_t)(outbox() + 1), false);
+    uint32_t bytes = export_image(slots, count, 0, false);
     if (bytes > MAX_IMAGE_BYTES) fault(FAULT_REPLY_SIZE, bytes, MAX_IMAGE_BYTES);
+    /* Nothing can fault or be stopped during a turn, so each comes to an end. */
+    if (bytes >= WORTH_A_TURN) await_turn();
+    export_image(slots, count, (uint32_t)(outbox + 1), false);
+    if (bytes >= WORTH_A_TURN) *LINK_TURN = 0;
     return bytes;
 }
 
@@ -70,9 +87,11 @@ void read_dram(uint32_t to, uint32_t from, uint32_t bytes)
 
 Block *import_from_host(void)
 {
-    uint32_t bytes = command.image_bytes, far_bytes = command.far_bytes;
+    uint32_t bytes = command.image_bytes, far_bytes = command.far_bytes, common = command.common_bytes;
+    uint32_t root = command.root;
     reserve(bytes, far_bytes, 0);
-    read_dram(heap.top, command.image, bytes);
+    read_dram(heap.top + common, command.image, bytes - common);
+    if (common) read_together(heap.top, command.common, common);
     if (far_bytes) consult_host(REPLY_FILL_FAR, heap.far_top, 0, 0);
-    return import_image(bytes, far_bytes);
+    return (Block *)((uint32_t)import_image(bytes, far_bytes) + root);
 }

@@ -27,18 +27,14 @@ void move_bytes(uint32_t to, uint32_t from, uint32_t bytes)
     while (bytes--) *(uint8_t *)to++ = *(uint8_t *)from++;
 }
 
-void await_echo(volatile uint32_t *word, uint32_t fresh)
-{
-    __asm__ volatile("" ::: "memory");
-    *word = fresh;
-    while (*word != fresh) {}
-    __asm__ volatile("" ::: "memory");
-}
-
 void settle_far_writes(void)
 {
     static uint32_t echoes;
     if (!far_writes_pending) return;
     far_writes_pending = false;
-    await_echo((uint32_t *)ECHOES + command.core, ++echoes);
+    volatile uint32_t *word = (uint32_t *)ECHOES + command.core;
+    __asm__ volatile("" ::: "memory");
+    *word = ++echoes;
+    while (*word != echoes) {}
+    __asm__ volatile("" ::: "memory");
 }

@@ -8,7 +8,7 @@
 
     .section .vectors, "ax"
     /* Global, since the assembler adds the offset of a local label in another section twice. */
-    .global vectors, start, illegal_access, timer_ran_out, host_rang
+    .global vectors, boot, start, illegal_access, timer_ran_out, host_rang
 vectors:
     b.l start
     b.l illegal_access
@@ -17,15 +17,7 @@ vectors:
     .fill HOST_INTERRUPT - 4, 4, 0
     b.l host_rang
 
-    .text
-    .balign 8
-start:
-    /* Outside the start interrupt, this is the dispatch that host_rang sent to address 0. */
-    movfs r0, ipend
-    lsl r0, r0, #31
-    bne boot
-    mov r0, #FAULT_STOPPED
-    b _fault
+    .section .boot, "ax"
 boot:
     mov r32, #TIMER0_COUNTS_CLOCK
     movt r32, #CLOCK_GATING
@@ -37,6 +29,16 @@ boot:
     mov r0, %low(_serve_anew)
     movts iret, r0
     rti
+
+    .text
+    .balign 8
+start:
+    /* Outside the start interrupt, this is the dispatch that host_rang sent to address 0. */
+    movfs r0, ipend
+    lsl r0, r0, #31
+    bne boot
+    mov r0, #FAULT_STOPPED
+    b _fault
 
     .global _serve_anew
 _serve_anew:

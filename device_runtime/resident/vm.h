@@ -34,6 +34,9 @@ _Noreturn void plain_fault(uint32_t code) __asm__("_fault");
 void plain_fault_by_jump(uint32_t code) __asm__("_fault");
 Value fault_for_value(uint32_t code) __asm__("_fault");
 
+/* Calls a routine of the library, unless that is 0, and keeps r4-r7 from it. */
+void call_hook(void (*hook)(void));
+
 /* A handler gets the two halves of its instruction's first double word, and ends by jumping to the next
    handler. That must be a tail call, so no handler may pass on the address of a local variable. */
 typedef void Handler(uint32_t low, uint32_t high);

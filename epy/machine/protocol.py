@@ -7,8 +7,12 @@ Each message from the host gets exactly one reply. No flag ever takes another pa
 3. The core wakes, waits until it reads that number in the stamp, and only then reads the inbox.
 4. It writes a `REPLY` and any data to its outbox in DRAM, then the number to its flag there, and sleeps.
 
-Values travel both ways as an image: heap blocks whose addresses count from the image's start, the first of
-them holding the values themselves.
+Values travel both ways as an image: heap blocks whose addresses count from the image's start, and a root block
+that holds the values themselves. The root comes first, or straight after the blocks that all the cores have in common.
+
+What several cores need crosses the link once. Each tells the others where it wants those bytes, fetches its share
+of them, writes that to the others, and follows it with a flag. If a core faults first, the host stops the rest.
+Cores take turns at writing large images to DRAM, since the link is fastest for one core's unbroken run.
 """
 
 from enum import IntEnum
@@ -94,15 +98,18 @@ COMMAND = Record(
     "CommandRecord",
     Field("kind", "I", "a Command"),
     Field("variable", "I", "a resident variable's id"),
-    Field("image", "I", "DRAM address"),
-    Field("image_bytes", "I", "0 for no image"),
+    Field("image", "I", "DRAM address of the image, after its common part"),
+    Field("image_bytes", "I", "of all of it, or 0 for no image"),
+    Field("common", "I", "DRAM address of its first bytes, which the launch record's cores read together"),
+    Field("common_bytes", "H", "how many those are"),
+    Field("root", "H", "where its root is"),
     Field("far_bytes", "I", "DRAM that the image's far blocks need"),
     Field("core", "I", "the chip's number for this core"),
 )
 
 LAUNCH = Record(
     "LaunchRecord",
-    Field("program", "I", "DRAM address of the program, or 0 if the core has it already"),
+    Field("program", "I", "DRAM address of the program, or 0 if all the cores have it already"),
     Field("slots", "I", "address of the first slot; the stack grows down from here"),
     Field("code", "I", "end of the slots and start of the program, which reaches to the end of memory"),
     Field("heap_end", "I", "how far the kernel's own data may reach"),
@@ -112,8 +119,9 @@ LAUNCH = Record(
     Field("page_frame", "I", "where a page of bytecode goes"),
     Field("pages", "I", "DRAM address of the first"),
     Field("entry", "I", "address of the first instruction"),
-    Field("number", "I", "the doorbell's `stop` ends the launch that has this number"),
     Field("spill", "I", "unless 0, new lists and arrays go to DRAM rather than leave less than this free"),
+    # A STORE to several cores has the rest too.
+    Field("number", "I", "the doorbell's `stop` ends the launch that has this number"),
     Field("rank", "I", "this core's place in the group"),
     Field("count", "I", "cores in the group"),
     Field("members", "I", "their global addresses, by rank", CORES),

@@ -23,11 +23,11 @@ class ChipRecording(recording.Recording):
         """The messages are about to be sent. `subject` is a kind and a name, and `names` are the variables' by id."""
         first = next(iter(messages.values()))
         self._mailbox, self._names = mailbox, names
-        self._linked = linked = first.group.linked if first.group else None
+        self._linked = linked = first.linked
         super().__init__(tallies, mailbox.backend.kind, *subject, messages)
         self._count = int(first.kind is not Command.CHECK)  # that is only a prelude to the work itself
-        for core in messages:
-            if linked and mailbox.loaded[core] is not linked:
+        if linked and mailbox.needs_program(messages):
+            for core in messages:
                 self._bytes[core] += len(linked.data)
         self._count_sent(messages)
 

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -65,6 +65,7 @@ class Image:
     descriptions: tuple[Description, ...] = ()
     aliased: bool = False
     shared_heaps: frozenset[SharedHeap] = frozenset()  # of the shared arrays in it
+    root: int = 0  # where the block of the values themselves lies, after those that other cores get too
 
 
 NO_IMAGE = Image()
@@ -291,6 +292,16 @@ class _Encoder:
             base.payload = elements.tobytes()
         self.blocks.append(base)
 
+    def put_first(self, positions: Iterable[int]) -> None:
+        """Moves all that those values reach ahead of the root, in an order that depends on them alone."""
+        first: dict[_Block, None] = {}
+        pending = [self.root.entries[position].bits for position in positions]
+        for block in pending:  # grows meanwhile
+            if isinstance(block, _Block) and block not in first:
+                first[block] = None
+                pending += [block.owner] if block.owner else [entry.bits for entry in block.entries]
+        self.blocks = [*first, *(block for block in self.blocks if block not in first)]
+
     def payload(self, block: _Block) -> bytes:
         if block.payload is not None:
             return block.payload
@@ -343,8 +354,12 @@ def encode(
     root_tag: Tag = Tag.TUPLE,
     overlaps: Sequence[Overlap] = (),
     keep_dtypes: bool = False,
+    common: Iterable[int] = (),
 ) -> Image:
-    """`labels` name the values in errors. With `far`, long runs of numbers go to DRAM."""
+    """`labels` name the values in errors. With `far`, long runs of numbers go to DRAM.
+
+    `common` has the positions of the values that other cores get too.
+    """
     strided = {
         id(member) for overlap in overlaps for member in overlap.members if not member.flags.c_contiguous
     }
@@ -353,6 +368,7 @@ def encode(
     try:
         for overlap in overlaps:
             encoder.make_views(overlap)
+        encoder.put_first(common)
         return _image(encoder)
     finally:
         for block in encoder.blocks:  # they refer to each other, and would keep the values until a collection
@@ -396,4 +412,4 @@ def _image(encoder: _Encoder) -> Image:
             (far_data if block.space else near_data).extend(
                 encoder.payload(block).ljust(block.payload_size, b"\0")
             )
-    return replace(image, data=bytes(near_data), far_data=bytes(far_data))
+    return replace(image, data=bytes(near_data), far_data=bytes(far_data), root=encoder.root.offset)

@@ -117,14 +117,18 @@ def prepare_launch(request: LaunchRequest, records: ResidentTable, shared_heap: 
 
 
 def encode_variable(name: str, value: Any, placement: Placement, in_dram: bool) -> dict[int, Image]:
-    """Each core's image of a value. Its first block is the variable itself, with room for the link to the next."""
+    """Each core's image of a value. Its root is the variable itself, with room for the link to the next."""
     assert placement.cores
     check_narrowing([value], [f"the value for '{name}'"])
     pieces = [
         piece_of(value, rank, placement.count)
         for rank in range(placement.count if isinstance(value, Split) else 1)
     ]
-    encoded = [encode([piece, None], [f"the value for '{name}'"], in_dram, Tag.INTERNAL) for piece in pieces]
+    common = [0] if len(pieces) < placement.count else []
+    encoded = [
+        encode([piece, None], [f"the value for '{name}'"], in_dram, Tag.INTERNAL, common=common)
+        for piece in pieces
+    ]
     if any(image.shared_heaps for image in encoded):
         raise TypeError(
             f"the resident variable '{name}' cannot keep a shared array; pass the array to each launch"

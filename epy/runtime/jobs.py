@@ -10,7 +10,7 @@ from epy.memory import Memory
 from epy.runtime.chip_recording import BoardRecording, ChipRecording
 from epy.runtime.decoding import UNBOUND, decode
 from epy.runtime.encoding import Image
-from epy.runtime.mailbox import HostMessage, Mailbox, Received
+from epy.runtime.mailbox import Group, HostMessage, Mailbox, Received
 from epy.runtime.recording import COPY_IN, COPY_OUT, FREE
 from epy.runtime.reports import fault_error, on_core
 from epy.runtime.snapshot import Snapshot
@@ -86,14 +86,14 @@ class Job(Work[T], ABC):
         messages: Mapping[int, HostMessage],
         done: Mapping[int, Received],
     ) -> None:
-        cycles = [done[core].cycles if sent.group else 0 for core, sent in messages.items()]
+        cycles = [done[core].cycles if sent.linked else 0 for core, sent in messages.items()]
         for tally in self.tallies:
             with tally.lock:
                 for core, spent in zip(messages, cycles, strict=True):
                     tally.cycles[core] += spent
         if recording:
             if any(
-                sent.group and sent.group.linked.machine_code and not done[core].pc
+                sent.linked and sent.linked.machine_code and not done[core].pc
                 for core, sent in messages.items()
             ):
                 recording.note_crowding()
@@ -152,7 +152,10 @@ class Store(Job[None]):
         yield from self._send(Command.STORE, self._images.items())
 
     def _send(self, kind: Command, images: Iterable[tuple[int, Image]]) -> Conversation[None]:
-        yield from self._exchange({core: HostMessage(kind, image, self._variable) for core, image in images})
+        group = Group(self._cores)
+        yield from self._exchange(
+            {core: HostMessage(kind, image, self._variable, group) for core, image in images}
+        )
         self._raise_first_error()
 
 

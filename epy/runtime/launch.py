@@ -1,6 +1,5 @@
 """One launch of a kernel on a chip: its requests, faults, deadlocks and timeout."""
 
-import itertools
 import sys
 import time
 from collections.abc import Mapping
@@ -12,13 +11,13 @@ from epy.errors import FUNCTION_STAYS, ChipFailure
 from epy.firmware.linker import Linked
 from epy.machine.faults import Fault
 from epy.machine.opcodes import Effect
-from epy.machine.protocol import CLOCK_HZ, MESH, SPILL_MARGIN, TIMER_PERIOD, WAIT, Command, Reply
+from epy.machine.protocol import CLOCK_HZ, SPILL_MARGIN, TIMER_PERIOD, WAIT, Command, Reply
 from epy.runtime.blocks import damaged
 from epy.runtime.deadlock import CoreWait, Position, Whereabouts, core_list, deadlock_error, stop_error, stuck
 from epy.runtime.decoding import decode
 from epy.runtime.encoding import Image, encode
 from epy.runtime.jobs import Conversation, Job
-from epy.runtime.mailbox import HostMessage, LaunchGroup, Received
+from epy.runtime.mailbox import Group, HostMessage, Received
 from epy.runtime.nesting import parts_of
 from epy.runtime.preparation import Prepared
 from epy.runtime.recording import LAUNCH
@@ -33,7 +32,6 @@ from epy.runtime.write_back import CoreCopies, write_back
 LOOK_CYCLES = 150_000
 _CYCLES_TO_NOTICE = 5_000
 _SECONDS_TO_OBEY_A_STOP = 10.0
-_numbers = itertools.count(1)
 
 
 class ChipLaunch(Job[list[Any]]):
@@ -52,13 +50,14 @@ class ChipLaunch(Job[list[Any]]):
         self._communicates = Effect.WAITS in prepared.linked.program.effects
         margin = prepared.spill_margin
         self._spill_margin = margin and max(margin - self.linked.beyond_reserve, SPILL_MARGIN)
-        self._group: LaunchGroup | None = None  # while the kernel runs
+        self._group: Group | None = None  # while the kernel runs
         self._stopped_at: dict[int, list[Instruction]] = {}
         self._stop_sent: float | None = None
         self._waits: dict[int, CoreWait] = {}
         self._timers: dict[int, int] = {}  # of the cores in `_waits`
         self._deadlock: dict[int, CoreWait] = {}
         self._returned: set[int] = set()
+        self._has_failed_to_load = False  # on some core, whose peers' signals are then left over
 
     def _run(self) -> Conversation[list[Any]]:
         images = yield from self._choose_images()
@@ -66,7 +65,7 @@ class ChipLaunch(Job[list[Any]]):
             for core in self._cores:
                 self._mailbox.streams[core].select(self.call_stream)
         self._started, self._next_look = time.monotonic(), self._mailbox.backend.cycle() + LOOK_CYCLES
-        self._group = group = LaunchGroup(self._cores, self.linked, next(_numbers), self._spill_margin)
+        self._group = group = Group(self._cores, self.linked, self._spill_margin)
         done = yield from self._exchange(
             {
                 core: HostMessage(Command.LAUNCH, image, group=group)
@@ -75,9 +74,10 @@ class ChipLaunch(Job[list[Any]]):
         )
         self._group = None
         self.computing = max(reply.cycles for reply in done.values()) / CLOCK_HZ
-        if self._communicates and (self._errors or self._stopped_at):
+        if self._has_failed_to_load or (self._communicates and (self._errors or self._stopped_at)):
             for core in self._cores:
-                self._mailbox.write_symbol(core, "mesh", bytes(MESH.size))
+                self._mailbox.clear_symbol(core, "mesh")
+                self._mailbox.clear_symbol(core, "signals")
             yield from self._to_all(HostMessage(Command.COLLECT))  # so that those writes have landed
         self._raise_first_error()
         if self._stopped_at:
@@ -121,11 +121,11 @@ class ChipLaunch(Job[list[Any]]):
     def _answer(self, reply: Received) -> HostMessage | None:
         if reply.kind is Reply.REQUEST:
             return self._serve(reply)
+        if not reply.pc:
+            self._mailbox.loaded[reply.core], self._has_failed_to_load = None, True
         if reply.fault == Fault.STOPPED.code:
             self._stopped_at[reply.core] = self._stack(reply)
             return HostMessage(Command.ABANDON)
-        if not reply.pc:
-            self._mailbox.loaded[reply.core] = None  # it failed before it had loaded the program
         self._note_failure()
         answer = super()._answer(reply)
         if isinstance(self._errors[reply.core], MemoryError):

@@ -4,7 +4,7 @@ import functools
 import itertools
 import struct
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from epy.backends import Backend
@@ -25,6 +25,7 @@ _PROGRAM, _IMAGE, _ANSWER = (CORE_BYTES * part for part in range(3))
 _ADDRESSES = [core_address(core) for core in range(CORES)]
 _REPLIES = {int(kind): kind for kind in Reply}
 
+_WORTH_PASSING_ON = 512  # bytes that would cross the link again; fewer take less time than the handshakes
 _CYCLES_TO_START = 3 * protocol.CLOCK_HZ
 _CYCLES_BETWEEN_PULSES = protocol.CLOCK_HZ // 2
 _CONFIG, _ILAT, _CTIMER0 = 0xF0400, 0xF0428, 0xF0438
@@ -32,20 +33,24 @@ _TIMER_RUNS = 0xF0  # in CONFIG; the firmware stops the timer only while it slee
 
 
 @dataclass(frozen=True)
-class LaunchGroup:
-    """The cores of one launch."""
+class Group:
+    """The cores of one launch or copy, which pass on what they all need."""
 
     cores: tuple[int, ...]
-    linked: Linked
-    number: int
-    spill: int  # as in the launch record
+    linked: Linked | None = None
+    spill: int = 0  # as in the launch record
+    number: int = field(default_factory=itertools.count(1).__next__)
 
 
 class HostMessage(NamedTuple):
     kind: Command
     image: Image = NO_IMAGE
     variable: int = 0
-    group: LaunchGroup | None = None
+    group: Group | None = None
+
+    @property
+    def linked(self) -> Linked | None:
+        return self.group.linked if self.group else None
 
 
 class Received(NamedTuple):
@@ -75,6 +80,11 @@ class Mailbox:
         """Returns once every core has answered."""
         self.backend.reset(self.firmware.image)
         self.backend.write(protocol.STAMPS, bytes(protocol.INBOXES - protocol.STAMPS))
+        for core in range(CORES):
+            self.write_symbol(core, "outbox", _WORD.pack(protocol.OUTBOXES + core * protocol.OUTBOX_BYTES))
+            far_heap = _WORD.pack(protocol.FAR_HEAPS + core * protocol.FAR_HEAP_BYTES)
+            for end in ("far_start", "far_top"):
+                self.write_symbol(core, "heap", far_heap, protocol.HEAP.offsets[end])
         self.backend.start()
         self.loaded: list[Linked | None] = [None] * CORES
         start = next(self._starts)  # so that a restarted chip does not draw the same numbers again
@@ -136,35 +146,50 @@ class Mailbox:
     def write_symbol(self, core: int, name: str, data: bytes, offset: int = 0) -> None:
         self.write_core(core, self.firmware.addresses[name] + offset, data)
 
+    def clear_symbol(self, core: int, name: str) -> None:
+        self.write_symbol(core, name, bytes(self.firmware.sizes[name]))
+
+    def needs_program(self, messages: Mapping[int, HostMessage]) -> bool:
+        """Whether a core lacks the messages' program. Then all of them take it in, as each fetches only a share."""
+        return any(sent.linked and self.loaded[core] is not sent.linked for core, sent in messages.items())
+
     def send(self, messages: Mapping[int, HostMessage]) -> None:
         """Sends each core its message. They must belong to one piece of work, as they may read each other's inboxes."""
-        write, addresses = self.backend.write, self.firmware.addresses
-        placed: dict[int, int] = {}
+        placed: dict[bytes, int] = {}
 
         def place(core: int, part: int, data: bytes) -> int:
-            if id(data) not in placed:
-                placed[id(data)] = protocol.INBOXES + core * protocol.INBOX_BYTES + part
-                self.write_dram(placed[id(data)], data)
-            return placed[id(data)]
+            if data and data not in placed:
+                placed[data] = protocol.INBOXES + core * protocol.INBOX_BYTES + part
+                self.write_dram(placed[data], data)
+            return placed.get(data, 0)
 
+        common, needs_program = _common_part(list(messages.values())), self.needs_program(messages)
         for core, (kind, image, variable, group) in messages.items():
             self._awaited[core] = self._numbers[core] = (self._numbers[core] + 1) & 0xFFFFFFFF
-            at = place(core, _ANSWER if kind is Command.RESUME else _IMAGE, image.data) if image.data else 0
-            command = protocol.COMMAND.pack(kind, variable, at, image.size, image.far_size, core)
+            part = _ANSWER if kind is Command.RESUME else _IMAGE
+            own = place(core, part + len(common), image.data[len(common) :]), image.size
+            shared = place(core, part, common), len(common)
+            command = protocol.COMMAND.pack(kind, variable, *own, *shared, image.root, image.far_size, core)
             if command != self._commands[core]:
                 self._commands[core] = command
-                write(_ADDRESSES[core] + addresses["command"], command)
+                self.write_symbol(core, "command", command)
             loaded = self.loaded[core]
-            if group:
-                program = 0 if loaded is group.linked else place(core, _PROGRAM, group.linked.data)
+            if group and group.linked:
+                program = place(core, _PROGRAM, group.linked.data) if needs_program else 0
                 pages = protocol.PAGES + group.cores[0] * protocol.PAGES_BYTES
                 if group.linked.pages and core == group.cores[0]:
                     self.write_dram(pages, group.linked.pages)
-                write(_ADDRESSES[core] + addresses["launch"], _launch_record(group, core, program, pages))
+                self.write_symbol(
+                    core, "launch", _program_fields(group, program, pages) + _group_fields(group, core)
+                )
                 self.loaded[core] = group.linked
-            elif kind is Command.STORE and loaded and loaded.code < protocol.HEAP_END:
+            elif group and common:
+                self.write_symbol(
+                    core, "launch", _group_fields(group, core), protocol.LAUNCH.offsets["number"]
+                )
+            if kind is Command.STORE and loaded and loaded.code < protocol.HEAP_END:
                 self.loaded[core] = None  # the data may go where the program is
-        write(protocol.STAMPS, _WORDS.pack(*self._numbers))
+        self.backend.write(protocol.STAMPS, _WORDS.pack(*self._numbers))
         self._ring("message", {core: self._numbers[core] for core in messages})
 
     def _ring(self, field: str, numbers: Mapping[int, int]) -> None:
@@ -176,7 +201,7 @@ class Mailbox:
             write(_ADDRESSES[core] + offset, _WORD.pack(number))
             write(_ADDRESSES[core] + protocol.ILATST, _RING)
 
-    def stop(self, cores: Iterable[int], group: LaunchGroup) -> None:
+    def stop(self, cores: Iterable[int], group: Group) -> None:
         self._ring("stop", dict.fromkeys(cores, group.number))
 
     def receive(self, groups: Iterable[Collection[int]], give_up: Callable[[], bool]) -> list[Received]:
@@ -247,9 +272,20 @@ def _members(cores: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(_ADDRESSES[core] for core in cores) + (0,) * (CORES - len(cores))
 
 
-def _launch_record(group: LaunchGroup, core: int, program: int, pages: int) -> bytes:
-    linked, cores = group.linked, group.cores
-    fixed = (
+def _common_part(messages: Sequence[HostMessage]) -> bytes:
+    """The start of a group's images, if it is the same in all and worth passing on."""
+    first = messages[0].image
+    common = first.data[: first.root]
+    is_worth_it = messages[0].group and len(common) * (len(messages) - 1) >= _WORTH_PASSING_ON
+    return common if is_worth_it and all(sent.image.data.startswith(common) for sent in messages) else b""
+
+
+def _program_fields(group: Group, program: int, pages: int) -> bytes:
+    """The first part of a launch record."""
+    linked = group.linked
+    assert linked
+    fields = (
+        program,
         linked.slots,
         linked.code,
         *linked.limits,
@@ -257,7 +293,12 @@ def _launch_record(group: LaunchGroup, core: int, program: int, pages: int) -> b
         linked.page_frame,
         pages,
         linked.addresses[0],
-        group.number,
         group.spill,
     )
-    return protocol.LAUNCH.pack(program, *fixed, cores.index(core), len(cores), *_members(cores))
+    return struct.pack(f"<{len(fields)}I", *fields)
+
+
+def _group_fields(group: Group, core: int) -> bytes:
+    """The rest of it."""
+    fields = (group.number, group.cores.index(core), len(group.cores), *_members(group.cores))
+    return struct.pack(f"<{len(fields)}I", *fields)

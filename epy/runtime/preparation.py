@@ -23,6 +23,7 @@ from epy.runtime.encoding import NO_IMAGE, Image, encode
 from epy.runtime.narrowing import check_narrowing
 from epy.runtime.residents import VariableHandle
 from epy.runtime.watching import CoreInputs, cut, find_overlaps, watch
+from epy.splitting import Split
 
 if TYPE_CHECKING:
     from epy.compiler.frontend.lowered import Lowered
@@ -127,6 +128,7 @@ class Code:
         if passing is Passing.BY_RESULT:  # a map checks each item as it takes it in
             check_narrowing(values, labels)
         by_rank = cut(values, count)
+        common = [p for p, value in enumerate(values) if count > 1 and not isinstance(value, Split)]
 
         def encoded(far: bool = False) -> list[Image]:
             images = {}
@@ -134,7 +136,14 @@ class Code:
                 sent = [*own.values, *(resident.id for resident in residents)]
                 sent += [tuple(watched.sent for watched in own.watched)] if sends_changes_back else []
                 images[own] = (
-                    encode(sent, labels, far, overlaps=own.overlaps, keep_dtypes=self.options.keep_dtypes)
+                    encode(
+                        sent,
+                        labels,
+                        far,
+                        overlaps=own.overlaps,
+                        keep_dtypes=self.options.keep_dtypes,
+                        common=common,
+                    )
                     if sent
                     else NO_IMAGE
                 )

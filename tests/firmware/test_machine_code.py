@@ -70,7 +70,7 @@ def callees(name):
     )
     if name == "serve":
         calls |= {other for other in functions() if other.startswith("op_")}
-    elif name in ("reply", "collect"):
+    elif name == "call_hook":
         calls |= {"empty_buffer"}
     elif indirect and own.is_resident:
         calls |= {"reach", "forward", "relocate"}
@@ -115,6 +115,24 @@ def test_no_path_through_the_code_can_overflow_the_c_stack():
     assert 200 < static_bound() <= STACK_BYTES
 
 
+def test_resident_code_calls_the_library_only_where_it_saves_the_registers_that_the_library_does_not():
+    indirect = {
+        name
+        for name, function in functions().items()
+        if function.is_resident and function.matches("j(al)?r .*")
+    }
+    assert indirect == {
+        "call_hook",
+        "serve",
+        "visit_roots",
+        "visit_items",
+        "visit_values",
+    }  # a kernel never returns to `serve`
+    assert not any(
+        function.matches(r".*<_visit_items>") for function in functions().values() if not function.is_resident
+    )
+
+
 def test_handlers_jump_to_the_next_and_never_return():
     for name, function in functions().items():
         if name.startswith("op_") or function.matches(r"ldrd .*\[r34\].*"):
@@ -123,7 +141,7 @@ def test_handlers_jump_to_the_next_and_never_return():
 
 def test_resident_code_needs_nothing_from_the_library():
     for name, function in functions().items():
-        if function.is_resident and name not in ("serve", "reply", "collect"):
+        if function.is_resident and name not in ("serve", "call_hook"):
             assert all(functions()[other].is_resident for other in set().union(*callees(name))), name
 
 

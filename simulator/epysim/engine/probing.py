@@ -143,7 +143,7 @@ def _log(probe: ProbeState, kind: int, now: int) -> None:
 @apart
 def note_store(core: CoreState, address: int, width: int, value: int, now: int) -> None:
     probe, present, offset = core.probe, core.probe.present, address % NODE_SIZE
-    if not 0 <= node_of(address) < CORES or offset >= SRAM_SIZE:
+    if not probe.site or not 0 <= node_of(address) < CORES or offset >= SRAM_SIZE:
         return
     present.peers |= 1 << node_of(address)
     present.written += width
