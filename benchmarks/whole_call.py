@@ -14,7 +14,7 @@ from epysim.timing import SLOW_LINK
 
 import epy
 from epy import offload
-from epy.machine.protocol import CORES
+from epy.machine.protocol import CLOCK_HZ, CORES
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 ROWS = []
@@ -116,6 +116,75 @@ def streamed_filter():
         f"A 32-tap filter streamed over 64,000 samples, whose kernels take {sum(p.cycles) // CORES:,} a core"
     )
     return Row(what, p.duration, link_cycles(samples.nbytes, filtered.nbytes))
+
+
+def _total(a):
+    total = 0
+    for i in range(len(a)):
+        total += a[i]
+    return total
+
+
+def _fill(a):
+    for i in range(len(a)):
+        a[i] = i & 127
+
+
+def plain_loop(writes, dtype):
+    """Over 64 KB."""
+    data = (np.arange(65536 // np.dtype(dtype).itemsize) & 127).astype(dtype)
+    table = epy.shared(np.zeros_like(data) if writes else data)
+    with epy.profile() as p:
+        (result,) = offload(_fill if writes else _total, target=0)(table)
+    assert np.array_equal(table, data) and result == (None if writes else data.sum())
+    what = (
+        f"One core's plain loop that {'fills' if writes else 'sums'} a shared `{dtype}` array, in the kernel"
+    )
+    least = link_cycles(written=data.nbytes) if writes else link_cycles(data.nbytes)
+    return Row(what, *(data.nbytes * CLOCK_HZ / 1e6 / cycles for cycles in (p.cycles[0], least)), "MB/s")
+
+
+@row
+def loop_reading_floats():
+    return plain_loop(False, "float32")
+
+
+@row
+def loop_reading_bytes():
+    return plain_loop(False, "uint8")
+
+
+@row
+def loop_writing_floats():
+    return plain_loop(True, "float32")
+
+
+@row
+def loop_writing_bytes():
+    return plain_loop(True, "uint8")
+
+
+@row
+def tiles():
+    @offload(target=0)
+    def total(a):
+        tile, other = np.zeros((32, 32), np.int32), np.zeros((32, 32), np.int32)
+        copy, found = epy.copy_async(tile, a[:32, :32]), 0
+        for n in range(1, 17):
+            copy.wait()
+            if n < 16:
+                i, j = n // 4 * 32, n % 4 * 32
+                copy = epy.copy_async(other, a[i : i + 32, j : j + 32])
+            found += _total(tile.ravel())
+            tile, other = other, tile
+        return found
+
+    data = np.arange(128 * 128, dtype=np.int32).reshape(128, 128)
+    table = epy.shared(data)
+    with epy.profile() as p:
+        assert total(table) == [data.sum()]
+    rates = (data.nbytes * CLOCK_HZ / 1e6 / cycles for cycles in (p.cycles[0], link_cycles(data.nbytes)))
+    return Row("One core sums 32x32 tiles that `copy_async` brings, in the kernel", *rates, "MB/s")
 
 
 def shown(figure):

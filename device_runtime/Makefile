@@ -19,9 +19,11 @@ OPTIMIZE := -Os
 
 SOURCES := $(sort $(wildcard resident/*.S resident/*.c library/*.c numeric/*.c))
 OBJECTS := $(SOURCES:%=$(BUILD)/%.o)
-HOT := cells post control integers floats indexing pairs mesh reductions sharing buffer
+HOT := cells post control integers floats indexing pairs mesh reductions sharing buffer streams
 $(HOT:%=$(BUILD)/library/%.c.o) $(BUILD)/numeric/%.o: OPTIMIZE := -O2
 $(BUILD)/resident/%.o: OPTIMIZE += -fno-move-loop-invariants -fno-tree-scev-cprop -mbranch-cost=1 # smaller still
+# Calls stay direct, so that the tests can bound the stack.
+$(patsubst %,$(BUILD)/library/%.c.o,buffer streams copies): OPTIMIZE += -fno-function-cse -fno-move-loop-invariants
 # Loads stay ahead of the checks, where they fill stalls.
 $(BUILD)/library/pairs.c.o $(BUILD)/library/indexing.c.o: OPTIMIZE += -fno-tree-sink
 

@@ -12,11 +12,11 @@ typedef struct {
     uint32_t readable_from, readable_bytes;
     uint32_t written_from, written_to; /* the run of bytes that DRAM has yet to get */
     uint32_t last_use;                 /* as a count of searches */
-    uint32_t state;
+    uint32_t hold;                     /* added to that, it keeps the line from being taken */
 } Line;
 
-/* A line that is arriving is being read ahead, and has not been used. Machine code has pointers into a pinned one. */
-enum { LINE_PLAIN, LINE_ARRIVING, LINE_PINNED };
+#define LINE_IN_TRANSFER 8    /* all of it, either way, until something waits for that */
+#define LINE_PINNED (1 << 27) /* for each of machine code's pointers into it */
 
 #define FOR_EACH_LINE(line) for (Line *line = buffer_lines; line < buffer_lines + BUFFER_LINES; line++)
 
@@ -28,15 +28,18 @@ uint32_t find_to_read(Block *array, uint32_t address);
 uint32_t find_to_write(Block *array, uint32_t address, uint32_t bytes);
 /* When this returns, no transfer is running, the core's writes are in DRAM, and its next reads come from there. */
 void empty_buffer(void);
-/* Writes back and frees the lines that hold any of those bytes. */
+/* Of the lines that hold any of those bytes. */
+void write_back_lines_in(uint32_t from, uint32_t to);
 void drop_lines_in(uint32_t from, uint32_t to);
 
 /* The steps of `find_to_read` and `find_to_write`. */
 Line *line_for(uint32_t address);
+Line *find_line(uint32_t base);
 Line *oldest_line(void);
 void take_line(Line *line, uint32_t base);
 void make_readable(Line *line, uint32_t address);
 void start_fetch(Line *line);
+void start_line_transfer(Line *line, uint32_t target, uint32_t source, uint32_t mode);
 void await_line(Line *line);
 void note_written(Line *line, uint32_t from, uint32_t to);
 

@@ -13,7 +13,7 @@ static uint32_t capacity(const Block *list)
 /* Lengthens a block of a heap that has just been collected, by moving the later ones up. */
 static void widen_block(Block *widened, uint32_t bytes)
 {
-    if (reaches_machine_code(bytes)) drop_machine_code();
+    while (reaches_machine_code(bytes)) drop_lowest_tier();
     FOR_EACH_BLOCK(block) {
         block->link = LAST_LINK;
         block->forward = (uint32_t)block + (block > widened ? bytes : 0);

@@ -23,9 +23,8 @@ NEVER_INLINE void await_transfer(Transfer *transfer)
 Transfer *free_transfer(void)
 {
     Transfer *transfer;
-    do transfer = is_running(transfers) ? transfers + 1 : transfers;
-    while (is_running(transfer));
-    await_transfer(transfer);
+    while (!(transfer = idle_transfer())) {}
+    if (transfer->dram.to) await_transfer(transfer);
     return transfer;
 }
 

@@ -26,7 +26,6 @@ ALWAYS_INLINE bool is_running(const Transfer *transfer)
     return status << 28;
 }
 
-ALWAYS_INLINE bool may_be_transferring(void) { return transfers[0].dram.to | transfers[1].dram.to; }
 ALWAYS_INLINE bool is_outward(const Transfer *transfer) { return !(transfer->config & DMA_MESSAGE_MODE); }
 
 ALWAYS_INLINE void start_transfer(Transfer *transfer)
@@ -34,6 +33,11 @@ ALWAYS_INLINE void start_transfer(Transfer *transfer)
     uint32_t config = (uint32_t)transfer << 16 | DMA_START;
     if (transfer == transfers) __asm__ volatile("movts dma0config, %0" : : "r"(config) : "memory");
     else __asm__ volatile("movts dma1config, %0" : : "r"(config) : "memory");
+}
+
+ALWAYS_INLINE Transfer *idle_transfer(void)
+{
+    return !is_running(transfers) ? transfers : !is_running(transfers + 1) ? transfers + 1 : 0;
 }
 
 /* Waits for a channel to be idle. The caller fills in its record. */

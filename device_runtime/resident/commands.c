@@ -55,14 +55,13 @@ static void restart_timer(void)
 
 static void load_machine_code(void)
 {
-    uint32_t start = launch.machine_code;
-    if (heap.top > start) collect();
-    uint32_t to = heap.top > start ? NO_ROOM : start;
-    read_together(to, launch.program + CORE_BYTES - launch.code, launch.machine_code_end - start);
-    if (to == NO_ROOM) return;
-    heap.machine_code = to;
-    heap.machine_code_end = launch.machine_code_end;
-    switch_machine_code();
+    uint32_t start = launch.upper_tier;
+    for (uint32_t end = launch.machine_code_end; end > launch.machine_code; end = start, start = launch.machine_code) {
+        if (heap.top > start) collect();
+        uint32_t to = heap.top > start ? NO_ROOM : start;
+        read_together(to, launch.program + CORE_BYTES - launch.code + start - launch.machine_code, end - start);
+        if (to != NO_ROOM) call_hook((void (*)(void))to);
+    }
 }
 
 static void start_launch(void)
@@ -74,7 +73,7 @@ static void start_launch(void)
     if (launch.program) read_together(launch.code, launch.program, CORE_BYTES - launch.code);
     for (Value *slot = (Value *)launch.slots; slot < (Value *)launch.code; slot++) *slot = value(0, TAG_UNBOUND);
     heap.roots_end = launch.code;
-    if (launch.program && launch.machine_code) load_machine_code(); /* first, as the inputs are no root yet */
+    if (launch.program) load_machine_code(); /* first, as the inputs are no root yet */
     if (command.image_bytes) launch_inputs = import_from_host();
     heap.end = launch.heap_end;
     collectives_done = 0;

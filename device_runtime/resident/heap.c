@@ -118,15 +118,14 @@ void require_room(uint32_t near, uint32_t far, Value *cell, Value instead)
 
 void drop_machine_code(void)
 {
-    switch_machine_code();
-    heap.machine_code = heap.machine_code_end = 0;
+    while (heap.machine_code) drop_lowest_tier();
 }
 
 void keep_clear_of_machine_code(uint32_t bytes)
 {
     if (!reaches_machine_code(bytes)) return;
     collect();
-    if (reaches_machine_code(bytes + ROOM_FOR_GARBAGE)) drop_machine_code();
+    while (reaches_machine_code(bytes + ROOM_FOR_GARBAGE)) drop_lowest_tier();
 }
 
 void reserve(uint32_t near, uint32_t far, Value *replaced)

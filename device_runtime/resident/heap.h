@@ -54,10 +54,11 @@ void require_room(uint32_t near, uint32_t far, Value *cell, Value instead);
 void reserve(uint32_t near, uint32_t far, Value *replaced);
 void collect(void);
 
-/* Machine code lies in memory that counts as free, and gives way to whatever needs that. It starts with a
-   function that turns its entries in the bytecode on, or off again. */
+/* Machine code lies in memory that counts as free, and gives way to whatever needs that. That for spilled data is a
+   lower tier, which goes first. A tier starts with a function that turns its entries in the bytecode on, or off again,
+   and changes `heap` to match. */
 ALWAYS_INLINE bool reaches_machine_code(uint32_t bytes) { return heap.top + bytes > heap.machine_code - 1; }
-ALWAYS_INLINE void switch_machine_code(void) { call_hook((void (*)(void))heap.machine_code); }
+ALWAYS_INLINE void drop_lowest_tier(void) { call_hook((void (*)(void))heap.machine_code); }
 void drop_machine_code(void);
 /* Collects, and then drops it, unless the heap can grow that much without. */
 void keep_clear_of_machine_code(uint32_t bytes);

@@ -32,7 +32,8 @@ class Linked:
     pages: bytes = b""  # the bytecode that stays in DRAM
     places: dict[Routine, int] = field(default_factory=dict)
     machine_code: dict[int, Instruction] = field(default_factory=dict)  # what each address stands for
-    machine_code_span: tuple[int, int] = (0, 0)  # its bytes end `data`, though they lie below the slots
+    # Its start, that of its upper tier, and its end. Its bytes end `data`, though they lie below the slots.
+    machine_code_span: tuple[int, int, int] = (0, 0, 0)
     # What to show at each position of the bytecode.
     machine_listing: Callable[[], dict[int, list[str]]] = dict
 
@@ -64,7 +65,7 @@ class Linked:
         return self.program.instructions[bisect.bisect_left(self.addresses, pc) - 1]
 
 
-def _needed(firmware: Firmware, names: Iterable[str]) -> list[Routine]:
+def needed(firmware: Firmware, names: Iterable[str]) -> list[Routine]:
     routines = list(dict.fromkeys(firmware.routines[name] for name in names))
     for routine in routines:
         routines += dict.fromkeys(
@@ -73,7 +74,7 @@ def _needed(firmware: Firmware, names: Iterable[str]) -> list[Routine]:
     return routines
 
 
-def _relocated(routine: Routine, places: dict[Routine, int]) -> bytes:
+def relocated(routine: Routine, places: dict[Routine, int]) -> bytes:
     data = bytearray(routine.data.ljust(round_up(len(routine.data)), b"\0"))
     for reference in routine.references:
         target = reference.addend + (places[reference.target] if reference.target else 0)
@@ -123,7 +124,7 @@ def _laid_out(program: Bytecode, firmware: Firmware, pages: list[int], pairs: di
     names = [
         field for step in steps for field in (step.opcode.handler, *step.fields) if isinstance(field, str)
     ]
-    routines = _needed(firmware, [*names, *pairs.values()])
+    routines = needed(firmware, [*names, *pairs.values()])
     page_frame = (
         CORE_BYTES - sum(round_up(len(routine.data)) for routine in routines) - PAGE_BYTES * bool(pages[-1])
     )
@@ -172,5 +173,5 @@ def _encode(linked: Linked, firmware: Firmware) -> None:
         bytes(pages[0]),
         bytes(top - linked.page_frame),
     ]
-    linked.data = b"".join([*parts, *(_relocated(routine, places) for routine in linked.routines)])
+    linked.data = b"".join([*parts, *(relocated(routine, places) for routine in linked.routines)])
     linked.pages = b"".join(page.ljust(PAGE_BYTES, b"\0") for page in pages[1:])

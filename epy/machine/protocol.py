@@ -51,6 +51,25 @@ SHARED_ARRAYS_BYTES = 0xC00000
 # A core's buffer for them. A stencil over three rows has seven lines in use as it crosses from one to the next.
 BUFFER_LINES = 8
 BUFFER_LINE_BYTES = 256
+# Machine code runs a loop over them in strips. library/streams.c has the details.
+MOST_STREAMS = 12
+LONGEST_STRIP = 1 << 15  # iterations
+STRIP = Record(
+    "StripRecord",
+    Field(
+        "in_loop", "I", "how many iterations follow the strip's first; no more than that, if it steps oddly"
+    ),
+    Field("in_strip", "I", "how many of those are in the strip; each stream may lower it"),
+)
+STREAM = Record(
+    "StreamRecord",
+    Field("stored", "I", "machine code writes the address of the latest copy that it has stored to; or 0"),
+    Field("line", "I", "the buffer's line that it has pinned, or 0"),
+    Field("next", "I", "in DRAM: the first item whose store the line does not know of; for reads, the line"),
+    Field("stride", "I", "of its stores, in bytes and with a sign"),
+    Field("width", "I", "of its stores"),
+    Field("run", "I", "how many neighbouring lines it has read in a row"),
+)
 
 
 def core_address(core: int, offset: int = 0) -> int:
@@ -115,7 +134,8 @@ LAUNCH = Record(
     Field("heap_end", "I", "how far the kernel's own data may reach"),
     Field("inputs_end", "I", "and its inputs, so that their first block, which is soon garbage, always fits"),
     Field("machine_code", "I", "where the machine code that follows the program in DRAM may go, or 0"),
-    Field("machine_code_end", "I", "its end"),
+    Field("upper_tier", "H", "where the part of it starts that gives way last"),
+    Field("machine_code_end", "H", "its end"),
     Field("page_frame", "I", "where a page of bytecode goes"),
     Field("pages", "I", "DRAM address of the first"),
     Field("entry", "I", "address of the first instruction"),

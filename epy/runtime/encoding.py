@@ -198,7 +198,7 @@ class _Encoder:
         if isinstance(value, _NUMBERS) and not isinstance(value, np.timedelta64):
             return self._number(value, parent, position)
         if id(value) in self._by_id:
-            self.aliased |= isinstance(value, list | tuple | np.ndarray)
+            self.aliased |= isinstance(value, list | tuple | np.ndarray | SharedData)
             return _Entry(self._by_id[id(value)], self._by_id[id(value)].tag)
         kinds = {
             list: Tag.LIST,
@@ -385,13 +385,19 @@ def _image(encoder: _Encoder) -> Image:
         far_size += block.payload_size if block.space is Space.FAR else 0
     sizes = min(size, SIZE_BEYOND_ANY_CORE), min(far_size, SIZE_BEYOND_ANY_CORE)
     shared_heaps = frozenset(b.source._allocation.heap for b in encoder.blocks if b.space is Space.SHARED)
+    shared = sorted(
+        (b.source._address, b.source._stored_bytes) for b in encoder.blocks if b.space is Space.SHARED
+    )
+    aliased = encoder.aliased or any(
+        at + size > following for (at, size), (following, _) in itertools.pairwise(shared)
+    )
     descriptions = _descriptions(encoder.root)
     # The compiler must know where each one can go.
     if ANYTHING in descriptions and (shared_heaps or any(block.tag is Tag.VIEW for block in encoder.blocks)):
         raise ValueError(
             f"beside a shared array or overlapping views, lists may be nested at most {MAX_DESCRIBED_DEPTH} deep"
         )
-    image = Image(sizes[0], b"", sizes[1], b"", descriptions, encoder.aliased, shared_heaps)
+    image = Image(sizes[0], b"", sizes[1], b"", descriptions, aliased, shared_heaps)
     if size > CORE_BYTES or far_size > FAR_HEAP_BYTES:
         return image
     near_data, far_data = bytearray(), bytearray()

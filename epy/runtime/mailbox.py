@@ -218,7 +218,7 @@ class Mailbox:
             if kind not in _REPLIES or size > protocol.MAX_IMAGE_BYTES:
                 raise damaged(f"a reply of kind {kind} and {size} bytes")
             loaded = self.loaded[core]
-            if kind == Reply.DONE and loaded and loaded.machine_code and not pc:
+            if kind == Reply.DONE and loaded and pc != loaded.machine_code_span[0]:
                 self.loaded[core] = None  # its machine code gave way to data, and may fit next time
             replies.append(Received(core, _REPLIES[kind], a, b, fault, pc, data[protocol.REPLY.size :]))
         return replies
@@ -295,7 +295,7 @@ def _program_fields(group: Group, program: int, pages: int) -> bytes:
         linked.addresses[0],
         group.spill,
     )
-    return struct.pack(f"<{len(fields)}I", *fields)
+    return struct.pack("<" + "".join(field.code for field in protocol.LAUNCH.fields[: len(fields)]), *fields)
 
 
 def _group_fields(group: Group, core: int) -> bytes:

@@ -66,6 +66,9 @@ def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> _Labelled
     labels.stalling(firmware.addresses["read_dram"], firmware.sizes["read_dram"])
     if not linked:
         return _Labelled(layout, labels, LineSites([]), [])
+    for routine, address in linked.places.items():
+        if routine.name in ("await_transfer", "free_transfer"):
+            labels.stalling(address, len(routine.data))
     steps = linked.program.instructions
     numbers: dict[LineSite, int] = {}
 

@@ -70,6 +70,9 @@ def callees(name):
     )
     if name == "serve":
         calls |= {other for other in functions() if other.startswith("op_")}
+        calls |= {
+            other for other in functions() if re.match("stream_|begin_strips|leave_buffer|.*_anywhere", other)
+        }
     elif name == "call_hook":
         calls |= {"empty_buffer"}
     elif indirect and own.is_resident:

@@ -68,7 +68,7 @@ def test_waiting_is_the_time_by_which_a_core_is_early():
 def test_each_read_of_dram_stalls_for_about_its_latency():
     table = epy.define_on_device("table", np.ones(500, np.float32), memory="shared")
 
-    @offload(target=0)
+    @offload(target=0, native=False)
     def add_up():
         total = 0.0
         for i in range(500):

@@ -21,7 +21,7 @@ from epy.compiler.bytecode.selection.chosen import Chosen, Selected, gives_refer
 from epy.compiler.bytecode.selection.nodes import select
 from epy.compiler.ir.loops import loops_of
 from epy.compiler.summary import Summary
-from epy.compiler.types import APART, Type, may_be_reference, only, tag_of, type_name
+from epy.compiler.types import APART, NOTHING, Type, may_be_reference, only, reachable, tag_of, type_name
 from epy.machine.dtypes import DType
 from epy.machine.opcodes import OPCODES, Effect
 from epy.machine.values import Tag, float_bits
@@ -44,6 +44,14 @@ def _literal(constant: ir.Constant) -> Literal:
 
 def _allocates(item: Selected) -> bool:
     return isinstance(item, Chosen) and Effect.ALLOCATES in item.opcode.effects
+
+
+def _container_of(node: ir.Node) -> Type:
+    if isinstance(node, ir.NextItem):
+        return node.sequence.type
+    if not isinstance(node, ir.GetItem | ir.SetItem):
+        return NOTHING
+    return reachable(node.container.type) if len(node.indexes) > 1 else node.container.type
 
 
 class _FrameLayout:
@@ -245,6 +253,7 @@ class _Assembler:
             elif item.opcode.name != "return":
                 added = add(item.opcode.name, *item.operands)
                 added.subject, added.changes = item.subject, item.node.written
+                added.container = _container_of(item.node)
                 added.request = item.node.request if isinstance(item.node, ir.AskHost) else None
             elif function is self._unit.launch:
                 add("finish", [item.operands[0], *self._sent_back])

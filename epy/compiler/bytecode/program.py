@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from epy.compiler.place import Place
@@ -61,6 +61,7 @@ class Instruction:
     request: Request | None = None
     saved: int = 0  # of a recursive call: the values that it has pushed, the caller's link first
     changes: Type = NOTHING  # the container that it stores into
+    container: Type = NOTHING  # that it indexes or loops over, with those inside if it has several indexes
 
 
 @dataclass(frozen=True)
@@ -107,3 +108,4 @@ class Addresses:
     instructions: Sequence[int]  # and their end
     routines: Mapping[str, int]
     words: Mapping[str, int]  # the heap's record, and what core_id, core_count and physical_core_id read
+    bytes_to_add: Callable[[Iterable[str]], int]  # for those routines, beyond what the bytecode brings

@@ -5,6 +5,7 @@ import functools
 from dataclasses import dataclass, field
 
 from epy.compiler.bytecode.program import Addresses, Bytecode, Frame
+from epy.compiler.native.analysis.far_items import may_meet_spilled_data
 from epy.compiler.native.analysis.flow import Flow
 from epy.compiler.native.analysis.graph import Graph, Unsupported
 from epy.compiler.native.codegen import registers
@@ -19,6 +20,7 @@ _FEWEST_IN_FUNCTION = 8  # instructions
 @dataclass
 class Plan:
     regions: list[Region] = field(default_factory=list)
+    for_spilled: list[Region] = field(default_factory=list)  # each is entered first, ahead of one of those
     # Why the loop that starts at a position stays in bytecode.
     reasons: dict[int, str] = field(default_factory=dict)
 
@@ -39,6 +41,7 @@ class _Planner:
         self._for_size = for_size
         self._tried: set[int] = set()  # entries
         self._room = room
+        self._may_meet_spilled: list[tuple[Graph, Region]] = []
         self._functions: dict[Frame, range] = {}
         for position, step in enumerate(flow.program.instructions):
             self._functions[step.frame] = range(self._functions.get(step.frame, [position])[0], position + 1)
@@ -47,6 +50,9 @@ class _Planner:
             has_loop = any(entry in function for entry, _ in self._loops)
             if len(function) >= _FEWEST_IN_FUNCTION and not has_loop:
                 self._add_function(function)
+        for graph, twin in self._may_meet_spilled:
+            with contextlib.suppress(Unsupported):
+                self.plan.for_spilled.append(self._compile(graph, twin))
 
     def _add_loops(self, are_fallbacks: bool) -> list[range]:
         """Compiles the loops that bytecode would run. Returns the functions that it may call again and again.
@@ -75,29 +81,34 @@ class _Planner:
                         repeated[callee] = None
         return list(repeated)
 
-    def _compile(self, graph: Graph) -> Region:
+    def _fits(self, region: Region, is_for_spilled: bool) -> bool:
+        """The routines that only machine code calls take room too, but do not count towards MOST_BYTES."""
+        regions = [*self.plan.regions, *self.plan.for_spilled, region]
+        alike = [*(self.plan.for_spilled if is_for_spilled else self.plan.regions), region]
+        routines = self._layout.bytes_to_add({name for own in regions for name in own.routines})
+        total = routines + sum(own.size for own in regions)
+        return total <= self._room and sum(own.size for own in alike) <= MOST_BYTES
+
+    def _compile(self, graph: Graph, twin: Region | None = None) -> Region:
         """Compiles for speed if the result fits the room and the registers, and otherwise for size."""
         if self._room <= 0:
             raise _NoRoom
+        compiled = functools.partial(compile_region, graph, self._layout, self._options, twin=twin)
         if not self._for_size:
             with contextlib.suppress(registers.OutOfRegisters):
-                region = compile_region(graph, self._layout, self._options, for_size=False)
-                if region.size <= self._room:
+                if self._fits(region := compiled(for_size=False), bool(twin)):
                     return region
-        region = compile_region(graph, self._layout, self._options, for_size=True)
-        if region.size > self._room:
+        if not self._fits(region := compiled(for_size=True), bool(twin)):
             raise _NoRoom
         return region
-
-    def _keep(self, region: Region) -> None:
-        self.plan.regions.append(region)
-        self._room -= region.size
 
     def _add_loop(self, entry: int, stretch: range, is_fallback: bool) -> None:
         self._tried.add(entry)
         try:
             graph = Graph(self._flow, entry, stretch, is_loop=True)
-            self._keep(self._compile(graph))
+            self.plan.regions.append(region := self._compile(graph))
+            if may_meet_spilled_data(graph):
+                self._may_meet_spilled.append((graph, region))
         except Unsupported as refusal:
             if isinstance(refusal, _NoRoom):
                 if is_fallback:
@@ -111,12 +122,12 @@ class _Planner:
         with contextlib.suppress(Unsupported):
             region = self._compile(Graph(self._flow, stretch.start, stretch, is_loop=False))
             if len(region.covers) >= _FEWEST_IN_FUNCTION:
-                self._keep(region)
+                self.plan.regions.append(region)
 
 
 def plan(program: Bytecode, layout: Addresses, room: int, options: Options) -> Plan:
     """`room` is in bytes. It is better to unroll no loop than to leave one in bytecode."""
-    planner = functools.partial(_Planner, Flow(program), layout, min(room, MOST_BYTES), options)
+    planner = functools.partial(_Planner, Flow(program), layout, room, options)
     fast = planner(for_size=False)
     if fast.left_out and (small := planner(for_size=True)).left_out < fast.left_out:
         return small.plan

@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 
 from epy.compiler.bytecode.program import Addresses
-from epy.compiler.native.analysis.graph import Graph, Unsupported
+from epy.compiler.native.analysis.far_items import reaches_shared_arrays, suspects_of
+from epy.compiler.native.analysis.graph import Graph
 from epy.compiler.native.codegen import operands, scheduling, spilling
 from epy.compiler.native.codegen.assembly import AsmLabel, Line
 from epy.compiler.native.codegen.emission import Emission
 from epy.compiler.native.mir import ops
-from epy.compiler.native.mir.ssa import MachineBlock
 from epy.compiler.native.opt import double_words, fastmath, simplify
+from epy.compiler.native.opt.dead_stores import remove_dead_stores
+from epy.compiler.native.opt.overflow import merge_overflow_guards
 from epy.compiler.native.reasons import explain
+from epy.compiler.native.translate.dram import UnevenStore
 from epy.compiler.native.translate.loops import translate_steps
 from epy.compiler.native.translate.slots import EscapingTuple
 from epy.compiler.native.translate.walk import Walk
@@ -21,6 +24,7 @@ from epy.machine.record import round_up
 @dataclass
 class Region:
     entry: int  # the position of its first instruction
+    start: AsmLabel
     code: list[Line | AsmLabel]
     covers: set[int]  # positions in its own function
     shown_at: int  # in listings
@@ -32,17 +36,26 @@ class Region:
     def size(self) -> int:
         return round_up(4 * sum(isinstance(item, Line) for item in self.code))
 
+    @property
+    def routines(self) -> set[str]:
+        """The firmware's that it calls."""
+        return {item.operands[0] for item in self.code if isinstance(item, Line) and item.op == "bl"}
 
-def compile_region(graph: Graph, layout: Addresses, options: Options, for_size: bool) -> Region:
-    """With `for_size`, no loop is unrolled, and constants are loaded where they are used."""
+
+def compile_region(
+    graph: Graph, layout: Addresses, options: Options, for_size: bool, twin: Region | None = None
+) -> Region:
+    """With `for_size`, no loop is unrolled, and constants are loaded where they are used.
+
+    Machine code for data that has spilled to DRAM is a region apart, which passes on to its `twin` if none has.
+    """
     program, entry = graph.flow.program, graph.entry
-    try:
-        walk = _translate(graph, layout, unrolls=not for_size, keeps_tuples=False)
-    except EscapingTuple:
-        walk = _translate(graph, layout, unrolls=not for_size, keeps_tuples=True)
+    reaches_dram = twin is not None or reaches_shared_arrays(graph)
+    walk = _translate(graph, layout, not for_size, reaches_dram)
 
     blocks = simplify.simplify(walk.slots.builder.blocks)
-    _check_routines(blocks, layout)
+    remove_dead_stores(blocks, program.own_arrays)
+    merge_overflow_guards(blocks)
     if options.fastmath:
         fastmath.fuse_multiply_adds(blocks)
         fastmath.split_reductions(blocks)
@@ -52,13 +65,16 @@ def compile_region(graph: Graph, layout: Addresses, options: Options, for_size: 
     operands.use_post_increment(blocks)
     operands.load_constants(blocks, at_entry=not for_size)
     registers, spilled = spilling.allocate_or_spill(blocks, layout.spare)
-    emission = Emission(blocks, registers, layout)
+    emission, start = Emission(blocks, registers, layout, reaches_dram), AsmLabel()
+    if twin:
+        emission.pass_on_unless_spilled(entry.position, suspects_of(graph), twin.start)
     code = emission.region(entry.position, entry.instruction.opcode.handler, walk.slots.cleared)
 
     allocates = any(value.op is ops.ALLOCATE for block in blocks for value in block.values)
     return Region(
         entry=entry.position,
-        code=code,
+        start=start,
+        code=[start, *code],
         covers=walk.covered,
         shown_at=min(step.position for step in graph.steps if not step.calls),
         hands_back=list(dict.fromkeys(explain(refusal, program) for refusal in walk.refusals)),
@@ -67,16 +83,19 @@ def compile_region(graph: Graph, layout: Addresses, options: Options, for_size: 
     )
 
 
-def _translate(graph: Graph, layout: Addresses, unrolls: bool, keeps_tuples: bool) -> Walk:
-    walk = Walk(graph, layout, unrolls, keeps_tuples)
-    walk.start()
-    translate_steps(walk, None)
-    return walk
-
-
-def _check_routines(blocks: list[MachineBlock], layout: Addresses) -> None:
-    for routine in {
-        value.detail.routine for block in blocks for value in block.values if value.op is ops.CALL
-    }:
-        if routine not in layout.routines:
-            raise Unsupported(f"need of the routine {routine}, which its bytecode does not bring")
+def _translate(graph: Graph, layout: Addresses, unrolls: bool, reaches_dram: bool) -> Walk:
+    """Each hope that fails is given up, and it starts again."""
+    keeps_tuples = False
+    while True:
+        walk = Walk(graph, layout, unrolls, keeps_tuples, reaches_dram)
+        try:
+            walk.start()
+            translate_steps(walk, None)
+            return walk
+        except EscapingTuple:
+            if keeps_tuples:
+                raise
+            keeps_tuples = True
+        except UnevenStore:
+            assert unrolls
+            unrolls = False

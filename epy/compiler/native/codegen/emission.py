@@ -1,6 +1,7 @@
 """Emits the instructions of a region whose values have registers. Side exits go after the hot code."""
 
 from epy.compiler.bytecode.program import Addresses
+from epy.compiler.native.analysis.far_items import Suspects
 from epy.compiler.native.codegen.assembly import AsmLabel, Line, Register
 from epy.compiler.native.codegen.writer import (
     FLOAT_MODE,
@@ -26,7 +27,7 @@ from epy.compiler.native.mir.ssa import (
     heap_block_size,
 )
 from epy.machine.protocol import HEAP
-from epy.machine.values import BLOCK, as_int32, float_bits
+from epy.machine.values import BLOCK, VALUE, as_int32, float_bits
 
 _SUFFIXES = {1: "b", 2: "h", 4: "", 8: "d"}
 _MODES = {"float": FLOAT_MODE, "integer": INTEGER_MODE, None: None}
@@ -36,7 +37,10 @@ _SURELY_AN_INT = float_bits(2.0**31 * (1 - 2.0**-16)) >> 15  # the upper bits of
 
 
 class Emission:
-    def __init__(self, blocks: list[MachineBlock], registers: dict[Value, int], layout: Addresses) -> None:
+    def __init__(
+        self, blocks: list[MachineBlock], registers: dict[Value, int], layout: Addresses, reaches_dram: bool
+    ) -> None:
+        self._reaches_dram = reaches_dram
         self._blocks = blocks
         self._registers = {value: Register(register) for value, register in registers.items()}
         self._layout = layout
@@ -52,6 +56,25 @@ class Emission:
             # A branch may lead straight to two loops, and can set the mode for only one of them.
             if {self._loop_mode(self._target(way)) for way in block.successors} == {FLOAT_MODE, INTEGER_MODE}:
                 self._switching.update(way for way in block.successors if self._target(way) is not block)
+
+    def pass_on_unless_spilled(self, entry: int, suspects: Suspects, twin: AsmLabel) -> None:
+        hot, own = self._hot, AsmLabel()
+        hot.origin = entry
+        hot.move(SPARE, self._layout.words["heap"])
+        hot("ldr", SCRATCH, SPARE, HEAP.offsets["far_top"], False)
+        hot("ldr", SPARE, SPARE, HEAP.offsets["far_start"], False)
+        hot("sub", SCRATCH, SCRATCH, SPARE)
+        hot.branch(Condition.EQ, twin)
+        if not suspects.is_complete:
+            return
+        for slot in suspects.slots:
+            hot.move(SPARE, self._layout.slots + VALUE.size * slot)
+            hot("ldr", SPARE, SPARE, 0, False)
+            hot("ldrb", SPARE, SPARE, BLOCK.offsets["far"], False)
+            hot("sub", SCRATCH, SPARE, 0)
+            hot.branch(Condition.NE, own)
+        hot("b", twin)
+        hot.place(own)
 
     def region(self, entry: int, handler: str, cleared: list[int]) -> list[Line | AsmLabel]:
         """Stands in for the `handler` of the instruction at `entry`, and first unbinds the tags at `cleared`."""
@@ -340,6 +363,8 @@ class Emission:
             out("b", self._to_bytecode)
 
     def _dispatch(self, out: Writer, handler: Register) -> None:
+        if self._reaches_dram:
+            out("bl", "leave_buffer")
         if self._multiplies:
             out("movts", "config", FLOAT_MODE)
         out("ldrd", Register(0), PC, 8, True)

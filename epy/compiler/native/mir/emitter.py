@@ -20,6 +20,7 @@ from epy.compiler.native.mir.ssa import (
     Value,
     number,
 )
+from epy.compiler.native.mir.strips import Strip
 from epy.compiler.types import Type
 from epy.machine.values import INT_MAX, INT_MIN, as_int32
 
@@ -49,6 +50,7 @@ class Recurrence:
     stride: Linear
     ends: tuple[Linear | None, ...] = (None, None)  # the lowest and the highest over the whole loop, if known
     unreached_end: int | None = None  # it may stop short of that one
+    strip_start: Linear | None = None  # in a strip-mined loop, where each strip takes it up
 
 
 @dataclass(eq=False)
@@ -66,6 +68,7 @@ class Level:
     recurrences: dict[Value, Recurrence] = field(default_factory=dict)
     copy: int = 0  # of the body, in an unrolled loop
     is_bounded: bool = False  # it walks along something in core memory, and so is soon over
+    strip: Strip | None = None
 
     def is_outside(self, value: Value) -> bool:
         return value.block.index <= self.preheader.index
@@ -235,14 +238,14 @@ class Emitter:
             induction_variable = self.pure(ops.ADD, [induction_variable, self.operand(stride)], INCREMENT)
         return induction_variable
 
-    def at_start(self, total: Linear) -> Linear:
-        """What a sum of this copy of the body comes to in the first copy of the first iteration."""
+    def at_start(self, total: Linear, of_strip: bool = False) -> Linear:
+        """What a sum of this copy of the body comes to in the first copy of the first iteration, or the strip's."""
         level = self.levels[-1]
         for value, factor in total.terms:
             if recurrence := level.recurrences.get(value):
-                total = total.plus(
-                    recurrence.start.minus(value.linear).plus(recurrence.stride, -level.copy), factor
-                )
+                start = recurrence.strip_start if of_strip else recurrence.start
+                assert start
+                total = total.plus(start.minus(value.linear).plus(recurrence.stride, -level.copy), factor)
         return total
 
     # Facts

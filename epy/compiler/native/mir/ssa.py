@@ -129,6 +129,7 @@ class RoutineCall(NamedTuple):
 
     routine: str  # of the firmware
     result: int  # the register that it comes back in
+    has_effect: bool = False
 
 
 @dataclass(eq=False)

@@ -3,13 +3,23 @@
 from collections import Counter
 
 from epy.compiler.native.mir import ops
-from epy.compiler.native.mir.ssa import MachineBlock, Operand, Value, number
+from epy.compiler.native.mir.ssa import Linear, MachineBlock, Operand, Value, number
 
 
 def resolved(operand: Operand, replacements: dict[Value, Operand]) -> Operand:
     while isinstance(operand, Value) and operand in replacements:
         operand = replacements[operand]
     return operand
+
+
+def substituted(word: Linear, replacements: dict[Value, Operand]) -> Linear:
+    for value, factor in word.terms:
+        if value in replacements:
+            new = resolved(value, replacements)
+            word = word.plus(value.linear, -factor).plus(
+                number(new) if isinstance(new, int) else new.linear, factor
+            )
+    return word
 
 
 def replace(blocks: list[MachineBlock], replacements: dict[Value, Operand]) -> None:
@@ -22,14 +32,7 @@ def replace(blocks: list[MachineBlock], replacements: dict[Value, Operand]) -> N
             if value.exit:
                 exits.add(value.exit)
     for exit in exits:
-        for place, (offset, word) in enumerate(exit.stores):
-            for value, factor in word.terms:
-                if value in replacements:
-                    new = resolved(value, replacements)
-                    word = word.plus(value.linear, -factor).plus(
-                        number(new) if isinstance(new, int) else new.linear, factor
-                    )
-                    exit.stores[place] = offset, word
+        exit.stores = [(offset, substituted(word, replacements)) for offset, word in exit.stores]
 
 
 def count_uses(blocks: list[MachineBlock]) -> Counter[Value]:
@@ -37,8 +40,7 @@ def count_uses(blocks: list[MachineBlock]) -> Counter[Value]:
 
 
 def _has_effect(value: Value) -> bool:
-    """A routine without arguments, such as `random_bits`, works on state of its own."""
-    return value.op.has_effect or (value.op is ops.CALL and not value.args)
+    return value.op.has_effect or (value.op is ops.CALL and value.detail.has_effect)
 
 
 def eliminate_dead_code(blocks: list[MachineBlock]) -> None:

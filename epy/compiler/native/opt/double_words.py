@@ -9,8 +9,10 @@ from epy.compiler.native.mir.uses import word_loads_from
 def _pair(low: Value, high: Value, block: MachineBlock, own_arrays: frozenset[object]) -> None:
     start, end = block.values.index(low), block.values.index(high)
     for value in block.values[start:end]:
-        if (value.op.is_guard and not high.detail.is_safe) or (
-            value.op is ops.STORE and may_alias(value, high, own_arrays)
+        if (
+            (value.op.is_guard and not high.detail.is_safe)
+            or (value.op is ops.STORE and may_alias(value, high, own_arrays))
+            or (value.op is ops.CALL and value.detail.has_effect)
         ):
             return
     if start < end:

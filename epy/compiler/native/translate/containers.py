@@ -1,4 +1,4 @@
-"""Translates the instructions on lists, tuples, bytes and arrays in core memory."""
+"""Translates the instructions on lists, tuples, bytes and arrays."""
 
 import functools
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from epy.compiler.native.analysis.graph import Unsupported
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.ssa import ZERO, Condition, Linear, number
-from epy.compiler.native.translate import floats, heap, memory, numbers
+from epy.compiler.native.translate import dram, floats, heap, memory, numbers
 from epy.compiler.native.translate.items import (
     ITEM_OF,
     Indexable,
@@ -45,11 +45,12 @@ def _descend(
 ) -> tuple[Indexable, list[Tagged]]:
     """Indexes nested sequences up to the last index, or to an array that takes all that are left."""
     sequence, indexes = (
-        as_indexable(slots, slots.read(container)),
+        as_indexable(slots, slots.read(container), anywhere=True),
         [slots.read(operand) for operand in operands],
     )
     while len(indexes) > sequence.dimensions == 1 and is_nested:
-        sequence = as_indexable(slots, item_at(slots, sequence, *locate(slots, sequence, [indexes.pop(0)])))
+        inner = item_at(slots, sequence, *locate(slots, sequence, [indexes.pop(0)]))
+        sequence = as_indexable(slots, inner, anywhere=True)
     return sequence, indexes
 
 
@@ -145,7 +146,7 @@ def _set(slots: Slots) -> None:
         bits = _as_element(slots, tagged, DTYPES[sequence.storage.constant])
     else:
         bits = _as_list_item(slots, tagged, sequence.storage)
-    memory.store(slots, address, sequence.type, bits, sequence.width)
+    (dram if sequence.may_be_far else memory).store(slots, address, sequence.type, bits, sequence.width)
 
 
 def _storage_end(slots: Slots, sequence: Indexable) -> Linear:
@@ -192,7 +193,7 @@ def _fetch(slots: Slots) -> None:
     if tagged.type in ITEM_OF:
         item = ITEM_OF[tagged.type](slots, tagged, typed(index, INT))
     else:
-        item = select_from(slots, as_indexable(slots, tagged), [typed(index, INT)])
+        item = select_from(slots, as_indexable(slots, tagged, anywhere=True), [typed(index, INT)])
     slots.write(position, typed(index.offset(1), INT))
     slots.write(dest, item)
 

@@ -20,10 +20,10 @@ def header(slots: Slots, block: Linear, level: int, field: str, width: int = 4) 
     return memory.load_fixed(slots.builder, block.offset(BLOCK.offsets[field]), level, width)
 
 
-def storage_of(slots: Slots, block: Linear, level: int) -> Linear:
-    """A heap block's kind of item, with the number of further dimensions and `far` above that."""
-    form = header(slots, block, level, "item")
-    return slots.builder.always_within(slots.builder.compute(ops.AND, form, number(0xFFFFFF)), 0, 0xFFFFFF)
+def storage_of(slots: Slots, block: Linear, level: int, with_space: bool = True) -> Linear:
+    """A heap block's kind of item, with the number of further dimensions and then `far` above that."""
+    form, mask = header(slots, block, level, "item"), 0xFFFFFF if with_space else 0xFFFF
+    return slots.builder.always_within(slots.builder.compute(ops.AND, form, number(mask)), 0, mask)
 
 
 def new_block(slots: Slots, fields: dict[str, Linear]) -> Linear:

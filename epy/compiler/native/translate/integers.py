@@ -57,9 +57,12 @@ def product(builder: MirBuilder, a: Linear, b: Linear) -> Linear:
         (first_copy, b), lambda: product(builder, builder.at_start(a), b), stride
     )
     if induction_variable not in level.recurrences:
-        level.recurrences[induction_variable] = Recurrence(
-            level.induction_variables[first_copy, b][1], stride
-        )
+        recurrence = Recurrence(level.induction_variables[first_copy, b][1], stride)
+        level.recurrences[induction_variable] = recurrence
+        if level.strip:
+            here, builder.block = builder.block, level.strip.header
+            recurrence.strip_start = product(builder, builder.at_start(a, of_strip=True), b)
+            builder.block = here
     return induction_variable.linear.plus(stride, level.copy)
 
 

@@ -1,14 +1,15 @@
-"""Finds and reads the items of sequences in core memory, however they are stored."""
+"""Finds and reads the items of sequences, however they are stored."""
 
 from typing import NamedTuple
 
 from epy.compiler.descriptions import Array
+from epy.compiler.native.analysis.far_items import may_lie_in_dram
 from epy.compiler.native.analysis.graph import Unsupported
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.aliasing import may_overlap
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.ssa import ZERO, Condition, Linear, number
-from epy.compiler.native.translate import characters, heap, integers, memory, numbers
+from epy.compiler.native.translate import characters, dram, heap, integers, memory, numbers
 from epy.compiler.native.translate.slots import TAG_OFFSET, Slots, Tagged, typed
 from epy.compiler.types import (
     FLOAT_BITS,
@@ -39,6 +40,7 @@ class Indexable(NamedTuple):
     level: int  # from which `block` is a block, stored as `storage` says
     dimensions: int
     storage: Linear  # its item kind, with the number of further dimensions and `far` above that
+    may_be_far: bool = False  # its items may lie in DRAM, and `storage` leaves out where they do
 
     @property
     def width(self) -> int:
@@ -90,7 +92,9 @@ def extent_of(slots: Slots, sequence: Indexable, axis: int) -> Linear:
     return slots.builder.always_within(extent, 0, INT_MAX)
 
 
-def as_indexable(slots: Slots, tagged: Tagged) -> Indexable:
+def as_indexable(slots: Slots, tagged: Tagged, anywhere: bool = False) -> Indexable:
+    """With `anywhere`, the caller heeds `may_be_far`."""
+    anywhere &= slots.reaches_dram
     tagged = slots.narrowed(tagged, SEQUENCES)
     level = slots.builder.level_of(tagged.bits)
     kinds: set[tuple[int | None, int | None]] = set()
@@ -99,7 +103,7 @@ def as_indexable(slots: Slots, tagged: Tagged) -> Indexable:
         if isinstance(atom, Site) and Tag.FUNCTION not in atom.items:
             tags = tags_of(atom.items)
             kinds |= {(min(tags) if len(tags) == 1 else None, 1)} if tags else set()
-        elif isinstance(atom, Array) and atom.shared:
+        elif isinstance(atom, Array) and atom.shared and not anywhere:
             raise Unsupported("an item of a shared array")
         elif isinstance(atom, Array) and atom.dtype:
             kinds.add((atom.dtype.item, atom.ndim))
@@ -112,17 +116,16 @@ def as_indexable(slots: Slots, tagged: Tagged) -> Indexable:
     count, item = dimensions.pop() if len(dimensions) == 1 else None, items.pop() if len(items) == 1 else None
     if count is None or (item is None and not all(isinstance(atom, Site) for atom in tagged.type)):
         raise Unsupported("an item of something that may be stored in several ways")
+    may_be_far = anywhere and any(map(may_lie_in_dram, tagged.type))
     if item is None:
-        return Indexable(tagged.bits, tagged.type, level, 1, heap.storage_of(slots, tagged.bits, level))
-    if not is_near:
+        may_be_far &= item_type(tagged.type) <= FLOAT_BITS
+        storage = heap.storage_of(slots, tagged.bits, level, with_space=not may_be_far)
+        return Indexable(tagged.bits, tagged.type, level, 1, storage, may_be_far)
+    if not is_near and not (may_be_far and tags_of(tagged.type) <= ARRAYS):
         expected = number(item | (2 * count + 1 if _is_strided(tagged.type) else count - 1) << 8)
-        level = max(
-            level,
-            slots.builder.deoptimise_if(
-                Test(Condition.NE, heap.storage_of(slots, tagged.bits, level), expected)
-            ),
-        )
-    return Indexable(tagged.bits, tagged.type, level, count, number(item))
+        storage = heap.storage_of(slots, tagged.bits, level, with_space=not may_be_far)
+        level = max(level, slots.builder.deoptimise_if(Test(Condition.NE, storage, expected)))
+    return Indexable(tagged.bits, tagged.type, level, count, number(item), may_be_far)
 
 
 def _checked(slots: Slots, index: Linear, length: Linear, is_short: bool) -> tuple[Linear, int]:
@@ -192,6 +195,11 @@ def address_in_mixed(slots: Slots, sequence: Indexable, offset: Linear, is_whole
     return heap.header(slots, sequence.block, sequence.level, "data").plus(scaled)
 
 
+def _load(slots: Slots, sequence: Indexable, offset: Linear, level: int) -> Linear:
+    load = dram.load if sequence.may_be_far else memory.load
+    return load(slots, address_of(slots, sequence, offset), sequence.type, level, sequence.width)
+
+
 def item_at(slots: Slots, sequence: Indexable, offset: Linear, level: int) -> Tagged:
     builder, storage = slots.builder, sequence.storage
     position = None if offset.terms else offset.constant
@@ -202,7 +210,7 @@ def item_at(slots: Slots, sequence: Indexable, offset: Linear, level: int) -> Ta
         )
     )
     if not storage.terms:
-        bits = memory.load(slots, address_of(slots, sequence, offset), sequence.type, level, sequence.width)
+        bits = _load(slots, sequence, offset, level)
         dtype = DTYPES.get(storage.constant)
         if dtype and dtype.width < 4:
             if dtype.is_signed:  # the chip's loads fill in zeros
@@ -214,7 +222,7 @@ def item_at(slots: Slots, sequence: Indexable, offset: Linear, level: int) -> Ta
         return typed(bits, type_)
     if item_type(sequence.type) <= FLOAT_BITS:
         level = max(level, builder.deoptimise_if(Test(Condition.GTU, storage, number(Item.FLOAT_OR_ZERO))))
-        raw = memory.load(slots, address_of(slots, sequence, offset), sequence.type, level)
+        raw = _load(slots, sequence, offset, level)
         is_zero = Test(Condition.EQ, builder.word(raw), number(ZERO_MARK))
         tag = builder.select(Test(Condition.EQ, storage, number(Tag.INT)), storage, number(Tag.FLOAT))
         return typed(builder.select(is_zero, ZERO, raw), type_, builder.select(is_zero, number(Tag.INT), tag))
@@ -244,6 +252,11 @@ def _row(slots: Slots, sequence: Indexable, indexes: list[Tagged]) -> Tagged:
     fields = {"length": length, "data": address_of(slots, sequence, first)}
     fields["owner"] = heap.header(slots, sequence.block, sequence.level, "owner", 2)
     fields["item"] = number(Tag.ARRAY << 24 | sequence.storage.constant)
+    if sequence.may_be_far:
+        form = heap.header(slots, sequence.block, sequence.level, "item")
+        fields["item"] = builder.compute(
+            ops.ORR, builder.compute(ops.AND, form, number(0xFF0000)), fields["item"]
+        )
     view = heap.new_block(slots, fields)
     return typed(view, union(indexed(array, len(indexes)) for array in arrays_of(sequence.type)))
 

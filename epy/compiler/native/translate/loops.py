@@ -1,23 +1,26 @@
 """Translates a region's steps in order, loop by loop.
 
 A counted loop gets its range checks before its first iteration. If it is small it is also emitted twice: an
-unrolled copy takes the iterations a few at a time, and a remainder loop takes those that are left.
+unrolled copy takes the iterations a few at a time, and a remainder loop takes those that are left. One that
+reaches items in DRAM is strip-mined: both of those lie inside a loop that brings in the items for each strip.
 """
 
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from epy.compiler.bitsets import members
 from epy.compiler.bytecode.program import Slot
+from epy.compiler.native.analysis.far_items import far_containers
 from epy.compiler.native.analysis.graph import NaturalLoop, Step, Unsupported
 from epy.compiler.native.analysis.induction import LoopCounter, counter_of, direction_of, starting_value
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Level, Recurrence, Test
-from epy.compiler.native.mir.ssa import ZERO, Condition, Linear, Value, number
-from epy.compiler.native.translate import integers, paths, versioning
-from epy.compiler.native.translate.slots import State, Tagged, typed
+from epy.compiler.native.mir.ssa import ZERO, Condition, Linear, MachineBlock, Value, number
+from epy.compiler.native.mir.strips import Strip
+from epy.compiler.native.translate import dram, integers, paths, versioning
+from epy.compiler.native.translate.slots import Checkpoint, State, Tagged, typed
 from epy.compiler.native.translate.walk import Walk
 from epy.compiler.types import INT, INT_ATOMS, NOTHING
 from epy.machine.opcodes import Effect
@@ -39,6 +42,7 @@ class _Count:
     last: Linear  # it goes no further
     stride: Linear
     direction: int
+    whole: _Count | None = None  # if this counts a strip of that
 
     def goes_on(self, value: Linear, last: Linear) -> Test:
         """The test for another iteration. It is a strict one where that spares working out `last`."""
@@ -183,10 +187,12 @@ class _LoopTranslation:
             paths.follow(slots, entering[0])
             count = self._count(counter, test)
             copies = self._copies(count)
+            has_strips = self._has_strips(count)
             if copies > 1:
-                self._require_room(count.last, count.stride.times(1 - copies), -count.direction)
+                earliest_last = count.first if has_strips else count.last
+                self._require_room(earliest_last, count.stride.times(1 - copies), -count.direction)
             self._open_level()
-            done += self._unrolled(count, copies) if copies > 1 else self._repeat(count, 1)
+            done += self._in_strips(count, copies) if has_strips else self._unrolled(count, copies)
             builder.levels.pop()
         if not done:
             return
@@ -202,11 +208,46 @@ class _LoopTranslation:
                 self._walk.operate(step)
         self._walk.send([paths.onward(slots)], counter.after)
 
+    def _has_strips(self, count: _Count) -> bool:
+        is_plain = self._loop.is_innermost and not count.stride.terms
+        return self._slots.reaches_dram and is_plain and any(map(far_containers, self._loop.steps))
+
+    def _in_strips(self, count: _Count, copies: int) -> list[paths.Edge]:
+        slots, builder, counter = self._slots, self._builder, Slot(count.counter.slot)
+        level = builder.levels[-1]
+        level.entry = paths.fresh_block(slots)
+        record = dram.begin_strips(builder)
+        phis, header = self._begin_iteration(count), level.header
+        self._poll(header, slots.state.checkpoint)
+        first = slots.bits(counter)
+        builder.facts.assume(first.minus(count.first).times(count.direction), header)
+        builder.facts.assume(count.remaining(first), header)
+        # A shift stands in for a division. Where it gives too few iterations, another strip follows.
+        shift = (abs(count.stride.constant) - 1).bit_length()
+        left = builder.compute(ops.LSR, count.remaining(first), number(shift))
+        level.strip, level.is_bounded = Strip(header, record, first.times(count.direction)), True
+        dram.begin_strip(builder, level.strip, left)
+        paths.fresh_block(slots)
+        last = builder.word(first.plus(dram.length_of_strip(builder, level.strip), count.stride.constant))
+        builder.operand(last.plus(count.stride, 1 - copies))  # here, and not in each iteration
+        builder.facts.assume(last.minus(first).times(count.direction), builder.block)
+        builder.facts.assume(count.remaining(last), builder.block)
+        if not (edges := self._unrolled(replace(count, first=first, last=last, whole=count), copies)):
+            return []
+        paths.join(slots, edges, self._live | slots.live_at(count.counter.test))
+        again, ended = paths.fork(slots, count.goes_on(slots.bits(counter), count.last))
+        if again:
+            paths.follow(slots, again[0]).is_edge = again[0].side is not None
+            self._close(header, phis)
+        return ended
+
     def _unrolled(self, count: _Count, copies: int) -> list[paths.Edge]:
+        if copies == 1:
+            return self._repeat(count, 1)
         slots, builder = self._slots, self._builder
-        level, before = builder.levels[-1], slots.state.copy()
+        level, gate, before = builder.levels[-1], builder.block, slots.state.copy()
         ended, entry = self._repeat(count, copies), level.entry
-        builder.block, slots.state = level.preheader, before
+        builder.block, slots.state = gate, before
         iterations = count.remaining(count.first)
         is_even = (
             not iterations.terms and (iterations.constant // abs(count.stride.constant) + 1) % copies == 0
@@ -224,9 +265,9 @@ class _LoopTranslation:
         rest, done = list[paths.Edge](), list[paths.Edge]()
         if builder.outcome(is_worthwhile) is not True:
             condition, args = builder.compared(is_worthwhile)
-            paths.end_block(slots, level.preheader, ops.BRANCH, args, condition)
-            level.preheader.successors = [entry, entry]
-            rest.append(paths.Edge(level.preheader, before, 1))
+            paths.end_block(slots, gate, ops.BRANCH, args, condition)
+            gate.successors = [entry, entry]
+            rest.append(paths.Edge(gate, before, 1))
         for edge in ended:
             paths.follow(slots, edge)
             value = slots.bits(Slot(count.counter.slot))
@@ -276,10 +317,7 @@ class _LoopTranslation:
             paths.follow(slots, again[0]).is_edge = again[0].side is not None
         for phi, following in advanced:
             phi.args.append(following)
-        for phi, slot, part in phis:
-            phi.args.append(builder.operand(slots.read(Slot(slot))[part]))  # type: ignore[arg-type]
-        paths.connect(slots, builder.block, level.header)
-        level.header.predecessors.append(builder.block)
+        self._close(level.header, phis)
         is_short = (
             count is not None
             and builder.facts.highest(count.remaining(count.first), level.preheader) < _MOST_WITHOUT_POLL
@@ -288,15 +326,26 @@ class _LoopTranslation:
             value.op is ops.CALL for block in builder.blocks[level.header.index :] for value in block.values
         )
         if calls or not (loop.is_innermost and (level.is_bounded or is_short)):
-            poll = Value(ops.POLL, [], level.header, loop.header.position)
-            poll.exit = slots.exit(header_checkpoint)
-            level.header.values.insert(0, poll)
+            self._poll(level.header, header_checkpoint)
         elif count and copies > 1 and abs(count.stride.constant) == 1 and level.entry.end:
             builder.block, iterations = level.entry, count.remaining(count.first).offset(1)
             level.entry.end.args = [
                 builder.operand(builder.compute(ops.LSR, iterations, number(copies.bit_length() - 1)))
             ]
         return ended
+
+    def _close(self, header: MachineBlock, phis: list[tuple[Value, int, int]]) -> None:
+        """Makes the back edge."""
+        slots, builder = self._slots, self._builder
+        for phi, slot, part in phis:
+            phi.args.append(builder.operand(slots.read(Slot(slot))[part]))  # type: ignore[arg-type]
+        paths.connect(slots, builder.block, header)
+        header.predecessors.append(builder.block)
+
+    def _poll(self, header: MachineBlock, checkpoint: Checkpoint | None) -> None:
+        poll = Value(ops.POLL, [], header, self._loop.header.position)
+        poll.exit = self._slots.exit(checkpoint)
+        header.values.insert(0, poll)
 
     def _begin_iteration(self, count: _Count | None) -> list[tuple[Value, int, int]]:
         """Makes the loop's header. Returns its phis, each with its slot and its place in a Tagged."""
@@ -329,15 +378,21 @@ class _LoopTranslation:
         phi = slots.bits(slot).terms[0][0]
         is_exact = not count.stride.terms and abs(count.stride.constant) == 1
         # A search may count on ending long before an index or a sum would go out of range.
-        final = None if self._may_end_early(counter) else count.last
-        ends = (count.first, final) if count.direction > 0 else (final, count.first)
+        whole = count.whole or count
+        final = None if self._may_end_early(counter) else whole.last
+        ends = (whole.first, final) if count.direction > 0 else (final, whole.first)
         level.recurrences[phi] = Recurrence(
-            start, count.stride, ends, None if is_exact else int(count.direction > 0)
+            start, count.stride, ends, None if is_exact else int(count.direction > 0), count.first
         )
+        if count.whole:
+            builder.facts.assume(phi.linear.minus(whole.first).times(count.direction), level.header)
+            builder.facts.assume(whole.remaining(phi.linear.plus(count.stride, copies - 1)), level.header)
         builder.facts.assume(phi.linear.minus(count.first).times(count.direction), level.header)
         builder.facts.assume(last.minus(phi.linear).times(count.direction), level.header)
         for copy in range(copies):
             level.copy = copy
+            if level.strip and is_exact:
+                level.strip.iteration = phi.linear.times(count.direction).offset(copy)
             for step in counter.before_test:
                 walk.operate(step)
             walk.send([paths.onward(slots)], counter.body)

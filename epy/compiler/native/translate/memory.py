@@ -19,7 +19,7 @@ def _displaced(builder: MirBuilder, base: Operand, offset: int, width: int) -> l
     return [builder.pure(ops.ADD, [base, offset]), 0]
 
 
-def _base_and_offset(builder: MirBuilder, address: Linear, width: int) -> list[Operand]:
+def base_and_offset(builder: MirBuilder, address: Linear, width: int) -> list[Operand]:
     terms, constant = address
     if builder.depth and builder.level_of(address) == builder.depth:
         level = builder.levels[-1]
@@ -44,7 +44,17 @@ def _base_and_offset(builder: MirBuilder, address: Linear, width: int) -> list[O
 def load_fixed(builder: MirBuilder, address: Linear, level: int, width: int = 4) -> Linear:
     """Loads what nothing in this region changes. From `level` on, the address is known to be good."""
     access = Access(width, None, is_safe=level < builder.depth == builder.level_of(address))
-    return builder.pure(ops.LOAD, _base_and_offset(builder, address, width), access, level, key=width).linear
+    return builder.pure(ops.LOAD, base_and_offset(builder, address, width), access, level, key=width).linear
+
+
+def unchanged_from(slots: Slots, container: Type) -> int:
+    """The outermost level whose loop stores into nothing that may overlap the container."""
+    levels, level = slots.builder.levels, slots.builder.depth
+    while level and not any(
+        may_overlap(container, c, slots.program.own_arrays) for c in levels[level - 1].changes
+    ):
+        level -= 1
+    return level
 
 
 def load(slots: Slots, address: Linear, container: Type, level: int, width: int = 4) -> Linear:
@@ -52,13 +62,8 @@ def load(slots: Slots, address: Linear, container: Type, level: int, width: int 
     if not any(may_overlap(container, changed, own_arrays) for changed in slots.changes):
         return load_fixed(builder, address, level, width)
     if (address, width) not in slots.state.loaded:
-        access, args = Access(width, container), _base_and_offset(builder, address, width)
-        unchanged = builder.depth
-        while unchanged and not any(
-            may_overlap(container, c, own_arrays) for c in builder.levels[unchanged - 1].changes
-        ):
-            unchanged -= 1
-        outermost = max(level, unchanged, builder.level_of(address))
+        access, args = Access(width, container), base_and_offset(builder, address, width)
+        outermost = max(level, unchanged_from(slots, container), builder.level_of(address))
         if outermost < builder.depth:
             return builder.pure(
                 ops.LOAD, args, access, outermost, key=(width, builder.block_at(outermost))
@@ -69,9 +74,14 @@ def load(slots: Slots, address: Linear, container: Type, level: int, width: int 
 
 
 def store(slots: Slots, address: Linear, container: Type, word: Linear, width: int = 4) -> None:
-    builder, state = slots.builder, slots.state
-    args = [*_base_and_offset(builder, address, width), builder.operand(word)]
+    builder = slots.builder
+    args = [*base_and_offset(builder, address, width), builder.operand(word)]
     builder.append(ops.STORE, args, Access(width, container))
+    note_store(slots, address, container, word, width)
+
+
+def note_store(slots: Slots, address: Linear, container: Type, word: Linear, width: int) -> None:
+    state = slots.state
     state.loaded = {
         (other, size): known
         for (other, size), known in state.loaded.items()

@@ -209,7 +209,7 @@ def _routine(slots: Slots) -> None:
 
 def _random(slots: Slots) -> None:
     builder = slots.builder
-    bits = builder.append(ops.CALL, [], RoutineCall("random_bits", 0)).linear
+    bits = builder.append(ops.CALL, [], RoutineCall("random_bits", 0, has_effect=True)).linear
     slots.note_effect()
     if slots.step.name == "random_bits":
         return slots.write(slots.step.fields[0], typed(bits, UINT))

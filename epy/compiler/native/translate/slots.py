@@ -77,9 +77,10 @@ class State:
 class Slots:
     """What the translation of each instruction works with."""
 
-    def __init__(self, graph: Graph, layout: Addresses, keeps_tuples: bool) -> None:
+    def __init__(self, graph: Graph, layout: Addresses, keeps_tuples: bool, reaches_dram: bool) -> None:
         self.layout = layout
         self.keeps_tuples = keeps_tuples  # so bytecode has to make them
+        self.reaches_dram = reaches_dram  # or else an item there deoptimises
         self.program = graph.flow.program
         self.step = graph.entry
         self.builder = MirBuilder(self.exit)

@@ -12,10 +12,12 @@ _KNOWN = {*instructions.OPERATIONS, *instructions.TESTS, *RANGE_ENDS}
 
 
 class Walk:
-    def __init__(self, graph: Graph, layout: Addresses, unrolls: bool, keeps_tuples: bool) -> None:
+    def __init__(
+        self, graph: Graph, layout: Addresses, unrolls: bool, keeps_tuples: bool, reaches_dram: bool
+    ) -> None:
         self.graph = graph
         self.unrolls = unrolls
-        self.slots = Slots(graph, layout, keeps_tuples)
+        self.slots = Slots(graph, layout, keeps_tuples, reaches_dram)
         self.refusals: list[Unsupported] = []  # what it hands to bytecode on some paths
         self.covered: set[int] = set()  # the positions that it has translated, in the region's own function
         self._waiting: dict[Step, list[paths.Edge]] = {}
