@@ -21,9 +21,12 @@ SOURCES := $(sort $(wildcard resident/*.S resident/*.c library/*.c numeric/*.c))
 OBJECTS := $(SOURCES:%=$(BUILD)/%.o)
 HOT := cells post control integers floats indexing pairs mesh reductions sharing buffer streams
 $(HOT:%=$(BUILD)/library/%.c.o) $(BUILD)/numeric/%.o: OPTIMIZE := -O2
-$(BUILD)/resident/%.o: OPTIMIZE += -fno-move-loop-invariants -fno-tree-scev-cprop -mbranch-cost=1 # smaller still
 # Calls stay direct, so that the tests can bound the stack.
 $(patsubst %,$(BUILD)/library/%.c.o,buffer streams copies): OPTIMIZE += -fno-function-cse -fno-move-loop-invariants
+# Each of these makes the resident code smaller still.
+$(BUILD)/resident/%.o: OPTIMIZE += -fno-move-loop-invariants -fno-tree-loop-im -fno-tree-scev-cprop \
+                                   -fno-code-hoisting -fno-split-wide-types -fno-tree-sra \
+                                   -fno-optimize-sibling-calls -mbranch-cost=1
 # Loads stay ahead of the checks, where they fill stalls.
 $(BUILD)/library/pairs.c.o $(BUILD)/library/indexing.c.o: OPTIMIZE += -fno-tree-sink
 

@@ -9,10 +9,11 @@ from epy.parallel import bcast, coreid, numcores, physical_coreid, probe, recv, 
 from epy.profiling import profile
 from epy.resident import copy_from_device, copy_to_device, define_on_device, free_on_device
 from epy.sharing import SharedArray, shared
-from epy.splitting import split
+from epy.splitting import split, zipped
 
 __all__ = [
     "CompileError", "DeadlockError", "Device", "DeviceError", "Kernel", "KernelWarning", "SharedArray", "bcast",
     "copy_async", "copy_from_device", "copy_to_device", "coreid", "define_on_device", "free_on_device", "numcores",
     "offload", "physical_coreid", "probe", "profile", "recv", "reduce", "send", "sendrecv", "shared", "split", "sync",
+    "zipped",
 ]  # fmt: skip

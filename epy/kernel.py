@@ -151,10 +151,12 @@ class Kernel(SpecWrapper, Generic[P, R]):
 
         A piece has `chunk` elements at most, and starts with the last `overlap` of the one before. With `positions`,
         each result comes as (record, offset, result). `args` and `kwargs` go to every call. The rest is as for `map`.
+        `epy.zipped(x, y)` as the data gives each call a piece of both.
         """
+        from epy.streaming.pieces import arity_of
         from epy.streaming.starting import policy_of, refuse_shadowed, start_stream
 
-        refuse_shadowed(self._spec, Kernel.stream, 1 + len(args), locals())
+        refuse_shadowed(self._spec, Kernel.stream, arity_of(data) + len(args), locals())
         policy = policy_of(self._spec, ordered, prefetch, on_error)
         return start_stream(self._spec, data, args, kwargs, policy, chunk, overlap, positions, progress)
 

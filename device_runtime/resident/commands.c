@@ -74,6 +74,7 @@ static void start_launch(void)
     for (Value *slot = (Value *)launch.slots; slot < (Value *)launch.code; slot++) *slot = value(0, TAG_UNBOUND);
     heap.roots_end = launch.code;
     if (launch.program) load_machine_code(); /* first, as the inputs are no root yet */
+    if (command.kind == COMMAND_LOAD) return;
     if (command.image_bytes) launch_inputs = import_from_host();
     heap.end = launch.heap_end;
     collectives_done = 0;
@@ -121,7 +122,7 @@ void serve(void)
     await_message();
     restart_timer();
     static uint16_t fetched; /* not on the stack, which must be empty for the launch */
-    if (command.kind == COMMAND_LAUNCH) start_launch();
+    if (command.kind <= COMMAND_LAUNCH) start_launch();
     else if (command.kind == COMMAND_FETCH) fetched = (uint32_t)variable_value(command.variable);
     else if (command.kind == COMMAND_COLLECT) collect();
     else change_variable();

@@ -15,13 +15,11 @@ static NEVER_INLINE volatile Signals *own_signals_in(uint32_t peer)
     return (Signals *)(launch.members[peer] + (uint32_t)&signals[launch.rank]);
 }
 
-/* Round the ring from this core, so that no two write to the same peer at once. */
-static NEVER_INLINE uint32_t after(uint32_t rank) { return rank + 1 == launch.count ? 0 : rank + 1; }
-#define FOR_EACH_PEER(peer) for (uint32_t peer = launch.rank; (peer = after(peer)) != launch.rank;)
+#define FOR_EACH_RANK(peer) for (uint32_t peer = launch.count; peer--;)
 
-static NEVER_INLINE void allow_stop(void)
+ALWAYS_INLINE void allow_stop(void)
 {
-    if (doorbell.stop == launch.number) plain_fault_by_jump(FAULT_STOPPED);
+    if (doorbell.stop == launch.number) plain_fault(FAULT_STOPPED);
 }
 
 void read_together(uint32_t to, uint32_t from, uint32_t bytes)
@@ -31,17 +29,17 @@ void read_together(uint32_t to, uint32_t from, uint32_t bytes)
     if (start + share > bytes) share = bytes - start;
     if (start > bytes || to == NO_ROOM) share = 0;
     mesh_used = true;
-    FOR_EACH_PEER(peer) own_signals_in(peer)->wanted_at = to;
+    FOR_EACH_RANK(peer) own_signals_in(peer)->wanted_at = to;
     read_dram(to + start, from + start, share);
-    FOR_EACH_PEER(peer) {
+    FOR_EACH_RANK(peer) {
         uint32_t wanted_at;
         while (!(wanted_at = signals[peer].wanted_at)) allow_stop();
         signals[peer].wanted_at = 0;
         if (wanted_at == NO_ROOM) unsent = bytes;
-        else move_bytes(launch.members[peer] + wanted_at + start, to + start, share);
+        else if (peer != launch.rank) move_bytes(launch.members[peer] + wanted_at + start, to + start, share);
         own_signals_in(peer)->delivered = 1;
     }
-    FOR_EACH_PEER(peer) {
+    FOR_EACH_RANK(peer) {
         while (!signals[peer].delivered) allow_stop();
         signals[peer].delivered = 0;
     }
@@ -50,7 +48,7 @@ void read_together(uint32_t to, uint32_t from, uint32_t bytes)
 
 void settle_mesh_writes(void)
 {
-    for (uint32_t peer = 0; peer < launch.count; peer++) {
+    FOR_EACH_RANK(peer) {
         volatile Signals *own = own_signals_in(peer);
         uint8_t fresh = own->echo + 1;
         own->echo = fresh;

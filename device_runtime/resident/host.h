@@ -23,9 +23,20 @@ void reply(uint32_t kind, uint32_t a, uint32_t b, uint32_t image_bytes);
 void consult_host(uint32_t kind, uint32_t a, uint32_t b, uint32_t image_bytes);
 /* Writes the values to the outbox, and returns their image's size. */
 uint32_t export_to_host(const uint16_t *slots, uint32_t count);
-void read_dram(uint32_t to, uint32_t from, uint32_t bytes);
 /* Takes in the image that came with the host's message, and returns its root. */
 Block *import_from_host(void);
+
+/* link.c */
+void read_dram(uint32_t to, uint32_t from, uint32_t bytes);
+/* Small transfers need no turn, and get 0. Nothing may fault or wait for another core's kernel during one. */
+typedef volatile uint32_t Turn;
+#define TURN_TO_WRITE 0
+#define TURN_TO_READ 1
+Turn *await_turn(uint32_t which, uint32_t bytes);
+ALWAYS_INLINE void end_turn(Turn *turn)
+{
+    if (turn) *turn = 0;
+}
 
 /* group.c */
 /* As read_dram, for bytes that every core of the launch record reads now. One that does not want them gives NO_ROOM. */

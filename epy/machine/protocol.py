@@ -12,7 +12,6 @@ that holds the values themselves. The root comes first, or straight after the bl
 
 What several cores need crosses the link once. Each tells the others where it wants those bytes, fetches its share
 of them, writes that to the others, and follows it with a flag. If a core faults first, the host stops the rest.
-Cores take turns at writing large images to DRAM, since the link is fastest for one core's unbroken run.
 """
 
 from enum import IntEnum
@@ -82,6 +81,7 @@ FIRST_CORE_ADDRESS = core_address(0)
 
 
 class Command(IntEnum):
+    LOAD = 0  # a launch's program, without starting it
     LAUNCH = 1
     CHECK = 2  # would STORE succeed?
     STORE = 3  # the image's first block becomes the variable

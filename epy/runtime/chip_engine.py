@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from epy.backends import Backend
 from epy.machine.dtypes import DType
+from epy.machine.protocol import CORES
 from epy.memory import Memory
 from epy.profiling.tally import DeviceIdentity
 from epy.runtime.chip_thread import ChipThread
 from epy.runtime.engine import LaunchRequest, encode_variable, prepare_launch
 from epy.runtime.jobs import Fetch, Free, Job, Measure, Store
-from epy.runtime.launch import ChipLaunch
+from epy.runtime.launch import ChipLaunch, Preload
 from epy.runtime.preparation import Prepared
 from epy.runtime.residents import ResidentRecord, ResidentTable, VariableHandle
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
@@ -58,6 +59,11 @@ class ChipEngine:
                     job.completion, dict.fromkeys(request.placement.cores or (), description)
                 )
             return self._issue(job)
+
+    def preload(self, request: LaunchRequest) -> None:
+        with self._issuing:
+            placement = Placement(CORES, None, request.placement.among, may_be_fewer=True)
+            self._issue(Preload(self.prepare(request), placement, None, self._names()))
 
     def prepare(self, request: LaunchRequest) -> Prepared:
         with self._issuing, request.host.in_use():

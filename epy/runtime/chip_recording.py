@@ -23,12 +23,12 @@ class ChipRecording(recording.Recording):
         """The messages are about to be sent. `subject` is a kind and a name, and `names` are the variables' by id."""
         first = next(iter(messages.values()))
         self._mailbox, self._names = mailbox, names
-        self._linked = linked = first.linked
+        self._linked = first.launched
         super().__init__(tallies, mailbox.backend.kind, *subject, messages)
-        self._count = int(first.kind is not Command.CHECK)  # that is only a prelude to the work itself
-        if linked and mailbox.needs_program(messages):
+        self._count = int(first.kind not in (Command.CHECK, Command.LOAD))  # preludes to the work itself
+        if first.linked and mailbox.needs_program(messages):
             for core in messages:
-                self._bytes[core] += len(linked.data)
+                self._bytes[core] += len(first.linked.data)
         self._count_sent(messages)
 
     def note(self, replies: Sequence[Received], messages: Mapping[int, HostMessage]) -> None:

@@ -55,6 +55,9 @@ class Engine(Protocol):
 
     def launch(self, request: LaunchRequest) -> Work[list[Any]]: ...
 
+    def preload(self, request: LaunchRequest) -> None:
+        """Sends that launch's code to all the idle cores that would do for it, ahead of many launches like it."""
+
     def prepare(self, request: LaunchRequest) -> Prepared:
         """What that launch would send."""
 

@@ -86,14 +86,14 @@ class Job(Work[T], ABC):
         messages: Mapping[int, HostMessage],
         done: Mapping[int, Received],
     ) -> None:
-        cycles = [done[core].cycles if sent.linked else 0 for core, sent in messages.items()]
+        cycles = [done[core].cycles if sent.launched else 0 for core, sent in messages.items()]
         for tally in self.tallies:
             with tally.lock:
                 for core, spent in zip(messages, cycles, strict=True):
                     tally.cycles[core] += spent
         if recording:
             if any(
-                sent.linked and sent.linked.machine_code and not done[core].pc
+                sent.launched and sent.launched.machine_code and not done[core].pc
                 for core, sent in messages.items()
             ):
                 recording.note_crowding()

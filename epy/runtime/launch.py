@@ -15,7 +15,7 @@ from epy.machine.protocol import CLOCK_HZ, SPILL_MARGIN, TIMER_PERIOD, WAIT, Com
 from epy.runtime.blocks import damaged
 from epy.runtime.deadlock import CoreWait, Position, Whereabouts, core_list, deadlock_error, stop_error, stuck
 from epy.runtime.decoding import decode
-from epy.runtime.encoding import Image, encode
+from epy.runtime.encoding import NO_IMAGE, Image, encode
 from epy.runtime.jobs import Conversation, Job
 from epy.runtime.mailbox import Group, HostMessage, Received
 from epy.runtime.nesting import parts_of
@@ -64,21 +64,8 @@ class ChipLaunch(Job[list[Any]]):
         if Effect.RANDOM in self.linked.program.effects:
             for core in self._cores:
                 self._mailbox.streams[core].select(self.call_stream)
-        self._started, self._next_look = time.monotonic(), self._mailbox.backend.cycle() + LOOK_CYCLES
-        self._group = group = Group(self._cores, self.linked, self._spill_margin)
-        done = yield from self._exchange(
-            {
-                core: HostMessage(Command.LAUNCH, image, group=group)
-                for core, image in zip(self._cores, images, strict=True)
-            }
-        )
-        self._group = None
+        done = yield from self._start(Command.LAUNCH, images)
         self.computing = max(reply.cycles for reply in done.values()) / CLOCK_HZ
-        if self._has_failed_to_load or (self._communicates and (self._errors or self._stopped_at)):
-            for core in self._cores:
-                self._mailbox.clear_symbol(core, "mesh")
-                self._mailbox.clear_symbol(core, "signals")
-            yield from self._to_all(HostMessage(Command.COLLECT))  # so that those writes have landed
         self._raise_first_error()
         if self._stopped_at:
             raise self._why_stopped()
@@ -87,6 +74,24 @@ class ChipLaunch(Job[list[Any]]):
             if self.linked.program.summary.sends_changes_back
             else self._results(done)
         )
+
+    def _start(self, kind: Command, images: list[Image]) -> Conversation[dict[int, Received]]:
+        """Sends the program, and sees the cores through to their end."""
+        self._started, self._next_look = time.monotonic(), self._mailbox.backend.cycle() + LOOK_CYCLES
+        self._group = group = Group(self._cores, self.linked, self._spill_margin)
+        done = yield from self._exchange(
+            {
+                core: HostMessage(kind, image, group=group)
+                for core, image in zip(self._cores, images, strict=True)
+            }
+        )
+        self._group = None
+        if self._has_failed_to_load or (self._communicates and (self._errors or self._stopped_at)):
+            for core in self._cores:
+                self._mailbox.clear_symbol(core, "mesh")
+                self._mailbox.clear_symbol(core, "signals")
+            yield from self._to_all(HostMessage(Command.COLLECT))  # so that those writes have landed
+        return done
 
     def _with_changes(self, done: Mapping[int, Received]) -> list[Any]:
         """The results, once the host's own lists and arrays have what the cores changed."""
@@ -201,6 +206,18 @@ class ChipLaunch(Job[list[Any]]):
             return deadlock_error(self._cores, stopped, self._deadlock)
         assert self.control.stop_request
         return stop_error(self.control.stop_request, stopped)
+
+
+class Preload(ChipLaunch):
+    """Gives a program to several cores at once, ahead of launches on one each. It is for those to report any error."""
+
+    is_speculative = True
+
+    def _run(self) -> Conversation[list[Any]]:
+        self._communicates = False
+        if sum(self._mailbox.loaded[core] is not self.linked for core in self._cores) > 1:
+            yield from self._start(Command.LOAD, [NO_IMAGE] * len(self._cores))
+        return []
 
 
 def _whereabouts(stack: list[Instruction]) -> Whereabouts:

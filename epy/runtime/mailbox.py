@@ -50,7 +50,12 @@ class HostMessage(NamedTuple):
 
     @property
     def linked(self) -> Linked | None:
+        """The program that it loads, unless the core has it."""
         return self.group.linked if self.group else None
+
+    @property
+    def launched(self) -> Linked | None:
+        return self.linked if self.kind is Command.LAUNCH else None
 
 
 class Received(NamedTuple):

@@ -63,7 +63,7 @@ def copied(value: Any, convert: Callable[[Any], Any], overlaps: Iterable[Overlap
         elif isinstance(part, tuple):
             made = tuple(map(copy, part))
         else:
-            made = Split(copy(part.whole)) if isinstance(part, Split) else convert(part)
+            made = Split(copy(part.whole), part.overlap) if isinstance(part, Split) else convert(part)
         return copies.setdefault(id(part), made)
 
     result = copy(value)

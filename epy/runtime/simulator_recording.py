@@ -110,7 +110,7 @@ class SimulatorRecording(ChipRecording):
         for probe in self._probes.values():
             probe.start(labels, self._start)
         group = next(iter(messages.values())).group
-        self._log = self._backend.chip.message_log(group.cores if group and group.linked else [], items_size)
+        self._log = self._backend.chip.message_log(group.cores if group and self._linked else [], items_size)
         self._trails = Trails(self._log, self._start)
         if self._linked and self._linked.beyond_reserve:
             self._show_code_arriving(self._linked.size)

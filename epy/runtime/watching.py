@@ -9,7 +9,7 @@ import numpy as np
 from epy.compiler.bindings import SharedData
 from epy.runtime.nesting import Path, arrays_in, is_array, parts_of, path_text
 from epy.runtime.overlaps import Overlap, overlaps_among
-from epy.splitting import Split, piece_of, start_of_piece
+from epy.splitting import Split, piece_of
 
 
 @dataclass(eq=False)
@@ -21,6 +21,7 @@ class Watched:
     whole: Any  # what it was cut from by `epy.split`, or else itself
     start: int = 0  # its place in that
     overlap: Overlap | None = None
+    own_rows: range | None = None  # if it lies in a piece that borrows rows from its neighbours
 
     def name(self, *index: int) -> str:
         """Of it, or of an element, as the caller knows it."""
@@ -47,8 +48,13 @@ def cut(values: list[Any], count: int) -> list[CoreInputs]:
 
 def _pieces(values: list[Any], rank: int, count: int) -> list[Any]:
     """What is split twice gives a core the same piece twice."""
-    pieces = {id(value.whole): piece_of(value, rank, count) for value in values if isinstance(value, Split)}
-    return [pieces[id(value.whole)] if isinstance(value, Split) else value for value in values]
+    pieces: dict[tuple[int, int], Any] = {}
+    return [
+        pieces.setdefault((id(value.whole), value.overlap), piece_of(value, rank, count))
+        if isinstance(value, Split)
+        else value
+        for value in values
+    ]
 
 
 def find_overlaps(
@@ -92,7 +98,7 @@ def watch(
         # The others are walked for the arrays that overlap one which may change.
         for position in [*written, *(range(len(values)) if overlap_of else ())]:
             value = values[position]
-            start = start_of_piece(value, rank, len(by_rank)) if isinstance(value, Split) else 0
+            start = value.start(rank, len(by_rank)) if isinstance(value, Split) else 0
             for part, path in parts_of(inputs.values[position], seen):
                 is_mutable = isinstance(part, list | SharedData) or is_array(part)
                 if is_mutable and (position in written or id(part) in overlap_of):
@@ -100,7 +106,19 @@ def watch(
                     whole, first = (value.whole, start) if is_piece else (part, 0)
                     own = Watched(part, before(part), labels[position], _moved(path, start), whole, first)
                     own.overlap = overlap_of.get(id(part))
+                    if isinstance(value, Split) and value.overlap:
+                        rows = value.own(rank, len(by_rank))
+                        own.own_rows = _own_rows(range(rows.start - start, rows.stop - start), path)
                     inputs.watched.append(own)
+
+
+def _own_rows(of_piece: range, path: Path) -> range | None:
+    """Those of the piece itself, or of a part of it, which is borrowed wholly or not at all."""
+    if path is None:
+        return of_piece
+    while path[0]:
+        path = path[0]
+    return None if path[1] in of_piece else range(0)
 
 
 def _moved(path: Path, start: int) -> Path:

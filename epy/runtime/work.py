@@ -33,6 +33,7 @@ class Placement:
     count: int
     cores: tuple[int, ...] | None  # ascending; None for whichever are idle
     among: frozenset[int] = frozenset(range(CORES))  # the idle cores that will do
+    may_be_fewer: bool = False  # so one idle core is enough
 
     @classmethod
     def on(cls, cores: Sequence[int]) -> "Placement":
@@ -181,7 +182,9 @@ class WorkQueue:
             for work in self._waiting:
                 where = work.placement
                 wanted = where.cores or tuple(sorted(idle & where.among)[: where.count])
-                can_start = len(wanted) == where.count and idle.issuperset(wanted)
+                can_start = len(wanted) >= (1 if where.may_be_fewer else where.count) and idle.issuperset(
+                    wanted
+                )
                 if not can_start and not work.future.cancelled():
                     waiting.append(work)
                     idle.difference_update(wanted)  # so that later work cannot overtake it

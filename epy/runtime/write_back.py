@@ -54,6 +54,14 @@ def _overtaken(name: str, core: int) -> Exception:
     return _error(RuntimeError, message, core)
 
 
+def _borrowed(name: str, core: int) -> Exception:
+    message = (
+        f"core {core} changed {name}, which it has only as overlap, and the core that it belongs to did not. "
+        f"Write only a piece's own rows, or return the piece. {_SCRATCH}"
+    )
+    return _error(ValueError, message, core)
+
+
 # Arrays
 
 
@@ -66,6 +74,11 @@ class _ArrayChange:
 
     def name(self, which: int) -> str:
         return self.watched.name(*(int(index[which]) for index in self.indexes))
+
+    @property
+    def is_borrowed(self) -> NDArray[np.bool_]:
+        rows, own = self.indexes[0], self.watched.own_rows
+        return np.zeros(len(rows), bool) if own is None else (rows < own.start) | (rows >= own.stop)
 
 
 def _differ(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.bool_]:
@@ -119,10 +132,16 @@ def _check_arrays_agree(changes: list[_ArrayChange]) -> None:
     order = np.argsort(addresses, kind="stable")
     values = np.concatenate([change.values for change in changes])[order]
     clashes = (np.diff(addresses[order]) == 0) & _differ(values[:-1], values[1:])
+    is_borrowed = np.concatenate([change.is_borrowed for change in changes])
+    strays = np.flatnonzero(is_borrowed)[~np.isin(addresses[is_borrowed], addresses[~is_borrowed])]
+    if not clashes.any() and not strays.size:
+        return
+    owners = [(change, which) for change in changes for which in range(len(change.values))]
     if clashes.any():
-        owners = [(change, which) for change in changes for which in range(len(change.values))]
         (a, i), (b, j) = (owners[position] for position in order[clashes.argmax() :][:2])
         raise _disagreement(a.name(i), (a.core, a.values[i].item()), (b.core, b.values[j].item()))
+    change, which = owners[strays[0]]
+    raise _borrowed(change.name(which), change.core)
 
 
 # Lists
@@ -136,6 +155,11 @@ class _ListChange(NamedTuple):
     core: int
     items: list[Any]
     watched: Watched
+
+    @property
+    def is_borrowed(self) -> bool:
+        own = self.watched.own_rows
+        return own is not None and self.start - self.watched.start not in own
 
 
 class _Restorer:
@@ -184,6 +208,9 @@ def _list_changes(core: int, watched: Watched, copy: list[Any], restorer: _Resto
     kept = list(map(restorer.is_unchanged, before, copy))
     if len(copy) == len(before):
         spans = [(i, i + 1, i + 1) for i, is_kept in enumerate(kept) if not is_kept]
+    elif watched.own_rows is not None and whole is not watched.sent:
+        message = f"core {core} changed the length of its piece of {watched.name()}, which has overlap"
+        raise _error(ValueError, message, core)
     else:
         spans = [(0, len(before), len(copy))]
     for first, stop, end in spans:
@@ -204,6 +231,11 @@ def _agree(a: _ListChange, b: _ListChange) -> bool:
 
 def _merged(changes: list[_ListChange]) -> list[_ListChange]:
     """Those of one list, in order and each once."""
+    owned = {change[:2] for change in changes if not change.is_borrowed}
+    for stray in (change for change in changes if change[:2] not in owned):
+        is_one_item = stray.stop - stray.start == len(stray.items) == 1
+        index = [stray.start - stray.watched.start] if is_one_item else []
+        raise _borrowed(stray.watched.name(*index), stray.core)
     merged: list[_ListChange] = []
     for change in sorted(changes, key=lambda change: change[:3]):
         last = merged[-1] if merged else None

@@ -53,7 +53,7 @@ class Launcher:
         )
 
     def choose_cores(self, first: CallArguments) -> None:
-        """Keeps all the calls on one core if each may depend on those before it."""
+        """Keeps all the calls on one core if each may depend on those before it, or else gives all their code."""
         with contextlib.suppress(Exception):  # for the launch to report
             self.keeps_order = self._depends_on_earlier_calls(first)
         if not self.keeps_order and len(self.candidates) > 1:
@@ -61,6 +61,9 @@ class Launcher:
         if self.keeps_order:
             self.candidates = self.candidates[:1]
             self._placement, self.cores, self.most_in_flight = Placement.on(self.candidates), 1, 2
+        if self.cores == len(self.candidates) > 1:  # with `auto`, the calls would meanwhile go to other cores
+            with contextlib.suppress(Exception):  # likewise
+                self.device._engine.preload(self._request(first))
 
     def _depends_on_earlier_calls(self, call: CallArguments) -> bool:
         # A call may give a resident variable a new type, such as a list in place of None, and only the code for that

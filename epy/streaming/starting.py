@@ -12,7 +12,7 @@ from epy.errors import KernelWarning
 from epy.spec import KernelSpec
 from epy.streaming.launcher import Launcher
 from epy.streaming.loading import Loader
-from epy.streaming.pieces import Cutter, is_one_record, records_of
+from epy.streaming.pieces import Cutter, arity_of, is_one_record, records_of
 from epy.streaming.pipeline import Pipeline
 from epy.streaming.policy import OnError, Policy
 from epy.streaming.progress import Bar
@@ -139,10 +139,10 @@ def start_stream(
     chunk = None if chunk is None else _at_least(chunk, 1, "chunk")
     if chunk is not None and chunk <= overlap:
         raise ValueError(f"chunk counts the overlap too, so it must be more than {overlap}, not {chunk}")
-    launcher = Launcher(spec, 1, args, kwargs)
-    cutter = Cutter(launcher, chunk, overlap)
+    launcher = Launcher(spec, arity_of(data), args, kwargs)
+    has_total = is_one_record(data)
+    cutter = Cutter(launcher, chunk, overlap, has_total)
     tasks = cutter.tasks(records_of(data), bool(policy.on_error))
     policy = replace(policy, noun="record", advice=cutter.advice, halves=cutter.halves, positions=positions)
-    has_total = is_one_record(data)
     bar = Bar(launcher.name, "pieces", progress, lambda: cutter.expected if has_total else None)
     return _start(launcher, tasks, None, policy, bar)

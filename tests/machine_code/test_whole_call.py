@@ -16,7 +16,8 @@ import epy
         ("copy_to_device", 110_000),
         ("code", 130_000),
         ("results", 56_000),
-        ("matrix_product", 400_000),
+        ("matrix_product", 340_000),
+        ("streamed_filter", 2_100_000),
     ],
 )
 def test_a_whole_call_takes_little_more_than_the_link_needs(name, most):

@@ -26,6 +26,7 @@ from parallel.map_kernels import (
 import epy
 import epy.testing
 from epy import define_on_device, offload
+from epy.runtime.launch import Preload
 from epy.runtime.work import WorkQueue
 
 # Errors
@@ -338,6 +339,8 @@ def test_ctrl_c_just_as_the_work_is_queued_stops_it(device, monkeypatch, issue):
 
     def interrupted(queue, work):
         put(queue, work)
+        if isinstance(work, Preload):
+            return  # it ends by itself
         issued.append(work.future)
         while not work.future.running():
             time.sleep(0.001)

@@ -45,7 +45,7 @@ def joined(pieces):
 )
 def test_the_pieces_make_up_the_data(device, data):
     pieces = list(same.stream(data))
-    assert 1 < len(pieces) < 8
+    assert 1 < len(pieces) < 40 and len(pieces[0]) > len(data) / 8
     assert np.array_equal(joined(pieces), data) if isinstance(data, np.ndarray) else joined(pieces) == data
 
 
@@ -58,6 +58,54 @@ def test_memory_mapped_files(device, tmp_path):
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped,
     ):
         assert joined(list(same.stream(mapped))) == data.tobytes()
+
+
+def test_the_last_pieces_are_shorter_only_where_cores_can_share_them(device):
+    data = np.zeros(120_000, np.float32)
+    spread, alone = list(length.stream(data)), list(length.on(0).stream(data))
+    assert sum(spread) == sum(alone) == len(data)
+    assert spread == sorted(spread, reverse=True) and spread[0] == alone[0] and spread[-8] < alone[0] / 8
+    assert len(set(alone[:-1])) == 1
+    assert list(length.stream(data[:5000])) == [5000]
+
+
+@pytest.mark.parametrize("options", [{}, {"overlap": 3}, {"chunk": 700, "overlap": 2}], ids=str)
+def test_zipped_records_are_cut_at_the_same_places(device, options):
+    @offload
+    def ends(numbers, rows, text, extra):
+        assert len(numbers) == len(rows) == len(text)
+        return numbers[0], rows[0, 1], text[0], numbers[-1] + extra
+
+    numbers, rows, text = list(range(6000)), np.arange(18_000).reshape(6000, 3), "abcdefg" * 1000
+    results = list(ends.stream(epy.zipped(numbers, rows, text[:6000]), 1, positions=True, **options))
+    starts = [start for _, start, _ in results]
+    assert len(starts) > 4 and starts[0] == 0
+    stops = [start + options.get("overlap", 0) for start in starts[1:]] + [6000]
+    assert [value for _, _, value in results] == [
+        (start, rows[start, 1], text[start], stop) for start, stop in zip(starts, stops, strict=True)
+    ]
+
+
+def test_zipped_pieces_that_leave_too_little_memory_are_all_cut_again(device):
+    @offload
+    def combined(x, y):
+        copies = [x.copy() for _ in range(6)]
+        return copies[5] - y
+
+    x = np.arange(9000)
+    np.testing.assert_array_equal(np.concatenate(list(combined.stream(epy.zipped(x, x[::-1])))), x - x[::-1])
+
+
+def test_zipped_takes_shared_arrays_and_refuses_what_cannot_be_cut_alike(device):
+    add = offload(lambda x, y: x[0] + y[0])
+    assert list(add.stream(epy.zipped(epy.shared([1, 2, 3]), range(10, 13)), chunk=2)) == [11, 15]
+    assert list(add.stream(epy.zipped([], []))) == []
+    with pytest.raises(ValueError, match="one length, not 2, 3"):
+        add.stream(epy.zipped([1, 2], [1, 2, 3]))
+    with pytest.raises(TypeError, match="not int"):
+        add.stream(epy.zipped([1], 5))
+    with pytest.raises(TypeError, match="all of a stream's data"):
+        list(length.stream(iter([epy.zipped([1], [2])])))
 
 
 def test_positions_say_which_record_and_offset(device):
@@ -288,7 +336,7 @@ def test_a_binary_file_is_one_record(device, path, opened):
     with opened(path) as file:
         found = list(same.stream(file, overlap=1, positions=True))
         assert not getattr(file, "closed", False)
-    assert 1 < len(found) < 8 and {record for record, _, _ in found} == {0}
+    assert 1 < len(found) < 20 and {record for record, _, _ in found} == {0}
     assert all(piece == LINES[offset : offset + len(piece)] for _, offset, piece in found)
     assert found[0][2] + b"".join(piece[1:] for _, _, piece in found[1:]) == LINES
 

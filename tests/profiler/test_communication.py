@@ -211,7 +211,7 @@ def test_a_message_loads_the_links_along_its_row_and_then_its_column(profiled):
     pass_on(pieces)  # so that the cores have no code to pass on either
     core = profiled(pass_on, pieces)["cores"][2]
     loads = {(link["source"], link["target"]): link["bytes"] for link in core["mesh_links"]}
-    rows = {link: size for link, size in loads.items() if size > 8}  # the others carry only a handshake
+    rows = {link: size for link, size in loads.items() if size > 50}  # the others carry only handshakes
     assert rows == pytest.approx(dict.fromkeys([(2, 1), (1, 5), (5, 9), (9, 13)], 4050), abs=50)
 
 

@@ -139,6 +139,9 @@ class PythonEngine:
             work.call_stream = request.call_stream
             return self._issue(work, LAUNCH, prepared.name)
 
+    def preload(self, request: LaunchRequest) -> None:
+        """There is no code to send."""
+
     def prepare(self, request: LaunchRequest) -> Prepared:
         with self._issuing, request.host.in_use():
             return prepare_launch(request, self.records, self.shared_heap)
