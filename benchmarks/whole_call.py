@@ -16,7 +16,8 @@ import epy
 from epy import offload
 from epy.machine.protocol import CLOCK_HZ, CORES
 
-EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+HERE = Path(__file__).resolve().parent
+EXAMPLES = HERE.parent / "examples"
 ROWS = []
 
 
@@ -185,6 +186,40 @@ def tiles():
         assert total(table) == [data.sum()]
     rates = (data.nbytes * CLOCK_HZ / 1e6 / cycles for cycles in (p.cycles[0], link_cycles(data.nbytes)))
     return Row("One core sums 32x32 tiles that `copy_async` brings, in the kernel", *rates, "MB/s")
+
+
+def _in_a_loop(statement, *arguments):
+    return runpy.run_path(str(HERE / "messages.py"))["cycles_of"](statement, *arguments)
+
+
+@row
+def reduce_array():
+    rows = random_floats(CORES, 600)
+    totals = offload(lambda own: epy.reduce(own, "sum"))(epy.split(rows.ravel()))
+    np.testing.assert_allclose(totals, [rows.sum(0)] * CORES, rtol=1e-5)
+    return Row("`reduce` of 600 floats, in the kernel", _in_a_loop("reduce(x, 'sum')", rows[0]), None)
+
+
+@row
+def bcast_array():
+    rows = random_floats(CORES, 600)
+    copies = offload(lambda own: epy.bcast(own, 0))(epy.split(rows.ravel()))
+    np.testing.assert_array_equal(copies, [rows[0]] * CORES)
+    return Row("`bcast` of 600 floats, in the kernel", _in_a_loop("bcast(x, 0)", rows[0]), None)
+
+
+@row
+def reduce_by_name():
+    assert offload(lambda name: epy.reduce(0.5, name))("sum") == [CORES / 2] * CORES
+    more = _in_a_loop("reduce(x, out)", 0.5, "sum") - _in_a_loop("reduce(x, 'sum')", 0.5)
+    return Row("A `reduce` whose operator is not a literal, beyond one whose is", more, None)
+
+
+@row
+def jacobi():
+    scaling = runpy.run_path(str(HERE / "scaling.py"))
+    one, sixteen = scaling["cycles"](scaling["jacobi"], (1000, 1000))
+    return Row("Jacobi's method on 16 cores, in the kernel", one / sixteen, None, "times one core")
 
 
 def shown(figure):

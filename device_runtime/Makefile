@@ -17,9 +17,9 @@ CFLAGS = -std=gnu11 -Wall -Wextra -Werror -Wmissing-prototypes -ffreestanding -f
           $(REGISTERS) $(PIECES) -I$(BUILD) -I.
 OPTIMIZE := -Os
 
-SOURCES := $(sort $(wildcard resident/*.S resident/*.c library/*.c numeric/*.c))
+SOURCES := $(sort $(wildcard resident/*.S resident/*.c library/*.S library/*.c numeric/*.c))
 OBJECTS := $(SOURCES:%=$(BUILD)/%.o)
-HOT := cells post control integers floats indexing pairs mesh reductions sharing buffer streams
+HOT := cells post control integers floats indexing pairs scalars combining reductions sharing buffer streams
 $(HOT:%=$(BUILD)/library/%.c.o) $(BUILD)/numeric/%.o: OPTIMIZE := -O2
 # Calls stay direct, so that the tests can bound the stack.
 $(patsubst %,$(BUILD)/library/%.c.o,buffer streams copies): OPTIMIZE += -fno-function-cse -fno-move-loop-invariants

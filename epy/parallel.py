@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from epy.compiler.bindings import intrinsic
 
 __all__ = [
+    "allgather",
     "bcast",
     "coreid",
     "numcores",
@@ -27,12 +28,13 @@ class Core(Protocol):
     physical: int
 
     def send(self, data: Any, pid: int, n: int | None) -> None: ...
-    def recv(self, pid: int, n: int | None) -> Any: ...
-    def sendrecv(self, data: Any, pid: int, n: int | None, source: int) -> Any: ...
+    def recv(self, pid: int, n: int | None, out: Any) -> Any: ...
+    def sendrecv(self, data: Any, pid: int, n: int | None, source: int, out: Any) -> Any: ...
     def probe(self, pid: int) -> bool: ...
     def sync(self) -> None: ...
-    def bcast(self, data: Any, source: int) -> Any: ...
-    def reduce(self, data: Any, operator: str) -> Any: ...
+    def bcast(self, data: Any, source: int, out: Any) -> Any: ...
+    def reduce(self, data: Any, operator: str, out: Any) -> Any: ...
+    def allgather(self, data: Any, out: Any) -> Any: ...
 
 
 current_core: contextvars.ContextVar[Core] = contextvars.ContextVar("epy core")
@@ -72,15 +74,18 @@ def send(data: Any, pid: int, n: int | None = None) -> None:
 
 
 @intrinsic
-def recv(pid: int, n: int | None = None) -> Any:
-    """The next value that the core `pid` sends here. With `n`, it must have that many items."""
-    return _core("recv").recv(pid, n)
+def recv(pid: int, n: int | None = None, *, out: Any = None) -> Any:
+    """The next value that the core `pid` sends here. With `n`, it must have that many items.
+
+    Here and in the other calls, an array as `out` takes the items of one with its shape and dtype, and is returned.
+    """
+    return _core("recv").recv(pid, n, out)
 
 
 @intrinsic
-def sendrecv(data: Any, pid: int, n: int | None = None, *, source: int | None = None) -> Any:
+def sendrecv(data: Any, pid: int, n: int | None = None, *, source: int | None = None, out: Any = None) -> Any:
     """Sends to the core `pid` while receiving from it, or from `source`."""
-    return _core("sendrecv").sendrecv(data, pid, n, pid if source is None else source)
+    return _core("sendrecv").sendrecv(data, pid, n, pid if source is None else source, out)
 
 
 @intrinsic
@@ -96,12 +101,18 @@ def sync() -> None:
 
 
 @intrinsic
-def bcast(data: Any, source: int) -> Any:
+def bcast(data: Any, source: int, *, out: Any = None) -> Any:
     """The `data` of the core `source`, on every core."""
-    return _core("bcast").bcast(data, source)
+    return _core("bcast").bcast(data, source, out)
 
 
 @intrinsic
-def reduce(data: Any, operator: str) -> Any:
-    """The "sum", "min", "max" or "prod" of every core's `data`, item by item for lists and arrays."""
-    return _core("reduce").reduce(data, operator)
+def reduce(data: Any, operator: str, *, out: Any = None) -> Any:
+    """The "sum", "min", "max" or "prod" of every core's `data`, item by item for arrays, lists and tuples."""
+    return _core("reduce").reduce(data, operator, out)
+
+
+@intrinsic
+def allgather(data: Any, *, out: Any = None) -> Any:
+    """Every core's `data`, by rank: arrays joined along their first axis, or a list of any other values."""
+    return _core("allgather").allgather(data, out)

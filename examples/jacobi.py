@@ -21,9 +21,9 @@ def relax(band):
         # Even cores look down first and odd ones up, so that every pair meets at once.
         for looks_down in (me % 2 == 0, me % 2 == 1):
             if looks_down and me < last:
-                below = sendrecv(band[-1], me + 1)
+                sendrecv(band[-1], me + 1, out=below)
             elif not looks_down and me > 0:
-                above = sendrecv(band[0], me - 1)
+                sendrecv(band[0], me - 1, out=above)
         change = 0.0
         for i in range(rows):
             up = band[i - 1] if i > 0 else above

@@ -14,7 +14,8 @@ MASS = 1 / STARS
 def pull(positions):
     """The acceleration of each of this core's stars, and their share of the potential energy."""
     acceleration, potential = np.zeros_like(positions), 0.0
-    visitors = positions
+    right, left = (coreid() + 1) % numcores(), (coreid() - 1) % numcores()
+    visitors, next_visitors = positions.copy(), np.empty_like(positions)
     for _ in range(numcores()):
         for i, (x, y, z) in enumerate(positions):
             for j in range(len(visitors)):
@@ -25,7 +26,8 @@ def pull(positions):
                 acceleration[i, 1] += strength * dy
                 acceleration[i, 2] += strength * dz
                 potential -= 0.5 * MASS * MASS * inverse
-        visitors = sendrecv(visitors, (coreid() + 1) % numcores(), source=(coreid() - 1) % numcores())
+        sendrecv(visitors, right, source=left, out=next_visitors)
+        visitors, next_visitors = next_visitors, visitors
     return acceleration, potential + 0.5 * MASS * MASS * len(positions) / SOFTENING  # no star pulls itself
 
 
@@ -45,7 +47,7 @@ def advance(positions, velocities, steps):
         acceleration, potential = pull(positions)
         add(velocities, STEP / 2, acceleration)
     kinetic = sum(0.5 * MASS * v * v for velocity in velocities for v in velocity)
-    return reduce(kinetic, "sum"), reduce(potential, "sum")
+    return reduce((kinetic, potential), "sum")
 
 
 def cloud():

@@ -72,6 +72,16 @@ void assign_array(const Value *array, const Value *source);
 
 /* Routines that the compiler names in instructions. */
 typedef Value Combiner(Value lower_rank, Value higher_rank, uint32_t collective);
-Combiner combine_nothing, combine_arithmetic, combine_extreme, combine_any;
-uint32_t write_image(const Value *value, uint32_t to);
+Combiner combine_arithmetic, combine_extreme, combine_any;
+ALWAYS_INLINE bool is_extreme(uint32_t operation)
+{
+    return operation - COLLECTIVE_MIN <= COLLECTIVE_MAX - COLLECTIVE_MIN;
+}
+typedef struct {
+    uint32_t collective : 8, item : 8, is_lower : 16; /* whether this core's rank is below the other's */
+} Combination;
+/* Leaves the outcome in this core's own items. There is at least one. */
+typedef void ItemCombiner(uint32_t own, uint32_t other, uint32_t bytes, Combination how);
+ItemCombiner combine_float_sums, combine_float_products, combine_float_extremes, combine_floats, combine_int_sums,
+    combine_int_extremes, combine_one_by_one, combine_items;
 float math_copysign(float x, float y);

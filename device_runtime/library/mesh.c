@@ -1,230 +1,219 @@
-/* Messages between the cores of a launch.
+/* Messages from one core to another.
 
-   A core only ever writes to its peers and reads its own memory. Writes from one core to another arrive in
-   order, so a flag written after its data cannot overtake it. A send is a rendezvous: the sender offers a
-   value, the receiver answers, and for a list or array the sender then writes it where the answer says. */
-#include "waiting.h"
+   A send is a rendezvous. The sender offers a scalar, an outline or the size of an image, and the receiver answers.
+   For all but a scalar the answer is an address, to which the sender writes before it sets `delivered`.
+   An outline whose shape follows takes two such turns: one for the shape, and then one for the items. */
+#include "mesh.h"
 
-#define OFFERS ((volatile Value *)mesh.offers)
-#define ROUNDS ((volatile Value *)mesh.rounds)
-#define TAG_BITS 4
-#define TAKEN 1 /* the answer for a value that needs no delivery */
+#define ANYWHERE 0xFFFFFFFF
 
-typedef uint32_t ImageWriter(const Value *value, uint32_t to);
+/* The send and the receive in hand. */
+static struct {
+    uint32_t start, end; /* of the sent items, until blocks move. A scalar has none, and an image may have any */
+    const Value *sent;
+    uint32_t target;  /* its global address */
+    uint32_t awaited; /* a bit for its rank, until it has everything */
+    uint32_t is_over;
+    Value *out; /* unless 0, `received` is to be copied there */
+    uint32_t image_bytes;
+    Value received; /* unless that is an image */
+} __attribute__((aligned(8))) talk;
 
-ALWAYS_INLINE uint64_t pair_at(const uint32_t *words, uint32_t i, bool is_aligned)
+uint32_t as_rank(const Value *given)
 {
-    return is_aligned ? ((const uint64_t *)words)[i] : double_word(words[2 * i], words[2 * i + 1]);
-}
-
-ALWAYS_INLINE void push_eight(volatile uint64_t *target, const uint32_t *source, bool is_aligned)
-{
-    uint64_t pairs[8];
-#pragma GCC unroll 8
-    for (int i = 0; i < 8; i++) pairs[i] = pair_at(source, i, is_aligned);
-#pragma GCC unroll 8
-    for (int i = 0; i < 8; i++) target[i] = pairs[i];
-}
-
-/* `to` and `bytes` are multiples of 8, but a view's items may start anywhere. */
-static NEVER_INLINE void push_items(uint32_t to, uint32_t from, uint32_t bytes)
-{
-    volatile uint64_t *target = (uint64_t *)to, *end = (uint64_t *)(to + bytes);
-    const uint32_t *source = (uint32_t *)(from >> 2 << 2);
-    uint32_t shift = low_bits(from, 2) << 3;
-    if (shift)
-        for (uint32_t rest = 32 - shift; target < end; source += 2)
-            *target++ = double_word(source[0] >> shift | source[1] << rest, source[1] >> shift | source[2] << rest);
-    for (; target + 8 <= end; source += 16, target = (uint64_t *)unmerged((uint32_t)(target + 8)))
-        low_bits(from, 3) ? push_eight(target, source, false) : push_eight(target, source, true);
-    for (; target < end; source += 2) *target++ = pair_at(source, 0, false);
-}
-
-/* As export_image. A plain run of numbers needs no tracing, which would cost more than a short row's items. */
-uint32_t write_image(const Value *sent, uint32_t to)
-{
-    const Block *block = block_of(sent);
-    if (holds_references(block->item) || block->far || block->extra_dimensions) {
-        uint16_t slot = (uint32_t)sent;
-        return export_image(&slot, 1, to, true);
-    }
-    uint32_t first = sizeof(Block) + sizeof(Value), items = round_up(items_bytes(block));
-    if (to) {
-        write_header((Block *)to, first, make_form(TAG_TUPLE, ITEM_MIXED), 1, sizeof(Block));
-        *(Value *)(to + sizeof(Block)) = value(first, sent->tag);
-        write_header((Block *)(to + first), sizeof(Block) + items, *form_of(block), block->length,
-                     first + sizeof(Block));
-        push_items(to + first + sizeof(Block), block->data, items);
-    }
-    return first + sizeof(Block) + items;
-}
-
-ALWAYS_INLINE uint32_t in_peer(uint32_t rank, volatile void *here) { return launch.members[rank] + (uint32_t)here; }
-
-/* One double word, which arrives whole. */
-ALWAYS_INLINE void post_value(uint32_t rank, volatile Value *here, Value posted)
-{
-    *(volatile uint64_t *)in_peer(rank, here) = (uint64_t)posted.tag << 32 | posted.bits;
-}
-
-static NEVER_INLINE uint32_t as_rank(const Value *given)
-{
-    uint32_t rank = given->tag == TAG_INT ? (int32_t)given->bits : as_index(*given);
+    uint32_t rank = LIKELY(given->tag == TAG_INT) ? (int32_t)given->bits : as_index(*given);
     if (rank >= launch.count) fault(FAULT_NO_SUCH_CORE, rank, launch.count);
     mesh_used = true;
     return rank;
 }
 
-static NEVER_INLINE void await_either(volatile uint32_t *first, volatile uint32_t *second, uint32_t peers)
+static NEVER_INLINE uint32_t write_image(uint32_t to)
 {
-    begin_wait(peers);
-    while (!(*first | *second)) allow_stop();
-    end_wait();
+    uint16_t slot = (uint32_t)talk.sent;
+    return export_image(&slot, 1, to, true);
 }
 
-ALWAYS_INLINE uint32_t take_word(volatile uint32_t *word, uint32_t rank)
+/* As items_bytes, which takes two calls. */
+ALWAYS_INLINE uint32_t bytes_of(const Block *block, Value outline)
 {
-    if (!*word) await_either(word, word, 1 << rank);
-    uint32_t taken = *word;
-    *word = 0;
-    return taken;
+    uint32_t bytes = block->length << item_shift(unmerged(outline.tag << 16) >> 24);
+    return LIKELY(!(outline.tag >> 16)) ? bytes : (uint32_t)int_multiply(bytes, shape_of(block)[0]);
 }
 
-ALWAYS_INLINE void offer(const Value *sent, uint32_t rank, ImageWriter *write)
+ALWAYS_INLINE bool is_far(const Block *block) { return unmerged(*form_of(block) << 8) >> 24; }
+
+static NEVER_INLINE void offer_without_outline(const Value *sent, uint32_t to)
 {
-    Value offered = *sent;
-    if (is_reference(offered.tag)) offered.bits = write(sent, 0);
-    post_value(rank, &OFFERS[launch.rank], offered);
+    Value announced = *sent;
+    talk.start = talk.end = 0;
+    if (is_reference(announced.tag)) talk.end = ANYWHERE, announced.bits = write_image(0);
+    post_value(to, announced);
 }
 
-static NEVER_INLINE void deliver(const Value *sent, uint32_t rank, ImageWriter *write)
+static NEVER_INLINE void offer(const Value *sent, uint32_t rank)
 {
-    uint32_t address = take_word(&mesh.answer, rank);
-    if (address == TAKEN) return;
-    write(sent, launch.members[rank] + address);
-    *(volatile uint32_t *)in_peer(rank, &mesh.delivered) = 1;
+    const Block *block = block_of(sent);
+    talk.sent = sent;
+    talk.target = launch.members[rank];
+    talk.awaited = 1 << rank;
+    talk.is_over = false;
+    uint32_t to = talk.target + (uint32_t)&OFFERS[launch.rank];
+    if (UNLIKELY(sent->tag != TAG_ARRAY) && (sent->tag < TAG_BYTES || !block->item || holds_references(block->item)))
+        return offer_without_outline(sent, to);
+    Value outline = outline_of(block);
+    post_value(to, outline);
+    talk.start = block->data;
+    talk.end = block->data + bytes_of(block, outline);
+    if (UNLIKELY(is_far(block))) settle_far_writes();
 }
 
-static NEVER_INLINE Value accept(uint32_t rank, Value *replaced)
+ALWAYS_INLINE void serve_answer(void)
 {
-    uint32_t tag = take_word(&OFFERS[rank].tag, rank), bits = OFFERS[rank].bits;
-    if (is_reference(tag)) reserve(bits, 0, replaced);
-    *(volatile uint32_t *)in_peer(rank, &mesh.answer) = is_reference(tag) ? heap.top : TAKEN;
-    return value(bits, tag);
+    uint32_t address = mesh.answer, to = talk.target + address, bytes = talk.end - talk.start, note = DELIVERY_OTHER;
+    const Block *block = block_of(talk.sent);
+    mesh.answer = 0;
+    if (UNLIKELY(address == (uint32_t)incoming.shape)) {
+        push(to, (uint32_t)shape_of(block), shape_bytes(block->extra_dimensions));
+    } else {
+        talk.awaited = 0;
+        talk.is_over = true;
+        if (UNLIKELY(address == TAKEN)) return;
+        if (UNLIKELY(bytes == ANYWHERE)) write_image(to), note = DELIVERY_IMAGE;
+        else note += bytes << DELIVERY_BYTES_SHIFT, push(to, block->data, bytes);
+    }
+    *(volatile uint32_t *)(talk.target + (uint32_t)&mesh.delivered) = note;
 }
 
-ALWAYS_INLINE Value take_delivery(Value accepted, uint32_t rank)
+/* Serves this core's own offer meanwhile, since the peer may be waiting for that, at once or round a ring.
+
+   `writer` is the global address of a core that is to write to this heap, or 0. The end of a launch may move the
+   blocks, so a stop must wait for that core's end too. It clears `mesh_used` once all its writes have landed. */
+static NEVER_INLINE void await_word(volatile uint32_t *word, uint32_t peers, uint32_t writer)
 {
-    if (!is_reference(accepted.tag)) return accepted;
-    take_word(&mesh.delivered, rank);
+    do {
+        begin_wait(peers | talk.awaited);
+        while (!(*word | mesh.answer))
+            if (is_stopped() && (!writer || !*(volatile bool *)(writer + (uint32_t)&mesh_used)))
+                plain_fault(FAULT_STOPPED);
+        end_wait();
+        if (mesh.answer) serve_answer();
+    } while (!*word);
+}
+
+ALWAYS_INLINE void finish_sending(void)
+{
+    if (UNLIKELY(talk.awaited)) await_word(&talk.is_over, 0, 0);
+}
+
+uint32_t receive_anew(Value announced, Value *slot)
+{
+    Value *replaced = slot && is_reference(slot->tag) ? slot : 0;
+    talk.received = announced;
+    if (is_outline(announced)) {
+        expect(announced);
+        talk.received.tag = low_bits(announced.tag, 8);
+        talk.received.bits = (uint32_t)allocate_incoming(replaced);
+        return block_of(&talk.received)->data;
+    }
+    if (!is_reference(announced.tag)) return TAKEN;
+    reserve(talk.image_bytes = announced.bits, 0, replaced);
+    return heap.top;
+}
+
+ALWAYS_INLINE bool is_being_sent(uint32_t start, uint32_t bytes)
+{
+    return start < talk.end && talk.start < start + bytes;
+}
+
+static NEVER_INLINE uint32_t receive_into_any(Value announced, Value *out)
+{
+    expect(announced);
+    const Block *array = check_out(out);
+    if (array && !is_being_sent(array->data, items_bytes(array))) return array->data;
+    if (out->tag != TAG_NONE) talk.out = out;
+    return receive_anew(announced, 0);
+}
+
+uint32_t receive_into(Value announced, Value *out)
+{
+    const Block *array = block_of(out);
+    talk.received = *out;
+    if (LIKELY(out->tag == TAG_ARRAY)) {
+        Value own = outline_of(array);
+        uint32_t hindrances = (own.bits ^ announced.bits) | (own.tag ^ announced.tag) | own.tag / SHAPE_FOLLOWS;
+        if (LIKELY(!hindrances) && LIKELY(!is_far(array)) && LIKELY(!is_being_sent(array->data, bytes_of(array, own))))
+            return array->data;
+    }
+    return receive_into_any(announced, out);
+}
+
+ALWAYS_INLINE void have_delivered(uint32_t rank, uint32_t address)
+{
+    uint32_t source = launch.members[rank];
+    *(volatile uint32_t *)(source + (uint32_t)&mesh.answer) = address;
+    if (UNLIKELY(address == TAKEN)) return;
+    await_word(&mesh.delivered, 1 << rank, source);
+    mesh.delivered = 0;
+}
+
+static NEVER_INLINE void take_shape(uint32_t rank) { have_delivered(rank, (uint32_t)incoming.shape); }
+
+/* When this returns, the offer is over too. */
+static NEVER_INLINE Value receive_beside_offer(uint32_t rank, Receiver *make_room, Value *slot)
+{
+    volatile Value *theirs = &OFFERS[rank];
+    talk.out = 0;
+    talk.image_bytes = 0;
+    if (UNLIKELY(!theirs->tag)) await_word(&theirs->tag, 1 << rank, 0);
+    if (UNLIKELY(theirs->tag >= SHAPE_FOLLOWS)) take_shape(rank);
+    Value announced = value(theirs->bits, theirs->tag);
+    theirs->tag = 0;
+    have_delivered(rank, make_room(announced, slot));
+    finish_sending();
     __asm__ volatile("" ::: "memory");
-    return *(Value *)import_image(accepted.bits, 0)->data;
+    if (UNLIKELY(talk.image_bytes)) return *(Value *)import_image(talk.image_bytes, 0)->data;
+    if (LIKELY(!talk.out)) return talk.received;
+    copy_to_out(talk.out, block_of(&talk.received), true);
+    return *talk.out;
 }
 
-static NEVER_INLINE void send(const Value *sent, uint32_t rank, ImageWriter *write)
+void send(const Value *sent, uint32_t rank)
 {
-    offer(sent, rank, write);
-    deliver(sent, rank, write);
+    offer(sent, rank);
+    await_word(&talk.is_over, 0, 0);
 }
 
-static NEVER_INLINE Value receive(uint32_t rank, Value *replaced)
+Value receive(uint32_t rank, Receiver *make_room, Value *slot)
 {
-    return take_delivery(accept(rank, replaced), rank);
+    talk.awaited = talk.end = 0; /* a launch that failed may have left an offer */
+    return receive_beside_offer(rank, make_room, slot);
 }
 
 HANDLER(send)
 {
-    send(A, as_rank(B), (ImageWriter *)FIELD_C);
+    send(A, as_rank(B));
     next_instruction();
 }
 
-HANDLER(receive) { give(low, receive(as_rank(B), FIELD_C ? A : 0)); }
-HANDLER(probe) { give(low, value(OFFERS[as_rank(B)].tag != 0, TAG_BOOL)); }
+HANDLER(receive)
+{
+    const uint16_t *more = more_operands();
+    give(low, receive(as_rank(B), routine(more, 0), more[1] ? A : C));
+}
 
-/* Either half may have to come first: the peer may be using send and recv, in either order. */
+ALWAYS_INLINE uint32_t quick_rank(const Value *given)
+{
+    return LIKELY(given->tag == TAG_INT) && LIKELY(given->bits < launch.count) ? given->bits : as_rank(given);
+}
+
+/* Its operands from D on are read as words, since a load of a half word would stall. */
 HANDLER(exchange)
 {
-    const uint16_t *more = more_operands();
-    uint32_t target = as_rank(C), source = operand(more, 0) == C ? target : as_rank(operand(more, 0));
-    ImageWriter *write = routine(more, 1);
-    offer(B, target, write);
-    await_either(&mesh.answer, &OFFERS[source].tag, 1 << target | 1 << source);
-    bool answered = mesh.answer;
-    if (answered) deliver(B, target, write);
-    Value accepted = accept(source, 0);
-    if (!answered) deliver(B, target, write);
-    give(low, take_delivery(accepted, source));
-}
-
-/* Cores that disagree on the collective wait for ever, and the host says where each one is. */
-ALWAYS_INLINE Value take_partial(volatile Value *round, uint32_t rank, uint32_t collective)
-{
-    if (round->tag >> TAG_BITS != collective) {
-        begin_wait(1 << rank);
-        while (round->tag >> TAG_BITS != collective) allow_stop();
-        end_wait();
-    }
-    Value partial = value(round->bits, low_bits(round->tag, TAG_BITS));
-    round->tag = 0;
-    return partial;
-}
-
-/* Recursive doubling. Both partners combine in rank order, so every core gets the same bits. Ranks past the
-   largest power of two go through a partner below it. */
-static NEVER_INLINE Value combine_all(Value own, uint32_t collective, Combiner *combine)
-{
-    uint32_t rank = launch.rank, count = launch.count, label = collective << TAG_BITS, paired = CORES;
-    volatile Value *round = collectives_done++ & 1 ? ROUNDS + COLLECTIVE_ROUNDS : ROUNDS, *outer = round++;
+    const uint32_t *more = (const uint32_t *)more_operands();
+    uint32_t target = quick_rank(C), source = quick_rank((Value *)(more[0] & low_half));
     mesh_used = true;
-    while (paired > count) paired >>= 1;
-    uint32_t outsider = rank ^ paired;
-    if (rank >= paired) {
-        post_value(outsider, outer, value(own.bits, own.tag | label));
-        return take_partial(outer, outsider, collective);
-    }
-    if (outsider < count) own = combine(own, take_partial(outer, outsider, collective), collective);
-    for (uint32_t distance = 1; distance < paired; distance <<= 1, round++) {
-        uint32_t partner = rank ^ distance;
-        post_value(partner, round, value(own.bits, own.tag | label));
-        Value other = take_partial(round, partner, collective);
-        if (collective != COLLECTIVE_SYNC)
-            own = partner < rank ? combine(other, own, collective) : combine(own, other, collective);
-    }
-    if (outsider < count) post_value(outsider, outer, value(own.bits, own.tag | label));
-    return own;
+    offer(B, target);
+    give(low, receive_beside_offer(source, (Receiver *)more[1], (Value *)(more[0] >> 16)));
 }
 
-HANDLER(sync)
-{
-    combine_all(value(0, TAG_UNBOUND), A->bits, combine_nothing);
-    next_instruction();
-}
-
-HANDLER(reduce)
-{
-    const uint16_t *more = more_operands();
-    Value own = *B;
-    if (!is_number(own.tag)) fault(FAULT_NOT_A_NUMBER, own.tag, 0);
-    if (C->bits == COLLECTIVE_SUM || C->bits == COLLECTIVE_PROD) own.tag = larger(own.tag, TAG_INT);
-    give(low, combine_all(own, C->bits + more[1], routine(more, 0)));
-}
-
-/* A scalar rides on the barrier. Anything else follows it, down a tree. */
-HANDLER(broadcast)
-{
-    ImageWriter *write = routine(more_operands(), 0);
-    uint32_t root = as_rank(C), count = launch.count;
-    uint32_t place = launch.rank >= root ? launch.rank - root : launch.rank + count - root;
-    Value shared = place || is_reference(B->tag) ? value(0, TAG_UNBOUND) : *B;
-    shared = combine_all(shared, COLLECTIVE_BCAST + root, combine_nothing);
-    if (shared.tag != TAG_UNBOUND) return give(low, shared);
-    if (!place) heap_scratch = *B;
-    for (uint32_t distance = 1; distance < count; distance <<= 1) {
-        uint32_t partner = place ^ distance, peer = partner + root < count ? partner + root : partner + root - count;
-        if (place < distance && partner < count) send(&heap_scratch, peer, write);
-        else if (partner < distance) heap_scratch = receive(peer, 0);
-    }
-    shared = heap_scratch;
-    heap_scratch.tag = TAG_UNBOUND;
-    give(low, shared);
-}
+HANDLER(probe) { give(low, value(OFFERS[as_rank(B)].tag != 0, TAG_BOOL)); }

@@ -1,12 +1,6 @@
 /* How a collective combines the values of two cores. */
 #include "library.h"
 
-/* Keeps whichever is a value at all. */
-Value combine_nothing(Value a, Value b, __attribute__((unused)) uint32_t collective)
-{
-    return a.tag != TAG_UNBOUND ? a : b;
-}
-
 ALWAYS_INLINE uint32_t operation(uint32_t collective) { return collective % COLLECTIVE_WRAPPING; }
 
 ALWAYS_INLINE Value of_floats(float x, float y, uint32_t collective)
@@ -68,6 +62,5 @@ Value combine_extreme(Value a, Value b, uint32_t collective)
 
 Value combine_any(Value a, Value b, uint32_t collective)
 {
-    bool is_extreme = operation(collective) - COLLECTIVE_MIN <= COLLECTIVE_MAX - COLLECTIVE_MIN;
-    return is_extreme ? combine_extreme(a, b, collective) : combine_arithmetic(a, b, collective);
+    return is_extreme(operation(collective)) ? combine_extreme(a, b, collective) : combine_arithmetic(a, b, collective);
 }

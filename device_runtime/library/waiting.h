@@ -10,11 +10,16 @@ ALWAYS_INLINE void begin_wait(uint32_t peers)
     *(volatile uint32_t *)&waiting = peers << 16 | (uint32_t)pc;
 }
 
-ALWAYS_INLINE void allow_stop(void)
+ALWAYS_INLINE bool is_stopped(void)
 {
     uint32_t running;
     __asm__ volatile("mov %0, r35" : "=r"(running));
-    if (UNLIKELY(!running)) plain_fault(FAULT_STOPPED);
+    return UNLIKELY(!running);
+}
+
+ALWAYS_INLINE void allow_stop(void)
+{
+    if (is_stopped()) plain_fault(FAULT_STOPPED);
 }
 
 ALWAYS_INLINE void end_wait(void)

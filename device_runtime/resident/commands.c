@@ -8,7 +8,7 @@ volatile MeshRecord mesh;
 volatile PostRecord post;
 volatile WaitRecord waiting;
 bool mesh_used;
-uint32_t collectives_done;
+uint32_t rounds_planned;
 uint32_t random_state[4];
 
 NEVER_INLINE void call_hook(void (*hook)(void))
@@ -77,7 +77,7 @@ static void start_launch(void)
     if (command.kind == COMMAND_LOAD) return;
     if (command.image_bytes) launch_inputs = import_from_host();
     heap.end = launch.heap_end;
-    collectives_done = 0;
+    rounds_planned = false;
     pc = (const uint16_t *)launch.entry;
     /* In this order, a stop is noticed whenever it comes. */
     __asm__ volatile("mov %0, %1" : "=r"(handler_mask) : "r"(low_half) : "memory");

@@ -68,5 +68,5 @@ extern volatile MeshRecord mesh;
 extern volatile PostRecord post;
 extern volatile WaitRecord waiting;
 extern bool mesh_used;
-extern uint32_t collectives_done;
+extern uint32_t rounds_planned;
 extern uint32_t random_state[4]; /* outlives each launch */

@@ -70,6 +70,9 @@ class Fault(Enum):
     ARRAY_TRUTH = ValueError, "the truth value of an array is ambiguous; use a.any(), a.all() or len(a)"
     CHARACTER = ValueError, "chr() arg not in range(0x110000)"
     NO_SUCH_CORE = ValueError, "there is no core {a} in a launch of {b}"
+    OUT_SHAPE = ValueError, "out has the shape {shape_a}, and the result has {shape_b}"
+    UNEQUAL_SHAPES = ValueError, "{subject}() got the shape {shape_a} on this core and {shape_b} on another"
+    UNEQUAL_LENGTHS = ValueError, "reduce() got {a} items on this core and {b} on another"
 
     OPERANDS = TypeError, "unsupported operand type(s) for {subject}: '{type_a}' and '{type_b}'"
     UNORDERED = TypeError, "'{subject}' not supported between instances of '{type_a}' and '{type_b}'"
@@ -83,6 +86,14 @@ class Fault(Enum):
     IMMUTABLE = TypeError, "'{type_a}' object does not support changing its items"
     COPY_DTYPE = TypeError, "copy_async() converts nothing, so it cannot copy {dtype_a} into {dtype_b}"
     NOT_COPYABLE = TypeError, "copy_async() takes arrays, not '{type_a}'"
+    OUT_NOT_AN_ARRAY = TypeError, "out= takes an array, not '{type_a}'"
+    OUT_NEEDS_ARRAY = TypeError, "out= takes the items of an array, and the message is of type '{type_a}'"
+    OUT_DTYPE = TypeError, "out has the dtype {dtype_a}, and the result has {dtype_b}"
+    UNEQUAL_DTYPES = TypeError, "{subject}() got the dtype {dtype_a} on this core and {dtype_b} on another"
+    NOT_REDUCIBLE = (
+        TypeError,
+        "reduce() takes a number, a flat list of numbers, an array, or a tuple of those",
+    )
     NOT_CALLABLE = TypeError, "'{type_a}' object is not callable here"
     BAD_CALL = TypeError, "{subject}"
     NO_ATTRIBUTE = AttributeError, "'{type_a}' object has no attribute '{subject}' in a kernel"

@@ -227,17 +227,35 @@ _define("await_copy", "in", "reads", "wait until the copy with the number A has 
 # Other cores
 _MESSAGE = "communicates waits faults"
 _define("core_id core_count physical_core_id", "out", "pure", "A = that number", Tag.INT)
-_define("send", "in in routine", f"{_MESSAGE} reads", "send A to the rank B; C writes lists and arrays",
-        shown_as="send")
-_define("receive", "out in number", f"{_MESSAGE} allocates",
-        "A = the next value from the rank B; if C, the old A need not fit beside it", shown_as="recv")
-_define("exchange", "out in in in routine", f"{_MESSAGE} reads allocates", "send B to C while A is received from D",
-        shown_as="sendrecv")
+_define("send send_scalar", "in in", f"{_MESSAGE} reads", "send A to the rank B", shown_as="send")
+# An out is None, or an array that takes the result's items. In a collective, a routine that checks it follows.
+_RECEIVING = f"{_MESSAGE} reads writes allocates"
+_define("receive", "out in in routine number", _RECEIVING,
+        "A = the next value from the rank B, taken in by D with the out C; if E, the old A need not fit beside it",
+        shown_as="recv")
+_define("receive_scalar", "out in", _MESSAGE, "likewise, where only scalars are ever sent", shown_as="recv")
+_define("exchange", "out in in in in routine", _RECEIVING,
+        "send B to C while A is received from D, and taken in by F with the out E", shown_as="sendrecv")
+_define("exchange_scalars", "out in in in", _MESSAGE, "likewise, where only scalars are ever sent", shown_as="sendrecv")
 _define("probe", "out in", "communicates faults", "A = whether the rank B is waiting to send here", Tag.BOOL)
-_define("broadcast", "out in in routine", f"{_MESSAGE} reads allocates", "A = the B of the rank C", shown_as="bcast")
+_define("broadcast", "out in in in routine routine", _RECEIVING,
+        "A = the B of the rank C, with the out D, E; F takes it in", shown_as="bcast")
+_define("broadcast_array", "out in in in routine", _RECEIVING, "likewise, where only arrays and scalars are ever sent",
+        shown_as="bcast")
+_define("broadcast_scalar", "out in in", _MESSAGE, "likewise, where only scalars are ever sent", shown_as="bcast")
 _define("sync", "in", _MESSAGE, "wait until every core has come to the Collective A", shown_as="sync")
-_define("reduce", "out in in routine number", _MESSAGE, "A = every core's B, combined by D for the Collective C + E",
-        shown_as="reduce")
+_define("reduction_code", "out in", "reads", "A = the Collective that B names, or 0", Tag.INT)
+_define("reduce", "out in in routine routine number", _MESSAGE,
+        "A = every core's B, combined for the Collective C + F: by E for min and max, and else by D", shown_as="reduce")
+_define("reduce_array", "out in in in routine routine number", _RECEIVING,
+        "A = every core's B, combined by F for the Collective C + G, with the out D, E", shown_as="reduce")
+_define("reduce_list", "out in in routine number", f"{_MESSAGE} reads allocates",
+        "A = every core's B, combined by D for the Collective C + E", shown_as="reduce")
+_define("match_length", "in", _MESSAGE, "every core must have the same A, the length of a tuple", shown_as="reduce")
+_define("gather_arrays", "out in in routine", _RECEIVING, "A = every core's B, joined, with the out C, D",
+        shown_as="allgather")
+_define("gather_scalars", "out in", f"{_MESSAGE} allocates", "A = a list of every core's scalar B, or else None",
+        shown_as="allgather")
 
 # ePython's own ways
 _define("c_divide c_remainder", "out in in", "faults", "A = B op C for ints, as in C", Tag.INT)

@@ -105,11 +105,24 @@ class Collective(IntEnum):
     MIN = 3
     MAX = 4
     PROD = 5
-    ARRAYS = 8  # plus the operation: the cores agree on a size
+    ARRAYS = 8  # plus the operation: the cores agree on a shape
     BCAST = 16  # plus the root
+    LISTS = 32  # plus the operation
+    TUPLES = 40
+    GATHER_ARRAYS = 41
+    GATHER_VALUES = 42
+    PIECES = 43  # what follows once the cores have agreed
     WRAPPING = 64  # plus the operation
 
 
+class Delivery(IntEnum):
+    """What a sender has written where the answer said."""
+
+    IMAGE = 1
+    OTHER = 2  # plus the bytes of its items, shifted
+
+
+DELIVERY_BYTES_SHIFT = 2
 REDUCTIONS = ("sum", "min", "max", "prod")  # from Collective.SUM on
 
 
@@ -179,17 +192,19 @@ HEAP = Record(
 
 # What a core's peers write into it. A group of 16 needs four rounds, and other sizes one more.
 COLLECTIVE_ROUNDS = 5
+ROUND_BYTES = 16  # of what a core keeps about each
+LABEL_SHIFT = 24  # in a round, a tag has its Collective above it
 MESH = Record(
     "MeshRecord",
-    Field("offers", "Q", "by rank: a value on offer, with an image's size in place of an address", CORES),
+    Field("offers", "Q", "by rank: what is on offer: a scalar, an outline, or an image's size", CORES),
     Field(
         "rounds",
         "Q",
-        "a collective's partial results, twice over as peers may be one ahead",
+        "what a collective's partners post, two for each as they may be one ahead",
         2 * COLLECTIVE_ROUNDS,
     ),
-    Field("answer", "I", "this core's offer is taken: where its image is to go"),
-    Field("delivered", "I", "the image that this core has accepted is all there"),
+    Field("answer", "I", "this core's offer is taken: where its bytes are to go"),
+    Field("delivered", "I", "a Delivery: what this core has asked for is all there"),
 )
 
 # ePython's messages are single values between the chip's own core numbers, and outlast launches.

@@ -10,7 +10,8 @@ from epy.runtime.futures import StopRequest
 _COLLECTIVES = {
     "sync": "how often to call it",
     "bcast": "the source",
-    "reduce": "the operator, or on whether the data is a single number",
+    "reduce": "the operator, or on whether the data is a number, a list, a tuple or an array",
+    "allgather": "whether the data is an array",
 }
 
 

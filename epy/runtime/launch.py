@@ -227,7 +227,4 @@ def _whereabouts(stack: list[Instruction]) -> Whereabouts:
     place = frames[-1].place
     position = Position(place.source.filename, place.lineno, frames[-1].frame.name, place.text)
     waits = Effect.WAITS in stack[-1].opcode.effects
-    in_array_reduce = any(step.frame.hidden and step.frame.name == "reduce_items" for step in stack)
-    return Whereabouts(
-        position, "reduce" if in_array_reduce else stack[-1].opcode.shown_as if waits else None
-    )
+    return Whereabouts(position, stack[-1].opcode.shown_as if waits else None)

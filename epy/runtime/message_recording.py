@@ -1,7 +1,7 @@
 """Tells the simulator how to read epy's messages, and turns what it finds into a profile's terms.
 
-This follows `device_runtime/library/mesh.c` and `post.c`. A core sends by writing a value to a peer. It receives in the
-call in which it writes back: an answer, a note that the value is taken, or its own part of a collective.
+This follows `mesh.c`, `pieces.c` and `post.c` in `device_runtime/library/`. A core sends by writing a value to a peer.
+It receives in the call in which it writes back: an answer, a note that the value is taken, or its part of a collective.
 """
 
 from collections.abc import Sequence
@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from epy.backends.simulated import FieldRole, Span
 from epy.compiler.bitsets import members
 from epy.firmware import Firmware
-from epy.machine.protocol import MESH, POST
+from epy.machine.protocol import DELIVERY_BYTES_SHIFT, MESH, POST, Delivery
 from epy.machine.values import BLOCK, Tag
 from epy.profiling.timeline import Cause, Exchange, Receipt
 from epy.runtime.blocks import Blocks
 
-# By tag. The items of a list or an array follow as an image.
+# By tag. The items of a list or an array follow as a parcel.
 VALUE_SIZES = tuple(4 if Tag.NONE < tag < Tag.RANGE else 0 for tag in Tag)
 
 _OFFERS, _ROUNDS, _POST = 1, 2, 3
@@ -38,7 +38,15 @@ def signal_roles(firmware: Firmware) -> dict[int, FieldRole]:
     return roles
 
 
-def items_size(image: bytes) -> int:
+def parcel_size(is_value: bool, signal: int, parcel: bytes) -> int:
+    """The bytes of the items that a core wrote before a signal, which is a value or else a `Delivery`."""
+    if is_value:
+        return signal & 0xFFFF if signal >> 32 & 0xFF == Tag.INTERNAL else 0
+    word = signal & 0xFFFFFFFF
+    return _items_size(parcel) if word == Delivery.IMAGE else word >> DELIVERY_BYTES_SHIFT
+
+
+def _items_size(image: bytes) -> int:
     """The bytes of the items in a value's image, whose first block only holds the value."""
     blocks, total = Blocks(image + bytes(BLOCK.size)), 0  # the end of a header is never written
     address = BLOCK.unpack_from(image)[0]

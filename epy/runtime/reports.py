@@ -78,7 +78,7 @@ def _message(fault: Fault, a: int, b: int, subject: str, snapshot: Snapshot) -> 
         template = template.replace("{a:,}", f"at least {SIZE_BEYOND_ANY_CORE:,}")
     names: Mapping[int, str] = {int(tag): name for tag, name in TYPE_NAMES.items()}
     shapes = {
-        name: str(snapshot.heap.at(address).lengths).replace(" ", "")
+        name: str(snapshot.block_at(address).lengths).replace(" ", "")
         for name, address in (("shape_a", a), ("shape_b", b))
         if name in template
     }

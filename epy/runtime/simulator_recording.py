@@ -25,7 +25,7 @@ from epy.profiling.timeline import SEVERAL, Activity, Stretch
 from epy.profiling.traffic import Traffic
 from epy.runtime.chip_recording import ChipRecording
 from epy.runtime.mailbox import HostMessage, Mailbox, Received
-from epy.runtime.message_recording import VALUE_SIZES, cause, exchange, items_size, signal_roles
+from epy.runtime.message_recording import VALUE_SIZES, cause, exchange, parcel_size, signal_roles
 from epy.runtime.occupancy import occupancy
 from epy.runtime.path_recording import Trails
 from epy.runtime.snapshot import Snapshot
@@ -110,7 +110,7 @@ class SimulatorRecording(ChipRecording):
         for probe in self._probes.values():
             probe.start(labels, self._start)
         group = next(iter(messages.values())).group
-        self._log = self._backend.chip.message_log(group.cores if group and self._linked else [], items_size)
+        self._log = self._backend.chip.message_log(group.cores if group and self._linked else [], parcel_size)
         self._trails = Trails(self._log, self._start)
         if self._linked and self._linked.beyond_reserve:
             self._show_code_arriving(self._linked.size)

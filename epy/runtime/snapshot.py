@@ -4,7 +4,7 @@ import functools
 import struct
 from collections.abc import Iterable
 
-from epy.machine.protocol import HEAP
+from epy.machine.protocol import CORE_BYTES, HEAP
 from epy.machine.values import VALUE, Tag
 from epy.runtime.blocks import Blocks, HeapBlock
 from epy.runtime.mailbox import Mailbox
@@ -37,6 +37,10 @@ class Snapshot:
     @functools.cached_property
     def heap(self) -> Blocks:
         return Blocks(self._read(self.start, self.top - self.start), self.start)
+
+    def block_at(self, address: int) -> HeapBlock:
+        """In the heap, or a header among the variables of the program's routines."""
+        return Blocks(self._read(0, CORE_BYTES)).at(address)
 
     @functools.cached_property
     def _roots(self) -> Blocks:

@@ -33,7 +33,7 @@ from epysim.memory_map import (
     is_register,
     special_address,
 )
-from epysim.messages import MessageLog
+from epysim.messages import MessageLog, ParcelSize
 from epysim.probe import InterpreterLayout, Probe
 from epysim.program import Executable, read_program
 
@@ -272,7 +272,7 @@ class Chip:
         """A profiler for a core that runs an interpreter. It is for epy, and may change."""
         return Probe(self._core(core), layout)
 
-    def message_log(self, group: Sequence[int], parcel_size: Callable[[bytes], int]) -> MessageLog:
+    def message_log(self, group: Sequence[int], parcel_size: ParcelSize) -> MessageLog:
         """That of a group of cores whose probes have just been started. It too is for epy."""
         states = {core: self._core(core).probe.contents for core in group}
         bits = sum(1 << core for core in group)

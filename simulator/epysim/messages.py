@@ -2,7 +2,8 @@
 
 Bytecode with a tag makes a *span* of time. A *signal* is a store to an address in another core that has a *role*. It
 may send a value, or show that its span receives one from that core. Its *parcel* is what the core has stored at
-other addresses since its last signal, and belongs to the value that it last sent.
+other addresses since its last signal, and belongs to the value that it last sent. All that one span sends to a
+core on one channel is received by one span there.
 
 A wait is ended by the latest signal from a core that it names. The waiting core then takes over the sender's *trail*,
 the longest chain of work that leads to it. A trail is known by the number of its last *hop*, or 0 if it has none.
@@ -22,6 +23,9 @@ from epysim.engine.probe_state import (
     WaitRecord,
 )
 from epysim.memory_map import CORES
+
+# From whether a parcel's signal sends a value, what that signal stores, and the parcel's bytes.
+ParcelSize = Callable[[bool, int, bytes], int]
 
 
 class Span(NamedTuple):
@@ -79,7 +83,7 @@ class MessageLog:
         self,
         states: Mapping[int, ProbeState],
         follow: Callable[[], object],
-        parcel_size: Callable[[bytes], int],
+        parcel_size: ParcelSize,
     ) -> None:
         """The probes have just been started, and are in order of rank."""
         self._states, self._follow, self._parcel_size = states, follow, parcel_size
@@ -106,7 +110,8 @@ class MessageLog:
         data = ctypes.string_at(state.parcels, 8 * state.parcel_dwords)  # type: ignore[arg-type]
         ends = state.parcel_ends[: state.parcel_count + 1]
         for number in range(1, len(ends)):
-            state.parcel_sizes[number] = self._parcel_size(data[8 * ends[number - 1] : 8 * ends[number]])
+            signal, parcel = state.parcel_signals[number], data[8 * ends[number - 1] : 8 * ends[number]]
+            state.parcel_sizes[number] = self._parcel_size(signal.sends, signal.value, parcel)
 
     def spans(self, core: int) -> list[Span]:
         state = self._states[core]

@@ -92,7 +92,11 @@ def routine_operands():
     """Every library function that the compiler can name in an instruction."""
     compiler = "".join(path.read_text() for path in (ROOT / "epy/compiler").rglob("*.py"))
     named = {name for name in functions() if f'"{name}"' in compiler or name.startswith("math_")}
-    return {name for name in named if re.match("math_|float_|set_in_|order_|combine_|write_", name)}
+    return {
+        name
+        for name in named
+        if re.match("math_|float_|set_in_|order_|combine_|check_out|receive_[ai]", name)
+    }
 
 
 def static_bound():

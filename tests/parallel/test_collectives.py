@@ -6,7 +6,7 @@ import pytest
 from oracle import assert_same
 
 import epy
-from epy import bcast, coreid, numcores, offload, recv, reduce, send, split, sync
+from epy import allgather, bcast, coreid, numcores, offload, recv, reduce, send, split, sync
 
 GROUPS = [sorted(random.Random(size).sample(range(16), size)) for size in range(1, 17)]
 NUMPY = {"sum": np.sum, "min": np.min, "max": np.max, "prod": np.prod}
@@ -61,6 +61,120 @@ def test_arrays_and_lists_are_reduced_item_by_item(device, kind):
         assert all(np.array(other).tobytes() == np.array(first).tobytes() for other in rest)
 
 
+@offload(keep_dtypes=True)
+def by_name(own, name):
+    return reduce(own, name)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32", "uint32", "int16", "uint8", "bool"])
+def test_long_arrays_are_reduced_in_pieces(device, dtype):
+    rng = np.random.default_rng(2)
+    for count, length in [(16, 601), (7, 333), (2, 1000)]:
+        data = rng.choice(
+            [1, 1, 1, 1, 1, 1, 1, 0, 2, -1 if np.dtype(dtype).kind in "fi" else 1], (count, length)
+        )
+        data = data.astype(dtype)
+        for name, operation in NUMPY.items():
+            got = by_name.on(range(count))(split(data.ravel()), name)
+            assert_same(got, [operation(data, axis=0).astype(dtype)] * count, 0)
+
+
+def test_numbers_lists_and_arrays_are_all_added_in_the_documented_order(simulator):
+    @offload
+    def three_ways(own):
+        return reduce(own, "sum"), np.array(reduce(list(own), "sum")), reduce(own[-1], "sum")
+
+    def in_pairs(rows):
+        spare = len(rows) - 2 ** int(math.log2(len(rows)))
+        rows = [rows[2 * i] + rows[2 * i + 1] for i in range(spare)] + rows[2 * spare :]
+        while len(rows) > 1:
+            rows = [a + b for a, b in zip(rows[::2], rows[1::2], strict=True)]
+        return rows[0]
+
+    data = np.random.default_rng(3).standard_normal((16, 250), np.float32)
+    for count in (3, 6, 11, 16):
+        total = in_pairs(list(data[:count]))
+        for array, listed, last in three_ways.on(range(count))(split(data[:count].ravel())):
+            assert array.tobytes() == listed.tobytes() == total.tobytes() and np.float32(last) == total[-1]
+
+
+def test_extremes_of_floats_in_arrays(device):
+    specials = np.array([-np.inf, -2, -1, -0.0, 0.0, 1e-37, 1.1e-37, 3, np.inf, np.nan], np.float32)
+    pairs = np.array(np.meshgrid(specials, specials)).reshape(2, -1)
+    for name in ("min", "max"):
+        np.testing.assert_array_equal(
+            by_name.on([0, 1])(split(pairs.ravel()), name), [NUMPY[name](pairs, 0)] * 2
+        )
+
+
+def test_lists_may_hold_any_numbers(device):
+    @offload
+    def mixed(n):
+        sums, flags = [0] * n, [coreid() == 1] * 2
+        if coreid():
+            sums[coreid()] += 0.5
+        total = reduce(sums, "sum")
+        total.append(1.5)
+        return total, reduce(flags, "sum"), reduce(flags, "max"), reduce(sums[:0], "min")
+
+    expected = [0, 0.5, 0.5, *[0] * 97, 1.5], [1, 1], [True, True], []
+    assert repr(mixed.on(range(3))(100)) == repr([expected] * 3)
+
+
+def test_tuples_are_reduced_part_by_part(device):
+    @offload
+    def parts(given):
+        count, mean, row = reduce((1, 0.5 * coreid(), np.arange(3)), "sum")
+        return count, mean, row, reduce(given, "sum"), reduce((), "max")
+
+    expected = 5, 5.0, np.array([0, 5, 10], np.int32), (10, 7.5, [5]), ()
+    assert_same(parts.on(range(5))((2, 1.5, [1])), [expected] * 5, 0)
+
+
+def test_allgather_joins_arrays_of_any_lengths(device):
+    joined = offload(lambda own: allgather(own))
+    for cores in GROUPS[::3]:
+        for whole in (np.arange(13, dtype=np.uint8), np.arange(203 * 3, dtype=np.float32).reshape(-1, 3)):
+            assert_same(joined.on(cores)(split(whole)), [whole] * len(cores), 0)
+
+
+@pytest.mark.parametrize(
+    "values", [[0.5 * i for i in range(16)], [0, 1.5, None, True] * 4, [None, "a", [1, 2], (3.5,)] * 4]
+)
+def test_allgather_lists_other_values_by_rank(device, values):
+    listed = offload(lambda values: allgather(values[coreid()]))
+    for count in (1, 6, 16):
+        assert repr(listed.on(range(count))(values)) == repr([values[:count]] * count)
+
+
+def test_what_cannot_be_gathered_is_an_error(device):
+    gather = offload(lambda values: allgather(values[coreid()])).on([0, 1])
+    with pytest.raises(
+        ValueError, match=r"allgather\(\) got the shape \(1,3\) on this core and \(2,2\) on another"
+    ):
+        gather([np.ones((2, 2)), np.ones((1, 3))])
+    with pytest.raises(TypeError, match="got the dtype int32 on this core and float32 on another"):
+        gather([np.ones(2), np.ones(2, int)])
+    with pytest.raises(
+        epy.DeadlockError, match=r"allgather\(\), but the cores disagree on whether the data is an array"
+    ):
+        gather([np.ones(2), 1])
+
+
+def test_a_long_array_is_broadcast_in_pieces(device):
+    @offload
+    def from_each(own):
+        return [
+            int(bcast(own if coreid() == root else None, root) @ np.arange(len(own)))
+            for root in range(numcores())
+        ]
+
+    data = np.random.default_rng(4).integers(0, 100, (16, 1101)).astype(np.int32)
+    for count in (1, 3, 13, 16):
+        got = from_each.on(range(count))(split(data[:count].ravel()))
+        assert got == [list(data[:count] @ np.arange(1101))] * count
+
+
 def test_a_reduction_leaves_its_operand_alone(device):
     @offload
     def both(items):
@@ -70,11 +184,11 @@ def test_a_reduction_leaves_its_operand_alone(device):
 
 
 def test_the_operator_may_be_a_variable(device):
-    by_name = offload(lambda name: (reduce(coreid() + 1, name), reduce([coreid() + 1], name))).on(range(5))
+    named = offload(lambda name: (reduce(coreid() + 1, name), reduce([coreid() + 1], name))).on(range(5))
     for name, operation in NUMPY.items():
-        assert by_name(name) == [(operation([1, 2, 3, 4, 5]), [operation([1, 2, 3, 4, 5])])] * 5
+        assert named(name) == [(operation([1, 2, 3, 4, 5]), [operation([1, 2, 3, 4, 5])])] * 5
     with pytest.raises(ValueError, match="not 'mean'"):
-        by_name("mean")
+        named("mean")
     with pytest.raises(epy.CompileError, match="takes one of"):
         offload(lambda: reduce(1, "mean"))()
 
@@ -85,7 +199,14 @@ def test_the_operator_may_be_a_variable(device):
         ([[1], [1, 2]], ValueError, "1 items on this core and 2 on another"),
         ([[[1]], [[2]]], TypeError, "flat list"),
         (["a", "b"], TypeError, "a number is required"),
-        ([np.ones(2, np.int32), np.full(2, 0.5, np.float32)], TypeError, "integers on .* and floats"),
+        ([np.ones(2, np.int32), np.full(2, 0.5, np.float32)], TypeError, "float32 on this core and int32"),
+        (
+            [np.ones((2, 3)), np.ones((3, 2))],
+            ValueError,
+            r"shape \(3,2\) on this core and \(2,3\) on another",
+        ),
+        ([(1,), (1, 2)], ValueError, "1 items on this core and 2 on another"),
+        ([((1,),)] * 2, TypeError, "number is required, not 'tuple'"),
         ([np.full(2, 200, np.uint8)] * 2, OverflowError, "out of bounds"),
     ],
 )
@@ -98,6 +219,8 @@ def test_what_cannot_be_reduced_is_an_error(device, values, error, message):
 def test_int_reductions_overflow_or_wrap_as_the_kernel_says(simulator, values):
     with pytest.raises(OverflowError):
         every_reduction.on(range(3))(values)
+    with pytest.raises(OverflowError):
+        every_reduction.on(range(3))(np.array([values] * 200, np.int32).T)
     total, _, _, product = offload(every_reduction, overflow="wrap").on(range(3))(values)[0]
     assert (total, product) == (np.sum(values, dtype=np.int32), np.prod(values, dtype=np.int32))
 

@@ -12,7 +12,7 @@ cycles_of, one_way = _benchmark["cycles_of"], _benchmark["one_way"]
 
 
 def test_sync():
-    assert 0 < cycles_of("sync()") <= 400
+    assert 0 < cycles_of("sync()") <= 250
 
 
 @pytest.mark.parametrize("operator", ["sum", "min", "max", "prod"])
@@ -23,7 +23,28 @@ def test_scalar_reduce(operator):
 
 
 def test_scalar_sendrecv_with_a_neighbour():
-    assert 0 < cycles_of("sendrecv(x, peer)", 1.0) <= 250
+    assert 0 < cycles_of("sendrecv(x, peer)", 1.0) <= 110
+
+
+def test_an_operator_that_is_not_a_literal():
+    for x in (1, 1.0, np.ones(3, np.float32)):
+        for operator in ("max", "prod"):
+            assert cycles_of("reduce(x, out)", x, operator) < cycles_of(f"reduce(x, {operator!r})", x) + 100
+
+
+def test_collectives_of_600_floats():
+    x = np.ones(600, np.float32)
+    assert 900 < cycles_of("bcast(x, 0)", x) < 4000
+    assert 900 < cycles_of("reduce(x, 'sum')", x) < 9000
+
+
+def test_a_row_into_its_place():
+    x = np.ones(128, np.float32)
+    assert 0 < cycles_of("sendrecv(x, peer, out=out)", x, x.copy()) < 750
+
+
+def test_bytes_from_an_odd_address():
+    assert 900 < cycles_of(one_way("x[1]"), np.ones((2, 3999), np.uint8)) < 6500
 
 
 @pytest.mark.parametrize(

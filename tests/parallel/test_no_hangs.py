@@ -223,7 +223,7 @@ def test_different_collectives_never_meet(survivor, count, other):
         (lambda: bcast(1, coreid() // 4), "the source"),
         (lambda: reduce(1, "sum" if coreid() else "max"), "the operator"),
         (lambda: reduce([1], "sum" if coreid() else "max"), "the operator"),
-        (lambda: reduce(1 if coreid() else [1], "sum"), "a single number"),
+        (lambda: reduce(1 if coreid() else [1], "sum"), "a number, a list"),
     ],
 )
 def test_collectives_with_different_arguments_never_meet(survivor, function, about):

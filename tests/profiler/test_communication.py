@@ -85,6 +85,20 @@ def test_all_that_is_sent_is_received_in_collectives_too(profiled, chaos):
                 assert all(wait["waited_for"] for wait in core["waits"])
 
 
+def test_a_collective_counts_the_items_that_cross(profiled):
+    @offload(target=[0, 1])
+    def halves(x):
+        reduce(x, "sum"), bcast(x[:10], 0), epy.allgather(x[:3])
+
+    document = profiled(halves, np.ones(1000, np.float32))
+    assert [(call["name"], call["sent"]) for call in document["cores"][0]["messages"]] == [
+        ("reduce", [[1, 4000]]),
+        ("bcast", [[1, 40]]),
+        ("allgather", [[1, 12]]),
+    ]
+    assert pairs(document, "received") == {(0, 1): 4052, (1, 0): 4012}
+
+
 def test_joining_loses_no_bytes(profiled, monkeypatch):
     monkeypatch.setattr(tally, "MOST_EXCHANGES", 20)
     document = profiled(ring.on([0, 1]), 2500)

@@ -42,9 +42,10 @@ from epy.compiler.types import (
     sites_of,
     tag_of,
     union,
+    with_tags,
 )
 from epy.machine.opcodes import OPCODES
-from epy.machine.values import ARRAYS, MAX_DIMENSIONS, SEQUENCES, Tag
+from epy.machine.values import ARRAYS, MAX_DIMENSIONS, REFERENCES, SEQUENCES, Tag
 
 INTEGER_OPERATORS = ("<<", ">>", "&", "|", "^")
 _REPEATABLE = (Tag.BYTES, Tag.STR, Tag.TUPLE, Tag.LIST)
@@ -372,18 +373,44 @@ def _receive(node: ir.Receive, context: RuleContext) -> Type:
     return context.heap.pool(("message", node.channel))
 
 
-@result_type.register
-def _reduce(node: ir.Reduce, context: RuleContext) -> Type:
-    numbers, code, pool = (
-        plain(context.type(node.value)) & NUMBER_ATOMS,
-        ir.literal_int(node.operation),
-        context.heap.pool,
-    )
+def _reduced(kind: str, own: Type, operation: ir.Operand, context: RuleContext) -> Type:
+    numbers, code, pool = plain(own) & NUMBER_ATOMS, ir.literal_int(operation), context.heap.pool
     # Cores that run different reductions never meet.
-    known = pool(("reduce", code), numbers) | pool(("reduce", None))
-    every = pool(("reduce", "any"), numbers)
+    known = pool((kind, code), numbers) | pool((kind, None))
+    every = pool((kind, "any"), numbers)
     known = every if code is None else known
     return known | INT if Tag.BOOL in known else known
+
+
+@result_type.register
+def _reduce(node: ir.Reduce, context: RuleContext) -> Type:
+    return _reduced("reduce", context.type(node.value), node.operation, context)
+
+
+def _list_of_scalars(items: Type, context: RuleContext) -> Type:
+    """The core stores the int 0 among floats as it does any other int."""
+    return context.made(Tag.LIST, frozenset(Tag.INT if atom is ZERO else atom for atom in items))
+
+
+@result_type.register
+def _reduce_list(node: ir.ReduceList, context: RuleContext) -> Type:
+    items = item_type(context.type(node.value))
+    return _list_of_scalars(_reduced("reduce lists", items, node.operation, context), context)
+
+
+@result_type.register(ir.ReduceArray)
+@result_type.register(ir.GatherArrays)
+def _like_own_array(node: ir.ReduceArray | ir.GatherArrays, context: RuleContext) -> Type:
+    return frozenset(Array(a.dtype, a.ndim, context.heap.near) for a in arrays_of(context.type(node.value)))
+
+
+@result_type.register
+def _gather_scalars(node: ir.GatherScalars, context: RuleContext) -> Type:
+    every = context.heap.pool("gathered", context.type(node.value))
+    scalars = every - with_tags(every, REFERENCES)
+    return (_list_of_scalars(scalars, context) if scalars else NOTHING) | (
+        NONE if scalars != every else NOTHING
+    )
 
 
 @result_type.register

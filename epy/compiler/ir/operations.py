@@ -355,33 +355,46 @@ class Send(Operation):
     channel: str = "send"
 
 
-@dataclass(eq=False)
-class Receive(Operation):
-    """`epy.recv(peer)`"""
+class Receiving(Operation):
+    """If `out` is an array, it takes the items that arrive, and the result is of no use. Otherwise it is None."""
 
     opcode = "receive"
+    out: Operand
+
+    @property
+    def written(self) -> Type:
+        return with_tags(self.out.type, ARRAYS)
+
+
+@dataclass(eq=False)
+class Receive(Receiving):
+    """`epy.recv(peer, out=out)`"""
+
     peer: Operand
+    out: Operand
     channel: str = "send"
 
 
 @dataclass(eq=False)
-class SendReceive(Operation):
-    """`epy.sendrecv(value, peer, source=source)`"""
+class SendReceive(Receiving):
+    """`epy.sendrecv(value, peer, source=source, out=out)`"""
 
     opcode = "exchange"
     value: Operand
     peer: Operand
     source: Operand
+    out: Operand
     channel: str = "send"
 
 
 @dataclass(eq=False)
-class Broadcast(Operation):
-    """`epy.bcast(value, root)`"""
+class Broadcast(Receiving):
+    """`epy.bcast(value, root, out=out)`"""
 
     opcode = "broadcast"
     value: Operand
     root: Operand
+    out: Operand
     channel: str = "bcast"
 
 
@@ -392,6 +405,42 @@ class Reduce(Operation):
     opcode = "reduce"
     value: Operand
     operation: Operand
+
+
+@dataclass(eq=False)
+class ReduceList(Operation):
+    """Likewise, of a list."""
+
+    opcode = "reduce_list"
+    value: Operand
+    operation: Operand
+
+
+@dataclass(eq=False)
+class ReduceArray(Receiving):
+    """Likewise, of an array."""
+
+    opcode = "reduce_array"
+    value: Operand
+    operation: Operand
+    out: Operand
+
+
+@dataclass(eq=False)
+class GatherArrays(Receiving):
+    """`epy.allgather(value, out=out)`"""
+
+    opcode = "gather_arrays"
+    value: Operand
+    out: Operand
+
+
+@dataclass(eq=False)
+class GatherScalars(Operation):
+    """`epy.allgather(value)` for what is no array, or None if any core's value is a reference."""
+
+    opcode = "gather_scalars"
+    value: Operand
 
 
 # ePython's own ways. `foreign` is what may be posted from beyond the unit.

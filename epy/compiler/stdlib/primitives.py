@@ -75,7 +75,9 @@ unfilled = Primitive(
 )
 common_shape = Primitive(lambda *arrays: ir.CommonShape(list(arrays)))
 assign_converting = Primitive(functools.partial(ir.AssignArray, casting="unsafe"))
-# The messages of a reduction carry other types than the user's own do.
-send = Primitive(functools.partial(ir.Send, channel="reduce"))
-receive = Primitive(functools.partial(ir.Receive, channel="reduce"))
-broadcast = Primitive(functools.partial(ir.Broadcast, channel="reduce"))
+match_length = instruction("match_length")
+reduce_number = Primitive(ir.Reduce)
+reduce_list = Primitive(ir.ReduceList)
+reduce_array = Primitive(lambda array, operation: ir.ReduceArray(array, operation, ir.Constant(None)))
+# What `allgather` passes round has other types than the kernel's own broadcasts.
+broadcast_gathered = Primitive(lambda value, root: ir.Broadcast(value, root, ir.Constant(None), "allgather"))

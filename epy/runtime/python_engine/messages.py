@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from epy.compiler.stdlib import collectives
+from epy.machine.dtypes import device_dtype
 from epy.machine.faults import Fault
-from epy.machine.protocol import Collective
+from epy.machine.protocol import REDUCTIONS
 from epy.runtime.nesting import copied
 from epy.runtime.python_engine.copying import for_a_core, on_a_core
 from epy.runtime.python_engine.elements import bare
@@ -35,29 +36,72 @@ class Mesh:
     functions: list[list[Any]] = field(default_factory=list)  # by rank: its copy of each of the launch's
 
 
+def _failure(fault: Fault, **details: Any) -> Exception:
+    return fault.exception(fault.message.format(**details))
+
+
+def _type_name(value: Any) -> str:
+    return "numpy.ndarray" if isinstance(value, np.ndarray) else type(bare(value)).__name__
+
+
+def _require_alike(own: Any, other: Any, of_dtypes: Fault, of_shapes: Fault, subject: str = "") -> None:
+    dtype_a, dtype_b = (device_dtype(array.dtype, keep_dtypes=True).name for array in (own, other))
+    if dtype_a != dtype_b:
+        raise _failure(of_dtypes, subject=subject, dtype_a=dtype_a, dtype_b=dtype_b)
+    axis = subject == "allgather"  # along which the lengths may differ
+    if own.shape[axis:] != other.shape[axis:]:
+        shape_a, shape_b = (str(array.shape).replace(" ", "") for array in (own, other))
+        raise _failure(of_shapes, subject=subject, shape_a=shape_a, shape_b=shape_b)
+
+
+def _check_out(out: Any) -> None:
+    if out is not None and not isinstance(out, np.ndarray):
+        raise _failure(Fault.OUT_NOT_AN_ARRAY, type_a=_type_name(out))
+
+
+def _require_array(data: Any, out: Any) -> None:
+    _check_out(out)
+    if out is not None and not isinstance(data, np.ndarray):
+        raise _failure(Fault.OUT_NEEDS_ARRAY, type_a=_type_name(data))
+
+
+def _landed(result: Any, out: Any) -> Any:
+    if out is None:
+        return result
+    _require_array(result, out)
+    _require_alike(out, result, Fault.OUT_DTYPE, Fault.OUT_SHAPE)
+    out[...] = result
+    return out
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(bare(value), int | float | np.uint32)
+
+
 def _items(data: Any) -> list[Any]:
     if isinstance(data, np.ndarray):
         return list(map(bare, data.ravel()))
     return list(map(bare, data if isinstance(data, list) else [data]))
 
 
-def _reduced(values: list[Any], operation: int) -> Any:
-    """Combines the cores' values pair by pair, as the chip does."""
-    for other in values[1:] if isinstance(values[0], list | np.ndarray) else []:
-        collectives.check_shapes(values[0], other)
+def _combined(name: str, lower: list[Any], upper: list[Any]) -> list[Any]:
+    if name in ("sum", "prod"):
+        return list(map(operator.add if name == "sum" else operator.mul, lower, upper))
+    beats = operator.lt if name == "min" else operator.gt
+    return [b if b != b or beats(b, a) else a for a, b in zip(lower, upper, strict=True)]
+
+
+def _reduced(values: list[Any], name: str) -> Any:
+    """In the chip's order: the first ranks pair up until a power of two is left, and then all do."""
     first, partial = values[0], [_items(value) for value in values]
     while len(partial) > 1:
-        for own, other in zip(partial[::2], partial[1::2], strict=False):
-            collectives.combine_items(own, other, operation)
-        partial = partial[::2]
+        paired = 2 * (len(partial) - (1 << len(partial).bit_length() - 1)) or len(partial)
+        partial[:paired] = [_combined(name, partial[i], partial[i + 1]) for i in range(0, paired, 2)]
     (items,) = partial
     if isinstance(first, np.ndarray):
-        if first.dtype.kind != "f" and any(isinstance(item, float) for item in items):
-            raise TypeError("reduce() got an array of integers on one core and floats on another")
         return first.__array_wrap__(np.array(items, first.dtype).reshape(first.shape))
-    if isinstance(first, list):
-        return items
-    return +items[0] if operation in (Collective.SUM, Collective.PROD) else items[0]
+    items = [+item for item in items] if name in ("sum", "prod") else items
+    return items if isinstance(first, list) else items[0]
 
 
 class Messenger(ABC):
@@ -75,7 +119,7 @@ class Messenger(ABC):
     def _peer(self, given: Any) -> int:
         rank = operator.index(given)
         if not 0 <= rank < self.count:
-            raise ValueError(Fault.NO_SUCH_CORE.message.format(a=rank, b=self.count))
+            raise _failure(Fault.NO_SUCH_CORE, a=rank, b=self.count)
         return rank
 
     def _arrived(self, data: Any, source: int) -> Any:
@@ -98,15 +142,17 @@ class Messenger(ABC):
         self._offer(data, target, n)
         self._await_taken("send", target)
 
-    def recv(self, pid: int, n: int | None) -> Any:
-        return collectives.exactly(self._take("recv", self._peer(pid)), n)
+    def recv(self, pid: int, n: int | None, out: Any) -> Any:
+        _check_out(out)
+        return collectives.exactly(_landed(self._take("recv", self._peer(pid)), out), n)
 
-    def sendrecv(self, data: Any, pid: int, n: int | None, source: int) -> Any:
+    def sendrecv(self, data: Any, pid: int, n: int | None, source: int, out: Any) -> Any:
+        _check_out(out)
         target, source = self._peer(pid), self._peer(source)
         self._offer(data, target, n)
         received = self._take("sendrecv", source)
         self._await_taken("sendrecv", target)
-        return collectives.exactly(received, n)
+        return collectives.exactly(_landed(received, out), n)
 
     def probe(self, pid: int) -> bool:
         source = self._peer(pid)
@@ -126,19 +172,58 @@ class Messenger(ABC):
     def sync(self) -> None:
         self._meet("sync")
 
-    def bcast(self, data: Any, source: int) -> Any:
+    def bcast(self, data: Any, source: int, out: Any) -> Any:
+        _check_out(out)
         root = self._peer(source)
         meeting = self._meet("bcast", root, data if root == self.rank else None)
-        return data if root == self.rank else self._arrived(meeting.values[root], root)
+        return _landed(data if root == self.rank else self._arrived(meeting.values[root], root), out)
 
-    def reduce(self, data: Any, operator: str) -> Any:
-        operation, data = collectives.reduction_code(operator), for_a_core(data)
-        has_items = isinstance(data, list | np.ndarray)
-        if not has_items and not isinstance(bare(data), int | float | np.uint32):
-            raise TypeError(Fault.NOT_A_NUMBER.message.format(type_a=type(data).__name__))
-        collectives.check_reducible(_items(data) if isinstance(data, list) else data)
-        meeting = self._meet("reduce", (operation, has_items), data)
+    def allgather(self, data: Any, out: Any) -> Any:
+        _require_array(data, out)
+        values = self._meet("allgather", isinstance(data, np.ndarray), data).values
+        if not isinstance(data, np.ndarray):
+            return [
+                data if rank == self.rank else self._arrived(values[rank], rank) for rank in range(self.count)
+            ]
+        self._agree_with_first("allgather", values)
+        whole = np.concatenate([np.asarray(values[rank]) for rank in range(self.count)])
+        return _landed(values[self.rank].__array_wrap__(whole), out)
+
+    def _agree_with_first(self, call: str, arrays: dict[int, Any]) -> None:
+        """The error is that of the cores whose array is not like rank 0's."""
+        _require_alike(arrays[self.rank], arrays[0], Fault.UNEQUAL_DTYPES, Fault.UNEQUAL_SHAPES, call)
+        self._meet(call)
+
+    def _match_length(self, terms: Hashable, items: Any) -> _Meeting:
+        meeting = self._meet("reduce", terms, items)
+        for other in map(meeting.values.__getitem__, range(self.count)):
+            if len(other) != len(items):
+                raise _failure(Fault.UNEQUAL_LENGTHS, a=len(items), b=len(other))
+        return meeting
+
+    def reduce(self, data: Any, operator: str, out: Any) -> Any:
+        if not isinstance(operator, str) or operator not in REDUCTIONS:
+            collectives.refuse_operator(operator)
+        _require_array(data, out)
+        if not isinstance(data, tuple):
+            return _landed(self._reduce_part(data, operator), out)
+        self._match_length(tuple, data)
+        return tuple(self._reduce_part(part, operator) for part in data)
+
+    def _reduce_part(self, data: Any, name: str) -> Any:
+        data = for_a_core(data)
+        if isinstance(data, np.ndarray):
+            meeting = self._meet("reduce", (name, np.ndarray), data)
+            self._agree_with_first("reduce", meeting.values)
+        elif isinstance(data, list):
+            if not all(map(_is_number, data)):
+                raise _failure(Fault.NOT_REDUCIBLE)
+            meeting = self._match_length((name, list), data)
+        elif _is_number(data):
+            meeting = self._meet("reduce", name, data)
+        else:
+            raise _failure(Fault.NOT_A_NUMBER, type_a=_type_name(data))
         if meeting.total is None:
             with np.errstate(over="ignore"):  # a uint32 is meant to wrap
-                meeting.total = _reduced([meeting.values[rank] for rank in range(self.count)], operation)
+                meeting.total = _reduced([meeting.values[rank] for rank in range(self.count)], name)
         return for_a_core(meeting.total)

@@ -62,22 +62,21 @@ def _signal(machine: Machine, group: int, probe: ProbeState, event: EventRecord)
     target, role = event.address // SRAM_SIZE, probe.roles[event.address % SRAM_SIZE]
     size = probe.parcel_sizes[event.parcel] if event.parcel else 0
     if role.sends:
-        size = probe.value_sizes[event.value >> 32 & 0xF]
+        size += probe.value_sizes[event.value >> 32 & 0xF]
         span.targets |= 1 << target
+        own.channel = role.sends
     span.sent[target] += size
     if role.receives:
         own.receiving |= 1 << _queue(role.receives, target)
     if not group >> target & 1:
         return
     other = machine.cores[target].probe.messages
-    if role.sends:
-        queue = other.queues[_queue(role.sends, event.core)]
-        queue.cycles[queue.sent % LETTERS], queue.sizes[queue.sent % LETTERS] = event.cycle, size
+    queue = other.queues[_queue(own.channel, event.core)]
+    if role.sends and not own.sending >> _queue(role.sends, target) & 1:
+        own.sending |= 1 << _queue(role.sends, target)
+        queue.cycles[queue.sent % LETTERS], queue.sizes[queue.sent % LETTERS] = event.cycle, 0
         queue.sent += 1
-        own.channel = role.sends
-    elif event.parcel:
-        queue = other.queues[_queue(own.channel, event.core)]
-        queue.sizes[(queue.sent - 1) % LETTERS] += size
+    queue.sizes[(queue.sent - 1) % LETTERS] += size
     bit = own.rank if role.is_by_rank else event.core
     signal = other.signals[bit]
     signal.site, signal.woken = event.site, own.woken
@@ -159,7 +158,7 @@ def _end(probe: ProbeState, event: EventRecord) -> None:
     else:
         _join(last, span)
     copy_record(span, own.no_span)
-    own.receiving = own.longest_wait = own.woken = 0
+    own.sending = own.receiving = own.longest_wait = own.woken = 0
 
 
 def _join(last: SpanRecord, span: SpanRecord) -> None:

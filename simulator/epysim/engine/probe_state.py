@@ -70,6 +70,14 @@ class EventRecord(Record):
 
 
 @record
+class ParcelSignal(Record):
+    """The signal that follows a parcel."""
+
+    value: int
+    sends: bool
+
+
+@record
 class RoleRecord(Record):
     """As `epysim.probe.FieldRole`."""
 
@@ -160,6 +168,7 @@ class MessageState(Record):
     span: SpanRecord  # The rest is of the open span.
     no_span: SpanRecord  # Zeros.
     channel: int  # That of the last value that it sent.
+    sending: int  # A bit for each channel and target.
     receiving: int  # A bit for each queue.
     longest_wait: int
     woken: int  # The end of the latest wait, and then its cause.
@@ -221,6 +230,7 @@ class ProbeState(Record):
     mirror: Annotated[list[int], SRAM_SIZE // 8]  # What the core has stored in others, by offset.
     parcels: Annotated[list[int], PARCEL_CAPACITY]
     parcel_ends: Annotated[list[int], EVENT_CAPACITY]  # In `parcels`, by number.
+    parcel_signals: Annotated[list[ParcelSignal], EVENT_CAPACITY]
     parcel_sizes: Annotated[list[int], EVENT_CAPACITY]  # As the host reckons them.
     messages: MessageState
     spans: Annotated[list[SpanRecord], SPAN_CAPACITY]

@@ -154,7 +154,11 @@ def note_store(core: CoreState, address: int, width: int, value: int, now: int) 
         probe.parcel_end = max(probe.parcel_end, dword + 1)
         return
     present.address, present.value = node_of(address) * SRAM_SIZE + offset, value
-    present.parcel = _wrap_parcel(probe) if probe.parcel_end else 0
+    role = probe.roles[offset]
+    only_receives = role.receives != 0 and role.sends == 0
+    present.parcel = _wrap_parcel(probe) if probe.parcel_end and not only_receives else 0
+    signal = probe.parcel_signals[present.parcel]
+    signal.value, signal.sends = value, role.sends != 0
     charge(core, max(now, probe.since))
     if probe.doing & TAG:
         _log(probe, EventKind.SIGNAL, now)

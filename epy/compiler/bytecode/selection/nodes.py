@@ -2,23 +2,12 @@
 
 from epy.compiler import ir
 from epy.compiler.bytecode.program import Label
-from epy.compiler.bytecode.selection import arithmetic, containers
+from epy.compiler.bytecode.selection import arithmetic, containers, messages
 from epy.compiler.bytecode.selection.chosen import Chosen, Selected, choose
 from epy.compiler.inference.arrays import broadcast_ndim
-from epy.compiler.types import INT_ATOMS, NONE, UINT, Type, may_be_reference, tags_of
+from epy.compiler.types import INT_ATOMS, NONE, UINT, tags_of
 from epy.machine.opcodes import OPCODES, Role
-from epy.machine.protocol import Collective
 from epy.machine.values import tag_set
-
-
-def _image_writer(sent: Type) -> str | int:
-    return "write_image" if may_be_reference(sent) else 0
-
-
-def _combiner(operation: ir.Operand) -> str:
-    code = ir.literal_int(operation)
-    is_extreme = code in (Collective.MIN, Collective.MAX)
-    return "combine_any" if code is None else "combine_extreme" if is_extreme else "combine_arithmetic"
 
 
 def _operation(node: ir.Operation, wraps: bool) -> Chosen:
@@ -39,12 +28,16 @@ def _operation(node: ir.Operation, wraps: bool) -> Chosen:
             return choose(node, "new_unfilled", dtype, lengths)
         case ir.Subscript():
             return containers.subscript(node)
+        case ir.Send() | ir.Receive() | ir.SendReceive() | ir.Broadcast():
+            return messages.message(node)
+        case ir.Reduce() | ir.ReduceList() | ir.ReduceArray() | ir.GatherArrays():
+            return messages.collective(node, wraps)
         case ir.Require(value, tags, fault, subject):
             return choose(node, node.opcode, value, tag_set(*tags), fault.code, subject=subject)
-    return choose(node, node.opcode, *_operands(node, wraps))
+    return choose(node, node.opcode, *_operands(node))
 
 
-def _operands(node: ir.Operation, wraps: bool) -> list[object]:
+def _operands(node: ir.Operation) -> list[object]:
     """For a node that is always one instruction. Most take just the node's own operands, in order."""
     match node:
         case ir.Unbind() | ir.Release():
@@ -69,13 +62,6 @@ def _operands(node: ir.Operation, wraps: bool) -> list[object]:
             return [shape, indexes]
         case ir.AskHost(_, arguments):
             return [arguments]
-        case ir.Send(value) | ir.SendReceive(value) | ir.Broadcast(value):
-            return [*node.operands, _image_writer(value.type | node.result)]
-        case ir.Receive(peer):
-            # A resident variable must keep its value if the launch is stopped before the message is all there.
-            return [peer, int(not (node.dest and node.dest.is_global))]
-        case ir.Reduce(value, operation):
-            return [value, operation, _combiner(operation), int(Collective.WRAPPING) if wraps else 0]
     return [*node.operands]
 
 

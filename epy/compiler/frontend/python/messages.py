@@ -2,12 +2,14 @@
 
 import ast
 import functools
+from collections.abc import Callable
 
 from epy.compiler import ir
 from epy.compiler.frontend.python.builder import Builder, Item
 from epy.compiler.frontend.python.table import function
 from epy.compiler.ir import Constant, Operand
 from epy.compiler.stdlib import collectives
+from epy.machine.faults import Fault
 from epy.machine.protocol import REDUCTIONS, Collective
 from epy.machine.values import ARRAYS, Tag
 
@@ -45,11 +47,33 @@ def _send(builder: Builder, /, data: ast.expr, pid: ast.expr, n: ast.expr | None
     return Constant(None)
 
 
+def _with_out(builder: Builder, out: Operand | None, receive: Callable[[Operand], Operand]) -> Operand:
+    """The instructions write only to contiguous arrays, so a strided view gets its items by way of a copy."""
+    if out is None:
+        return receive(Constant(None))
+
+    def into_array() -> Operand:
+        receive(out)
+        return out
+
+    def into_view() -> Operand:
+        receive(copy := builder.op(ir.Copy(out)))
+        builder.do(ir.AssignArray(out, copy))
+        return out
+
+    builder.require(out, {Tag.NONE, *ARRAYS}, Fault.OUT_NOT_AN_ARRAY)
+    return builder.by_tag(out, {Tag.NONE: lambda: receive(Constant(None)), Tag.VIEW: into_view}, into_array)
+
+
 @function("epy.recv")
-def _recv(builder: Builder, /, pid: ast.expr, n: ast.expr | None = None) -> Item:
-    peer, count = _optional(builder, pid, n)
+def _recv(
+    builder: Builder, /, pid: ast.expr, n: ast.expr | None = None, *, out: ast.expr | None = None
+) -> Item:
+    peer, count, target = _optional(builder, pid, n, out)
     assert peer
-    return _received(builder, builder.op(ir.Receive(peer)), count)
+    return _received(
+        builder, _with_out(builder, target, lambda into: builder.op(ir.Receive(peer, into))), count
+    )
 
 
 @function("epy.sendrecv")
@@ -61,11 +85,13 @@ def _sendrecv(
     n: ast.expr | None = None,
     *,
     source: ast.expr | None = None,
+    out: ast.expr | None = None,
 ) -> Item:
-    value, peer, count, origin = _optional(builder, data, pid, n, source)
+    value, peer, count, origin, target = _optional(builder, data, pid, n, source, out)
     assert value and peer
     sender = builder.by_tag(origin, {Tag.NONE: lambda: peer}, lambda: origin) if origin else peer
-    exchanged = builder.op(ir.SendReceive(_sent(builder, value, count), peer, sender))
+    sent = _sent(builder, value, count)
+    exchanged = _with_out(builder, target, lambda into: builder.op(ir.SendReceive(sent, peer, sender, into)))
     return _received(builder, exchanged, count)
 
 
@@ -81,26 +107,82 @@ def _sync(builder: Builder, /) -> Item:
 
 
 @function("epy.bcast")
-def _bcast(builder: Builder, /, data: ast.expr, source: ast.expr) -> Item:
-    value, root = builder.values([data, source])
-    return builder.op(ir.Broadcast(value, root))
+def _bcast(builder: Builder, /, data: ast.expr, source: ast.expr, *, out: ast.expr | None = None) -> Item:
+    value, root, target = _optional(builder, data, source, out)
+    assert value and root
+    return _with_out(builder, target, lambda into: builder.op(ir.Broadcast(value, root, into)))
 
 
-@function("epy.reduce")
-def _reduce(builder: Builder, /, data: ast.expr, operator: ast.expr) -> Item:
-    value = builder.before(builder.value(data), [operator])
+def _array_or(
+    builder: Builder,
+    value: Operand,
+    out: Operand | None,
+    of_array: Callable[[Operand], ir.Operation],
+    otherwise: Callable[[], Operand],
+) -> Operand:
+    """For a collective that takes an `out` only with an array."""
+
+    def of_other() -> Operand:
+        if out:
+            builder.require(out, {Tag.NONE, *ARRAYS}, Fault.OUT_NOT_AN_ARRAY)
+            with builder.if_tag(out, *ARRAYS):
+                builder.require(value, ARRAYS, Fault.OUT_NEEDS_ARRAY)
+        return otherwise()
+
+    return builder.by_kind(
+        value, lambda: _with_out(builder, out, lambda into: builder.op(of_array(into))), of_other
+    )
+
+
+@function("epy.allgather")
+def _allgather(builder: Builder, /, data: ast.expr, *, out: ast.expr | None = None) -> Item:
+    value, target = _optional(builder, data, out)
+    assert value
+
+    def as_list() -> Operand:
+        scalars = builder.op(ir.GatherScalars(value))
+        one_by_one = functools.partial(builder.call_library, collectives.gather_one_by_one, value)
+        return builder.by_tag(scalars, {Tag.NONE: one_by_one}, lambda: scalars)
+
+    return _array_or(builder, value, target, functools.partial(ir.GatherArrays, value), as_list)
+
+
+def _reduction_code(builder: Builder, operator: ast.expr) -> Operand:
     if isinstance(operator, ast.Constant):
         if operator.value not in REDUCTIONS:
             raise builder.error(f"reduce() takes one of {', '.join(map(repr, REDUCTIONS))}", operator)
-        code: Operand = Constant(int(Collective.SUM) + REDUCTIONS.index(operator.value))
-    else:
-        code = builder.call_library(collectives.reduction_code, builder.value(operator))
+        return Constant(int(Collective.SUM) + REDUCTIONS.index(operator.value))
+    name, known = builder.value(operator), ir.BasicBlock()
+    code = builder.op(ir.intrinsic("reduction_code", name))
+    builder.test(ir.Truth(code), True, known)
+    builder.call_library(collectives.refuse_operator, name)
+    builder.start(known)
+    return code
 
-    def of_items() -> Operand:
-        return builder.call_library(collectives.reduce_items, value, code)
 
-    return builder.by_tag(
+def _reduced(
+    builder: Builder, value: Operand, code: Operand, out: Operand | None, takes_tuple: bool
+) -> Operand:
+    cases: dict[Tag, Callable[[], Operand]] = {Tag.LIST: lambda: builder.op(ir.ReduceList(value, code))}
+    if takes_tuple:
+        cases[Tag.TUPLE] = lambda: builder.call_library(collectives.reduce_tuple, value, code)
+    return _array_or(
+        builder,
         value,
-        {Tag.LIST: of_items, **dict.fromkeys(ARRAYS, of_items)},
-        lambda: builder.op(ir.Reduce(value, code)),
+        out,
+        functools.partial(ir.ReduceArray, value, code),
+        lambda: builder.by_tag(value, cases, lambda: builder.op(ir.Reduce(value, code))),
     )
+
+
+@function("epy.reduce")
+def _reduce(builder: Builder, /, data: ast.expr, operator: ast.expr, *, out: ast.expr | None = None) -> Item:
+    item, later = builder.item(data), [operator, out] if out else [operator]
+    if isinstance(item, list) and not out and not builder.has_effects(later):
+        # A tuple that is written out need not be built, and each of its parts keeps its own type.
+        parts, code = [builder.built(part) for part in item], _reduction_code(builder, operator)
+        builder.do(ir.intrinsic("match_length", Constant(len(parts))))
+        return [_reduced(builder, part, code, None, takes_tuple=False) for part in parts]
+    value = builder.before(builder.built(item), later)
+    code = _reduction_code(builder, operator)
+    return _reduced(builder, value, code, builder.value(out) if out else None, takes_tuple=True)

@@ -1,0 +1,86 @@
+"""Choosing instructions for messages and collectives. A result's type holds all that any core may send."""
+
+from epy.compiler import ir
+from epy.compiler.bytecode.selection.chosen import Chosen, choose
+from epy.compiler.types import INT_ATOMS, NONE, arrays_of, item_type, may_be_reference, tags_of
+from epy.machine.protocol import Collective
+from epy.machine.values import REFERENCES, Tag
+
+_EXTREMES = (Collective.MIN, Collective.MAX)
+_OF_FLOATS: dict[int | None, str] = {
+    Collective.SUM: "combine_float_sums",
+    Collective.PROD: "combine_float_products",
+    **dict.fromkeys(_EXTREMES, "combine_float_extremes"),
+    None: "combine_floats",
+}
+_OF_INTS: dict[int | None, str] = {
+    Collective.SUM: "combine_int_sums",
+    Collective.PROD: "combine_one_by_one",
+    **dict.fromkeys(_EXTREMES, "combine_int_extremes"),
+    None: "combine_items",
+}
+
+
+def _out(node: ir.Receiving) -> tuple[ir.Operand, str | int]:
+    return node.out, 0 if node.out.type <= NONE else "check_out"
+
+
+def _receiver(node: ir.Receiving) -> str:
+    return "receive_anew" if node.out.type <= NONE else "receive_into"
+
+
+def _takes_only_scalars(node: ir.Receiving, *ranks: ir.Operand) -> bool:
+    are_ints = all(rank.type <= INT_ATOMS for rank in ranks)
+    return are_ints and node.out.type <= NONE and not may_be_reference(node.result)
+
+
+def message(node: ir.Send | ir.Receive | ir.SendReceive | ir.Broadcast) -> Chosen:
+    match node:
+        case ir.Send(value, peer):
+            is_quick = peer.type <= INT_ATOMS and not may_be_reference(value.type)
+            return choose(node, "send_scalar" if is_quick else "send", value, peer)
+        case ir.Receive(peer) if _takes_only_scalars(node, peer):
+            return choose(node, "receive_scalar", peer)
+        case ir.Receive(peer):
+            # A resident variable must keep its value if the launch is stopped before the message is all there.
+            replaces = node.out.type <= NONE and not (node.dest and node.dest.is_global)
+            return choose(node, "receive", peer, node.out, _receiver(node), int(replaces))
+        case ir.SendReceive(value, peer, source) if _takes_only_scalars(node, peer, source):
+            return choose(node, "exchange_scalars", value, peer, source)
+        case ir.SendReceive(value, peer, source):
+            return choose(node, "exchange", value, peer, source, node.out, _receiver(node))
+    references = tags_of(node.result) & REFERENCES
+    if _takes_only_scalars(node):
+        return choose(node, "broadcast_scalar", node.value, node.root)
+    if references <= {Tag.ARRAY}:
+        return choose(node, "broadcast_array", node.value, node.root, *_out(node))
+    return choose(node, "broadcast", node.value, node.root, *_out(node), _receiver(node))
+
+
+def _item_combiner(items: set[int | None], code: int | None) -> str:
+    """`items` are how they may be stored."""
+    if items == {Tag.FLOAT}:
+        return _OF_FLOATS[code]
+    if items <= {Tag.INT, Tag.UINT}:
+        return _OF_INTS[code]
+    return "combine_items"
+
+
+def collective(node: ir.Reduce | ir.ReduceList | ir.ReduceArray | ir.GatherArrays, wraps: bool) -> Chosen:
+    if isinstance(node, ir.GatherArrays):
+        return choose(node, node.opcode, node.value, *_out(node), subject="allgather")
+    code, wrapping = ir.literal_int(node.operation), int(Collective.WRAPPING) if wraps else 0
+    if isinstance(node, ir.Reduce):
+        of_sums = 0 if code in _EXTREMES else "combine_arithmetic"
+        of_extremes = "combine_extreme" if code in (*_EXTREMES, None) else 0
+        return choose(node, node.opcode, node.value, node.operation, of_sums, of_extremes, wrapping)
+    if isinstance(node, ir.ReduceList):
+        tags = tags_of(item_type(node.result))
+        combiner = _item_combiner({tags.pop() if len(tags) == 1 else None}, code)
+        return choose(node, node.opcode, node.value, node.operation, combiner, wrapping)
+    combiner = _item_combiner(
+        {array.dtype.item if array.dtype else None for array in arrays_of(node.value.type)}, code
+    )
+    return choose(
+        node, node.opcode, node.value, node.operation, *_out(node), combiner, wrapping, subject="reduce"
+    )
