@@ -222,6 +222,17 @@ def jacobi():
     return Row("Jacobi's method on 16 cores, in the kernel", one / sixteen, None, "times one core")
 
 
+def fib(n):
+    return n if n < 2 else fib(n - 1) + fib(n - 2)
+
+
+@row
+def recursion():
+    with epy.profile() as p:
+        assert offload(fib, target=0)(18) == [fib(18)]
+    return Row("A call of `fib`, in the kernel", p.cycles[0] / (2 * fib(19) - 1), None)
+
+
 def shown(figure):
     return "" if figure is None else f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"
 

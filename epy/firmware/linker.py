@@ -34,6 +34,7 @@ class Linked:
     machine_code: dict[int, Instruction] = field(default_factory=dict)  # what each address stands for
     # Its start, that of its upper tier, and its end. Its bytes end `data`, though they lie below the slots.
     machine_code_span: tuple[int, int, int] = (0, 0, 0)
+    reaches_spilled_data: bool = False  # in machine code
     # What to show at each position of the bytecode.
     machine_listing: Callable[[], dict[int, list[str]]] = dict
 
@@ -50,6 +51,11 @@ class Linked:
     @property
     def size(self) -> int:
         return CORE_BYTES - self.slots + self.inputs_bytes
+
+    def is_worth_reloading(self, machine_code: int) -> bool:
+        """If a core's machine code starts there. Fragments of loops gain too little."""
+        start, upper_tier, _ = self.machine_code_span
+        return machine_code != start and (machine_code != upper_tier or self.reaches_spilled_data)
 
     def handler_at(self, position: int) -> str:
         return self.pairs.get(position) or self.program.instructions[position].opcode.handler

@@ -144,7 +144,7 @@ def _listing(plan: planner.Plan, linked: Linked, resolve: Resolve) -> dict[int, 
         for position, reason in plan.reasons.items()
     }
     for regions, name in (
-        (plan.regions, "Machine code"),
+        (plan.regions + plan.in_loops, "Machine code"),
         (plan.for_spilled, "For data in DRAM, machine code"),
     ):
         for region in regions:
@@ -164,13 +164,15 @@ def add_machine_code(linked: Linked, firmware: Firmware, options: Options) -> No
     end = linked.slots + layout.spare
     room = 0 if linked.pages else (end - firmware.addresses["heap_start"]) * 2 // 3
     plan = planner.plan(program, layout, room, options)
-    spilled = round_up(4 * max((region.spilled for region in plan.regions + plan.for_spilled), default=0))
+    lower = plan.for_spilled + plan.in_loops  # these give way first
+    spilled = round_up(4 * max((region.spilled for region in plan.regions + lower), default=0))
     placement = _Placement(linked, firmware, layout, spilled)
     linked.machine_listing = functools.partial(_listing, plan, linked, placement.resolve)
-    if not plan.regions:
+    if not plan.regions and not lower:
         return
-    for regions in filter(None, (plan.regions, plan.for_spilled)):
+    for regions in filter(None, (plan.regions, lower)):
         placement.add_tier(regions)
     linked.machine_code = {at: program.instructions[line.origin] for at, line in placement.lines.items()}
     linked.machine_code_span = placement.span
+    linked.reaches_spilled_data = bool(plan.for_spilled)
     linked.data += placement.data()

@@ -223,7 +223,7 @@ class Mailbox:
             if kind not in _REPLIES or size > protocol.MAX_IMAGE_BYTES:
                 raise damaged(f"a reply of kind {kind} and {size} bytes")
             loaded = self.loaded[core]
-            if kind == Reply.DONE and loaded and pc != loaded.machine_code_span[0]:
+            if kind == Reply.DONE and loaded and loaded.is_worth_reloading(pc):
                 self.loaded[core] = None  # its machine code gave way to data, and may fit next time
             replies.append(Received(core, _REPLIES[kind], a, b, fault, pc, data[protocol.REPLY.size :]))
         return replies

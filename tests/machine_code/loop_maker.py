@@ -1,6 +1,7 @@
 """Makes kernels full of loops at random, and runs them under CPython with a core's numbers."""
 
 import ast
+import copy
 import inspect
 import math
 import operator
@@ -54,7 +55,12 @@ def checked(v):
     return v
 
 
-HELPERS = (checked, clamp, total, turned, blend, fan)
+def listed(a, b):
+    items = [a >> 1, b]
+    return items[1] ^ 3, items[0]
+
+
+HELPERS = (listed, checked, clamp, total, turned, blend, fan)
 
 
 class Maker:
@@ -326,6 +332,10 @@ def plainly(items):
 def under_cpython(source):
     """The namespace that has the kernel. Its file is called <kernel>."""
     names = {"math": math, "np": np, "BIG": BIG, "narrowed": narrowed, "operate": operate, "plainly": plainly}
+    names |= {
+        "sendrecv": lambda value, _: copy.deepcopy(value),
+        "sync": lambda: None,
+    }  # as on a core that is alone
     for text, filename in (
         ("".join(map(inspect.getsource, HELPERS)), "<helpers>"),
         (source, "<kernel>"),

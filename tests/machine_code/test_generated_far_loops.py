@@ -66,7 +66,7 @@ def compare(home, seed, with_bytecode=True):
     if isinstance(error, MemoryError):
         return []
     names, held = under_cpython(source), copy.deepcopy(arrays)
-    names |= {"copy_async": AtOnce, "sync": lambda: None}
+    names["copy_async"] = AtOnce
     result, expected, printed = observe(lambda: names["kernel"](*numbers, *with_twins(held, overlap)))
     left = [own for name, own in held.items() if name != "items" or home != "shared"]
     assert (type(error).__name__, output) == (type(expected).__name__, printed), (source, error)

@@ -11,11 +11,23 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from machine_code.loop_maker import BIG, Maker, blend, checked, clamp, fan, total, turned, under_cpython  # noqa: F401
-from machine_code.varied_loops import Changeable, Extreme, Loose, Overlapping, Plain
+from machine_code.loop_maker import (  # noqa: F401
+    BIG,
+    Maker,
+    blend,
+    checked,
+    clamp,
+    fan,
+    listed,
+    total,
+    turned,
+    under_cpython,
+)
+from machine_code.varied_loops import Changeable, Extreme, Interrupted, Loose, Overlapping, Plain, Recursive
 from oracle import observe
 
 import epy
+from epy import sendrecv, sync  # noqa: F401 (likewise)
 from epy.profiling import count_cycles
 
 
@@ -47,7 +59,11 @@ def compare(kind, seed):
     """Gives the names of what it could show."""
     maker = kind(random.Random(seed))
     source, arguments, options = maker.source(), maker.arguments(), maker.options
-    values, error, output, cycles = on_core(source, arguments, **options)
+    try:
+        values, error, output, cycles = on_core(source, arguments, **options)
+    except epy.CompileError as refusal:
+        assert "bytes for its code and variables" in str(refusal), source
+        return []
     slow_values, slow_error, slow_output, slow_cycles = on_core(source, arguments, native=False, **options)
     assert (report(error), output) == (report(slow_error), slow_output), source
     assert plain(values) == plain(slow_values), source
@@ -75,11 +91,13 @@ def residents(epy_device):
     epy.define_on_device("tally", 0)
 
 
-@pytest.mark.parametrize("kind", [Maker, Plain, Changeable, Extreme, Loose, Overlapping])
+@pytest.mark.parametrize(
+    "kind", [Maker, Plain, Changeable, Extreme, Loose, Overlapping, Interrupted, Recursive]
+)
 def test_all_three_agree(residents, kind):
     shown = collections.Counter()
 
-    @settings(max_examples=28)
+    @settings(max_examples=10 if issubclass(kind, Interrupted) else 28)
     @given(st.integers(0, 2**31))
     def agree(seed):
         shown.update(["tried", *compare(kind, seed)])

@@ -1,7 +1,7 @@
 """Makes the kinds of loop that `loop_maker` seldom does."""
 
 import numpy as np
-from machine_code.loop_maker import SIZE, Maker
+from machine_code.loop_maker import PARAMETERS, SIZE, Maker
 
 
 class Plain(Maker):
@@ -313,3 +313,66 @@ class Overlapping(Plain):
                 f"left, right = {self.pick('flat', 'flat_twin')}, flat_twin"
             ]  # these are loaded two at a time
         return [*views, head, *(f"    {self.int_place()} = {value}" for value in values)]
+
+
+class Interrupted(Maker):
+    """Every iteration has something that only bytecode can do, so machine code gets the fragments between."""
+
+    def needing_bytecode(self):
+        return self.pick(
+            lambda: [f"p = sendrecv({self.int(1)}, 0)"],
+            lambda: [f"y = sendrecv({self.float(1)}, 0)", "sync()"],
+            lambda: [f"grown = [{self.int(1)}, q, 3]"],
+            lambda: [f"pairs = [({self.int(0)}, x), (q, {self.float(0)})] + pairs[:2]"],
+            lambda: [f"view = {self.pick('singles[:]', 'singles.copy()', 'grid[m][1:]')}"],
+            lambda: [f"alias = {self.pick('ints[:]', 'sendrecv(words, 0)', '[p] * 9', 'words[1:]')}"],
+            lambda: [f"q = len([0.0] * 700) ^ {self.int(0)}"],
+            lambda: [f"p, q = listed({self.int(1)}, q)"],
+        )
+
+    def block(self, depth):
+        lines = super().block(depth)
+        for _ in range(self.pick(0, 1, 1, 2)):
+            lines += [f"    {line}" for line in self.needing_bytecode()] + super().block(0)
+        return lines
+
+    def loop(self, depth):
+        return super().loop(min(depth, self.pick(0, 0, 1)))
+
+
+class Recursive(Interrupted):
+    """Two functions that call themselves and each other, with all of the kernel's variables."""
+
+    VARIABLES = f"{PARAMETERS}, zeros, grown, mixed, i, j, k, alias, view, hashed, far"
+
+    def call(self):
+        arguments = self.VARIABLES.replace(
+            "p, q, x, y", self.pick("q, p, y, x", "p, q, x, y", "d, p & 7, 0.5, x")
+        )
+        return f"{self.pick('walk', 'walk', 'other')}(d - {self.pick(1, 1, 2)}, {arguments})"
+
+    def branch(self, depth):
+        result = self.pick("p", self.int, "checked(q & 15)")
+        return [f"if {self.test()}:", *self.pick([f"    return {result}"], lambda: self.block(0))]
+
+    def block(self, depth):
+        return Maker.block(self, depth)
+
+    def function(self, name):
+        lines = ["global tally", "if d <= 0:", f"    return {self.int(1)}"]
+        for _ in range(self.pick(1, 2, 3)):
+            lines += self.pick(
+                *[lambda: self.statement(0)] * 2,
+                self.needing_bytecode,
+                lambda: self.loop(0),
+                lambda: [f"{self.pick('p =', 'q ^=', 'tally =', self.int_place() + ' =')} {self.call()}"],
+                lambda: [f"if {self.test(0)}:", f"    q = {self.call()}"],
+                lambda: ["for k in range(2):", f"    p ^= {self.call()} + k"],
+            )
+        lines.append(f"return {self.pick(self.call, self.int, lambda: f'{self.call()} ^ {self.call()} + p')}")
+        return "\n".join([f"def {name}(d, {self.VARIABLES}):", *(f"    {line}" for line in lines), ""])
+
+    def source(self):
+        *start, end = Maker.source(self).splitlines()
+        kernel = [*start[:6], f"    p = walk({self.pick(2, 3, 4)}, {self.VARIABLES})", end]
+        return "\n".join([self.function("walk"), self.function("other"), *kernel])

@@ -253,6 +253,7 @@ class _Assembler:
             elif item.opcode.name != "return":
                 added = add(item.opcode.name, *item.operands)
                 added.subject, added.changes = item.subject, item.node.written
+                added.result = item.node.dest.type if item.node.dest else NOTHING
                 added.container = _container_of(item.node)
                 added.request = item.node.request if isinstance(item.node, ir.AskHost) else None
             elif function is self._unit.launch:
@@ -311,7 +312,8 @@ class _Assembler:
                 moves = {target: spare if source == free else source for target, source in moves.items()}
             add("move", free, moves.pop(free))
         self._clear(layout, stale, add)
-        add("call", callee.entry, Slot(callee.base), call.dest).saved = len(saved)
+        added = add("call", callee.entry, Slot(callee.base), call.dest)
+        added.saved, added.result = len(saved), call.result
         if saved:
             add("pop", saved)
 

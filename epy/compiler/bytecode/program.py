@@ -61,6 +61,7 @@ class Instruction:
     request: Request | None = None
     saved: int = 0  # of a recursive call: the values that it has pushed, the caller's link first
     changes: Type = NOTHING  # the container that it stores into
+    result: Type = NOTHING  # what it gives
     container: Type = NOTHING  # that it indexes or loops over, with those inside if it has several indexes
 
 

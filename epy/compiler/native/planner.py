@@ -4,23 +4,31 @@ import contextlib
 import functools
 from dataclasses import dataclass, field
 
+from epy.compiler.bitsets import members
 from epy.compiler.bytecode.program import Addresses, Bytecode, Frame
 from epy.compiler.native.analysis.far_items import may_meet_spilled_data
-from epy.compiler.native.analysis.flow import Flow
+from epy.compiler.native.analysis.flow import RANGE_ENDS, Flow
 from epy.compiler.native.analysis.graph import Graph, Unsupported
+from epy.compiler.native.analysis.slot_types import SlotTypes, slot_types
 from epy.compiler.native.codegen import registers
+from epy.compiler.native.codegen.assembly import AsmLabel
 from epy.compiler.native.reasons import explain
 from epy.compiler.native.region import Region, compile_region
 from epy.compiler.options import Options
+from epy.compiler.types import UNBOUND
+from epy.machine.opcodes import Effect
 
 MOST_BYTES = 6144  # for one program
-_FEWEST_IN_FUNCTION = 8  # instructions
+_FEWEST_IN_FUNCTION, _FEWEST_IN_LOOP, _FEWEST_IN_RECURSION = 8, 4, 2  # instructions in a fragment
 
 
 @dataclass
 class Plan:
     regions: list[Region] = field(default_factory=list)
     for_spilled: list[Region] = field(default_factory=list)  # each is entered first, ahead of one of those
+    in_loops: list[Region] = field(
+        default_factory=list
+    )  # fragments of the innermost loops that bytecode runs
     # Why the loop that starts at a position stays in bytecode.
     reasons: dict[int, str] = field(default_factory=dict)
 
@@ -41,18 +49,22 @@ class _Planner:
         self._for_size = for_size
         self._tried: set[int] = set()  # entries
         self._room = room
+        self._fragments: set[int] = set()  # the entries that have been tried
+        self._function_starts: dict[int, AsmLabel] = {}
+        self._types: dict[Frame, dict[int, SlotTypes]] = {}
         self._may_meet_spilled: list[tuple[Graph, Region]] = []
         self._functions: dict[Frame, range] = {}
         for position, step in enumerate(flow.program.instructions):
             self._functions[step.frame] = range(self._functions.get(step.frame, [position])[0], position + 1)
         self._add_loops(are_fallbacks=False)
         for function in self._add_loops(are_fallbacks=True):
-            has_loop = any(entry in function for entry, _ in self._loops)
-            if len(function) >= _FEWEST_IN_FUNCTION and not has_loop:
-                self._add_function(function)
+            self._add_function(function)
         for graph, twin in self._may_meet_spilled:
             with contextlib.suppress(Unsupported):
                 self.plan.for_spilled.append(self._compile(graph, twin))
+        for entry, loop in self._loops:
+            if self._left_loops(loop) == [entry] and not any(r.entry in loop for r in self.plan.regions):
+                self._add_fragments(self.plan.in_loops, loop, [entry], _FEWEST_IN_LOOP)
 
     def _add_loops(self, are_fallbacks: bool) -> list[range]:
         """Compiles the loops that bytecode would run. Returns the functions that it may call again and again.
@@ -83,8 +95,11 @@ class _Planner:
 
     def _fits(self, region: Region, is_for_spilled: bool) -> bool:
         """The routines that only machine code calls take room too, but do not count towards MOST_BYTES."""
-        regions = [*self.plan.regions, *self.plan.for_spilled, region]
-        alike = [*(self.plan.for_spilled if is_for_spilled else self.plan.regions), region]
+        regions = [*self.plan.regions, *self.plan.in_loops, *self.plan.for_spilled, region]
+        alike = [
+            *(self.plan.for_spilled if is_for_spilled else self.plan.regions + self.plan.in_loops),
+            region,
+        ]
         routines = self._layout.bytes_to_add({name for own in regions for name in own.routines})
         total = routines + sum(own.size for own in regions)
         return total <= self._room and sum(own.size for own in alike) <= MOST_BYTES
@@ -93,7 +108,9 @@ class _Planner:
         """Compiles for speed if the result fits the room and the registers, and otherwise for size."""
         if self._room <= 0:
             raise _NoRoom
-        compiled = functools.partial(compile_region, graph, self._layout, self._options, twin=twin)
+        compiled = functools.partial(
+            compile_region, graph, self._layout, self._options, self._function_starts, twin=twin
+        )
         if not self._for_size:
             with contextlib.suppress(registers.OutOfRegisters):
                 if self._fits(region := compiled(for_size=False), bool(twin)):
@@ -105,7 +122,7 @@ class _Planner:
     def _add_loop(self, entry: int, stretch: range, is_fallback: bool) -> None:
         self._tried.add(entry)
         try:
-            graph = Graph(self._flow, entry, stretch, is_loop=True)
+            graph = Graph(self._flow, entry, stretch)
             self.plan.regions.append(region := self._compile(graph))
             if may_meet_spilled_data(graph):
                 self._may_meet_spilled.append((graph, region))
@@ -117,12 +134,58 @@ class _Planner:
                     self.left_out += 1
             self.plan.reasons[stretch.start] = explain(refusal, self._flow.program)
 
-    def _add_function(self, stretch: range) -> None:
-        """A function is compiled as far as it can be, which must be far enough to repay entering and leaving."""
+    def _add_function(self, function: range) -> None:
+        """One that bytecode calls again and again. A recursive one goes on in machine code after each call."""
+        steps = self._flow.program.instructions
+        loops = [loop for entry, loop in self._loops if entry in function]
+        returns = [position + 1 for position in function if steps[position].saved]
+        if returns:
+            starts = [function.start, *returns, *(loop.stop for loop in loops if loop.stop in function)]
+            self._add_fragments(
+                self.plan.regions, function, starts + self._left_loops(function), _FEWEST_IN_RECURSION
+            )
+        elif not loops and len(function) >= _FEWEST_IN_FUNCTION:
+            self._add_fragments(self.plan.regions, function, [function.start], _FEWEST_IN_FUNCTION)
+
+    def _left_loops(self, stretch: range) -> list[int]:
+        """The headers of the loops there that bytecode runs."""
+        return [entry for entry, loop in self._loops if entry in stretch and loop.start in self.plan.reasons]
+
+    def _add_fragments(self, tier: list[Region], stretch: range, starts: list[int], fewest: int) -> None:
+        """From each start, and from after each instruction that they leave to bytecode, unless that waits for the host.
+
+        Each must get far enough to repay entering and leaving.
+        """
+        steps, covered = self._flow.program.instructions, set[int]()
+        for start in starts:
+            if start in self._fragments or start in covered or start not in stretch:
+                continue
+            self._fragments.add(start)
+            if not (region := self._fragment(stretch, start)):
+                continue
+            if region.translated >= fewest:
+                tier.append(region)
+                covered |= region.covers
+                if start == self._functions[steps[start].frame].start:
+                    self._function_starts[start] = region.start
+            for position in region.refused:
+                if Effect.HOST not in steps[position].opcode.effects and steps[position].opcode.continues:
+                    starts += [position + 1] if position + 1 not in self._flow.headers else []
+
+    def _fragment(self, stretch: range, start: int) -> Region | None:
+        flow, step = self._flow, self._flow.program.instructions[start]
+        if step.opcode.name in RANGE_ENDS or any(region.entry == start for region in self.plan.regions):
+            return None
+        if step.frame not in self._types:
+            self._types[step.frame] = slot_types(flow, self._functions[step.frame])
+        if start not in self._types[step.frame]:
+            return None
+        types = self._types[step.frame][start] | flow.program.global_types | {step.frame.link.index: UNBOUND}
+        if any(slot not in types for slot in members(flow.live[start])):
+            return None
         with contextlib.suppress(Unsupported):
-            region = self._compile(Graph(self._flow, stretch.start, stretch, is_loop=False))
-            if len(region.covers) >= _FEWEST_IN_FUNCTION:
-                self.plan.regions.append(region)
+            return self._compile(Graph(flow, start, stretch, types))
+        return None
 
 
 def plan(program: Bytecode, layout: Addresses, room: int, options: Options) -> Plan:

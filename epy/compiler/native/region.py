@@ -27,6 +27,8 @@ class Region:
     start: AsmLabel
     code: list[Line | AsmLabel]
     covers: set[int]  # positions in its own function
+    translated: int  # instructions, with those of the functions that it calls
+    refused: list[int]  # the positions in its own function that it leaves to bytecode
     shown_at: int  # in listings
     hands_back: list[str]  # why some of its paths are left to bytecode
     deoptimises: bool  # it is expected to, amid its loops, so those inside need regions of their own
@@ -43,9 +45,16 @@ class Region:
 
 
 def compile_region(
-    graph: Graph, layout: Addresses, options: Options, for_size: bool, twin: Region | None = None
+    graph: Graph,
+    layout: Addresses,
+    options: Options,
+    functions: dict[int, AsmLabel],
+    for_size: bool,
+    twin: Region | None = None,
 ) -> Region:
     """With `for_size`, no loop is unrolled, and constants are loaded where they are used.
+
+    `functions` are the starts of the machine code that there is for functions' first instructions.
 
     Machine code for data that has spilled to DRAM is a region apart, which passes on to its `twin` if none has.
     """
@@ -61,14 +70,16 @@ def compile_region(
         fastmath.split_reductions(blocks)
     double_words.pair_loads(blocks, program.own_arrays)
 
-    scheduling.schedule(blocks, program.own_arrays)
+    scheduling.schedule(blocks, program.own_arrays, outside_loops=graph.is_fragment)
     operands.use_post_increment(blocks)
     operands.load_constants(blocks, at_entry=not for_size)
     registers, spilled = spilling.allocate_or_spill(blocks, layout.spare)
     emission, start = Emission(blocks, registers, layout, reaches_dram), AsmLabel()
     if twin:
         emission.pass_on_unless_spilled(entry.position, suspects_of(graph), twin.start)
-    code = emission.region(entry.position, entry.instruction.opcode.handler, walk.slots.cleared)
+    is_function = graph.is_fragment and entry.position in program.known.keys() - graph.flow.headers
+    callable_ = functions | ({entry.position: start} if is_function else {})
+    code = emission.region(entry.position, entry.instruction.opcode.handler, walk.slots.cleared, callable_)
 
     allocates = any(value.op is ops.ALLOCATE for block in blocks for value in block.values)
     return Region(
@@ -76,6 +87,8 @@ def compile_region(
         start=start,
         code=[start, *code],
         covers=walk.covered,
+        translated=walk.translated,
+        refused=[(*own.step.calls, own.step.position)[0] for own in walk.refusals if own.step],
         shown_at=min(step.position for step in graph.steps if not step.calls),
         hands_back=list(dict.fromkeys(explain(refusal, program) for refusal in walk.refusals)),
         deoptimises=walk.slots.expects_to_deoptimise or allocates,

@@ -52,7 +52,7 @@ def _notice(core: CoreState, step: TimedStep, seen: int, dispatches: bool, due: 
     was_in_machine_code = context.seen & MACHINE_CODE != 0
     context.seen = doing = seen
     if seen & MACHINE_CODE:
-        dispatches = not was_in_machine_code
+        dispatches = dispatches or not was_in_machine_code
     elif dispatches or (was_in_machine_code and not context.special[SpecialRegister.IPEND]):
         doing |= _pointed_at(core)
     else:

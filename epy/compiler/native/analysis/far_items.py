@@ -37,7 +37,7 @@ def suspects_of(graph: Graph) -> Suspects:
     read = 0
     for step in graph.steps:
         read |= step.reads
-    types = graph.flow.program.types_at(graph.entry.position)
+    types = graph.types
     slots, others = [], []
     for slot, type_ in types.items():
         if (read & graph.entry.live) >> slot & 1:

@@ -44,6 +44,7 @@ class Flow:
             for target, step in zip(self.targets, program.instructions, strict=True)
             if step.opcode.name in RANGE_ENDS
         }
+        self.headers = {loop.header for loop in program.loops}
         self.globals = sum(1 << slot.index for slot in program.global_names)
         count = len(program.instructions) + 1
         self.live = [0] * count  # the slots that may be read before they are next written

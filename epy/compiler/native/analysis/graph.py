@@ -7,8 +7,13 @@ from typing import Any
 
 from epy.compiler.bytecode.program import Instruction
 from epy.compiler.native.analysis.flow import RANGE_ENDS, Flow
+from epy.compiler.types import Type
+from epy.machine.opcodes import Effect
 
 MOST_STEPS = 600
+AFRESH = (
+    "afresh"  # the name of a step that is left to the handler at its position, even if that is this region
+)
 RESIZING = ("append", "truncate")
 NEXT = ("next_word", "next_item", "next_any", "next_strided")
 
@@ -69,15 +74,21 @@ class NaturalLoop:
 
 
 class Graph:
-    """`steps` are those that get machine code. The first is where bytecode hands over."""
+    """`steps` are those that get machine code. The first is where bytecode hands over.
 
-    def __init__(self, flow: Flow, entry: int, stretch: range, is_loop: bool) -> None:
+    It is a loop, unless it is given the `types` of the slots at its entry. Then it is a fragment, which ends at
+    any loop of its own function, at a return or a recursive call, and at what only bytecode can do.
+    """
+
+    def __init__(self, flow: Flow, entry: int, stretch: range, types: dict[int, Type] | None = None) -> None:
         self.flow = flow
+        self.is_fragment = types is not None
+        self.types = flow.program.types_at(entry) if types is None else types
         self._stretch = stretch
         self._made: dict[tuple[int, tuple[int, ...], str], Step] = {}
         self.entry = self._arrival(entry, ())
         self.steps = self._explore()
-        if is_loop:
+        if not self.is_fragment:
             self.steps = _leading_to(
                 [step for step in self.steps if self.entry in step.successors], self.entry, self.steps
             )
@@ -96,13 +107,15 @@ class Graph:
                 flow.live[position] | flow.globals,
                 flow.writes[position],
             )
+            # A traceback reads the link, which a fragment may have taken from the stack.
+            live |= 1 << flow.program.instructions[calls[0] if calls else position].frame.link.index
             for call in calls:
                 live |= flow.kept_across(call) | flow.link_of(call)
             name = part or name
             if name == "return" and calls:
                 writes = flow.writes[calls[-1]]
-            elif name in (*NEXT, "top", "pop"):  # machine code has left by the time of a pop
-                writes = 0
+            elif name in (*NEXT, "top") or (name == "pop" and (calls or not self.is_fragment)):
+                writes = 0  # such a pop comes after machine code has left
             self._made[key] = Step(
                 position,
                 instruction,
@@ -120,7 +133,32 @@ class Graph:
         return self._step(position, calls, "top" if position in self.flow.range_tops else "")
 
     def _is_within(self, step: Step) -> bool:
-        return bool(step.calls) or (step.position in self._stretch and step.name not in ("return", "finish"))
+        if step.calls:
+            return True
+        if step.position not in self._stretch or step.name in ("finish", AFRESH):
+            return False
+        if not self.is_fragment:
+            return step.name != "return"
+        return step.name not in RANGE_ENDS and (
+            step.position not in self.flow.headers or self._is_entry(step)
+        )
+
+    def _is_entry(self, step: Step) -> bool:
+        return step.position == self.entry.position and not step.calls
+
+    def _successors(self, step: Step) -> list[Step]:
+        if not self.is_fragment:
+            return self._following(step)
+        if _needs_bytecode(step) or (step.name == "return" and not step.calls):
+            return []
+        if step.instruction.saved:
+            return [] if step.calls else [self._step(self.flow.targets[step.position] or 0, (), AFRESH)]
+        return [
+            self._step(own.position, (), AFRESH)
+            if self._is_entry(own) and not _is_rest_of(step, own)
+            else own
+            for own in self._following(step)
+        ]
 
     def _following(self, step: Step) -> list[Step]:
         position, calls, target = step.position, step.calls, self.flow.targets[step.position]
@@ -145,7 +183,7 @@ class Graph:
         """The steps that can be reached, in reverse postorder, which here is that of the source."""
         finished: list[Step] = []
         seen, path = {self.entry}, [self.entry]
-        self.entry.successors = self._following(self.entry)
+        self.entry.successors = self._successors(self.entry)
         while path:
             step = next((s for s in path[-1].successors if s not in seen and self._is_within(s)), None)
             if step is None:
@@ -153,7 +191,7 @@ class Graph:
                 continue
             seen.add(step)
             path.append(step)
-            step.successors = self._following(step)
+            step.successors = self._successors(step)
         for step in finished:
             for successor in step.successors:
                 successor.predecessors.append(step)
@@ -184,6 +222,17 @@ class Graph:
                 loop.writes |= step.writes
         for step in self.steps:
             step.hoist_limit = hoist_limit_of(step, step.loop)
+
+
+def _needs_bytecode(step: Step) -> bool:
+    """Most such steps. To know them here only keeps a fragment's graph small."""
+    effects = step.instruction.opcode.effects
+    return bool(effects & (Effect.HOST | Effect.COMMUNICATES)) and step.name != "top"
+
+
+def _is_rest_of(step: Step, following: Step) -> bool:
+    """Whether both are parts of one run of an instruction."""
+    return step.name == "top" or following.name == "fetch"
 
 
 def _leading_to(latches: list[Step], header: Step, steps: list[Step]) -> list[Step]:

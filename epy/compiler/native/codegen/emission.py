@@ -24,6 +24,7 @@ from epy.compiler.native.mir.ssa import (
     Operand,
     SideExit,
     Value,
+    fits_displacement,
     heap_block_size,
 )
 from epy.machine.protocol import HEAP
@@ -76,9 +77,14 @@ class Emission:
         hot("b", twin)
         hot.place(own)
 
-    def region(self, entry: int, handler: str, cleared: list[int]) -> list[Line | AsmLabel]:
-        """Stands in for the `handler` of the instruction at `entry`, and first unbinds the tags at `cleared`."""
-        hot, cold, self._entry = self._hot, self._cold, entry
+    def region(
+        self, entry: int, handler: str, cleared: list[int], functions: dict[int, AsmLabel]
+    ) -> list[Line | AsmLabel]:
+        """Stands in for the `handler` of the instruction at `entry`, and first unbinds the tags at `cleared`.
+
+        A recursive call jumps straight to the machine code that `functions` has for its position.
+        """
+        hot, cold, self._entry, self._functions = self._hot, self._cold, entry, functions
         hot.origin = cold.origin = entry
         hot.move(SLOTS, self._layout.slots)
         if cleared:
@@ -89,12 +95,17 @@ class Emission:
         for block, following in zip(order, [*order[1:], None], strict=True):
             self._block(block, following)
         cold.origin = entry
-        cold.place(self._to_entry)
-        cold.move(PC, self._layout.instructions[entry])
-        cold.move(SCRATCH, self._layout.routines[handler])
-        self._dispatch(cold, SCRATCH)
-        cold.place(self._to_bytecode)
-        self._dispatch(cold, Register(0))
+        targets = {
+            item.operands[0] for item in hot.items + cold.items if isinstance(item, Line) and item.op == "b"
+        }
+        if self._to_entry in targets:
+            cold.place(self._to_entry)
+            cold.move(PC, self._layout.instructions[entry])
+            cold.move(SCRATCH, self._layout.routines[handler])
+            self._dispatch(cold, SCRATCH)
+        if self._to_bytecode in targets:
+            cold.place(self._to_bytecode)
+            self._dispatch(cold, Register(0))
         return hot.items + cold.items
 
     def _source(self, operand: Operand) -> Source:
@@ -158,6 +169,8 @@ class Emission:
             self._value(value)
         hot.origin = end.origin
         targets = [self._target(successor) for successor in block.successors]
+        if end.exit and end.op is ops.RETURN:
+            return self._return(end.exit, *map(self._source, end.args))
         if end.exit:
             return self._side_exit(hot, end.exit, is_hot=True)
         for target in targets:
@@ -348,25 +361,47 @@ class Emission:
                 out("add" if factor > 0 else "sub", SCRATCH, SCRATCH, SPARE if bit else own)
         return SCRATCH
 
-    def _side_exit(self, out: Writer, exit: SideExit, is_hot: bool = False) -> None:
+    def _write_slots(self, out: Writer, exit: SideExit) -> None:
         latest, register = None, SCRATCH
         for offset, word in sorted(exit.stores, key=lambda store: (bool(store[1].terms), store[1].constant)):
             register = register if word == latest else self._word(out, word)
             latest = word
-            out("str", register, SLOTS, offset, False)
-        if exit.position == self._entry:
+            if fits_displacement(offset, 4):
+                out("str", register, SLOTS, offset, False)
+            else:
+                out.move(SPARE, self._layout.slots + offset)
+                out("str", register, SPARE, 0, False)
+
+    def _side_exit(self, out: Writer, exit: SideExit, is_hot: bool = False) -> None:
+        self._write_slots(out, exit)
+        if exit.position == self._entry and not exit.is_afresh:
             return out("b", self._to_entry)
+        # It need not poll for a stop, since calls without returns soon use up the stack.
+        if exit.is_afresh and exit.position in self._functions:
+            self._leave(out)
+            return out("b", self._functions[exit.position])
         out.move(PC, self._layout.instructions[exit.position])
         if is_hot:
             self._dispatch(out, Register(0))
         else:
             out("b", self._to_bytecode)
 
-    def _dispatch(self, out: Writer, handler: Register) -> None:
+    def _return(self, exit: SideExit, address: Source, result: Source, bits: Source, tag: Source) -> None:
+        hot = self._hot
+        self._write_slots(hot, exit)
+        hot.move(PC, address)
+        hot("str", bits, result, 0, False)
+        hot("str", tag, result, VALUE.offsets["tag"], False)
+        self._dispatch(hot, Register(0))
+
+    def _leave(self, out: Writer) -> None:
         if self._reaches_dram:
             out("bl", "leave_buffer")
         if self._multiplies:
             out("movts", "config", FLOAT_MODE)
+
+    def _dispatch(self, out: Writer, handler: Register) -> None:
+        self._leave(out)
         out("ldrd", Register(0), PC, 8, True)
         out("and", SCRATCH, handler, HANDLER_MASK)
         out("jr", SCRATCH)

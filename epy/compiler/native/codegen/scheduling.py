@@ -1,4 +1,4 @@
-"""List scheduling of each basic block in a loop, so that fewer operations stall and more issue in pairs."""
+"""List scheduling of basic blocks, so that fewer operations stall and more issue in pairs."""
 
 import itertools
 
@@ -91,12 +91,12 @@ def _reuse_flags(block: MachineBlock) -> None:
     block.values = values[:-1]
 
 
-def schedule(blocks: list[MachineBlock], own_arrays: frozenset[object]) -> None:
+def schedule(blocks: list[MachineBlock], own_arrays: frozenset[object], outside_loops: bool) -> None:
     replaced = {
         arg: phi for block in blocks for phi in block.phis for arg in phi.args[1:] if isinstance(arg, Value)
     }
     for block in blocks:
-        if block.depth:
+        if block.depth or outside_loops:
             runs = [
                 list(run) for _, run in itertools.groupby(block.values, lambda value: value.op is ops.CALL)
             ]

@@ -73,7 +73,7 @@ UPPER = MachineOp(
     "upper", cycles=0, latency=2
 )  # the second word of the double word that a, just before it, loads
 
-LOAD_SLOT = MachineOp("load_slot")  # the word at the offset `detail` among the slots
+LOAD_SLOT = MachineOp("load_slot", latency=2)  # the word at the offset `detail` among the slots
 SPILL = MachineOp("spill", has_result=False, has_effect=True)  # stores a at that offset
 SPILLED = MachineOp("spilled")  # that word, as a term of a side exit, which loads it only when it is taken
 
@@ -92,5 +92,7 @@ BRANCH = MachineOp(
 )  # to the first successor if a ? b
 JUMP = MachineOp("jump", has_result=False)  # one that enters a loop may have the trip count as a
 EXIT = MachineOp("exit", has_result=False)  # always takes its side exit
+# Stores what its side exit does, then the bits c and the tag d at b, and goes on at the bytecode's address a.
+RETURN = MachineOp("return", has_result=False)
 
 ALL = [op for op in globals().values() if isinstance(op, MachineOp) and op.name]

@@ -119,6 +119,7 @@ class SideExit:
     position: int
     stores: list[tuple[int, Linear]]  # offsets among the slots, and their words
     block: int  # the index of the one from which it may be taken
+    is_afresh: bool = False  # machine code may take over there at once, even if it is this region
 
     def values(self) -> Iterator[Value]:
         return (value for _, word in self.stores for value, _ in word.terms if value.op is not ops.SPILLED)

@@ -6,9 +6,9 @@ from epy.compiler.bytecode.program import Slot
 from epy.compiler.native.analysis.graph import NEXT, Step, Unsupported
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.ssa import ZERO, Condition, number
-from epy.compiler.native.translate import containers, floats, memory, numbers
+from epy.compiler.native.translate import calls, containers, floats, memory, numbers
 from epy.compiler.native.translate.items import length_of
-from epy.compiler.native.translate.slots import Slots, Tagged, typed
+from epy.compiler.native.translate.slots import Slots, typed
 from epy.compiler.types import INT, NONE, UNBOUND, tags_of, with_tags
 from epy.machine.opcodes import Effect
 from epy.machine.values import ARRAYS, SEQUENCES, Tag
@@ -44,18 +44,6 @@ def _check_tag(slots: Slots) -> None:
     tagged = slots.narrowed(slots.read(operand), _tags_in(tags))
     if isinstance(operand, Slot):
         slots.write(operand, tagged)
-
-
-def _call(slots: Slots) -> None:
-    if slots.step.instruction.saved:
-        raise Unsupported("recursion")
-    return_address = slots.layout.instructions[slots.step.position + 1]
-    slots.write(slots.step.fields[1], Tagged(number(return_address), number(Tag.UNBOUND), UNBOUND))
-
-
-def _return(slots: Slots) -> None:
-    call = slots.program.instructions[slots.step.calls[-1]]
-    slots.write(call.fields[2], slots.peek(slots.step.fields[0]))
 
 
 def _launch_field(name: str) -> Callable[[Slots], None]:
@@ -132,12 +120,11 @@ def _is_range_empty(slots: Slots) -> Test:
 OPERATIONS: dict[str, Callable[[Slots], None]] = {
     **numbers.OPERATIONS,
     **containers.OPERATIONS,
+    **calls.OPERATIONS,
     "move": lambda slots: slots.write(slots.step.fields[0], slots.peek(slots.step.fields[1])),
     **dict.fromkeys(["jump", "top"], lambda slots: None),
     "clear": _clear,
     "check_tag": _check_tag,
-    "call": _call,
-    "return": _return,
     **{name: _launch_field(name) for name in ("core_id", "core_count", "physical_core_id")},
 }
 TESTS: dict[str, Callable[[Slots], Test]] = {

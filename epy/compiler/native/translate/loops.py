@@ -366,7 +366,7 @@ class _LoopTranslation:
             elif direction := direction_of(loop, slot):
                 builder.facts.assume(bits.linear.minus(start.bits).times(direction), header)
         paths.connect(slots, level.entry, header)
-        builder.block, slots.state = header, State(values)
+        builder.block, slots.state = header, State(values, stack=slots.state.stack)
         slots.begin(loop.header)
         return phis
 

@@ -115,4 +115,5 @@ def join(slots: Slots, edges: list[Edge], live: int) -> None:
             if all(edge.state.loaded.get(key) is known for edge in edges)
         },
         checkpoint if all(edge.state.checkpoint is checkpoint for edge in edges) else None,
+        edges[0].state.stack,
     )

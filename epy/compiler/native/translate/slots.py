@@ -6,17 +6,18 @@ there. A checkpoint follows every store, so nothing is done twice.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from epy.compiler.bitsets import members
 from epy.compiler.bytecode.program import Addresses, Literal, Slot
-from epy.compiler.native.analysis.graph import RESIZING, Graph, Step, Unsupported
+from epy.compiler.native.analysis.graph import AFRESH, RESIZING, Graph, Step, Unsupported
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.guards import MirBuilder
 from epy.compiler.native.mir.ssa import Condition, Linear, SideExit, number
 from epy.compiler.types import NOTHING, ZERO, Type, may_be_reference, only, tags_of, with_tags
+from epy.machine.protocol import HEAP
 from epy.machine.values import VALUE, Tag, as_int32, tag_set
 
 _MOST_SLOTS = 1023  # a load or store reaches no further from its base
@@ -60,6 +61,7 @@ class Checkpoint:
     step: Step
     values: dict[int, Tagged]
     block: int
+    stack: Linear | None
     exit: SideExit | None = None
 
 
@@ -69,9 +71,10 @@ class State:
     # By address and width.
     loaded: dict[tuple[Linear, int], tuple[Linear, Type]] = field(default_factory=dict)
     checkpoint: Checkpoint | None = None
+    stack: Linear | None = None  # the top of that for recursive calls, if it has been used
 
     def copy(self) -> State:
-        return State(dict(self.values), dict(self.loaded), self.checkpoint)
+        return State(dict(self.values), dict(self.loaded), self.checkpoint, self.stack)
 
 
 class Slots:
@@ -88,7 +91,9 @@ class Slots:
         self.changes = [step.instruction.changes for step in graph.steps if step.instruction.changes]
         self.resized = [step.instruction.changes for step in graph.steps if step.name in RESIZING]
         self.expects_to_deoptimise = False  # some guard is expected to fail, after which the loop goes on
-        self._known = self.program.types_at(graph.entry.position)
+        self.is_fragment = graph.is_fragment
+        self.known = graph.types
+        self._globals = graph.flow.globals
         self._initial: dict[int, Tagged] = {}
         written = 0
         for step in graph.steps:
@@ -111,7 +116,7 @@ class Slots:
                 builder.append(ops.LOAD_SLOT, [], VALUE.size * slot + offset, builder.blocks[0]).linear
                 for offset in (0, TAG_OFFSET)
             )
-            self._initial[slot] = typed(bits, self._known.get(slot, NOTHING), tag)
+            self._initial[slot] = typed(bits, self.known.get(slot, NOTHING), tag)
         return self._initial[slot]
 
     def read(self, operand: Slot | Literal) -> Tagged:
@@ -139,7 +144,10 @@ class Slots:
         self.step, self.builder.origin = step, step.position
         self.builder.hoist_limit = min(step.hoist_limit, self.builder.depth)
         if self.state.checkpoint is None:
-            self.state.checkpoint = Checkpoint(step, dict(self.state.values), self.builder.block.index)
+            self.state.checkpoint = self.checkpoint_at(step)
+
+    def checkpoint_at(self, step: Step) -> Checkpoint:
+        return Checkpoint(step, dict(self.state.values), self.builder.block.index, self.state.stack)
 
     def note_effect(self) -> None:
         self.state.checkpoint = None
@@ -155,8 +163,17 @@ class Slots:
                     stores.append((VALUE.size * slot + TAG_OFFSET, tagged.tag))
                 if live >> slot & 1 and tagged.bits != (found and found.bits):
                     stores.append((VALUE.size * slot, tagged.bits))
-            checkpoint.exit = SideExit(checkpoint.step.position, stores, checkpoint.block)
+            if checkpoint.stack and checkpoint.stack.constant:
+                stores.append(
+                    (self.layout.words["heap"] + HEAP.offsets["stack"] - self.layout.slots, checkpoint.stack)
+                )
+            is_afresh = checkpoint.step.name == AFRESH
+            checkpoint.exit = SideExit(checkpoint.step.position, stores, checkpoint.block, is_afresh)
         return checkpoint.exit
+
+    def exit_from_function(self) -> SideExit:
+        """Its own slots are done with."""
+        return self.exit(self.checkpoint_at(replace(self.step, live=self._globals)))
 
     def has_tag(self, tagged: Tagged, tags: set[Tag]) -> Test:
         """The test for one of `tags`, which must be some of the value's possible tags and not all."""

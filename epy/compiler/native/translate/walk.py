@@ -6,9 +6,9 @@ from epy.compiler.native.analysis.graph import Graph, Step, Unsupported
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.translate import instructions, paths
-from epy.compiler.native.translate.slots import Checkpoint, Slots
+from epy.compiler.native.translate.slots import Slots
 
-_KNOWN = {*instructions.OPERATIONS, *instructions.TESTS, *RANGE_ENDS}
+_KNOWN = {*instructions.OPERATIONS, *instructions.TESTS, *RANGE_ENDS} - {"push"}  # in a loop
 
 
 class Walk:
@@ -20,6 +20,7 @@ class Walk:
         self.slots = Slots(graph, layout, keeps_tuples, reaches_dram)
         self.refusals: list[Unsupported] = []  # what it hands to bytecode on some paths
         self.covered: set[int] = set()  # the positions that it has translated, in the region's own function
+        self.translated = 0  # steps
         self._waiting: dict[Step, list[paths.Edge]] = {}
 
     def start(self) -> None:
@@ -42,10 +43,7 @@ class Walk:
 
     def _side_exit(self, step: Step) -> None:
         slots = self.slots
-        paths.end_block(slots, slots.builder.block, ops.EXIT).exit = slots.exit(self._checkpoint(step))
-
-    def _checkpoint(self, step: Step) -> Checkpoint:
-        return Checkpoint(step, self.slots.state.values, self.slots.builder.block.index)
+        paths.end_block(slots, slots.builder.block, ops.EXIT).exit = slots.exit(slots.checkpoint_at(step))
 
     def arrive(self, step: Step) -> bool:
         """Joins the edges that wait at the step. Returns whether there were any."""
@@ -71,6 +69,7 @@ class Walk:
         except Unsupported as reason:
             reason.step = reason.step or step
             raise
+        self.translated += 1
         if not step.calls:
             self.covered.add(step.position)
         return test
@@ -88,7 +87,7 @@ class Walk:
             return self._side_exit(step)
         if test:
             self._branch(step, test)
-        else:
+        elif step.successors:
             self.send([paths.onward(slots)], step.successors[0])
 
     def _branch(self, step: Step, test: Test) -> None:
@@ -99,7 +98,7 @@ class Walk:
             exits = test.negated if outside[0] else test
             condition, args = builder.compared(exits)
             builder.append(ops.GUARD, args, condition).exit = slots.exit(
-                self._checkpoint(step.successors[outside[0]])
+                slots.checkpoint_at(step.successors[outside[0]])
             )
             paths.fresh_block(slots)
             for fact in builder.implied_by(exits.negated):
