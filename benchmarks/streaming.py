@@ -4,6 +4,7 @@ Each measurement runs in a new process, so that none inherits another's peak.
 """
 
 import argparse
+import functools
 import itertools
 import multiprocessing
 import os
@@ -20,6 +21,7 @@ from epy import offload
 from epy.machine.protocol import CLOCK_HZ, CORES
 
 MB = 1e6
+SHORT_ITEMS = [{}, {"load": abs}, {"prefetch": 1024}]
 
 
 @offload
@@ -98,13 +100,13 @@ def mapped_file(path):
     return peaks.private - before, time.perf_counter() - began
 
 
-def busy_share(items, count, prefetch=None):
+def busy_share(items, count, **options):
     """The profile's cycles in the kernel, over all that the 16 cores had from the map's start to its end."""
     with epy.Device("sim") as device, epy.profile() as profile:
         clock = device._engine.thread.queue
         device.memory(0)
         began = clock.now
-        results = collatz.map(range(1, items * count, count), count=count, prefetch=prefetch)
+        results = collatz.map(range(1, items * count, count), count=count, **options)
         longest = max(results)
         device.memory(0)
         cycles = (clock.now - began) * CLOCK_HZ
@@ -132,11 +134,11 @@ def main():
             flush=True,
         )
 
-    print("\n| Items | Mean cycles an item | `prefetch=` | Launches | Cores busy |")
-    for items, count, prefetch in (2000, 50, None), (100_000, 1, None), (100_000, 1, 1024):
+    print("\n| Items | Mean cycles an item | Option | Launches | Cores busy |")
+    for items, count, options in (2000, 50, {}), *((100_000, 1, options) for options in SHORT_ITEMS):
         items = round(items * scale)
-        share, cycles, launches = apart(busy_share, items, count, prefetch)
-        print(f"| {items:,} | {cycles:,.0f} | {prefetch} | {launches:,} | {share:.1%} |", flush=True)
+        share, cycles, launches = apart(functools.partial(busy_share, **options), items, count)
+        print(f"| {items:,} | {cycles:,.0f} | {options} | {launches:,} | {share:.1%} |", flush=True)
 
     with tempfile.TemporaryDirectory() as folder:
         path, size, block = Path(folder, "data"), round(2**30 * scale) // 4, 2**20

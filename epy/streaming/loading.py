@@ -1,15 +1,15 @@
 """Prepares items away from the caller's thread."""
 
-import collections
 import concurrent.futures
 import contextlib
+import functools
+import queue
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
-from typing import Any
+from typing import Any, NamedTuple
 
-from epy.runtime.locking import SafeCondition, SafeFuture
 from epy.streaming.tasks import CallArguments, Task
 from epy.streaming.values import Intake
 
@@ -29,49 +29,71 @@ def _load(function: Callable[..., Any], given: Sequence[Any], intake: Intake) ->
     return intake(loaded)
 
 
-class _Threads(Executor):
-    """An executor whose threads end when idle, so that a map that is left unfinished but still referred to
-    keeps none. Unlike ThreadPoolExecutor's, one that is stuck does not keep the process from exiting."""
+class Loaded(NamedTuple):
+    """A load that has ended."""
+
+    task: Task
+    outcome: CallArguments | BaseException
+
+
+def _attempt(task: Task, load: Callable[[], CallArguments]) -> Loaded:
+    try:
+        return Loaded(task, load())
+    except BaseException as error:
+        return Loaded(task, error)
+
+
+def _ended(task: Task, future: Future[CallArguments]) -> Loaded:
+    error = CancelledError("the executor cancelled this load") if future.cancelled() else future.exception()
+    return Loaded(task, future.result() if error is None else error)
+
+
+class _Threads:
+    """Threads that end when idle, so that a map that is left unfinished but still referred to keeps none.
+
+    Unlike ThreadPoolExecutor's, one that is stuck does not keep the process from exiting. Nor do they make a future
+    for each call, which would take longer than a short item does.
+    """
 
     def __init__(self, most: int) -> None:
         self._most = most
-        self._changed = SafeCondition()
-        self._due: collections.deque[tuple[Future[Any], Callable[[], Any]]] = collections.deque()
+        self._lock = threading.Lock()
+        self._due: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
         self._serving = 0
         self._is_shut = False
 
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        future: Future[Any] = SafeFuture()
-        with self._changed:
-            self._due.append((future, lambda: fn(*args, **kwargs)))
-            self._changed.notify()
+    def submit(self, function: Callable[[], None]) -> None:
+        with self._lock:
+            self._due.put(function)
             if self._serving < self._most:
                 self._serving += 1
                 thread = threading.Thread(target=self._serve, name="epy loader", daemon=True)
                 # Noted first, since Ctrl-C may come while it starts.
                 self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
                 thread.start()
-        return future
 
     def _serve(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._due or self._is_shut, _IDLE_SECONDS)
-                if self._is_shut or not self._due:
-                    self._serving -= 1
-                    return
-                future, function = self._due.popleft()
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(function())
-                except BaseException as error:
-                    future.set_exception(error)
+        while not self._is_shut:
+            try:
+                function = self._due.get(timeout=_IDLE_SECONDS)
+            except queue.Empty:
+                with self._lock:
+                    if self._due.empty():
+                        self._serving -= 1
+                        return
+            else:
+                if not self._is_shut:
+                    function()
+                del function  # which holds an item
 
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        with self._changed:
-            self._is_shut = True
-            self._changed.notify_all()
+    def shutdown(self) -> None:
+        self._is_shut = True
+        with contextlib.suppress(queue.Empty):
+            while True:
+                self._due.get_nowait()
+        for _ in self._threads:
+            self._due.put(lambda: None)  # to wake it
         deadline = time.monotonic() + _PATIENCE
         for thread in self._threads:
             if thread is threading.current_thread():  # the garbage collector may end a map anywhere
@@ -88,38 +110,42 @@ class Loader:
         self, function: Callable[..., Any], workers: int, executor: Executor | None, intake: Intake
     ) -> None:
         self.workers = workers
-        self.pending: dict[Future[CallArguments], Task] = {}
+        self.pending: dict[
+            Task, Future[CallArguments] | None
+        ] = {}  # with the executor's future, if there is one
         self._function = function
         self._executor = executor or _Threads(workers)
         self._intake = intake
 
-    def submit(self, task: Task, on_end: Callable[[Future[Any]], None]) -> None:
-        """Starts the task's load, or fails the task. `on_end` gets the load's future, which is then for `collect`."""
+    def submit(self, task: Task, on_end: Callable[[Loaded], None]) -> None:
+        """Starts the task's load, or fails the task. What `on_end` gets is then for `collect`."""
         assert task.to_load
+        load = functools.partial(_load, self._function, task.to_load, self._intake)
         try:
-            future = self._executor.submit(_load, self._function, task.to_load, self._intake)
+            if isinstance(self._executor, _Threads):
+                self._executor.submit(lambda: on_end(_attempt(task, load)))
+                self.pending[task] = None
+            else:
+                self.pending[task] = future = self._executor.submit(load)
+                future.add_done_callback(lambda future: on_end(_ended(task, future)))
         except Exception as error:  # the executor is broken, or has been shut down
             task.fail(error, is_fatal=True)
-        else:
-            self.pending[future] = task
-            future.add_done_callback(on_end)
 
-    def collect(self, future: Future[CallArguments]) -> Task:
+    def collect(self, loaded: Loaded) -> Task:
         """The task of a load that has ended, now with its call or its error."""
-        task = self.pending.pop(future)
-        error = (
-            CancelledError("the executor cancelled this load") if future.cancelled() else future.exception()
-        )
-        if error is None:
-            task.calls, task.to_load = [future.result()], None
+        task, outcome = loaded
+        del self.pending[task]
+        if isinstance(outcome, BaseException):
+            task.fail(outcome, isinstance(outcome, BrokenExecutor | CancelledError))
         else:
-            task.fail(error, isinstance(error, BrokenExecutor | CancelledError))
+            task.calls, task.to_load = [outcome], None
         return task
 
     def close(self) -> None:
         """Cancels the loads that have not begun, and waits for the others. The caller's executor stays open."""
-        begun = [future for future in self.pending if not future.cancel()]
         if isinstance(self._executor, _Threads):
             self._executor.shutdown()
         else:
-            concurrent.futures.wait(begun, _PATIENCE)
+            concurrent.futures.wait(
+                [future for future in self.pending.values() if future and not future.cancel()], _PATIENCE
+            )

@@ -10,7 +10,7 @@ from epy.runtime.futures import STOPPING_PATIENCE
 from epy.runtime.work import is_in_a_device
 from epy.streaming.dispatching import Dispatcher
 from epy.streaming.launcher import Launcher
-from epy.streaming.loading import Loader
+from epy.streaming.loading import Loaded, Loader
 from epy.streaming.policy import Policy
 from epy.streaming.progress import REDRAW_SECONDS, Bar
 from epy.streaming.read_ahead import ReadAhead
@@ -28,9 +28,9 @@ class Pipeline:
     ) -> None:
         self._source: Iterator[Task] | None = tasks
         self._launcher, self._loader, self._policy, self._meter = launcher, loader, policy, meter
-        self._ahead = ReadAhead(policy.prefetch, loader is not None)
+        self._ahead = ReadAhead(policy.prefetch)
         self._buffer = ReorderBuffer(policy)
-        self._ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()  # loads and launches
+        self._ended: queue.SimpleQueue[Loaded | Future[Any]] = queue.SimpleQueue()  # loads and launches
         self._dispatcher = Dispatcher(launcher, policy, self._buffer, self._ahead, meter, self._ended.put)
         self._has_chosen_cores = False
         self._reading_seconds = 0.0  # that the latest item took
@@ -79,14 +79,16 @@ class Pipeline:
             self._meter.charge("loading" if is_loading else "device", in_flight)
         self._take_in(ended)
 
-    def _take_in(self, ended: Future[Any]) -> None:
-        if self._loader and ended in self._loader.pending:
+    def _take_in(self, ended: Loaded | Future[Any]) -> None:
+        if isinstance(ended, Loaded):
+            assert self._loader
             task = self._loader.collect(ended)
             if task.is_finished:
                 self._buffer.finish(task)
             else:
                 is_queued = self._launches_in_order
                 self._choose_cores(task)
+                self._ahead.note_item(task.calls[-1].size)
                 if not is_queued:
                     # The first load to end may show that the order counts after all.
                     for due in self._buffer if self._launches_in_order else [task]:
@@ -108,6 +110,8 @@ class Pipeline:
 
     def _may_read(self) -> bool:
         if not self._source or self._buffer.has_failed or len(self._buffer) >= self._ahead.limit:
+            return False
+        if self._loader and len(self._loader.pending) >= self._ahead.most_loading:
             return False
         enough = self._dispatcher.appetite + (2 * self._loader.workers if self._loader else 0)
         return self._policy.prefetch is not None or self._buffer.unfinished < enough

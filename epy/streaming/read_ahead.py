@@ -29,10 +29,12 @@ def _rough_size(result: Any) -> int:
 class ReadAhead:
     """The caller's `prefetch`, or else a limit that is higher for as long as all items and results are small."""
 
-    def __init__(self, prefetch: int | None, has_loader: bool) -> None:
+    def __init__(self, prefetch: int | None) -> None:
         self.limit = prefetch or _USUAL
-        # Nothing tells how large an item will be once it is loaded.
-        self._adapts = prefetch is None and not has_loader
+        self.most_loading = (
+            self.limit
+        )  # stays, since nothing tells how large an item will be once it is loaded
+        self._adapts = prefetch is None
         self._largest = _SLOT
 
     def note_item(self, size: int) -> None:

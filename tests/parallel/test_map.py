@@ -80,9 +80,22 @@ def furthest_ahead(kernel, items, **options):
 
 def test_without_prefetch_only_small_items_with_small_results_are_read_far_ahead(simulator):
     assert 1024 < furthest_ahead(double, range(30_000)) <= 16_384
-    assert furthest_ahead(double, range(5000), load=abs) <= 1024
+    assert furthest_ahead(offload(lambda text: len(text)), [1100] * 1500, load=bytes) <= 1024
     assert furthest_ahead(offload(lambda text: len(text)), ["x" * 1000] * 1200) <= 1024
     assert furthest_ahead(offload(lambda n: "x" * n), [1100] * 2500) <= 1024
+
+
+def test_small_loaded_items_are_read_far_ahead_but_few_wait_to_be_loaded(simulator):
+    read, loaded, waiting = [], [], []
+
+    def load(n):
+        waiting.append(len(read) - len(loaded))
+        loaded.append(n)
+        return n
+
+    results = double.map(counted(range(20_000), read), load=load)
+    assert max(len(read) - delivered for delivered, _ in enumerate(results)) > 1024
+    assert max(waiting) <= 1024
 
 
 def test_results_may_turn_large_after_many_items_have_been_read(simulator):
