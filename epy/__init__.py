@@ -2,7 +2,7 @@
 
 from epy.compiler.errors import CompileError
 from epy.copies import copy_async
-from epy.device import Device
+from epy.device import Device, current_device
 from epy.errors import DeadlockError, DeviceError, KernelWarning
 from epy.kernel import Kernel, offload
 from epy.parallel import (
@@ -24,9 +24,8 @@ from epy.sharing import SharedArray, shared
 from epy.splitting import split, zipped
 
 __all__ = [
-    "CompileError", "DeadlockError", "Device", "DeviceError", "Kernel", "KernelWarning", "SharedArray",
-    "allgather", "bcast",
-    "copy_async", "copy_from_device", "copy_to_device", "coreid", "define_on_device", "free_on_device", "numcores",
-    "offload", "physical_coreid", "probe", "profile", "recv", "reduce", "send", "sendrecv", "shared", "split", "sync",
-    "zipped",
+    "CompileError", "DeadlockError", "Device", "DeviceError", "Kernel", "KernelWarning", "SharedArray", "allgather",
+    "bcast", "copy_async", "copy_from_device", "copy_to_device", "coreid", "current_device", "define_on_device",
+    "free_on_device", "numcores", "offload", "physical_coreid", "probe", "profile", "recv", "reduce", "send",
+    "sendrecv", "shared", "split", "sync", "zipped",
 ]  # fmt: skip

@@ -56,7 +56,7 @@ def is_board(name: str) -> bool:
     return name == "board" or name.startswith("ssh://")
 
 
-def _open(identity: DeviceIdentity, seed: int) -> Engine:
+def _engine_for(identity: DeviceIdentity, seed: int) -> Engine:
     name, chaos = identity.name, identity.chaos
     if chaos is not None and name != "sim":
         raise ValueError(f"chaos is for the simulator, not for the device {name!r}")
@@ -102,11 +102,17 @@ class Device:
         self._identity = DeviceIdentity(self.name, chaos)
         self.seed = next_seed() if seed is None else whole_number(seed, "seed")
         self._map_numbers = itertools.count()
-        self._opened = _open(self._identity, self.seed)
+        self._opened = _engine_for(self._identity, self.seed)
         self._process = os.getpid()
         self._finalizer = weakref.finalize(self, _close, self._opened, self._process)
         self._finalizer.atexit = False  # `_close_at_exit` does that
-        _devices[self._identity] = self
+        try:
+            self._opened.open()
+            _devices[self._identity] = self
+        except BaseException:
+            self._finalizer.detach()
+            self._opened.queue.close()  # without waiting for its thread, which may be compiling the simulator
+            raise
 
     def __repr__(self) -> str:
         return f"<epy.Device {self.name!r}{'' if self._is_open else ', closed'}>"
@@ -223,6 +229,11 @@ def choose_device(device: Device | str | None) -> Device:
         if name not in _defaults or not (_defaults[name]._is_open or _exiting.is_set()):
             _defaults[name] = Device(name)
         return _defaults[name]
+
+
+def current_device() -> Device:
+    """The device that a kernel without `device=` would run on now. Outside any `with` block, this opens the default."""
+    return choose_device(None)
 
 
 def whole_number(value: Any, what: str) -> int:

@@ -6,7 +6,7 @@ import copy
 import sys
 import warnings
 from collections.abc import Callable, Iterable
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from dataclasses import replace
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar, overload
@@ -15,7 +15,7 @@ from epy.compiler.bindings import unwrap, unwrap_note
 from epy.compiler.options import Options, Overflow
 from epy.device import Device, choose_device
 from epy.errors import KernelWarning
-from epy.runtime.futures import stopped_by_ctrl_c
+from epy.runtime.futures import WorkFuture, stopped_by_ctrl_c
 from epy.runtime.text_kernels import function_from_text
 from epy.runtime.work import issuing
 from epy.spec import KernelSpec, LatestSpec, SpecWrapper, Target
@@ -91,7 +91,7 @@ class Kernel(SpecWrapper, Generic[P, R]):
         changed._last_spec = self._spec.on(target, auto, timeout, device)
         return changed
 
-    def submit(self, /, *args: P.args, **kwargs: P.kwargs) -> Future[list[R]]:
+    def submit(self, /, *args: P.args, **kwargs: P.kwargs) -> WorkFuture[list[R]]:
         """Issues a launch and returns at once, unless the device's queue is full."""
         spec = self._spec
         with issuing():

@@ -34,6 +34,9 @@ class ChipEngine:
         self.thread = ChipThread(backend, device, seed, self._forget_data)
         self.queue = self.thread.queue
 
+    def open(self) -> None:
+        self.thread.open()
+
     def _forget_data(self) -> None:
         self.records.clear()
         self.shared_heap.is_lost, self.shared_heap = True, SharedHeap()
@@ -120,6 +123,7 @@ class ChipEngine:
     def _access(self, allocation: Allocation, job: Job[T]) -> T:
         with self._issuing:
             self.shared_heap.require_own(allocation.heap)
+            job.shared_arrays = frozenset([allocation.address])
             self._issue(job)
         return job.future.result()
 

@@ -23,25 +23,24 @@ class ChipThread:
     def __init__(
         self, backend: Backend, device: DeviceIdentity, seed: int, on_restart: Callable[[], None]
     ) -> None:
-        """Returns once the chip is running. `on_restart` is called when it has lost its memory."""
+        """`on_restart` is called when it has lost its memory."""
         self.queue = WorkQueue(device, lambda: backend.cycle() / CLOCK_HZ)
         self._on_restart = on_restart
         self._running: dict[Job[Any], tuple[Conversation[Any], tuple[int, ...]]] = {}
         self._needs_restart = False
-        opened: WorkFuture[None] = WorkFuture(WorkControl())
+        self._opened: WorkFuture[None] = WorkFuture(WorkControl())
         self._thread = threading.Thread(
-            target=self._main, args=(backend, seed, opened), name="epy device", daemon=True
+            target=self._main, args=(backend, seed, self._opened), name="epy device", daemon=True
         )
+
+    def open(self) -> None:
+        """Returns once the chip is running."""
         self._thread.start()
-        try:
-            opened.result()
-        except BaseException:
-            self.queue.close()
-            raise
+        self._opened.result()
 
     def close(self) -> None:
         self.queue.close()
-        if threading.current_thread() is not self._thread:
+        if self._thread.is_alive() and threading.current_thread() is not self._thread:
             self._thread.join(_SECONDS_TO_END)
 
     def _main(self, backend: Backend, seed: int, opened: WorkFuture[None]) -> None:

@@ -65,6 +65,7 @@ class Image:
     descriptions: tuple[Description, ...] = ()
     aliased: bool = False
     shared_heaps: frozenset[SharedHeap] = frozenset()  # of the shared arrays in it
+    shared_arrays: frozenset[int] = frozenset()  # the addresses of their allocations
     root: int = 0  # where the block of the values themselves lies, after those that other cores get too
 
 
@@ -384,7 +385,9 @@ def _image(encoder: _Encoder) -> Image:
         size += 0 if block.space else block.payload_size
         far_size += block.payload_size if block.space is Space.FAR else 0
     sizes = min(size, SIZE_BEYOND_ANY_CORE), min(far_size, SIZE_BEYOND_ANY_CORE)
-    shared_heaps = frozenset(b.source._allocation.heap for b in encoder.blocks if b.space is Space.SHARED)
+    allocations = [block.source._allocation for block in encoder.blocks if block.space is Space.SHARED]
+    shared_heaps = frozenset(allocation.heap for allocation in allocations)
+    shared_arrays = frozenset(allocation.address for allocation in allocations)
     shared = sorted(
         (b.source._address, b.source._stored_bytes) for b in encoder.blocks if b.space is Space.SHARED
     )
@@ -397,7 +400,7 @@ def _image(encoder: _Encoder) -> Image:
         raise ValueError(
             f"beside a shared array or overlapping views, lists may be nested at most {MAX_DESCRIBED_DEPTH} deep"
         )
-    image = Image(sizes[0], b"", sizes[1], b"", descriptions, aliased, shared_heaps)
+    image = Image(sizes[0], b"", sizes[1], b"", descriptions, aliased, shared_heaps, shared_arrays)
     if size > CORE_BYTES or far_size > FAR_HEAP_BYTES:
         return image
     near_data, far_data = bytearray(), bytearray()

@@ -53,6 +53,9 @@ class Engine(Protocol):
     @property
     def queue(self) -> WorkQueue: ...
 
+    def open(self) -> None:
+        """Starts its threads, and returns once it is ready. They end once its queue is closed."""
+
     def launch(self, request: LaunchRequest) -> Work[list[Any]]: ...
 
     def preload(self, request: LaunchRequest) -> None:
@@ -75,7 +78,7 @@ class Engine(Protocol):
         """How the items of a shared array lie in DRAM."""
 
     def read_shared(self, allocation: Allocation, address: int, size: int) -> Bytes:
-        """Reads the bytes of a shared array, once all the work that was issued has ended."""
+        """Reads the bytes of a shared array, once the work that was given it has ended."""
 
     def write_shared(
         self, allocation: Allocation, address: int, data: Bytes, chosen: NDArray[np.bool_] | None

@@ -6,7 +6,7 @@ import contextvars
 import math
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
@@ -40,6 +40,7 @@ class WorkControl:
         self.device: Owner | None = None  # which closes when nothing refers to it
         # The queue sets these when it takes the work.
         self.wake: Callable[[], None] = lambda: None
+        self.hindrance: Callable[[], str] = str  # says which launch keeps it from starting, if any does
         self.callbacks: CallbackThread | None = None
 
     def stop(self, exception: type[BaseException], reason: str) -> None:
@@ -49,7 +50,7 @@ class WorkControl:
 
 
 class WorkFuture(SafeFuture[T]):
-    """Has the interface of `Future` and no more. Ctrl-C while waiting for its outcome stops the work."""
+    """Has the interface of `Future`, and `stop`. Ctrl-C while waiting for its outcome stops the work."""
 
     def __init__(self, control: WorkControl) -> None:
         super().__init__()
@@ -61,6 +62,11 @@ class WorkFuture(SafeFuture[T]):
         if cancelled:
             self._control.wake()  # it may be holding up later work
         return cancelled
+
+    def stop(self) -> None:
+        """Cancels the work, or ends a launch that has begun, without waiting. `result()` raises CancelledError."""
+        if not self.cancel():
+            self._control.stop(CancelledError, "stopped")
 
     def result(self, timeout: float | None = None) -> T:
         self.exception(timeout)
@@ -94,7 +100,12 @@ def stopped_by_ctrl_c(future: WorkFuture[Any]) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        if future.done() or future.cancel():
+        if future.done():
+            raise
+        hindrance = future._control.hindrance()
+        if future.cancel():
+            if hindrance:
+                raise KeyboardInterrupt(f"interrupted while {hindrance}") from None
             raise
         future._control.stop(KeyboardInterrupt, "interrupted")
         with contextlib.suppress(concurrent.futures.TimeoutError):

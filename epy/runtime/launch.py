@@ -44,6 +44,7 @@ class ChipLaunch(Job[list[Any]]):
         super().__init__(placement, names, "the kernel's code and arguments")
         self.linked = prepared.linked
         self.summary = prepared.linked.program.summary
+        self.shared_arrays = prepared.shared_arrays
         self._prepared = prepared
         self._timeout = timeout
         self.subject = LAUNCH, prepared.name

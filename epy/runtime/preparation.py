@@ -47,6 +47,10 @@ class Prepared:
     spill_margin: int  # core memory that data which may spill leaves free, for the code too
     name: str
 
+    @property
+    def shared_arrays(self) -> frozenset[int]:
+        return frozenset().union(*(image.shared_arrays for image in self.images))
+
     def depends_on_earlier_calls(
         self, reused: Collection[str], changed: frozenset[StatePart] = frozenset()
     ) -> bool:

@@ -1,4 +1,4 @@
-"""The host's reads and writes of shared arrays on a chip. They take every core, so no kernel runs meanwhile."""
+"""The host's reads and writes of shared arrays on a chip. A write takes every core, and a read none."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,14 +9,15 @@ from epy.runtime.jobs import Conversation, Job, T
 from epy.runtime.mailbox import HostMessage
 from epy.runtime.recording import COPY_IN, COPY_OUT
 from epy.runtime.shared_heap import Bytes
-from epy.runtime.work import EVERY_CORE
+from epy.runtime.work import EVERY_CORE, NO_CORE, Placement
 
 
 class _Access(Job[T]):
     subject: tuple[str, str]
+    _placement: Placement
 
     def __init__(self, address: int, size: int) -> None:
-        super().__init__(EVERY_CORE, {})
+        super().__init__(self._placement, {})
         self._start = address - address % 8
         self._whole_size = round_up(address + size) - self._start
         self._part = slice(address % 8, address % 8 + size)
@@ -37,6 +38,7 @@ class _Access(Job[T]):
 
 class ReadShared(_Access[Bytes]):
     subject = COPY_OUT, "shared arrays"
+    _placement = NO_CORE
 
     def _run(self) -> Conversation[Bytes]:
         yield from ()
@@ -46,6 +48,7 @@ class ReadShared(_Access[Bytes]):
 
 class WriteShared(_Access[None]):
     subject = COPY_IN, "shared arrays"
+    _placement = EVERY_CORE
 
     def __init__(self, address: int, data: Bytes, chosen: NDArray[np.bool_] | None) -> None:
         super().__init__(address, len(data))

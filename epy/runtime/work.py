@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import functools
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -15,8 +16,10 @@ from epy.machine.protocol import CORES
 from epy.profiling import open_tallies
 from epy.profiling.tally import DeviceIdentity
 from epy.runtime.callbacks import CallbackThread, is_in_callback_added_before, next_moment
+from epy.runtime.deadlock import core_list
 from epy.runtime.futures import Owner, WorkControl, WorkFuture, stopped_by_ctrl_c
 from epy.runtime.locking import SafeCondition
+from epy.runtime.recording import LAUNCH
 
 MAX_QUEUED = 64
 
@@ -41,6 +44,7 @@ class Placement:
 
 
 EVERY_CORE = Placement.on(range(CORES))
+NO_CORE = Placement.on([])
 
 
 @dataclass
@@ -55,6 +59,8 @@ class Work(Generic[T]):
 
     subject: tuple[str, str] | None = None  # its kind and its name, if profiles show it
     summary: Summary | None = None  # of a launch's kernel
+    # The addresses of those that it uses. Work that needs no core waits for earlier work that has one of them.
+    shared_arrays: frozenset[int] = frozenset()
     is_speculative = False  # it is ahead of a map's results, so a device that closes does not wait for it
 
     def __init__(self, placement: Placement) -> None:
@@ -153,11 +159,32 @@ class WorkQueue:
             if self._refuses():
                 raise DeviceError("this device is closed")
             work.control.wake, work.control.callbacks = self.wake, self._callbacks
+            work.control.hindrance = functools.partial(self._hindrance, id(work))
             if (issued := _issued.get()) is not None:
                 issued.append(work)
             self._waiting.append(work)
             self.issued += 1
             self.wake()
+
+    def _hindrance(self, work_id: int) -> str:
+        """Names the running launch that the work waits for, perhaps behind other work. Empty if there is none."""
+        with self._changed:
+            cores: set[int] = set()
+            arrays: frozenset[int] = frozenset()
+            for work in reversed(self._waiting):
+                wanted = work.placement.among if work.placement.cores is None else work.placement.cores
+                if id(work) == work_id and not wanted:
+                    arrays = work.shared_arrays
+                if id(work) == work_id or arrays & work.shared_arrays or cores.intersection(wanted):
+                    cores.update(wanted)
+            for work, held in self._running.items():
+                is_needed = arrays & work.shared_arrays or cores.intersection(held)
+                if is_needed and work.subject and work.subject[0] == LAUNCH:
+                    return (
+                        f"waiting for the launch of '{work.subject[1]}' on {core_list(held)}. To end that, "
+                        "call stop() on its future, or call epy.current_device().close() and press Ctrl-C again"
+                    )
+        return ""
 
     def wake(self) -> None:
         with self._changed:
@@ -178,13 +205,18 @@ class WorkQueue:
                 return None
             self.now = self._clock()
             idle = set(range(CORES)).difference(*self._running.values())
-            started, waiting = [], []
+            started = []
+            waiting: list[Work[Any]] = []
             for work in self._waiting:
                 where = work.placement
                 wanted = where.cores or tuple(sorted(idle & where.among)[: where.count])
                 can_start = len(wanted) >= (1 if where.may_be_fewer else where.count) and idle.issuperset(
                     wanted
                 )
+                if not where.count:
+                    can_start = not any(
+                        work.shared_arrays & earlier.shared_arrays for earlier in (*self._running, *waiting)
+                    )
                 if not can_start and not work.future.cancelled():
                     waiting.append(work)
                     idle.difference_update(wanted)  # so that later work cannot overtake it

@@ -216,7 +216,7 @@ def test_a_future_keeps_its_device_open_and_then_its_threads_end(device_name):
         assert not thread.is_alive()
 
 
-def test_a_future_has_the_interface_of_future_and_no_more(device):
+def test_a_future_has_the_interface_of_future_and_stop(device):
     def public(future):
         return {name for name in dir(future) if not name.startswith("_")}
 
@@ -226,4 +226,4 @@ def test_a_future_has_the_interface_of_future_and_no_more(device):
         epy.copy_to_device.submit("kept", 2),
         epy.copy_from_device.submit("kept"),
     ):
-        assert public(future) == public(Future())
+        assert public(future) == public(Future()) | {"stop"}

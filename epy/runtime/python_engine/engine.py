@@ -31,7 +31,7 @@ from epy.runtime.random_streams import derive
 from epy.runtime.recording import COPY_IN, COPY_OUT, FREE, LAUNCH, Recording
 from epy.runtime.residents import ResidentRecord, ResidentTable, VariableHandle
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
-from epy.runtime.work import EVERY_CORE, Placement, Work, WorkQueue, is_in_a_device
+from epy.runtime.work import EVERY_CORE, NO_CORE, Placement, Work, WorkQueue, is_in_a_device
 from epy.splitting import piece_of
 
 _SECONDS_TO_END = 2.0
@@ -83,9 +83,16 @@ class PythonEngine:
         self._running: dict[Work[Any], Generator[None, None, Any]] = {}
         self._recordings: dict[Work[Any], Recording] = {}
         self._thread = threading.Thread(target=self._main, name="epy device", daemon=True)
+        self._is_ready = threading.Event()
+
+    def open(self) -> None:
         self._thread.start()
+        self._is_ready.wait()
 
     def _main(self) -> None:
+        for home in self._homes:  # here, where Ctrl-C cannot come between starting them and ending them
+            home.thread.start()
+        self._is_ready.set()
         while self._turn():
             pass
         for home in self._homes:
@@ -136,6 +143,7 @@ class PythonEngine:
             )
             work = PythonLaunch(captured, ids, request.placement, request.timeout)
             work.summary = prepared.linked.program.summary
+            work.shared_arrays = prepared.shared_arrays
             work.call_stream = request.call_stream
             return self._issue(work, LAUNCH, prepared.name)
 
@@ -217,7 +225,9 @@ class PythonEngine:
         return view
 
     def read_shared(self, allocation: Allocation, address: int, size: int) -> Bytes:
-        return self._issue(_Errand(EVERY_CORE, lambda _: self._bytes(address, size).copy())).future.result()
+        work = _Errand(NO_CORE, lambda _: self._bytes(address, size).copy())
+        work.shared_arrays = frozenset([allocation.address])
+        return self._issue(work).future.result()
 
     def write_shared(
         self, allocation: Allocation, address: int, data: Bytes, chosen: NDArray[np.bool_] | None
@@ -226,10 +236,12 @@ class PythonEngine:
             np.copyto(self._bytes(address, len(data)), data, where=True if chosen is None else chosen)
 
         with self._issuing:
-            work = self._issue(_Errand(EVERY_CORE, write))
+            work = _Errand(EVERY_CORE, write)
+            work.shared_arrays = frozenset([allocation.address])
+            self._issue(work)
         work.future.result()
 
     def close(self) -> None:
         self.queue.close()
-        if not is_in_a_device():
+        if self._thread.is_alive() and not is_in_a_device():
             self._thread.join(_SECONDS_TO_END)

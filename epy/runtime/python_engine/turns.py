@@ -11,7 +11,10 @@ class CoreThread:
     def __init__(self, core: int) -> None:
         self._turns: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._ends_of_turns: queue.SimpleQueue[None] = queue.SimpleQueue()
-        threading.Thread(target=self._main, name=f"epy core {core}", daemon=True).start()
+        self._core = core
+
+    def start(self) -> None:
+        threading.Thread(target=self._main, name=f"epy core {self._core}", daemon=True).start()
 
     def _main(self) -> None:
         while task := self._turns.get():
