@@ -98,7 +98,7 @@ def test_cores_that_have_had_no_time_to_run_are_not_taken_for_deadlocked(board, 
     @epy.offload(target=[0, 1])
     def chatter():
         for i in range(2000):
-            epy.sendrecv(i, 1 - epy.coreid())
+            epy.send(i, 0) if epy.coreid() else epy.recv(1)
 
     def run_until_both_wait(chip):
         waiting = shipped().addresses["waiting"]
