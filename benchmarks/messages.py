@@ -47,6 +47,7 @@ def rows() -> Iterator[tuple[str, float, int]]:
     yield 'reduce((float, int), "sum")', cycles_of("a, b = reduce((x, me), 'sum')", 1.0), 0
     yield "bcast(float)", cycles_of("bcast(x, 0)", 1.0), 0
     yield "allgather(float)", cycles_of("allgather(x)", 1.0), 0
+    yield "with lock(0), from the far corner", cycles_of("if me == 15:\n with epy.lock(0): pass"), 0
     yield "sendrecv(float)", cycles_of("sendrecv(x, peer)", 1.0), 0
     for what, x in (
         ("8 floats", floats(8)),

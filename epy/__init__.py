@@ -5,14 +5,17 @@ from epy.copies import copy_async
 from epy.device import Device, current_device
 from epy.errors import DeadlockError, DeviceError, KernelWarning
 from epy.kernel import Kernel, offload
+from epy.locks import atomic_add, atomic_cas, atomic_max, atomic_min, lock
 from epy.parallel import (
     allgather,
     bcast,
     coreid,
+    cycles,
     numcores,
     physical_coreid,
     probe,
     recv,
+    recv_any,
     reduce,
     send,
     sendrecv,
@@ -25,7 +28,8 @@ from epy.splitting import split, zipped
 
 __all__ = [
     "CompileError", "DeadlockError", "Device", "DeviceError", "Kernel", "KernelWarning", "SharedArray", "allgather",
-    "bcast", "copy_async", "copy_from_device", "copy_to_device", "coreid", "current_device", "define_on_device",
-    "free_on_device", "numcores", "offload", "physical_coreid", "probe", "profile", "recv", "reduce", "send",
-    "sendrecv", "shared", "split", "sync", "zipped",
+    "atomic_add", "atomic_cas", "atomic_max", "atomic_min", "bcast", "copy_async", "copy_from_device",
+    "copy_to_device", "coreid", "current_device", "cycles", "define_on_device", "free_on_device", "lock", "numcores",
+    "offload", "physical_coreid", "probe", "profile", "recv", "recv_any", "reduce", "send", "sendrecv", "shared",
+    "split", "sync", "zipped",
 ]  # fmt: skip

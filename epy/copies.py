@@ -19,7 +19,7 @@ class PendingCopy:
         """Returns once the copy has ended."""
 
 
-def _is_shared(array: Any) -> bool:
+def is_shared(array: Any) -> bool:
     while isinstance(array.base, np.ndarray):
         array = array.base
     return isinstance(array, SharedMemory)
@@ -37,7 +37,7 @@ def copy_async(destination: Any, source: Any) -> PendingCopy:
     for array in (destination, source):
         if not isinstance(array, np.ndarray):
             raise _refusal(Fault.NOT_COPYABLE, type_a=type(array).__name__)
-    if _is_shared(destination) == _is_shared(source):
+    if is_shared(destination) == is_shared(source):
         raise _refusal(Fault.COPY_SIDES)
     given, wanted = (device_dtype(array.dtype, keep_dtypes=True).name for array in (source, destination))
     if given != wanted:

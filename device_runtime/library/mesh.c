@@ -217,3 +217,22 @@ HANDLER(exchange)
 }
 
 HANDLER(probe) { give(low, value(OFFERS[as_rank(B)].tag != 0, TAG_BOOL)); }
+
+/* The search starts after the rank that it found last, so that no sender is passed over for ever. */
+HANDLER(await_any)
+{
+    static uint32_t rank, found_in; /* the number of a launch */
+    uint32_t all = (1 << launch.count) - 1, offers;
+    begin_wait(launch.count == 1 ? all : all ^ 1 << launch.rank);
+    do {
+        allow_stop();
+        offers = 0;
+#pragma GCC unroll 16
+        for (uint32_t peer = 0; peer < CORES; peer++) offers |= OFFERS[peer].tag;
+    } while (!offers);
+    end_wait();
+    if (found_in != launch.number) found_in = launch.number, rank = CORES - 1;
+    do rank = (rank + 1) % CORES;
+    while (!OFFERS[rank].tag);
+    give(low, value(rank, TAG_INT));
+}

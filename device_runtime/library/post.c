@@ -3,10 +3,7 @@
 
 #define POSTED ((volatile Value *)post.values)
 
-ALWAYS_INLINE uint32_t in_core(uint32_t core, volatile void *here)
-{
-    return FIRST_CORE_ADDRESS + (core >> 2 << 26) + (low_bits(core, 2) << 20) + (uint32_t)here;
-}
+ALWAYS_INLINE uint32_t in_core(uint32_t core, volatile void *here) { return core_address(core) + (uint32_t)here; }
 
 ALWAYS_INLINE void await_taken(uint32_t core)
 {

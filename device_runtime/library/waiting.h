@@ -3,6 +3,13 @@
 
 #include "library.h"
 
+ALWAYS_INLINE uint32_t core_address(uint32_t core)
+{
+    uint32_t address = FIRST_CORE_ADDRESS + (core >> 2 << 26) + (low_bits(core, 2) << 20);
+    __asm__("" : "+r"(address)); /* or GCC would add the constant to a variable's address, which has 16 bits */
+    return address;
+}
+
 /* The host reads `waiting` to find deadlocks. The loops only read, so the simulator can skip them. */
 ALWAYS_INLINE void begin_wait(uint32_t peers)
 {

@@ -99,6 +99,7 @@ static void end_launch(void)
     heap_scratch.tag = TAG_UNBOUND;
     if (is_reference(resident_variables.tag)) call_hook(last_resort);
     last_resort = 0;
+    call_hook(at_end);
     waiting.pc = 0;
     /* Nothing of this launch may still be crossing the mesh when a peer begins its next one. */
     if (mesh_used) settle_mesh_writes();

@@ -67,6 +67,8 @@ extern uint32_t current_page; /* of bytecode, in the page frame */
 extern volatile MeshRecord mesh;
 extern volatile PostRecord post;
 extern volatile WaitRecord waiting;
+extern volatile uint32_t lock_word;
+extern void (*at_end)(void); /* of the launch, unless 0 */
 extern bool mesh_used;
 extern uint32_t rounds_planned;
 extern uint32_t random_state[4]; /* outlives each launch */

@@ -4,7 +4,7 @@
 #define CLOCK_GATING 0x40       /* in CONFIG's upper half */
 #define INTEGER_MODE 0x08       /* likewise */
 #define TIMER0_COUNTS_CLOCK 0x10
-#define USED_INTERRUPTS (1 << 0 | 1 << 1 | 1 << 3 | 1 << HOST_INTERRUPT)
+#define USED_INTERRUPTS (1 << 0 | 1 << 1 | 1 << 3 | 1 << 4 | 1 << HOST_INTERRUPT)
 
     .section .vectors, "ax"
     /* Global, since the assembler adds the offset of a local label in another section twice. */
@@ -14,7 +14,14 @@ vectors:
     b.l illegal_access
     b.l illegal_access
     b.l timer_ran_out
-    .fill HOST_INTERRUPT - 4, 4, 0
+    rti                         /* timer 1 only wakes the core */
+    nop
+    /* The vectors of interrupts that are never taken hold variables. */
+    .global _lock_word, _at_end
+_lock_word:
+    .4byte 0
+_at_end:
+    .fill HOST_INTERRUPT - 6, 4, 0
     b.l host_rang
 
     .section .boot, "ax"

@@ -70,6 +70,8 @@ class Fault(Enum):
     ARRAY_TRUTH = ValueError, "the truth value of an array is ambiguous; use a.any(), a.all() or len(a)"
     CHARACTER = ValueError, "chr() arg not in range(0x110000)"
     NO_SUCH_CORE = ValueError, "there is no core {a} in a launch of {b}"
+    NO_SUCH_LOCK = ValueError, "there is no lock {a}; the chip has {b}"
+    SLEEP_LENGTH = ValueError, "sleep length must be non-negative, and less than 2**31 seconds"
     OUT_SHAPE = ValueError, "out has the shape {shape_a}, and the result has {shape_b}"
     UNEQUAL_SHAPES = ValueError, "{subject}() got the shape {shape_a} on this core and {shape_b} on another"
     UNEQUAL_LENGTHS = ValueError, "reduce() got {a} items on this core and {b} on another"
@@ -90,6 +92,7 @@ class Fault(Enum):
     OUT_NEEDS_ARRAY = TypeError, "out= takes the items of an array, and the message is of type '{type_a}'"
     OUT_DTYPE = TypeError, "out has the dtype {dtype_a}, and the result has {dtype_b}"
     UNEQUAL_DTYPES = TypeError, "{subject}() got the dtype {dtype_a} on this core and {dtype_b} on another"
+    NOT_SHARED = TypeError, "an atomic takes an array from epy.shared()"
     NOT_REDUCIBLE = (
         TypeError,
         "reduce() takes a number, a flat list of numbers, an array, or a tuple of those",

@@ -40,6 +40,7 @@ class Effect(Flag):
     VIEWS = auto()  # gives a view of an array
     FAULTS = auto()
     RANDOM = auto()  # moves the core's generator on
+    CLOCK = auto()  # reads it, or waits for it
     HOST = auto()  # waits for the host
     COMMUNICATES = auto()  # with other cores
     WAITS = auto()  # for other cores, and so may be part of a deadlock
@@ -238,6 +239,7 @@ _define("exchange", "out in in in in routine", _RECEIVING,
         "send B to C while A is received from D, and taken in by F with the out E", shown_as="sendrecv")
 _define("exchange_scalars", "out in in in", _MESSAGE, "likewise, where only scalars are ever sent", shown_as="sendrecv")
 _define("probe", "out in", "communicates faults", "A = whether the rank B is waiting to send here", Tag.BOOL)
+_define("await_any", "out", _MESSAGE, "A = a rank that is waiting to send here", Tag.INT, shown_as="recv_any")
 _define("broadcast", "out in in in routine routine", _RECEIVING,
         "A = the B of the rank C, with the out D, E; F takes it in", shown_as="bcast")
 _define("broadcast_array", "out in in in routine", _RECEIVING, "likewise, where only arrays and scalars are ever sent",
@@ -256,6 +258,14 @@ _define("gather_arrays", "out in in routine", _RECEIVING, "A = every core's B, j
         shown_as="allgather")
 _define("gather_scalars", "out in", f"{_MESSAGE} allocates", "A = a list of every core's scalar B, or else None",
         shown_as="allgather")
+_define("lock", "in", _MESSAGE, "take the lock A", shown_as="lock")
+_define("lock_atomics", "in", _MESSAGE, "take the lock of the atomics, for the shared array A", shown_as="lock")
+_define("unlock", "in", "communicates", "give up the lock A")
+
+# Time since the launch began
+_define("cycles", "out", "clock", "A = its cycles, modulo 2**32", Tag.UINT)
+_define("seconds", "out", "clock", "A = its seconds", Tag.FLOAT)
+_define("sleep", "in", "clock faults", "let A seconds pass")
 
 # ePython's own ways
 _define("c_divide c_remainder", "out in in", "faults", "A = B op C for ints, as in C", Tag.INT)

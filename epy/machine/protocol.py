@@ -26,6 +26,9 @@ PROGRAM_RESERVE = 4096
 HEAP_END = CORE_BYTES - PROGRAM_RESERVE
 SPILL_MARGIN = 1024  # data that may spill leaves this much for headers and small values
 
+LOCKS = 8  # for kernels, from 0
+ATOMICS_LOCK = LOCKS
+
 ILATST = 0xF042C
 HOST_INTERRUPT = 9
 

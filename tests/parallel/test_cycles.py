@@ -43,6 +43,10 @@ def test_a_row_into_its_place():
     assert 0 < cycles_of("sendrecv(x, peer, out=out)", x, x.copy()) < 750
 
 
+def test_a_lock_that_no_other_core_wants():
+    assert 0 < cycles_of("if me == 15:\n with epy.lock(0): pass") < 150
+
+
 def test_bytes_from_an_odd_address():
     assert 900 < cycles_of(one_way("x[1]"), np.ones((2, 3999), np.uint8)) < 6500
 

@@ -50,6 +50,16 @@ def test_pipeline(device, limit):
     assert load("pipeline").primes_below(limit) == primes
 
 
+def test_breadth_first(device):
+    example = load("breadth_first")
+    neighbours, expected, queue = example.graph(60), {0: 0}, [0]
+    for node in queue:
+        for other in sorted(set(neighbours[node]) - expected.keys()):
+            expected[other] = expected[node] + 1
+            queue.append(other)
+    assert list(example.distances_from_first(neighbours)) == [expected.get(node, -1) for node in range(60)]
+
+
 def test_nbody(device):
     example = load("nbody")
     mass, step = example.MASS, example.STEP
@@ -73,6 +83,7 @@ def test_nbody(device):
 @pytest.mark.parametrize(
     "name, expected",
     [
+        ("breadth_first", "cannot be reached"),
         ("jacobi", "sweeps on 16 cores"),
         ("monte_carlo_pi", "320,000   3.1"),
         ("parallel_sort", "the same as sorted() gives: True"),

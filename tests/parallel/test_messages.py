@@ -113,6 +113,40 @@ def test_messages_from_each_core_keep_their_order_among_many(device):
     assert gather(6)[0] == [[[peer] * i if i % 2 else i for i in range(6)] for peer in range(1, 16)]
 
 
+def test_recv_any_takes_turns_among_the_senders(device):
+    @offload
+    def collect(rounds):
+        if coreid() > 0:
+            for i in range(rounds):
+                send([coreid(), i], 0)
+            return None
+        seen = []
+        for left in reversed(range(rounds * (numcores() - 1))):
+            while left >= numcores() - 2 and not all(probe(peer) for peer in range(1, numcores())):
+                pass
+            seen.append(epy.recv_any())
+        return seen
+
+    got = collect.on(range(3, 9))(3)[0]
+    assert got[:11] == [(peer, [peer, i]) for i in range(3) for peer in range(1, 6)][:11]
+    assert sorted(got[11:]) == [(peer, [peer, 2]) for peer in range(2, 6)]
+
+
+def test_recv_any_waits_for_as_long_as_any_core_could_send(device):
+    @offload(target=[0, 1, 2])
+    def wait(sends):
+        if coreid() == 0:
+            return epy.recv_any(out=np.zeros(2, np.int32))[0]
+        for _ in range(100_000 * (coreid() - 1)):
+            pass
+        if coreid() == 2 and sends:
+            send(np.ones(2, np.int32), 0)
+
+    assert wait(True)[0] == 2
+    with pytest.raises(epy.DeadlockError, match=r"recv_any\(\) for cores 1, 2, which have returned"):
+        wait(False)
+
+
 def test_probe_takes_nothing_and_sees_only_its_own_peer(device):
     @offload
     def look():

@@ -183,7 +183,7 @@ def test_an_out_that_does_not_suit_is_an_error(device, data, out, error, message
 def test_a_stop_amid_a_transfer_leaves_resident_data_whole(device, call):
     """Once a list has grown, a core moves its blocks as the launch ends. A peer that reads DRAM is still writing."""
     grown, *_ = (epy.define_on_device(name, [0]) for name in ("grown", "row", "above"))
-    far = epy.define_on_device("far", np.full(1000, 7, np.int32), memory="shared")
+    far = epy.define_on_device("far", np.full(1001, 7, np.int32), memory="shared")
 
     @offload(target=range(3), timeout=0.3 if call == "bcast" else None)
     def endless(is_bcast, is_recv):
@@ -192,12 +192,12 @@ def test_a_stop_amid_a_transfer_leaves_resident_data_whole(device, call):
         grown.extend([len(scrap)] * 4)
         row, above = np.zeros(1000, np.int32), np.ones(1000, np.int32)
         while is_bcast:
-            bcast(far, 0, out=row)
+            bcast(far[1:], 0, out=row)
         while coreid() < 2:
             if is_recv:
-                send(far, 1) if coreid() == 0 else recv(0, out=row)
+                send(far[1:], 1) if coreid() == 0 else recv(0, out=row)
             else:
-                sendrecv(far if coreid() == 0 else above, 1 - coreid(), out=row)
+                sendrecv(far[1:] if coreid() == 0 else above, 1 - coreid(), out=row)
         raise ValueError("the others are stopped")
 
     with pytest.raises(TimeoutError if call == "bcast" else ValueError):

@@ -82,7 +82,6 @@ UNSUPPORTED = [
     ("§class A: pass", "class definitions"),
     ("@a\n§class A: pass", "class definitions"),
     ("def f():\n  a\n  §try:\n    b\n  except: pass", "try statements"),
-    ("§with a as b: pass", "with statements"),
     ("§async def f(): pass", "async statements"),
     ("def f():\n  §async for a in b: pass", "async statements"),
     ("§match a:\n  case 1: pass", "match statements"),

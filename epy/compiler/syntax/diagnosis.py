@@ -10,7 +10,6 @@ _UNSUPPORTED = {
     "and write functions that take it",
     "try": "try statements are not supported in kernels; test the condition first, "
     "or catch the error on the host",
-    "with": "with statements are not supported in kernels; use it on the host, around the call",
     "async": "async statements are not supported in kernels; write a plain def, "
     "and start it with .submit() to run it in the background",
     "match": "match statements are not supported in kernels; use if and elif",
@@ -35,7 +34,7 @@ def _unsupported(tokens: Sequence[Token], index: int) -> Refusal | None:
     end = next(i for i in range(index, len(tokens)) if tokens[i].type == NEWLINE)
     first, previous = tokens[start], tokens[index - 1]
 
-    if index == start and token in ("class", "try", "with"):
+    if index == start and token in ("class", "try"):
         return Refusal(_UNSUPPORTED[token], token)
     if first == "async" or (first == "match" and tokens[end - 1] == ":" and end - start > 2):
         return Refusal(_UNSUPPORTED[first], first)

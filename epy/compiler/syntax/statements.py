@@ -62,6 +62,18 @@ class StatementBuilder(ExpressionBuilder):
     ) -> ast.stmt:
         return at(keyword, ast.For(as_target(target), iterable, body, orelse or []))
 
+    def with_statement(
+        self, keyword: Token, items: list[ast.withitem], _colon: Token, body: Block
+    ) -> ast.stmt:
+        match items:
+            case [ast.withitem(ast.Tuple([_, *_] as parts), None)]:  # the parentheses only group the items
+                if not any(isinstance(part, ast.Starred) for part in parts):
+                    items = [ast.withitem(part) for part in parts]
+        return at(keyword, ast.With(items, body))
+
+    def with_item(self, manager: ast.expr, target: ast.expr | None) -> ast.withitem:
+        return ast.withitem(manager, target and as_target(target))
+
     def function(
         self,
         decorators: list[ast.expr] | None,

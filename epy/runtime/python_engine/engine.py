@@ -79,7 +79,10 @@ class PythonEngine:
         self.shared_heap = SharedHeap()
         self._dram = np.asarray(SharedMemory(SHARED_ARRAYS_BYTES, np.uint8))
         self.queue = WorkQueue(device)
-        self._homes = [Home(core, CoreThread(core), Library(derive(seed, core))) for core in range(CORES)]
+        lock_holders: dict[int, Any] = {}
+        self._homes = [
+            Home(core, CoreThread(core), Library(derive(seed, core)), lock_holders) for core in range(CORES)
+        ]
         self._running: dict[Work[Any], Generator[None, None, Any]] = {}
         self._recordings: dict[Work[Any], Recording] = {}
         self._thread = threading.Thread(target=self._main, name="epy device", daemon=True)

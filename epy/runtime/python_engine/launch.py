@@ -1,18 +1,24 @@
 """One launch under CPython: its cores' turns, faults, deadlocks and timeout."""
 
 import bdb
+import contextlib
 import itertools
 import linecache
 import math
+import operator
 import sys
 import time
 import traceback
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from types import CellType
 from typing import Any
 
+import numpy as np
+
 from epy.errors import DeviceError, raised_on_core
+from epy.machine.faults import Fault
+from epy.machine.protocol import CLOCK_HZ, LOCKS
 from epy.parallel import current_core
 from epy.runtime.deadlock import CoreWait, Position, Whereabouts, deadlock_error, stop_error, stuck
 from epy.runtime.nesting import copied
@@ -30,6 +36,7 @@ from epy.runtime.write_back import CoreCopies, write_back
 # Turns are counted and not timed, so that a program prints in the same order each time.
 _PASSES_PER_CHECK = 100
 _CHECKS_PER_TURN = 500
+_LONGEST_NAP = 1e-4  # seconds, for which the other cores stand still too
 
 
 @dataclass
@@ -39,6 +46,7 @@ class Home:
     number: int
     thread: CoreThread
     library: Library
+    lock_holders: dict[int, Any]  # the same for all the cores of a device
     variables: dict[int, CellType] = field(default_factory=dict)  # by id
 
 
@@ -78,7 +86,9 @@ class _Core(Messenger):
         self.error: BaseException | None = None
         self.stopped_at: Whereabouts | None = None
         self._launch, self._thread = launch, home.thread
-        self._call: str | None = None
+        self._lock_holders: dict[int, _Core] = home.lock_holders
+        self._began = time.perf_counter()
+        self.call: str | None = None
         self._has_begun = self._must_stop = False
         self._checks = itertools.count(1)
         home.library.generator.rank = rank
@@ -125,7 +135,7 @@ class _Core(Messenger):
             self.result = for_the_host(result)
             self._raw_result = result
         except _Stopped as stop:
-            self.stopped_at = Whereabouts(_positions(stop)[-1], self._call)
+            self.stopped_at = Whereabouts(_positions(stop)[-1], self.call)
         except Exception as error:
             self.error = _on_core(error, self.physical)
         except BaseException as error:  # such as exit() in the debugger
@@ -139,9 +149,40 @@ class _Core(Messenger):
             raise _Stopped
 
     def _wait(self, call: str, awaited: Callable[[], Iterable[int]]) -> None:
-        self._call, self.awaited = call, awaited
+        self.call, self.awaited = call, awaited
         self._pause()
-        self._call, self.awaited = None, list
+        self.call, self.awaited = None, list
+
+    @contextlib.contextmanager
+    def lock(self, number: int) -> Iterator[None]:
+        holders, number = self._lock_holders, operator.index(number)
+        if not 0 <= number < LOCKS:
+            raise ValueError(Fault.NO_SUCH_LOCK.message.format(a=number, b=LOCKS))
+
+        def holder_in_launch() -> list[int]:
+            holder = holders.get(number)
+            return [holder.rank] if holder and holder._launch is self._launch else []
+
+        while number in holders:
+            self._wait("lock", holder_in_launch)
+        holders[number] = self
+        try:
+            yield
+        finally:
+            del holders[number]
+
+    def cycles(self) -> np.uint32:
+        return np.uint32(int((time.perf_counter() - self._began) * CLOCK_HZ) % 2**32)
+
+    def sleep(self, seconds: float) -> None:
+        if not hasattr(seconds, "__float__"):
+            raise TypeError(Fault.NOT_A_NUMBER.message.format(type_a=type(seconds).__name__))
+        if not 0 <= seconds < 2**31:
+            raise ValueError(Fault.SLEEP_LENGTH.message)
+        end = time.perf_counter() + seconds
+        while (left := end - time.perf_counter()) > 0:
+            time.sleep(min(left, _LONGEST_NAP))
+            self._pause()
 
     def _check_in(self) -> bool:
         is_turn_over = next(self._checks) % _CHECKS_PER_TURN == 0 and not _is_being_debugged()
@@ -207,6 +248,7 @@ def _deadlock(cores: list[_Core]) -> dict[int, CoreWait]:
     waits = {}
     for core in cores:
         if awaited := {cores[rank].physical for rank in core.awaited()}:
-            # It needs all of them, so one that can never come is enough.
-            waits[core.physical] = CoreWait(frozenset([min(awaited & returned or awaited)]))
+            # Other calls need all of them, so one that can never come is enough.
+            needed = awaited if core.call == "recv_any" else [min(awaited & returned or awaited)]
+            waits[core.physical] = CoreWait(frozenset(needed))
     return stuck(waits, waits, returned)

@@ -4,6 +4,7 @@ import builtins
 import functools
 import random
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import FunctionType, ModuleType
@@ -15,6 +16,7 @@ from epy.compiler.frontend.python.table import known_name
 from epy.compiler.stdlib.numpy import random as numpy_random
 from epy.compiler.stdlib.registry import IMPLEMENTATIONS
 from epy.machine.faults import Fault
+from epy.parallel import running_core
 from epy.runtime.python_engine.elements import ElementInt, bare, dot, from_numpy, without_elements
 from epy.runtime.random_streams import CoreStream
 
@@ -136,6 +138,10 @@ class Library:
 
     def own(self, thing: Any) -> Any:
         """What a module or a function of the host's library is on this core."""
+        if thing is time:
+            return _Module("time", self.own)
+        if thing is time.sleep:
+            return lambda seconds: running_core("sleep").sleep(seconds)
         if thing is random:
             return self._random
         if thing is np or thing is np.linalg or thing is np.random:

@@ -111,6 +111,7 @@ class Messenger(ABC):
         self.rank, self.count, self.physical = rank, mesh.count, physical
         self._mesh = mesh
         self._collectives = 0
+        self._last_sender = -1
 
     @abstractmethod
     def _wait(self, call: str, awaited: Callable[[], Iterable[int]]) -> None:
@@ -145,6 +146,16 @@ class Messenger(ABC):
     def recv(self, pid: int, n: int | None, out: Any) -> Any:
         _check_out(out)
         return collectives.exactly(_landed(self._take("recv", self._peer(pid)), out), n)
+
+    def recv_any(self, out: Any) -> tuple[int, Any]:
+        in_turn = [(self._last_sender + 1 + step) % self.count for step in range(self.count)]
+
+        def senders() -> list[int]:
+            return [rank for rank in in_turn if (rank, self.rank) in self._mesh.offers]
+
+        self._wait("recv_any", lambda: [] if senders() else set(in_turn) - {self.rank} or [self.rank])
+        source = self._last_sender = senders()[0]
+        return source, self.recv(source, None, out)
 
     def sendrecv(self, data: Any, pid: int, n: int | None, source: int, out: Any) -> Any:
         _check_out(out)

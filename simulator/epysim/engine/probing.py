@@ -188,8 +188,8 @@ def note_special(core: CoreState, instruction: DecodedInstruction, now: int) -> 
     """Called before the core moves to or from a special register."""
     probe = core.probe
     charge(core, now)
-    if instruction.constant != SpecialRegister.CTIMER0:
-        return
+    if instruction.constant != SpecialRegister.CTIMER0 or (probe.site and core.action_pc >= probe.page_frame):
+        return  # Routines lie above the bytecode, and only look at the timer.
     if instruction.op == Mnemonic.MOVTS:
         if probe.site:
             return  # The timer has run out, and is only being wound up.

@@ -24,7 +24,11 @@ def _may_change_data(node: ir.Node, entered: set[ir.Function]) -> bool:
         return any(
             _may_change_data(own, entered) or (own.dest and own.dest.is_global) for own in node.function.nodes
         )
-    return isinstance(node, ir.Call) or bool(node.written) or Effect.COMMUNICATES in node.effects
+    return (
+        isinstance(node, ir.Call)
+        or bool(node.written)
+        or bool((Effect.COMMUNICATES | Effect.CLOCK) & node.effects)
+    )
 
 
 def _count_mentions(function: ir.Function) -> Counter[ir.Variable]:

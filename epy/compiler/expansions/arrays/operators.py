@@ -45,7 +45,7 @@ _TAKING_VIEWS = (
     *(ir.Elementwise, ir.AssignArray, ir.BinaryOp, ir.UnaryOp, ir.Convert),
 )
 _OPCODES_TAKING_VIEWS = (
-    "strided_dimension is_contiguous copy_back multiply_matrices convolve start_copy".split()
+    "strided_dimension is_contiguous copy_back multiply_matrices convolve start_copy lock_atomics".split()
 )
 _NO_DIMENSIONS = "an array on a core has at least one dimension"
 

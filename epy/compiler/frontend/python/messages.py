@@ -1,4 +1,4 @@
-"""The functions of `epy.parallel`."""
+"""The functions of `epy.parallel`, and the clock."""
 
 import ast
 import functools
@@ -22,8 +22,17 @@ for _name, _op in {
     "coreid": "core_id",
     "numcores": "core_count",
     "physical_coreid": "physical_core_id",
+    "cycles": "cycles",
 }.items():
     function(f"epy.{_name}")(functools.partial(_no_arguments, _op))
+
+
+function("time.perf_counter")(functools.partial(_no_arguments, "seconds"))
+
+
+@function("time.sleep")
+def _sleep(builder: Builder, seconds: ast.expr, /) -> Item:
+    return builder.primitive(ir.intrinsic("sleep", builder.value(seconds)))
 
 
 def _sent(builder: Builder, value: Operand, n: Operand | None) -> Operand:
@@ -74,6 +83,13 @@ def _recv(
     return _received(
         builder, _with_out(builder, target, lambda into: builder.op(ir.Receive(peer, into))), count
     )
+
+
+@function("epy.recv_any")
+def _recv_any(builder: Builder, /, *, out: ast.expr | None = None) -> Item:
+    (target,) = _optional(builder, out)
+    source = builder.op(ir.intrinsic("await_any"))
+    return [source, _with_out(builder, target, lambda into: builder.op(ir.Receive(source, into)))]
 
 
 @function("epy.sendrecv")

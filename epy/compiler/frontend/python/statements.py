@@ -4,7 +4,7 @@ import ast
 from collections.abc import Sequence
 
 from epy.compiler import ir
-from epy.compiler.frontend.python import iteration, operators, text
+from epy.compiler.frontend.python import iteration, locks, operators, text
 from epy.compiler.frontend.python.builder import Item, Surroundings
 from epy.compiler.frontend.python.expressions import Expressions
 from epy.compiler.frontend.python.iteration import LoopTargets
@@ -27,6 +27,7 @@ class Statements(Expressions):
     def __init__(self, surroundings: Surroundings, scope: Scope) -> None:
         super().__init__(surroundings, scope)
         self._loops: list[LoopTargets] = []
+        self._locks: list[tuple[int, Operand]] = []  # those held, each with the number of loops around it
 
     def body(self, statements: Sequence[ast.stmt]) -> None:
         for statement in statements:
@@ -48,7 +49,9 @@ class Statements(Expressions):
     def _return(self, node: ast.Return) -> None:
         if self.scope.is_module:
             raise self.error("'return' outside function")
-        self.finish(self.value(node.value) if node.value else Constant(None))
+        result = self.value(node.value) if node.value else Constant(None)
+        self._release_locks(within_loops=0)
+        self.finish(result)
 
     # Assignment
 
@@ -216,7 +219,7 @@ class Statements(Expressions):
     def _if(self, node: ast.If) -> None:
         otherwise, end = BasicBlock(), BasicBlock()
         match node.body:
-            case [ast.Break() | ast.Continue() as only] if not node.orelse:
+            case [ast.Break() | ast.Continue() as only] if not node.orelse and not self._locks:
                 self.branch(node.test, True, self._loop_label(only))
                 return
         self.branch(node.test, False, otherwise)
@@ -257,9 +260,24 @@ class Statements(Expressions):
         return self._loops[-1].exit if isinstance(node, ast.Break) else self._loops[-1].next
 
     def _break(self, node: ast.Break | ast.Continue) -> None:
+        self._release_locks(within_loops=len(self._loops))
         self.jump(self._loop_label(node))
 
     _continue = _break
+
+    def _with(self, node: ast.With) -> None:
+        for item in node.items:
+            self._locks.append((len(self._loops), locks.acquire(self, item)))
+        self.body(node.body)
+        self.place = self.place_of(node)
+        for _ in node.items:
+            locks.release(self, self._locks.pop()[1])
+
+    def _release_locks(self, within_loops: int) -> None:
+        """On the way out of their with statements."""
+        for loops, number in reversed(self._locks):
+            if loops >= within_loops:
+                locks.release(self, number)
 
     def _assert(self, node: ast.Assert) -> None:
         holds = BasicBlock()

@@ -7,6 +7,7 @@ import inspect
 import math
 import operator
 import random
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -23,7 +24,7 @@ L = TypeVar("L", bound=Lowering)
 FUNCTIONS: dict[str, Lowering] = {}
 METHODS: dict[str, Lowering] = {}
 NONE = ast.Constant(None, lineno=0, col_offset=0)
-_MODULES = {"builtins": builtins, "math": math, "random": random, "numpy": np}
+_MODULES = {"builtins": builtins, "math": math, "random": random, "time": time, "numpy": np}
 _INSTEAD = {
     "map": "use a list comprehension",
     "filter": "use a list comprehension",

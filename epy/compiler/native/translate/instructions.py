@@ -24,6 +24,7 @@ _IN_WORDS = {
 _EFFECTS_IN_WORDS = {
     Effect.HOST: "text, print or raise, which the host does",
     Effect.COMMUNICATES: "a message",
+    Effect.CLOCK: "the clock",
     Effect.ALLOCATES: _MAKING,
     Effect.VIEWS: "making a view of an array",
 }
