@@ -328,7 +328,7 @@ class UnitBuilder:
                     "kernels can import math, random, time, numpy and epy, "
                     "and call functions that the host imported"
                 )
-raise builder.error(unsupported(f"imports of {path}", instead), node)
+                raise builder.error(unsupported(f"imports of {path}", instead), node)
             module = _fixed(("import", path), path, importlib.import_module(path))
             if isinstance(node, ast.Import):
                 found[bound_name(alias)] = module
