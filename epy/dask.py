@@ -99,7 +99,7 @@ def _map_partition(items: Iterable[Any], pickled: bytes, kwargs: dict[str, Any])
 
 def _is_kept(result: Any, stored: Any) -> bool:
     """Whether a result survived conversion to the array's dtype. Floats may be rounded, but not to infinity."""
-    if stored.dtype.kind == "f":
+    if stored.dtype.kind in "fc":
         return np.array_equal(np.isinf(stored), np.isinf(result))
     return np.array_equal(stored, result)
 
@@ -127,7 +127,7 @@ class _MapBlock:
                 raise ValueError(
                     f"item {first + row} gave the shape {result.shape}, but shape= is {self._shape}"
                 )
-            if result.dtype.kind not in "biuf":
+            if result.dtype.kind not in "biufc":
                 raise TypeError(f"item {first + row} gave {results[row]!r}, which is not made of numbers")
             with np.errstate(over="ignore", invalid="ignore"):
                 mapped[row] = result.astype(self._dtype)

@@ -35,9 +35,7 @@ def lloyd(points, centres, most_rounds=50):
         if reduce(moved, "sum") == 0:
             break
         sums, counts = reduce(sums, "sum"), reduce(counts, "sum")
-        for c in range(k):
-            for j in range(dimensions if counts[c] else 0):
-                centres[c, j] = sums[c, j] / counts[c]
+        centres[...] = np.where(counts[:, None], sums / counts[:, None], centres)
     return centres, labels
 
 

@@ -7,12 +7,12 @@ WIDTH, HEIGHT, LIMIT = 78, 32, 200
 SHADES = " .,:-=+*#%"
 
 
-def escape_time(cr, ci):
-    zr = zi = 0.0
+def escape_time(c):
+    z = 0j
     for step in range(LIMIT):
-        if zr * zr + zi * zi > 4.0:
+        if z.real * z.real + z.imag * z.imag > 4.0:
             return step
-        zr, zi = zr * zr - zi * zi + cr, 2.0 * zr * zi + ci
+        z = z * z + c
     return LIMIT
 
 
@@ -20,8 +20,8 @@ def escape_time(cr, ci):
 def my_rows():
     rows = []
     for y in range(coreid(), HEIGHT, numcores()):
-        ci = 2.4 * (y + 0.5) / HEIGHT - 1.2
-        rows.append([escape_time(2.9 * x / WIDTH - 2.15, ci) for x in range(WIDTH)])
+        height = 2.4 * (y + 0.5) / HEIGHT - 1.2
+        rows.append([escape_time(complex(2.9 * x / WIDTH - 2.15, height)) for x in range(WIDTH)])
     return rows
 
 

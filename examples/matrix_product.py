@@ -8,15 +8,7 @@ from epy import offload
 
 @offload
 def multiply(rows, b):
-    product = np.zeros((len(rows), b.shape[1]))
-    for i in range(len(rows)):
-        row = rows[i]
-        for j in range(b.shape[1]):
-            total = 0.0
-            for k in range(len(row)):
-                total += row[k] * b[k, j]
-            product[i, j] = total
-    return product
+    return rows @ b
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """The forward pass of a small neural network. Its weights stay on the cores, and each core takes some inputs."""
 
-import math
-
 import numpy as np
 
 import epy
@@ -10,32 +8,14 @@ from epy import define_on_device, offload
 layers = []  # on the cores, the resident variable of this name
 
 
-def dense(x, weights, biases, floor):
-    out = np.empty(len(biases))
-    for i in range(len(biases)):
-        total = biases[i]
-        for j in range(len(x)):
-            total += weights[i, j] * x[j]
-        out[i] = max(total, floor)
-    return out
-
-
-def softmax(x):
-    largest = x.max()
-    powers = [math.exp(value - largest) for value in x]
-    total = sum(powers)
-    return [power / total for power in powers]
-
-
 @offload
-def forward(inputs):
-    last_weights, last_biases = layers[-1]
-    probabilities = np.zeros((len(inputs), len(last_biases)))
-    for i, x in enumerate(inputs):
-        for weights, biases in layers[:-1]:
-            x = dense(x, weights, biases, 0.0)
-        probabilities[i] = softmax(dense(x, last_weights, last_biases, -math.inf))
-    return probabilities
+def forward(x):
+    for weights, biases in layers[:-1]:
+        x = np.maximum(x @ weights.T + biases, 0)
+    weights, biases = layers[-1]
+    scores = x @ weights.T + biases
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)
 
 
 def load(network):

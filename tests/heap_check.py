@@ -29,6 +29,6 @@ def check_heap(device, core):
         limit = owner.data + round_up(owner.items_size) if block.far else owner.address + owner.size
         assert start <= block.data <= block.data + block.items_size <= limit
         for bits, tag in snapshot.heap.values(block) if block.holds_values else []:
-            assert tag < Tag.RANGE or blocks[bits].tag == tag
+            assert tag < Tag.OBJECT or blocks[bits].tag == tag
     assert end == snapshot.top <= HEAP_END and far_end == snapshot.far_top
     assert report.used == end - snapshot.start

@@ -16,7 +16,7 @@ def test_mandelbrot_matches_cpython(device):
     example = load("examples/mandelbrot.py")
     width, height, escape_time = example["WIDTH"], example["HEIGHT"], example["escape_time"]
     expected = [
-        [escape_time(2.9 * x / width - 2.15, 2.4 * (y + 0.5) / height - 1.2) for x in range(width)]
+        [escape_time(complex(2.9 * x / width - 2.15, 2.4 * (y + 0.5) / height - 1.2)) for x in range(width)]
         for y in range(height)
     ]
     # Points on the very edge of the set are sensitive to a float32's rounding.
@@ -106,3 +106,10 @@ def test_the_neural_network_agrees_with_numpy(device):
 def test_the_matched_filter_finds_echoes_that_lie_across_pieces(device):
     example, starts = load("examples/matched_filter.py"), [100, 990, 1900, 7000]
     assert example["find_echoes"](example["received"](starts, 8000), 0.7).tolist() == starts
+
+
+def test_the_spectrum_agrees_with_numpy(device):
+    example, random = load("examples/spectrum.py"), np.random.default_rng(0)
+    samples = (random.normal(size=1100) + 1j * random.normal(size=1100)).astype(np.complex64)
+    expected = abs(np.fft.fft(samples[:1024].reshape(2, 512) * np.hanning(512))) ** 2
+    np.testing.assert_allclose(example["mean_power"](samples), expected.mean(axis=0), rtol=1e-3)

@@ -7,6 +7,7 @@ from statistics import geometric_mean
 import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
+import array_kernels
 from comparison import compare, on_epy
 from kernels import cases, dot, matrix_product
 
@@ -26,6 +27,10 @@ def main():
         if function in (dot, matrix_product):
             row = compare(function, arguments, place, fastmath=True)
             print(f"| `{row.name}`, fastmath | {row.c:,} | {row.machine_code:,} | {row.ratio:.2f} | | |")
+    print("\n| With whole arrays | C | epy | To C |\n| --- | --- | --- | --- |")
+    for case in array_kernels.cases(cases()):
+        row = compare(*case, reorders=True)
+        print(f"| `{row.name}` | {row.c:,} | {row.machine_code:,} | {row.ratio:.2f} |")
 
 
 try:

@@ -93,16 +93,17 @@ def in_c(name, arguments, place, like, flags):
     return np.frombuffer(data, like.dtype).reshape(like.shape), run.word("cycles")
 
 
-def compare(function, arguments, place, fastmath=False):
-    result, cycles = on_epy(function, arguments, fastmath=fastmath)
-    has_floats = any(np.asarray(value).dtype.kind == "f" for value in arguments)
+def compare(function, arguments, place, fastmath=False, reorders=False):
+    """One that `reorders` its sums, as NumPy's functions do, need not give the very bits, and nor need its twin."""
+    result, cycles = on_epy(function, arguments[: function.__code__.co_argcount], fastmath=fastmath)
+    has_floats = any(np.asarray(value).dtype.kind in "fc" for value in arguments)
     twins = []
     for level, mode in itertools.product(["-O2", "-O3"], ["round-nearest", *["int"] * (not has_floats)]):
-        flags = [level, f"-mfp-mode={mode}", *(LOOSE if fastmath else STRICT)]
+        flags = [level, f"-mfp-mode={mode}", *(LOOSE if fastmath or reorders else STRICT)]
         # GCC 12.2 has internal errors on some loops with some of these flags.
         with contextlib.suppress(subprocess.CalledProcessError):
             theirs, their_cycles = in_c(function.__name__, arguments, place, result, flags)
             ours = np.asarray(result, theirs.dtype)
-            np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-4 if fastmath else 0)
+            np.testing.assert_allclose(ours, theirs, rtol=1e-4 * reorders, atol=1e-4 * (fastmath or reorders))
             twins.append((their_cycles, level))
     return Row(function.__name__, *min(twins), cycles)

@@ -153,6 +153,33 @@ TWIN void fft(int n, float *re, float *im, const float *cosines, const float *si
             }
 }
 
+typedef struct {
+    float real, imag;
+} Complex;
+
+TWIN void complex_fft(int n, Complex *z, const Complex *turns)
+{
+    for (int i = 1, j = 0; i < n; i++) {
+        int bit = n >> 1;
+        for (; j & bit; bit >>= 1) j ^= bit;
+        j ^= bit;
+        if (i < j) {
+            Complex moved = z[i];
+            z[i] = z[j], z[j] = moved;
+        }
+    }
+    for (int half = 1, step = n >> 1; half < n; half *= 2, step >>= 1)
+        for (int k = 0, at = 0; k < half; k++, at += step) {
+            Complex w = turns[at];
+            for (Complex *low = z + k; low < z + n; low += 2 * half) {
+                Complex a = *low, b = low[half];
+                float real = b.real * w.real - b.imag * w.imag, imag = b.real * w.imag + b.imag * w.real;
+                *low = (Complex){a.real + real, a.imag + imag};
+                low[half] = (Complex){a.real - real, a.imag - imag};
+            }
+        }
+}
+
 TWIN void lu(int n, float a[n][n])
 {
     for (int k = 0; k < n; k++)

@@ -57,7 +57,7 @@ void assign_array(const Value *array, const Value *source)
     Block *to = block_of(array);
     const Block *from = block_of(source);
     uint32_t count = item_count(to);
-    if (!is_reference(source->tag) || source->tag == TAG_STR) {
+    if (!is_sequence(source->tag) || source->tag == TAG_STR) {
         Value element = as_element(*source, to->item);
         uint32_t data = to->data;
         if (to->far || to->item > ITEM_BYTE) for (uint32_t i = 0; i < count; i++) store_item(to, i, element);
@@ -100,7 +100,7 @@ static NEVER_INLINE uint32_t read_shape(void)
 {
     uint32_t count = *pc;
     const uint16_t *operands = listed_operands(3, count);
-    const Block *listed = count == 1 && is_reference(operand(operands, 0)->tag) ? block_of(operand(operands, 0)) : 0;
+    const Block *listed = count == 1 && is_sequence(operand(operands, 0)->tag) ? block_of(operand(operands, 0)) : 0;
     if (listed) count = listed->length;
     if (count - 1 >= MAX_DIMENSIONS) fault(FAULT_DIMENSIONS, count, MAX_DIMENSIONS);
     for (uint32_t axis = 0; axis < count; axis++) {

@@ -60,7 +60,7 @@ Block *allocate_view(const Value *array, uint32_t extra_dimensions)
 
 Block *as_sequence(const Value *sequence)
 {
-    if (!is_reference(sequence->tag)) fault(FAULT_NOT_A_SEQUENCE, sequence->tag, 0);
+    if (!is_sequence(sequence->tag)) fault(FAULT_NOT_A_SEQUENCE, sequence->tag, 0);
     return block_of(sequence);
 }
 

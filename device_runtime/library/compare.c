@@ -50,7 +50,7 @@ uint32_t order_sequences(const Value *first, const Value *second, bool ordering)
         bool identical = a.tag == b.tag && a.bits == b.bits;
         if (identical && level > levels) {
             /* As in Python, an item equals itself. */
-        } else if (a.tag == b.tag && is_reference(a.tag) && a.tag < TAG_ARRAY) {
+        } else if (a.tag == b.tag && is_sequence(a.tag) && a.tag < TAG_ARRAY) {
             if (ordering && a.tag == TAG_RANGE) refuse(a.tag, b.tag);
             if (level == levels + MAX_COMPARED_DEPTH) plain_fault(FAULT_TOO_DEEP);
             /* Lists that share their parts can make this one instruction take hours. */
@@ -81,6 +81,6 @@ HANDLER(jump_order)
     uint32_t accepted = more[0];
     bool ordering = !(accepted & ORDER_LESS) != !(accepted & ORDER_GREATER);
     uint32_t (*order_references)(const Value *, const Value *, bool) = routine(more, 1);
-    bool both_references = is_reference(smaller(B->tag, C->tag));
-    jump_if(low, accepted & (both_references ? order_references(B, C, ordering) : order_scalars(*B, *C, ordering)));
+    bool both_sequences = is_sequence(smaller(B->tag, C->tag));
+    jump_if(low, accepted & (both_sequences ? order_references(B, C, ordering) : order_scalars(*B, *C, ordering)));
 }

@@ -35,7 +35,7 @@ NEVER_INLINE Value get_element(const Value *sequence, uint32_t index)
 
 HANDLER(length)
 {
-    if (UNLIKELY(!is_reference(B->tag))) return fault_by_jump(FAULT_NOT_A_SEQUENCE, B->tag, 0);
+    if (UNLIKELY(!is_sequence(B->tag))) return fault_by_jump(FAULT_NOT_A_SEQUENCE, B->tag, 0);
     give(low, value(block_of(B)->length, TAG_INT));
 }
 
@@ -70,6 +70,39 @@ HANDLER(set_word)
     next_instruction();
 }
 
+ALWAYS_INLINE uint32_t bound_within(int32_t bound, uint32_t length)
+{
+    int32_t index = unmerged(bound + (length & bound >> 31));
+    return smaller(unmerged(index < 0 ? 0 : index), length);
+}
+
+static NEVER_INLINE void slice_at_top(uint32_t low, uint32_t high)
+{
+    Block *view = (Block *)heap.top;
+    const Block *whole = block_of(B);
+    uint32_t start = bound_within(C->bits, whole->length), stop = bound_within(last_operand()->bits, whole->length);
+    heap.top = (uint32_t)(view + 1);
+    *(uint32_t *)view = sizeof(Block); /* and no link */
+    *form_of(view) = *form_of(whole);
+    view->length = larger(stop, start) - start;
+    view->data = whole->data + (start << item_shift(low_bits(*form_of(whole), 8)));
+    *(uint32_t *)&view->owner = *(uint32_t *)&whole->owner;
+    view->variable = 0;
+    give(low, value((uint32_t)view, TAG_ARRAY));
+}
+
+static NEVER_INLINE void slice_after_collecting(uint32_t low, uint32_t high)
+{
+    reserve(sizeof(Block), 0, 0);
+    slice_at_top(low, high);
+}
+
+HANDLER(slice_vector)
+{
+    bool is_full = heap.top + sizeof(Block) > heap_end() || reaches_machine_code(sizeof(Block));
+    UNLIKELY(is_full) ? slice_after_collecting(low, high) : slice_at_top(low, high);
+}
+
 static NEVER_INLINE void get_item_slowly(uint32_t low, uint32_t high)
 {
     const Block *block = as_sequence(B);
@@ -85,7 +118,7 @@ ALWAYS_INLINE void get_quickly_or(Handler *slowly, uint32_t low, uint32_t high)
 {
     const Block *block = block_of(B);
     uint32_t index = C->bits;
-    if (UNLIKELY(!is_reference(B->tag) || C->tag != TAG_INT || index >= block->length)) return slowly(low, high);
+    if (UNLIKELY(!is_sequence(B->tag) || C->tag != TAG_INT || index >= block->length)) return slowly(low, high);
     uint32_t storage = storage_of(block);
     if (LIKELY(storage < ITEM_FLOAT_OR_ZERO)) return give(low, value(words_of(block)[index], storage));
     if (storage == ITEM_MIXED) return give(low, ((Value *)block->data)[index]);
@@ -139,8 +172,7 @@ ALWAYS_INLINE void access_2d(uint32_t low, uint32_t high, bool store)
 HANDLER(get_2d) { access_2d(low, high, false); }
 HANDLER(set_2d) { access_2d(low, high, true); }
 
-/* The first item that `count` indexes select in an array that has at least as many dimensions. */
-static NEVER_INLINE uint32_t item_offset(const Block *array, const uint16_t *indexes, uint32_t count)
+NEVER_INLINE uint32_t item_offset(const Block *array, const uint16_t *indexes, uint32_t count)
 {
     uint32_t offset = 0;
     for (uint32_t axis = 0; axis <= array->extra_dimensions; axis++) {
@@ -204,10 +236,10 @@ HANDLER(set_at)
     next_instruction();
 }
 
-ALWAYS_INLINE void next_with(uint32_t low, uint32_t high, Value get(const Value *, uint32_t), bool is_sequence)
+ALWAYS_INLINE void next_with(uint32_t low, uint32_t high, Value get(const Value *, uint32_t), bool is_checked)
 {
     Value *position = last_operand();
-    if (UNLIKELY(!is_sequence && !is_reference(C->tag))) return fault_by_jump(FAULT_NOT_A_SEQUENCE, C->tag, 0);
+    if (UNLIKELY(!is_checked && !is_sequence(C->tag))) return fault_by_jump(FAULT_NOT_A_SEQUENCE, C->tag, 0);
     uint32_t index = position->bits;
     if (UNLIKELY(index >= block_of(C)->length)) return next_instruction();
     position->bits = index + 1;

@@ -42,6 +42,9 @@ void store_item(Block *block, uint32_t index, Value item);
 
 /* indexing.c */
 uint32_t checked_index(const Block *block, const Value *index);
+/* The first item that `count` indexes select in an array that has at least as many dimensions. */
+typedef uint32_t Finder(const Block *array, const uint16_t *indexes, uint32_t count);
+Finder item_offset, strided_offset;
 Value get_element(const Value *sequence, uint32_t index);
 
 Handler op_next_any;

@@ -73,13 +73,20 @@ static NEVER_INLINE bool multiply(const Block *product, const Value *left, const
 HANDLER(multiply_matrices) { give(low, value(multiply(block_of(B), C, last_operand()), TAG_BOOL)); }
 
 /* Convolution. r48 to r55 are eight outputs, and r44 and r45 take turns to hold a tap. r56 to r63 are the samples under
-   it, of which each new one takes the place of the oldest. After the last tap, that one is loaded again. */
+   it, of which each new one takes the place of the oldest. */
 
-#define TAP(tap, next, x0, x1, x2, x3, x4, x5, x6, x7) \
-    FMADD(48, tap, x0) LOAD(x7, x, x_step) FMADD(49, tap, x1) "add r46, %[taps], %[tap_step]\n\t" \
-    FMADD(50, tap, x2) "sub %[left], %[left], #1\n\t" FMADD(51, tap, x3) "movne %[taps], r46\n\t" \
-    FMADD(52, tap, x4) "ldr r" #next ", [%[taps]]\n\t" FMADD(53, tap, x5) FMADD(54, tap, x6) FMADD(55, tap, x7)
-#define OR_END "beq 2f\n\t"
+#define TAP(tap, x0, x1, x2, x3, x4, x5, x6, x7, first, second, third, fourth) \
+    FMADD(48, tap, x0) LOAD(x7, x, x_step) FMADD(49, tap, x1) first FMADD(50, tap, x2) second FMADD(51, tap, x3) third \
+    FMADD(52, tap, x4) fourth FMADD(53, tap, x5) FMADD(54, tap, x6) FMADD(55, tap, x7)
+#define FETCH_TAP(next) "ldr r" #next ", [%[taps]]\n\t"
+#define INNER_TAP(tap, next, ...) TAP(tap, __VA_ARGS__, "add %[taps], %[taps], %[tap_step]\n\t", FETCH_TAP(next), , )
+/* If no tap is left, it loads the last one again. */
+#define COUNTING_TAP(count, tap, next, ...) \
+    TAP(tap, __VA_ARGS__, "add r46, %[taps], %[tap_step]\n\t", "sub %[left], %[left], #" #count "\n\t", \
+        "movne %[taps], r46\n\t", FETCH_TAP(next))
+#define SHIFT "mov r44, r45\n\tmov r56, r57\n\tmov r57, r58\n\tmov r58, r59\n\tmov r59, r60\n\tmov r60, r61\n\t" \
+    "mov r61, r62\n\tmov r62, r63\n\t"
+#define BEYOND_EIGHTS "lsl r46, %[left], #29\n\t"
 
 static NEVER_INLINE void convolve_by_eights(uint32_t out, uint32_t samples, uint32_t last_tap, int32_t count)
 {
@@ -90,14 +97,17 @@ static NEVER_INLINE void convolve_by_eights(uint32_t out, uint32_t samples, uint
         __asm__ volatile("ldr r44, [%[taps]]\n\t" LOAD(56, x, x_step) LOAD(57, x, x_step) LOAD(58, x, x_step)
                          LOAD(59, x, x_step) LOAD(60, x, x_step) LOAD(61, x, x_step) LOAD(62, x, x_step)
                          ZERO_ROW(48, 49, 50, 51) ZERO_ROW(52, 53, 54, 55)
-                         "1:\t" TAP(44, 45, 56, 57, 58, 59, 60, 61, 62, 63) OR_END
-                         TAP(45, 44, 57, 58, 59, 60, 61, 62, 63, 56) OR_END
-                         TAP(44, 45, 58, 59, 60, 61, 62, 63, 56, 57) OR_END
-                         TAP(45, 44, 59, 60, 61, 62, 63, 56, 57, 58) OR_END
-                         TAP(44, 45, 60, 61, 62, 63, 56, 57, 58, 59) OR_END
-                         TAP(45, 44, 61, 62, 63, 56, 57, 58, 59, 60) OR_END
-                         TAP(44, 45, 62, 63, 56, 57, 58, 59, 60, 61) OR_END
-                         TAP(45, 44, 63, 56, 57, 58, 59, 60, 61, 62) "bne 1b\n"
+                         BEYOND_EIGHTS "beq 1f\n"
+                         "0:\t" COUNTING_TAP(1, 44, 45, 56, 57, 58, 59, 60, 61, 62, 63) "beq 2f\n\t"
+                         SHIFT BEYOND_EIGHTS "bne 0b\n"
+                         "1:\t" INNER_TAP(44, 45, 56, 57, 58, 59, 60, 61, 62, 63)
+                         INNER_TAP(45, 44, 57, 58, 59, 60, 61, 62, 63, 56)
+                         INNER_TAP(44, 45, 58, 59, 60, 61, 62, 63, 56, 57)
+                         INNER_TAP(45, 44, 59, 60, 61, 62, 63, 56, 57, 58)
+                         INNER_TAP(44, 45, 60, 61, 62, 63, 56, 57, 58, 59)
+                         INNER_TAP(45, 44, 61, 62, 63, 56, 57, 58, 59, 60)
+                         INNER_TAP(44, 45, 62, 63, 56, 57, 58, 59, 60, 61)
+                         COUNTING_TAP(8, 45, 44, 63, 56, 57, 58, 59, 60, 61, 62) "bne 1b\n"
                          "2:\t" STORE_ROW(48, 49, 50, 51) STORE_ROW(52, 53, 54, 55)
                          : [out] "+&r"(out), [x] "+&r"(x), [taps] "+&r"(taps), [left] "+&r"(left)
                          : [x_step] "r"(x_step), [tap_step] "r"(tap_step), [out_down] "r"(out_down)

@@ -88,7 +88,7 @@ HANDLER(concatenate)
 
 HANDLER(repeat)
 {
-    const Value *part = is_reference(B->tag) ? B : C, *times = part == B ? C : B;
+    const Value *part = is_sequence(B->tag) ? B : C, *times = part == B ? C : B;
     if (!can_repeat(part->tag) || !is_integer(times->tag)) fault(FAULT_OPERANDS, B->tag, C->tag);
     uint32_t length = block_of(part)->length, count = saturating_product(length, repeat_count(times));
     Block *whole = allocate(make_form(part->tag, block_of(part)->item), count, A == part ? 0 : A);

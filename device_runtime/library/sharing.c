@@ -21,7 +21,7 @@ ALWAYS_INLINE uint32_t address_of(const Block *array, uint32_t item, uint32_t in
 
 ALWAYS_INLINE Value read_copy(uint32_t copy, uint32_t item)
 {
-    if (LIKELY(item < TAG_RANGE)) return value(*(uint32_t *)copy, item);
+    if (LIKELY(item < TAG_OBJECT)) return value(*(uint32_t *)copy, item);
     uint32_t bits = item == ITEM_BYTE ? *(uint8_t *)copy : *(uint32_t *)copy;
     return (int32_t)bits < 0 ? fault_for_value(FAULT_OVERFLOW) : value(bits, TAG_INT);
 }
@@ -87,7 +87,7 @@ ALWAYS_INLINE void give_item(uint32_t low, Block *array, uint32_t index)
     Line *line = latest_line(array);
     if (UNLIKELY(!can_read(line, address))) return give_after_search(low, array, address);
     uint32_t copy = copy_in(line, address);
-    if (LIKELY(item < TAG_RANGE)) return give(low, value(*(uint32_t *)copy, item));
+    if (LIKELY(item < TAG_OBJECT)) return give(low, value(*(uint32_t *)copy, item));
     if (item != ITEM_BYTE) return give_after_search(low, array, address); /* it may fault, which takes a frame */
     give(low, value(*(uint8_t *)copy, TAG_INT));
 }

@@ -132,19 +132,21 @@ HANDLER(subscript)
     give(low, new_view(B, !(FIELD_C & CONTIGUOUS_SUBSCRIPT)));
 }
 
-static NEVER_INLINE uint32_t element_at(const Block *view, uint32_t count)
+NEVER_INLINE uint32_t strided_offset(const Block *view, const uint16_t *indexes, uint32_t count)
 {
-    const uint16_t *indexes = listed_operands(2, count);
     int32_t offset = strides_of(view)->first;
     for (uint32_t i = 0; i < count; i++) offset += offset_on(strides_of(view)->axes + i, operand(indexes, i));
     return offset;
 }
 
-HANDLER(get_strided) { give(low, load_item(block_of(B), element_at(block_of(B), FIELD_C))); }
+HANDLER(get_strided)
+{
+    give(low, load_item(block_of(B), strided_offset(block_of(B), listed_operands(2, FIELD_C), FIELD_C)));
+}
 
 HANDLER(set_strided)
 {
-    store_element(block_of(B), element_at(block_of(B), FIELD_C), *A);
+    store_element(block_of(B), strided_offset(block_of(B), listed_operands(2, FIELD_C), FIELD_C), *A);
     next_instruction();
 }
 
@@ -222,6 +224,19 @@ HANDLER(transpose)
     give(low, new_view(B, true));
 }
 
+HANDLER(view_parts)
+{
+    read_layout(&made, B);
+    made.first = 2 * made.first + FIELD_C;
+    for (uint32_t i = 0; i < made.count; i++) made.axes[i].stride *= 2;
+    Block *floats = allocate_view(B, 0);
+    floats->item = TAG_FLOAT;
+    heap_scratch = reference(floats);
+    Value parts = new_view(&heap_scratch, true);
+    heap_scratch.tag = TAG_UNBOUND;
+    give(low, parts);
+}
+
 /* Finds strides for the lengths in `made`, if the elements lie so that there are any. */
 static NEVER_INLINE bool restride(void)
 {
@@ -248,7 +263,7 @@ HANDLER(reshape)
     uint32_t size = make_contiguous(&made);
     read_layout(&given, B);
     const uint16_t *lengths = listed_operands(2, FIELD_C);
-    const Block *listed = FIELD_C == 1 && is_reference(operand(lengths, 0)->tag) ? block_of(operand(lengths, 0)) : 0;
+    const Block *listed = FIELD_C == 1 && is_sequence(operand(lengths, 0)->tag) ? block_of(operand(lengths, 0)) : 0;
     Axis *unknown = 0;
     made.count = listed ? listed->length : FIELD_C;
     for (uint32_t i = 0; i < made.count; i++) {
@@ -298,12 +313,18 @@ static NEVER_INLINE Value repeated(const Value *single, uint32_t count)
     return reference(all);
 }
 
-HANDLER(stretch_vector)
+static NEVER_INLINE void stretch_slowly(uint32_t low, uint32_t high)
 {
     uint32_t wanted = C->tag == TAG_VIEW ? (uint32_t)strides_of(block_of(C))->axes[0].length : block_of(C)->length;
     if (LIKELY(block_of(B)->length == wanted)) return give(low, *B);
     if (block_of(B)->length != 1) return fault_by_jump(FAULT_STRETCH, B->bits, C->bits);
     give(low, repeated(B, wanted));
+}
+
+HANDLER(stretch_vector)
+{
+    if (UNLIKELY(C->tag == TAG_VIEW || block_of(B)->length != block_of(C)->length)) return stretch_slowly(low, high);
+    give(low, *B);
 }
 
 static NEVER_INLINE void find_common_shape(const uint16_t *arrays, uint32_t count)
@@ -341,12 +362,32 @@ HANDLER(common_shape)
 
 /* Assignments whose sides overlap */
 
+ALWAYS_INLINE bool may_share(const Block *a, const Block *b) { return a->owner == b->owner || a->far; }
+
+/* How far its elements reach from the lowest one's column, in a table that is `pitch` items wide. */
+static NEVER_INLINE uint32_t columns_after_first(const Layout *layout, uint32_t pitch)
+{
+    uint32_t reach = 0;
+    for (const Axis *axis = layout->axes; axis < layout->axes + layout->count; axis++)
+        if (magnitude(axis->stride) != pitch) reach += int_multiply(magnitude(axis->stride), axis->length - 1);
+    return reach;
+}
+
+/* Whether they are in different columns of a table, as a matrix's column is beside a block of it. */
+static NEVER_INLINE bool lie_side_by_side(const Block *target, const Block *other)
+{
+    uint32_t pitch = magnitude(made.axes[0].stride), shift = item_shift(target->item);
+    if (!pitch || target->item != other->item) return false;
+    uint32_t apart = uint_divmod(magnitude(other->data - target->data) >> shift, pitch) >> 32;
+    if (other->data < target->data) apart = pitch - apart;
+    return columns_after_first(&made, pitch) < apart && apart + columns_after_first(&given, pitch) < pitch;
+}
+
 /* Whether writing the array's elements one by one could change what is still to be read from the source.
    If so, `made` is its layout. */
 static NEVER_INLINE bool disturbs(const Value *array, const Value *source)
 {
     const Block *target = block_of(array), *other = block_of(source);
-    if (!target->far && target->owner != other->owner) return false;
     if (target->data >= other->data + items_bytes(other) || other->data >= target->data + items_bytes(target))
         return false;
     read_layout(&made, array);
@@ -354,7 +395,7 @@ static NEVER_INLINE bool disturbs(const Value *array, const Value *source)
     bool differs = target->data != other->data || made.first != given.first;
     for (uint32_t i = 0; i < made.count; i++)
         differs |= made.axes[i].length > 1 && made.axes[i].stride != given.axes[i].stride;
-    return differs;
+    return differs && !lie_side_by_side(target, other);
 }
 
 static NEVER_INLINE Value new_buffer(const Value *like)
@@ -365,18 +406,27 @@ static NEVER_INLINE Value new_buffer(const Value *like)
     return buffer;
 }
 
-HANDLER(unshared)
+static NEVER_INLINE void buffer_if_disturbed(uint32_t low, uint32_t high)
 {
     const uint16_t *sources = listed_operands(2, FIELD_C);
     for (uint32_t i = 0; i < FIELD_C; i++)
-        if (disturbs(B, operand(sources, i))) return give(low, new_buffer(B));
+        if (may_share(block_of(B), block_of(operand(sources, i))) && disturbs(B, operand(sources, i)))
+            return give(low, new_buffer(B));
+    give(low, *B);
+}
+
+HANDLER(unshared)
+{
+    for (const uint16_t *source = pc, *end = pc + FIELD_C; source < end; source++)
+        if (UNLIKELY(may_share(block_of(B), block_of(operand(source, 0))))) return buffer_if_disturbed(low, high);
+    listed_operands(2, FIELD_C);
     give(low, *B);
 }
 
 static NEVER_INLINE void copy_row(Block *to, int32_t at, const Block *from, int32_t start)
 {
     Axis row = made.axes[made.count - 1];
-    if (to->far || from->far || is_narrow(to->item)) {
+    if (to->far || from->far || item_shift(to->item) != 2) {
         for (; row.length--; at += row.stride) store_item(to, at, load_item(from, start++));
         return;
     }
@@ -384,9 +434,8 @@ static NEVER_INLINE void copy_row(Block *to, int32_t at, const Block *from, int3
     for (uint32_t *target = (uint32_t *)to->data + at; source < end; target += row.stride) *target = *source++;
 }
 
-HANDLER(copy_back)
+static NEVER_INLINE void copy_buffer(uint32_t low, uint32_t high)
 {
-    if (A->bits == B->bits) return next_instruction();
     read_layout(&made, A);
     uint32_t row_items = made.axes[made.count - 1].length, size = item_count(block_of(B));
     for (uint32_t i = 0; i < made.count; i++) given.axes[i].length = 0; /* the index on each axis */
@@ -401,3 +450,5 @@ HANDLER(copy_back)
     }
     next_instruction();
 }
+
+HANDLER(copy_back) { UNLIKELY(A->bits != B->bits) ? copy_buffer(low, high) : next_instruction(); }

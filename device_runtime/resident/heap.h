@@ -27,7 +27,7 @@ ALWAYS_INLINE uint32_t *shape_of(const Block *block) { return (uint32_t *)(block
 ALWAYS_INLINE uint32_t shape_bytes(uint32_t extra) { return extra ? round_up(4 + (extra << 2)) : 0; }
 ALWAYS_INLINE bool holds_references(uint32_t item)
 {
-    return item == ITEM_MIXED || item - TAG_RANGE <= TAG_INTERNAL - TAG_RANGE;
+    return item == ITEM_MIXED || item - TAG_OBJECT <= TAG_INTERNAL - TAG_OBJECT;
 }
 ALWAYS_INLINE bool holds_whole_values(uint32_t item) { return item >> 5 == ITEM_MIXED >> 5; }
 ALWAYS_INLINE bool is_narrow(uint32_t item) { return item >= ITEM_BYTE; }

@@ -18,7 +18,8 @@ register uint32_t timer_periods __asm__("r39");
 
 ALWAYS_INLINE Value value(uint32_t bits, uint32_t tag) { return (Value){bits, tag}; }
 ALWAYS_INLINE Value float_value(float x) { return value(float_bits(x), TAG_FLOAT); }
-ALWAYS_INLINE bool is_reference(uint32_t tag) { return tag >= TAG_RANGE; }
+ALWAYS_INLINE bool is_reference(uint32_t tag) { return tag >= TAG_OBJECT; }
+ALWAYS_INLINE bool is_sequence(uint32_t tag) { return tag >= TAG_RANGE; }
 ALWAYS_INLINE bool is_integer(uint32_t tag) { return tag - TAG_BOOL <= TAG_UINT - TAG_BOOL; }
 ALWAYS_INLINE bool is_number(uint32_t tag) { return tag - TAG_BOOL <= TAG_FLOAT - TAG_BOOL; }
 ALWAYS_INLINE Block *block_of(const Value *reference) { return (Block *)reference->bits; }

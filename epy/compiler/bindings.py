@@ -31,7 +31,20 @@ class SharedData:
     _allocation: Any
 
 
-DATA_TYPES = (type(None), int, float, str, bytes, range, list, tuple, np.generic, np.ndarray, SharedData)
+DATA_TYPES = (
+    type(None),
+    int,
+    float,
+    complex,
+    str,
+    bytes,
+    range,
+    list,
+    tuple,
+    np.generic,
+    np.ndarray,
+    SharedData,
+)
 
 
 class ResidentName:

@@ -8,7 +8,7 @@ from enum import Enum
 
 import numpy as np
 
-from epy.machine.dtypes import INT8, INT16, UINT16, DType
+from epy.machine.dtypes import COMPLEX64, INT8, INT16, UINT16, DType
 from epy.machine.values import Tag
 
 # Deeper data is described as ANYTHING, which is always right but runs more slowly.
@@ -24,10 +24,12 @@ class Refinement(Enum):
     """What may be known of a value, other than just its tag."""
 
     ZERO = "the int 0, whose bits are also those of 0.0"
-    ANYTHING = "any value at all"
+    COMPLEX = "a complex number"
+    ANYTHING = "any value that inference need not foresee"
     # A number that would be one of NumPy's scalars under CPython, which compute in their own way now and then.
     NUMPY_BOOL = "a numpy.bool"
     NUMPY_FLOAT = "a numpy.floating"
+    NUMPY_COMPLEX = "a numpy.complexfloating"
     NUMPY_INT = "an integer that widens a uint32 when they meet"
     NUMPY_NARROW = "an unsigned integer that a uint32 can hold"
     # These keep their dtype when they meet an array. With another number, they compute as the two above do.
@@ -47,6 +49,8 @@ def scalar_of(dtype: DType) -> Tag | Refinement:
     """What reading an element gives."""
     if dtype in SHORT_SCALARS:
         return SHORT_SCALARS[dtype]
+    if dtype is COMPLEX64:
+        return Refinement.NUMPY_COMPLEX
     if dtype.element is Tag.INT:
         is_narrow = np.result_type(dtype.stands_for or dtype.name, np.uint32) == np.uint32
         return Refinement.NUMPY_NARROW if is_narrow else Refinement.NUMPY_INT

@@ -1,6 +1,6 @@
 """The compiler, in order.
 
-    source ─ front end ─► IR ─ specialise ─► typed IR ─ PASSES ─► typed IR ─ assemble ─► bytecode
+    source ─ front end ─► IR ─ specialise ─► typed IR ─ PASSES, UNIT_PASSES ─ assemble ─► bytecode
                           ▲                     │
                           └───── EXPANSIONS ────┘
 
@@ -21,6 +21,7 @@ from epy.compiler.bytecode.frames import assemble
 from epy.compiler.bytecode.program import Bytecode
 from epy.compiler.descriptions import Inputs, Passing
 from epy.compiler.expansions.arrays import expand_arrays
+from epy.compiler.expansions.complexes import expand_complexes
 from epy.compiler.expansions.roundings import round_exactly
 from epy.compiler.expansions.scalars import follow_numpy_scalars
 from epy.compiler.frontend.lowered import Lowered, depth_refused
@@ -32,18 +33,21 @@ from epy.compiler.passes.blocks import merge_blocks, skip_empty_blocks
 from epy.compiler.passes.checks import remove_proven_checks, unbind_locals
 from epy.compiler.passes.formatting import format_on_host
 from epy.compiler.passes.indexing import split_indexes
+from epy.compiler.passes.inlining import inline_library
 from epy.compiler.passes.promotion import promote_operands
 from epy.compiler.passes.provenance import forget_provenance
 from epy.compiler.passes.specialise import specialise, without_types
 from epy.compiler.passes.strength import reduce_strength
+from epy.compiler.passes.unboxing import unbox_complexes
 from epy.compiler.summary import Summary
 
 Pass = Callable[[ir.Function], None]
-
+UnitPass = Callable[[ir.TypedUnit], None]
 Expansion = Callable[[ir.Function], bool]
 
 EXPANSIONS: Sequence[Expansion] = (
     expand_arrays,
+    expand_complexes,
     follow_numpy_scalars,
     round_exactly,
 )
@@ -58,6 +62,8 @@ PASSES: Sequence[Pass] = (
     promote_operands,
     reduce_strength,
 )
+# These change calls too. They follow the analyses, which tell a user's code from the library's.
+UNIT_PASSES: Sequence[UnitPass] = (inline_library, unbox_complexes)
 
 
 def _verify_after(step: str, unit: ir.TypedUnit) -> None:
@@ -86,6 +92,13 @@ def typed_ir(
     return unit
 
 
+def optimised(unit: ir.TypedUnit, passes: Sequence[UnitPass] = UNIT_PASSES) -> ir.TypedUnit:
+    for run in passes:
+        run(unit)
+        _verify_after(run.__name__, unit)
+    return unit
+
+
 def compile_unit(lowered: Lowered, inputs: Inputs, options: Options) -> Bytecode:
     unit = typed_ir(lowered, inputs, options)
     footprint = footprint_of(unit, lowered.argument_names)
@@ -98,6 +111,6 @@ def compile_unit(lowered: Lowered, inputs: Inputs, options: Options) -> Bytecode
         unit.residents_after_success,
         sends_changes_back=inputs.passing is Passing.BY_RESULT and bool(footprint.written_inputs),
         # Made again if it is wanted, so that a kernel does not keep it.
-        ir_text=lambda: ir_text(typed_ir(lowered, inputs, options).functions, with_source=True),
+        ir_text=lambda: ir_text(optimised(typed_ir(lowered, inputs, options)).functions, with_source=True),
     )
-    return assemble(unit, summary)
+    return assemble(optimised(unit), summary)

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from epy.compiler.descriptions import SHORT_SCALARS, Array, Refinement, scalar_of
-from epy.machine.dtypes import DTYPES, DType
+from epy.machine.dtypes import COMPLEX64, DTYPES, DType
 from epy.machine.values import FIRST_FUNCTION, REFERENCES, SEQUENCES, TYPE_NAMES, Tag
 
 _function_numbers = itertools.count(FIRST_FUNCTION)
@@ -41,6 +41,8 @@ Atom = Tag | Refinement | Site | Array | KnownFunction | DType
 Type = frozenset[Atom]
 
 ZERO = Refinement.ZERO
+COMPLEX, NUMPY_COMPLEX = Refinement.COMPLEX, Refinement.NUMPY_COMPLEX
+COMPLEXES = frozenset([COMPLEX, NUMPY_COMPLEX])
 NOTHING: Type = frozenset()
 APART = "the origin of an array that nothing changes while it is in use"
 INT_ATOMS = frozenset([Tag.BOOL, ZERO, Tag.INT])
@@ -71,12 +73,14 @@ _PLAIN: dict[Atom, Tag] = {
 }
 _WITH_PROVENANCE = frozenset(_PLAIN)
 NUMPY_SCALARS = only(NUMPY_BOOL, NUMPY_INT, NUMPY_NARROW, NUMPY_FLOAT, Tag.UINT, *IN_ARITHMETIC)
-NUMBERS = NUMBER_ATOMS | _WITH_PROVENANCE
+NUMBERS = NUMBER_ATOMS | _WITH_PROVENANCE  # the real ones
 
 
 def plain_atom(atom: Atom) -> Atom:
     if isinstance(atom, Array):
         return replace(atom, has_provenance=False)
+    if atom is NUMPY_COMPLEX:
+        return COMPLEX
     return _PLAIN.get(atom, atom) if isinstance(atom, Refinement) else atom
 
 
@@ -95,7 +99,7 @@ def tag_of(atom: Atom) -> Tag:
     if isinstance(atom, Site):
         return atom.tag
     if isinstance(atom, Refinement):
-        return _PLAIN.get(atom, Tag.INT)
+        return Tag.OBJECT if atom in COMPLEXES else _PLAIN.get(atom, Tag.INT)
     if isinstance(atom, Array):
         return Tag.VIEW if atom.strided else Tag.ARRAY
     return Tag.FUNCTION
@@ -154,10 +158,22 @@ def reachable(type_: Type) -> Type:
     return frozenset(found)
 
 
+def unforeseeable(type_: Type) -> str | None:
+    """Names what it holds, at any depth, that only code which was compiled for it can handle."""
+    for atom in reachable(type_):
+        if tag_of(atom) is Tag.VIEW:
+            return "a strided view"
+        if atom in COMPLEXES or (isinstance(atom, Array) and atom.dtype is COMPLEX64):
+            return "complex numbers"
+    return None
+
+
 def element_type(array: Array) -> Type:
     if array.dtype is None:
-        return frozenset(dtype.element for dtype in DTYPES.values())
-    return only(scalar_of(array.dtype) if array.has_provenance else array.dtype.element)
+        return frozenset(dtype.element for dtype in DTYPES.values() if dtype is not COMPLEX64)
+    if array.has_provenance:
+        return only(scalar_of(array.dtype))
+    return only(COMPLEX if array.dtype is COMPLEX64 else array.dtype.element)
 
 
 def indexed(array: Array, count: int) -> Type:

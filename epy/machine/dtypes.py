@@ -45,9 +45,9 @@ BOOL_ = DType("bool", Tag.BOOL, Tag.BOOL)
 INT32 = DType("int32", Tag.INT, Tag.INT)
 UINT32 = DType("uint32", Tag.UINT, Tag.UINT)
 FLOAT32 = DType("float32", Tag.FLOAT, Tag.FLOAT)
-UINT8 = DType(
-    "uint8", Item.BYTE, Tag.INT
-)  # the items of bytes, and of a str up to U+00FF, lie like these too
+COMPLEX64 = DType("complex64", Item.COMPLEX, Tag.OBJECT)
+# The items of bytes, and of a str up to U+00FF, lie like these too.
+UINT8 = DType("uint8", Item.BYTE, Tag.INT)
 INT8 = DType("int8", Item.SIGNED_BYTE, Tag.INT)
 INT16 = DType("int16", Item.SIGNED_HALF, Tag.INT)
 UINT16 = DType("uint16", Item.HALF, Tag.INT)
@@ -56,15 +56,15 @@ UINT16 = DType("uint16", Item.HALF, Tag.INT)
 FROM_UINT16 = DType("uint32", Item.UNSIGNED, Tag.INT, "uint16")
 FROM_UINT64 = DType("uint32", Item.UNSIGNED, Tag.INT, "uint64")
 
-_ALL = (BOOL_, INT32, UINT32, FLOAT32, UINT8, INT8, INT16, UINT16, FROM_UINT16, FROM_UINT64)
+_ALL = (BOOL_, INT32, UINT32, FLOAT32, COMPLEX64, UINT8, INT8, INT16, UINT16, FROM_UINT16, FROM_UINT64)
 DTYPES = {dtype.item: dtype for dtype in _ALL}
 _WIDENED = {"int8": INT32, "int16": INT32, "uint16": FROM_UINT16}
 _BY_NAME = {dtype.stands_for or dtype.name: dtype for dtype in _ALL if dtype is not FROM_UINT16}
-_WIDEST = {"b": BOOL_, "i": INT32, "f": FLOAT32}
+_WIDEST = {"b": BOOL_, "i": INT32, "f": FLOAT32, "c": COMPLEX64}
 
 
 def device_dtype(dtype: "np.dtype[Any]", keep_dtypes: bool = False) -> DType:
-    """What an array of real numbers becomes on a core."""
+    """What an array of numbers becomes on a core."""
     if dtype.name in _WIDENED and not keep_dtypes:
         return _WIDENED[dtype.name]
     return _BY_NAME.get(dtype.name) or _WIDEST[dtype.kind]

@@ -80,7 +80,7 @@ class Fault(Enum):
     UNORDERED = TypeError, "'{subject}' not supported between instances of '{type_a}' and '{type_b}'"
     WHOLE_ARRAY = TypeError, f"NumPy's operators and functions take {UNKNOWN_ARRAY}"
     ARRAY_STEP = TypeError, f"a slice with a step takes {UNKNOWN_ARRAY}"
-    NOT_A_NUMBER = TypeError, "a number is required, not '{type_a}'"
+    NOT_A_NUMBER = TypeError, "a real number is required, not '{type_a}'"
     NOT_AN_INT = TypeError, "'{type_a}' object cannot be interpreted as an integer"
     NOT_A_SEQUENCE = TypeError, "'{type_a}' object is not a sequence: it has no length and no items"
     NOT_AN_ARRAY = TypeError, "a '{type_a}' takes one index at a time: write x[i][j]"

@@ -155,6 +155,15 @@ _define("random_bits", "out", "random", "A = 32 random bits", Tag.UINT)
 _define("random_float", "out", "random", "A = a random float, at least 0 and below 1", Tag.FLOAT)
 _define("random_seed", "in", "random faults", "restart this core's random numbers from A")
 
+# Complex numbers. A part is 0 for the real one and 1 for the imaginary. A marker stands for one that has no object.
+_define("make_complex", "out in in in", "allocates faults", "A = complex(C, D) if B is a marker, and else B")
+_define("mark_complex", "out in", "pure", "A = a marker if B is complex, and else B")
+_define("part", "out in number", "pure", "A = the part C of B if that is complex, and else 0.0", Tag.FLOAT)
+_define("get_part", "out in number routine ins", "reads faults",
+        "A = the part C of B[i, j, ...], which D finds in any array", Tag.FLOAT)
+_define("set_part", "in in number routine ins", "writes faults", "that part = the float A")
+_define("view_parts", "out in number", "views faults", "A = a view of the part C of every element of any array B")
+
 # Sequences
 _define("length", "out in", "faults", "A = len(B)", Tag.INT)
 _define("check_length", "in number", "faults", "A must be a sequence of B items")
@@ -195,6 +204,7 @@ _define("shape", "out in", "faults", "A = B.shape")
 _define("dimension", "out in in", "faults", "A = B.shape[C]", Tag.INT)
 _define("array_size array_ndim", "out in", "pure", "A = B.size, or B.ndim", Tag.INT)
 _define("flatten", "out in", "views faults", "A = B.ravel()")
+_define("slice_vector", "out in in in", "views faults", "A = B[C:D], for one dimension, and ints")
 _define("assign_array", "in in", "reads writes faults", "A[...] = B")
 
 # Strided views. Where B may be "any array", it may be a view too.
@@ -220,6 +230,8 @@ _define("multiply_matrices", "out in in in", "reads writes",
         "A = whether it could make the array B = C @ D, of floats in core memory and at least 4 by 4", Tag.BOOL)
 _define("convolve", "out in in in in", "reads writes",
         "A = whether it could store np.convolve(D, E, 'valid') from B[C] on; likewise, and 8 or more", Tag.BOOL)
+_define("fourier", "out in in in in", "reads writes allocates faults",
+        "A = whether it could make B the Fourier transform of C times E, in the direction D", Tag.BOOL)
 
 # Copies by DMA
 _define("start_copy", "out in in", "reads writes faults", "A = the number of a copy from any array C to B", Tag.INT)

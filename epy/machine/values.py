@@ -1,6 +1,6 @@
 """How values lie in core memory.
 
-A value is a word of bits and a tag. From `Tag.RANGE` on, the bits are the address of a heap block: a header,
+A value is a word of bits and a tag. From `Tag.OBJECT` on, the bits are the address of a heap block: a header,
 then the shape of an array that has several dimensions, then the items. Items that all have one tag are stored
 as bits alone.
 """
@@ -15,7 +15,7 @@ from epy.machine.record import Field, Record, round_up
 
 
 class Tag(IntEnum):
-    """Numbers are in order of promotion, and every tag from RANGE on is a reference."""
+    """Numbers are in order of promotion, and every tag from OBJECT on is a reference."""
 
     UNBOUND = 0
     NONE = 1
@@ -24,14 +24,15 @@ class Tag(IntEnum):
     INT = 4
     UINT = 5
     FLOAT = 6
-    RANGE = 7
-    BYTES = 8
-    STR = 9
-    TUPLE = 10
-    LIST = 11
-    ARRAY = 12
-    VIEW = 13  # an array with strides
-    INTERNAL = 14  # a resident variable, a list's outgrown storage, or filler
+    OBJECT = 7  # no sequence; its block's item says what it is
+    RANGE = 8
+    BYTES = 9
+    STR = 10
+    TUPLE = 11
+    LIST = 12
+    ARRAY = 13
+    VIEW = 14  # an array with strides
+    INTERNAL = 15  # a resident variable, a list's outgrown storage, or filler
 
 
 class Item(IntEnum):
@@ -47,6 +48,7 @@ class Item(IntEnum):
     UNSIGNED = 19  # words without a sign, which read as ints if they fit
     MIXED = 32  # whole values
     SCALARS = 33  # whole values, none of them a reference, which may therefore lie in DRAM
+    COMPLEX = 34  # a real and an imaginary float
     BYTE = 64
     SIGNED_BYTE = 64 + 24
     HALF = 96
@@ -61,6 +63,14 @@ class Space(IntEnum):
     SHARED = 3  # in a shared array, which the host owns
 
 
+class Fourier(IntEnum):
+    """The direction of a transform."""
+
+    FORWARD = 0
+    INVERSE = 1
+    TO_REAL = 2  # the inverse, of a real signal's spectrum of which only the first half is given
+
+
 class Order(IntEnum):
     """The outcomes of a comparison, as bits: an operator is the set of those that make it true."""
 
@@ -73,10 +83,12 @@ class Order(IntEnum):
 TYPE_NAMES = {tag: tag.name.lower() for tag in Tag} | {
     Tag.NONE: "NoneType",
     Tag.UINT: "numpy.uint32",
+    Tag.OBJECT: "complex",
     Tag.ARRAY: "numpy.ndarray",
     Tag.VIEW: "numpy.ndarray",
 }
-REFERENCES = frozenset(tag for tag in Tag if tag >= Tag.RANGE)
+REFERENCES = frozenset(tag for tag in Tag if tag >= Tag.OBJECT)
+NUMBER_TAGS = frozenset([Tag.BOOL, Tag.INT, Tag.UINT, Tag.FLOAT, Tag.OBJECT])
 ARRAYS = frozenset([Tag.ARRAY, Tag.VIEW])
 SEQUENCES = frozenset([Tag.RANGE, Tag.BYTES, Tag.STR, Tag.TUPLE, Tag.LIST, *ARRAYS])
 
@@ -125,6 +137,11 @@ def as_float32(values: Any) -> "np.ndarray[Any, np.dtype[np.float32]]":
         floats = np.array(values, dtype="<f4", order="C", ndmin=1)
         floats[np.abs(floats) < SMALLEST_FLOAT] *= 0
     return floats
+
+
+def as_complex64(values: Any) -> "np.ndarray[Any, np.dtype[np.complex64]]":
+    """Likewise for each part."""
+    return as_float32(np.stack([np.real(values), np.imag(values)], -1)).view("<c8")[..., 0]
 
 
 def float_bits(value: float) -> int:

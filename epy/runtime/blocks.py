@@ -38,7 +38,7 @@ class HeapBlock:
     @property
     def holds_values(self) -> bool:
         """Whether its items may be references."""
-        return self.item == Item.MIXED or Tag.RANGE <= self.item <= Tag.INTERNAL
+        return self.item == Item.MIXED or Tag.OBJECT <= self.item <= Tag.INTERNAL
 
 
 class Blocks:

@@ -88,6 +88,8 @@ class _Decoder:
                 first, *strides = (dtype.width * count for count in block.strides[::2])
                 elements = np.ndarray(block.lengths, dtype.stored, data, first, strides)
             return elements.astype(dtype.name, order="C").reshape(block.lengths)
+        if kind == (Tag.OBJECT, Item.COMPLEX) and len(data) == 8:
+            return complex(*(self._scalar(bits, Tag.FLOAT) for bits in struct.unpack("<II", data)))
         if kind == (Tag.RANGE, Item.STEPS):
             start, step, stop = struct.unpack("<3i", data)
             return range(start, stop, step)
@@ -116,7 +118,7 @@ class _Decoder:
         return items if block.tag == Tag.LIST else tuple(items)
 
     def _value(self, bits: int, tag: int) -> Any:
-        return self._scalar(bits, tag) if tag < Tag.RANGE else self._made[bits]
+        return self._scalar(bits, tag) if tag < Tag.OBJECT else self._made[bits]
 
     def _make(self, first: int) -> None:
         """Lists are filled in later, since they may hold themselves. A tuple waits for its items."""
@@ -133,7 +135,7 @@ class _Decoder:
                 self._unfilled.append(block)
             else:
                 values = self._blocks.values(block)
-                missing = [bits for bits, tag in values if tag >= Tag.RANGE and bits not in self._made]
+                missing = [bits for bits, tag in values if tag >= Tag.OBJECT and bits not in self._made]
                 if block.tag != Tag.TUPLE or (missing and address in entered):
                     raise damaged("a tuple holds itself, or a block of numbers holds references")
                 entered.add(address)
@@ -146,7 +148,7 @@ class _Decoder:
         self._make(0)
         for block in self._unfilled:  # grows meanwhile
             for bits, tag in self._blocks.values(block):
-                if tag >= Tag.RANGE:
+                if tag >= Tag.OBJECT:
                     self._make(bits)
                 self._made[block.address].append(self._value(bits, tag))
         if not isinstance(self._made[0], tuple):

@@ -23,7 +23,7 @@ from epy.compiler.descriptions import (
     TooDeep,
     scalar_of,
 )
-from epy.machine.dtypes import DTYPES, FLOAT32, DType, device_dtype
+from epy.machine.dtypes import COMPLEX64, DTYPES, FLOAT32, DType, device_dtype
 from epy.machine.protocol import CORE_BYTES, FAR_HEAP_BYTES
 from epy.machine.record import round_up
 from epy.machine.values import (
@@ -38,6 +38,7 @@ from epy.machine.values import (
     Item,
     Space,
     Tag,
+    as_complex64,
     as_float32,
     float_bits,
     item_bytes,
@@ -49,7 +50,7 @@ from epy.splitting import Split
 
 SIZE_BEYOND_ANY_CORE = 2**30
 _INFINITY_BITS = float_bits(math.inf)
-_SUPPORTED = "int, float, bool, None, str, bytes, range, lists, tuples and NumPy arrays of real numbers"
+_SUPPORTED = "int, float, complex, bool, None, str, bytes, range, lists, tuples and NumPy arrays of numbers"
 _NUMBERS = (int, float, np.bool_, np.integer, np.floating)
 _ONLY = {tag: frozenset([tag]) for tag in Tag}
 
@@ -117,7 +118,7 @@ class _Block:
 
 def array_dtype(array: NDArray[Any], where: Callable[[], str], keep_dtypes: bool = False) -> DType:
     """The dtype that the array has on a core, if it can go there. `where` names the array in errors."""
-    if array.dtype.kind not in "biuf" or hasattr(array, "mask"):
+    if array.dtype.kind not in "biufc" or hasattr(array, "mask"):
         what = "a masked array" if hasattr(array, "mask") else f"an array of {array.dtype}"
         raise TypeError(f"{where()} is {what}; a core takes {_SUPPORTED}")
     if array.ndim > MAX_DIMENSIONS or max([*array.shape, math.prod(array.shape[1:])]) > INT_MAX:
@@ -131,8 +132,8 @@ def array_dtype(array: NDArray[Any], where: Callable[[], str], keep_dtypes: bool
 def as_stored(array: NDArray[Any], dtype: DType, where: Callable[[], str]) -> NDArray[Any]:
     """The items of an array of one dimension or more, as they lie in a core."""
     converted: NDArray[Any]
-    if dtype is FLOAT32:
-        converted = as_float32(array)
+    if dtype in (FLOAT32, COMPLEX64):
+        converted = as_float32(array) if dtype is FLOAT32 else as_complex64(array)
         lost = np.isinf(converted) & np.isfinite(array)
     else:
         with np.errstate(invalid="ignore"):
@@ -159,7 +160,7 @@ class _Encoder:
         self.blocks = [self.root]
         self.root.entries = [self._entry(value, self.root, position) for position, value in enumerate(values)]
         for block in self.blocks:  # grows meanwhile, so deep nesting needs no recursion
-            if block is not self.root:
+            if block is not self.root and block.tag is not Tag.OBJECT:
                 self._plan(block)
 
     def _where(self, block: _Block, position: int | None = None) -> str:
@@ -191,6 +192,18 @@ class _Encoder:
             )
         return _Entry(int(value) & 0xFFFFFFFF, Tag.UINT if scalar is Tag.UINT else Tag.INT, refinement)
 
+    def _complex(self, value: Any, parent: _Block, position: int) -> _Entry:
+        parts = [self._number(float(part), parent, position).bits for part in (value.real, value.imag)]
+        block = _Block(
+            Tag.OBJECT, value, parent, position, Item.COMPLEX, (1,), payload=struct.pack("<II", *parts)
+        )
+        self.blocks.append(block)
+        return _Entry(
+            block,
+            Tag.OBJECT,
+            Refinement.NUMPY_COMPLEX if isinstance(value, np.generic) else Refinement.COMPLEX,
+        )
+
     def _entry(self, value: Any, parent: _Block, position: int) -> _Entry:
         if isinstance(value, np.ndarray) and value.ndim == 0:
             value = value[()]
@@ -198,6 +211,8 @@ class _Encoder:
             return _Entry(0, Tag.NONE)
         if isinstance(value, _NUMBERS) and not isinstance(value, np.timedelta64):
             return self._number(value, parent, position)
+        if isinstance(value, complex | np.complexfloating):
+            return self._complex(value, parent, position)
         if id(value) in self._by_id:
             self.aliased |= isinstance(value, list | tuple | np.ndarray | SharedData)
             return _Entry(self._by_id[id(value)], self._by_id[id(value)].tag)
@@ -215,6 +230,11 @@ class _Encoder:
         if isinstance(value, Split):
             raise TypeError(
                 f"{self._where(parent, position)} is an epy.split(), which cannot be inside a value"
+            )
+        if isinstance(value, np.random.Generator):
+            raise TypeError(
+                f"{self._where(parent, position)} is a Generator, which draws on the host; pass a seed, "
+                "and call np.random.default_rng(seed) in the kernel"
             )
         if tag is None:
             raise TypeError(
@@ -247,7 +267,7 @@ class _Encoder:
         elif not self._plan_numbers(block):
             self._plan_entries(block)
         block.shape = value.shape if block.tag in ARRAYS else (len(value),)
-        is_plain = block.item < Tag.RANGE or block.item in (Item.FLOAT_OR_ZERO, *DTYPES)
+        is_plain = block.item < Tag.OBJECT or block.item in (Item.FLOAT_OR_ZERO, *DTYPES)
         if self._far and is_plain and block.tag >= Tag.TUPLE and block.payload_size > NEVER_FAR_BYTES:
             block.space = Space.FAR
 
@@ -396,9 +416,11 @@ def _image(encoder: _Encoder) -> Image:
     )
     descriptions = _descriptions(encoder.root)
     # The compiler must know where each one can go.
-    if ANYTHING in descriptions and (shared_heaps or any(block.tag is Tag.VIEW for block in encoder.blocks)):
+    is_special = any(block.tag is Tag.VIEW or block.item == Item.COMPLEX for block in encoder.blocks)
+    if ANYTHING in descriptions and (shared_heaps or is_special):
         raise ValueError(
-            f"beside a shared array or overlapping views, lists may be nested at most {MAX_DESCRIBED_DEPTH} deep"
+            f"beside a shared array, complex numbers or overlapping views, "
+            f"lists may be nested at most {MAX_DESCRIBED_DEPTH} deep"
         )
     image = Image(sizes[0], b"", sizes[1], b"", descriptions, aliased, shared_heaps, shared_arrays)
     if size > CORE_BYTES or far_size > FAR_HEAP_BYTES:

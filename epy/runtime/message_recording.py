@@ -15,7 +15,7 @@ from epy.profiling.timeline import Cause, Exchange, Receipt
 from epy.runtime.blocks import Blocks
 
 # By tag. The items of a list or an array follow as a parcel.
-VALUE_SIZES = tuple(4 if Tag.NONE < tag < Tag.RANGE else 0 for tag in Tag)
+VALUE_SIZES = tuple(4 if Tag.NONE < tag < Tag.OBJECT else 0 for tag in Tag)
 
 _OFFERS, _ROUNDS, _POST = 1, 2, 3
 _ROLES = {

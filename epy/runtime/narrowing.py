@@ -73,6 +73,13 @@ def _check_series(array: NDArray[Any], label: str, is_part: bool) -> float:
     return size
 
 
+def _check_complex(array: NDArray[Any], label: str) -> float:
+    """Either part may rightly be flat while the other is not."""
+    if not _is_wide_array(array.real):
+        return 0.0
+    return max(_check_series(array.real, label, is_part=True), _check_series(array.imag, label, is_part=True))
+
+
 def _check_lists(rows: list[tuple[Sequence[Any], Path]], label: str, is_part: bool) -> float:
     """The lists and tuples of one value are one series, and each row and column is a part of that."""
     floats = [x for row, _ in rows for x in row if _is_wide(x)]
@@ -115,7 +122,9 @@ def _check_value(value: Any, label: str, numbers: list[Number], is_part: bool) -
     if _is_wide(value):
         numbers.append((float(value), label))
     for part, path in parts_of(value):
-        if _is_wide_array(part) and is_array(part):
+        if isinstance(part, np.ndarray | complex) and np.iscomplexobj(part):
+            largest = max(largest, _check_complex(np.asarray(part), label + path_text(path)))
+        elif _is_wide_array(part) and is_array(part):
             is_cut = is_part or (path is not None and part.base is not None)
             largest = max(largest, _check_series(np.asarray(part), label + path_text(path), is_cut))
         elif _is_wide_array(part):

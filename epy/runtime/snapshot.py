@@ -54,14 +54,14 @@ class Snapshot:
     def references(self) -> dict[int, Value]:
         """The slots, and the values on the stack, that refer to blocks; by address."""
         values = struct.iter_unpack("<II", self._roots.read(self.stack, self.roots_end - self.stack))
-        first = int(Tag.RANGE)
+        first = int(Tag.OBJECT)
         return {self.stack + VALUE.size * n: value for n, value in enumerate(values) if value[1] >= first}
 
     def variables(self) -> dict[int, tuple[HeapBlock, Value]]:
         """Each resident variable's own block and its value, by id."""
         found = {}
         address, tag = VALUE.unpack_from(self._read(self.addresses["heap_roots"], VALUE.size))
-        while tag >= Tag.RANGE:
+        while tag >= Tag.OBJECT:
             block = self.heap.at(address)
             own, (address, tag) = self.heap.values(block)
             is_in_a_slot = own[1] == Tag.UNBOUND and own[0]
@@ -71,7 +71,7 @@ class Snapshot:
     def reached(self, values: Iterable[Value], seen: set[int] | None = None) -> list[HeapBlock]:
         """Leaves out the blocks whose addresses are in `seen`, and adds the others' to it."""
         seen = set() if seen is None else seen
-        pending = [bits for bits, tag in values if tag >= Tag.RANGE]
+        pending = [bits for bits, tag in values if tag >= Tag.OBJECT]
         found = []
         while pending:
             address = pending.pop()
@@ -80,7 +80,7 @@ class Snapshot:
                 found.append(block := self.heap.at(address))
                 pending.append(block.owner)
                 if block.holds_values:
-                    pending += [bits for bits, tag in self.heap.values(block) if tag >= Tag.RANGE]
+                    pending += [bits for bits, tag in self.heap.values(block) if tag >= Tag.OBJECT]
         return found
 
     def size_of(self, value: Value) -> int:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from epy.compiler.bindings import SharedData
 from epy.errors import FUNCTION_STAYS, raised_on_core
-from epy.machine.values import as_float32, float_bits
+from epy.machine.values import as_complex64, as_float32, float_bits
 from epy.runtime.nesting import is_array, parts_of
 from epy.runtime.overlaps import address_of
 from epy.runtime.watching import Watched
@@ -83,6 +83,8 @@ class _ArrayChange:
 
 def _differ(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.bool_]:
     """A NaN equals a NaN, and -0.0 differs from 0.0."""
+    if a.dtype.kind == "c":
+        return _differ(a.real, b.real) | _differ(a.imag, b.imag)
     if a.dtype.kind != "f":
         return np.asarray(a != b)
     return np.asarray(((a != b) | (np.signbit(a) != np.signbit(b))) & ~(np.isnan(a) & np.isnan(b)))
@@ -98,8 +100,8 @@ def _array_change(
 ) -> _ArrayChange | None:
     array, copy = watched.sent, np.asarray(copy)
     is_changed = _differ(watched.before, copy)
-    if copy.dtype == np.float32:
-        is_changed &= _differ(as_float32(watched.before), copy)
+    if narrowed := {"float32": as_float32, "complex64": as_complex64}.get(copy.dtype.name):
+        is_changed &= _differ(narrowed(watched.before), copy)
     indexes = np.nonzero(is_changed)
     for other in (other.sent for other in kept if watched.overlap and other.overlap is watched.overlap):
         is_own = ~np.isin(_addresses(array, indexes), _addresses(other, np.nonzero(np.ones(other.shape))))
@@ -113,7 +115,9 @@ def _array_change(
             ValueError, f"assignment destination is read-only: the kernel changed {change.name(0)}", core
         )
     given = copy[indexes]
-    lost = np.isinf(change.values) & np.isfinite(given) if array.dtype.kind == "f" else change.values != given
+    lost = (
+        np.isinf(change.values) & np.isfinite(given) if array.dtype.kind in "fc" else change.values != given
+    )
     if lost.any():
         which = int(lost.argmax())
         raise _error(
@@ -177,6 +181,8 @@ class _Restorer:
             return type(new) is tuple and len(old) == len(new) and all(map(self.is_unchanged, old, new))
         old = old.item() if isinstance(old, np.generic | np.ndarray) else old
         new = new.item() if isinstance(new, np.generic) else new
+        if isinstance(old, complex) and isinstance(new, complex):
+            return self.is_unchanged((old.real, old.imag), (new.real, new.imag))
         if isinstance(old, float) and isinstance(new, float):
             is_narrowed = new == float(np.float32(new)) and float_bits(old) == float_bits(new)
             return is_narrowed or old.hex() == new.hex()

@@ -31,14 +31,14 @@ def assert_alike(got, expected):
         assert type(got) is type(expected) and len(got) == len(expected), f"{got!r} is not {expected!r}"
         for own, other in zip(got, expected, strict=True):
             assert_alike(own, other)
-    elif isinstance(expected, np.ndarray | np.generic | float):
+    elif isinstance(expected, np.ndarray | np.generic | float | complex):
         assert np.ndim(got) == np.ndim(expected), f"{got!r} is not {expected!r}"
         got, expected = np.asarray(got), np.asarray(expected)
         assert got.shape == expected.shape
         if expected.ndim and expected.dtype != np.uint64:  # a sum of unsigned elements is an int here
             assert device_dtype(got.dtype, True).name == device_dtype(expected.dtype, True).name
-        if expected.dtype.kind == "f":
-            assert got.dtype.kind == "f"
+        if expected.dtype.kind in "fc":
+            assert got.dtype.kind == expected.dtype.kind
             np.testing.assert_allclose(got, expected, rtol=2e-5, atol=2e-6)
         else:
             np.testing.assert_array_equal(got, expected)
@@ -49,7 +49,7 @@ def assert_alike(got, expected):
 def kernel_text(text, names):
     *statements, last = text.replace("; ", "\n").split("\n")
     is_statement = re.match(r" |[^(]*(?<![=<>!])=(?!=)|[^=]*\] [-+*/]?= ", last)
-    lines = ["import numpy as np", *statements, last if is_statement else f"return {last}"]
+    lines = ["import cmath, numpy as np", *statements, last if is_statement else f"return {last}"]
     return f"def kernel({', '.join(names)}):\n " + "\n ".join(lines)
 
 
@@ -67,7 +67,9 @@ def _compare(kernel, arguments):
     results, error, _ = observe(lambda: kernel(*own))
     if expected_error:
         kind = next(
-            k for k in (ValueError, IndexError, TypeError, OverflowError) if isinstance(expected_error, k)
+            k
+            for k in (ValueError, IndexError, TypeError, ArithmeticError, AttributeError)
+            if isinstance(expected_error, k)
         )
         assert isinstance(error, kind), f"{results or error!r} in place of {expected_error!r}"
         return "both raised"

@@ -16,6 +16,13 @@ np.random.choice(3, 4, replace=False)
 np.random.choice(2, p=[0.5, 0.6])
 np.random.normal(0, -1)
 np.random.randint(3, 3)
+rng = np.random.default_rng(); rng.random((2, 1)) < 1, rng.integers(4, 5, 2), rng.integers(0, endpoint=True)
+rng = np.random.default_rng([1, 2]); np.sort(rng.permutation(7)), rng.choice([4, 5], 2, p=[0, 1]), rng.exponential(0, 2)
+one, two = np.random.default_rng(7), np.random.default_rng(7); [one.random() == two.random() for _ in range(3)]
+np.random.default_rng(7).random() == np.random.default_rng(8).random()
+np.random.default_rng(1).integers(3, 3)
+np.random.default_rng(-1)
+x.normal()
 """
 
 
@@ -72,3 +79,32 @@ def test_each_core_has_its_own_stream_and_the_host_keeps_its_state(either):
     first = kernel()
     assert kernel() == first and len({*first[0], *first[1]}) == 4
     np.testing.assert_equal(np.random.get_state(), before)
+
+
+def test_a_generator_has_its_distributions_and_its_own_stream(either):
+    def draw(seed, n):
+        rng, rows = np.random.default_rng(seed), np.arange(6).reshape(3, 2)
+        rng.shuffle(rows)
+        return (
+            rng.uniform(2, 4, n),
+            rng.standard_normal(n),
+            rng.exponential(3, n),
+            rng.integers(-1, 2, n),
+            rows,
+        )
+
+    first, second = epy.offload(draw, target=range(2), device=either)(5, 500)
+    np.testing.assert_equal(first, second)
+    *samples, rows = first
+    # Each mean is within four standard errors.
+    for sample, mean, deviation in zip(samples, [3, 0, 3, 0], [3**-0.5, 1, 3, 1.5**-0.5], strict=True):
+        assert abs(sample.mean() - mean) < 4 * deviation / 500**0.5 and 0.85 < sample.std() / deviation < 1.15
+    assert sorted(rows.tolist()) == [[0, 1], [2, 3], [4, 5]]
+
+
+def test_the_hosts_generator_is_refused(either):
+    rng = np.random.default_rng(0)
+    with pytest.raises(epy.CompileError, match="pass a seed"):
+        epy.offload(lambda: rng.random(), device=either)()
+    with pytest.raises(TypeError, match="pass a seed"):
+        epy.offload(lambda given: given, device=either)(rng)

@@ -22,7 +22,11 @@ def assert_rewrites(run, text, arguments, table):
 
 def test_every_pass_has_a_test():
     tests = [name for name in globals() if name.startswith("test_")]
-    assert [run.__name__ for run in PASSES if not any(run.__name__ in name for name in tests)] == []
+    assert [
+        run.__name__
+        for run in (*PASSES, *pipeline.UNIT_PASSES)
+        if not any(run.__name__ in name for name in tests)
+    ] == []
 
 
 def test_remove_proven_checks():
@@ -196,3 +200,29 @@ def test_reduce_strength():
             if x / 4 / 3 < (n // 8 % 8 % 6) ** 2:
                 return x"""
     assert_rewrites(pipeline.reduce_strength, text, (1.0, 2), table)
+
+
+def after_unit_passes(text, *arguments):
+    return [shown(function) for function in pipeline.optimised(unit_of(text, *arguments)).functions[1:]]
+
+
+def test_inline_library():
+    text = """
+        import math
+        def f(x):
+            def own(y):
+                return y
+            return own(math.degrees(x)), math.gcd(4, 6), math.gcd(6, 9)"""
+    kernel, *others = after_unit_passes(text, 1.0)
+    assert "* 57.29" in kernel
+    assert sorted(other.partition("(")[0] for other in others) == ["def gcd", "def own"]
+
+
+def test_unbox_complexes():
+    text = """
+        def f(z):
+            for _ in range(3):
+                z = -z
+            return z.imag"""
+    (kernel,) = after_unit_passes(text, 1j)
+    assert "complex" not in kernel and kernel.startswith("def f(%0: float, %1: float) -> float")

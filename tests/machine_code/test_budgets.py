@@ -74,6 +74,13 @@ def test_sixteen_cores_are_fourteen_times_one():
 def test_array_expressions_and_products_keep_their_speed():
     benchmark = load("arrays.py")
     for expression, by_hand, arguments in benchmark["EXPRESSIONS"]:
-        assert benchmark["cycles"](expression, arguments) < 1.35 * benchmark["cycles"](by_hand, arguments)
+        assert benchmark["cycles"](expression, arguments) < 1.17 * benchmark["cycles"](by_hand, arguments)
     assert benchmark["product_gflops"](32, 32, 32) > 0.9 and benchmark["product_gflops"](31, 29, 33) > 0.65
-    assert benchmark["convolution_gflops"](2000, 32) > 0.7
+    assert benchmark["convolution_gflops"](2000, 32) > 0.8
+
+
+def test_sums_and_transforms_keep_up_with_c():
+    compare, loops = load("against_c/comparison.py")["compare"], load("against_c/kernels.py")["cases"]()
+    cases = {case[0].__name__: case for case in load("against_c/array_kernels.py")["cases"](loops)}
+    assert compare(*cases["complex_fft"], reorders=True).ratio < 1
+    assert compare(*cases["dot"], reorders=True).ratio < 1.4

@@ -56,6 +56,18 @@ def faster(times, *args, **options):
     return make_test
 
 
+@faster(6, np.array(FLOATS) * (1 + 2j), 0.6 + 0.8j)
+def test_complex_numbers_that_start_as_an_int_and_pass_through_a_helper(z, turn):
+    def mixed(a, b):
+        return a * b.conjugate()
+
+    total, last = 0, 1
+    for i, sample in enumerate(z):
+        z[i], last = mixed(sample, last), last * turn
+        total += z[i]
+    return total.real, total.imag
+
+
 @faster(3, np.array(INTS, np.int8), keep_dtypes=True)
 def test_a_sum_of_squares_of_narrow_samples(samples):
     total = 0

@@ -198,7 +198,7 @@ def test_the_operator_may_be_a_variable(device):
     [
         ([[1], [1, 2]], ValueError, "1 items on this core and 2 on another"),
         ([[[1]], [[2]]], TypeError, "flat list"),
-        (["a", "b"], TypeError, "a number is required"),
+        (["a", "b"], TypeError, "number is required"),
         ([np.ones(2, np.int32), np.full(2, 0.5, np.float32)], TypeError, "float32 on this core and int32"),
         (
             [np.ones((2, 3)), np.ones((3, 2))],

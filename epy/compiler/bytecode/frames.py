@@ -10,11 +10,13 @@ done with, and those of functions that have returned, are cleared if they may ho
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from epy.compiler import ir
 from epy.compiler.bitsets import members
+from epy.compiler.bytecode.copies import Copies, find_copies, move_in, original, without_copies
 from epy.compiler.bytecode.liveness import Liveness
 from epy.compiler.bytecode.program import Bytecode, Field, Frame, Instruction, Label, Literal, LoopSpan, Slot
 from epy.compiler.bytecode.selection.chosen import Chosen, Selected, gives_reference
@@ -63,7 +65,14 @@ class _FrameLayout:
         self.entry = self.labels[function.blocks[0]]
         self.items = select(function, self.labels)
         self.parameters = [parameter.variable for parameter in function.parameters]
-        self.live = Liveness(self.items, [parameter.home for parameter in self.parameters])
+        homes = [parameter.home for parameter in self.parameters]
+        self.live = Liveness(self.items, homes)
+        copies = find_copies(self.items, self.live, homes)
+        self.loops = loops_of(function)
+        self.header_types = {loop.header: self._live_types(loop.header, copies) for loop in self.loops}
+        if copies:
+            self.items = without_copies(self.items, copies)
+            self.live = Liveness(self.items, homes)
         self.offsets = self._assign_offsets()
         self.size = max(self.offsets.values(), default=0) + 1
         self.base = 0  # its first slot
@@ -74,6 +83,17 @@ class _FrameLayout:
             not isinstance(item, Label) and gives_reference(item) for item in self.items
         )
 
+    def _live_types(self, block: ir.BasicBlock, copies: Copies) -> ir.Types:
+        """Where a variable and its copies are all live, the one of which most is known speaks for them."""
+        live, found = self.live.before[self.items.index(self.labels[block])], ir.Types()
+        for variable, type_ in (block.types or {}).items():
+            own = original(variable, copies)
+            if variable.is_global or (
+                live & self.live.bits.get(variable, 0) and isinstance(own, ir.Variable)
+            ):
+                found[own.home] = min(found.get(own.home, type_), type_, key=len)
+        return found
+
     def slot_of(self, variable: ir.Variable) -> Slot:
         return Slot(self.base + self.offsets[variable.home])
 
@@ -81,10 +101,19 @@ class _FrameLayout:
         variables = self.live.variables
         offsets = dict(zip([variable for variable in variables if variable.name], itertools.count(1)))
         self.first_temporary = len(offsets) + 1
+        partners = defaultdict[ir.Variable, list[ir.Variable]](
+            list
+        )  # in one slot with these, it needs no move
+        for dest, source in filter(None, map(move_in, self.items)):
+            if isinstance(source, ir.Variable) and not source.name:
+                partners[dest].append(source.home)
+                partners[source.home].append(dest)
         for variable, conflicts in zip(variables, self.live.conflicts(), strict=True):
             if not variable.name:
                 taken = {offsets.get(variables[other]) for other in members(conflicts)}
-                offsets[variable] = next(n for n in itertools.count(self.first_temporary) if n not in taken)
+                preferred = [offsets[partner] for partner in partners[variable] if partner in offsets]
+                choices = itertools.chain(preferred, itertools.count(self.first_temporary))
+                offsets[variable] = next(n for n in choices if n not in taken)
         return offsets
 
     def slots(self, variables: int) -> int:
@@ -250,6 +279,8 @@ class _Assembler:
             self._clear(layout, early[position], add)
             if isinstance(item, ir.Invoke):
                 self._call(layout, position, item, late[position], add)
+            elif move_in(item) and len({next(self._field(layout, end)) for end in item.operands}) == 1:
+                continue
             elif item.opcode.name != "return":
                 added = add(item.opcode.name, *item.operands)
                 added.subject, added.changes = item.subject, item.node.written
@@ -271,20 +302,14 @@ class _Assembler:
         starts = [self._positions[label] for label in labels.values()]
         ends = dict(zip(labels, [*starts[1:], layout.end], strict=True))
         items = {item: position for position, item in enumerate(layout.items) if isinstance(item, Label)}
-        for loop in sorted(loops_of(layout.function), key=lambda loop: items[labels[loop.blocks[0]]]):
+        for loop in sorted(layout.loops, key=lambda loop: items[labels[loop.blocks[0]]]):
             header, first = self._positions[labels[loop.header]], self._positions[labels[loop.blocks[0]]]
             program.loops.append(LoopSpan(header, range(first, ends[loop.blocks[-1]])))
-            program.known[header] = self._known_at(
-                layout, items[labels[loop.header]], loop.header.types or {}
-            )
-
-    def _known_at(self, layout: _FrameLayout, position: int, types: ir.Types) -> dict[int, Type]:
-        live = {layout.live.variables[number] for number in members(layout.live.before[position])}
-        return {
-            (self._globals[variable] if variable.is_global else layout.slot_of(variable)).index: type_
-            for variable, type_ in types.items()
-            if variable in live or variable in self._globals
-        }
+            program.known[header] = {
+                (self._globals[variable] if variable.is_global else layout.slot_of(variable)).index: type_
+                for variable, type_ in layout.header_types[loop.header].items()
+                if not variable.is_global or variable in self._globals
+            }
 
     def _clear(self, layout: _FrameLayout, stale: int, add: _Add) -> None:
         indexes = [layout.base + offset for offset in members(stale & ~_ABOVE)]

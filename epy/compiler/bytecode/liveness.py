@@ -36,29 +36,26 @@ class Liveness:
         reads, writes = [read_by(item) for item in items], [written_by(item) for item in items]
         self.variables = list(dict.fromkeys([*parameters, *(v for group in writes + reads for v in group)]))
         self._parameters = (1 << len(parameters)) - 1
-        bit = {variable: 1 << number for number, variable in enumerate(self.variables)}
+        self.bits = bit = {variable: 1 << number for number, variable in enumerate(self.variables)}
         self.written = [sum({bit[variable] for variable in group}) for group in writes]
         read = [sum({bit[variable] for variable in group}) for group in reads]
-        named = sum(bit[variable] for variable in self.variables if variable.name)
         labels = {item: position for position, item in enumerate(items) if isinstance(item, Label)}
         self.successors: list[list[int]] = []
-        killed = []
         for position, item in enumerate(items):
             jumps = isinstance(item, Chosen) and item.opcode.roles[0] is Role.LABEL
             continues = not isinstance(item, Chosen) or item.opcode.continues
             targets = [labels[item.operands[0]]] if isinstance(item, Chosen) and jumps else []
             self.successors.append(targets + [position + 1] * (continues and position + 1 < len(items)))
-            # A loop that ends leaves its variable as it was.
-            killed.append(self.written[position] & ~named if jumps else self.written[position])
         self.before, self.after = [0] * len(items), [0] * len(items)
         changed = True
         while changed:
             changed = False
             for position in reversed(range(len(items))):
-                after = 0
+                after, before, killed = 0, read[position], self.written[position]
                 for successor in self.successors[position]:
                     after |= self.before[successor]
-                before = read[position] | (after & ~killed[position])
+                    before |= self.before[successor] & ~killed
+                    killed = 0  # one that may jump writes only if it does: a loop that ends leaves its variable alone
                 changed |= before != self.before[position]
                 self.before[position], self.after[position] = before, after
 

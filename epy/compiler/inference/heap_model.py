@@ -14,8 +14,23 @@ from epy.compiler.descriptions import (
     TooDeep,
 )
 from epy.compiler.place import Place
-from epy.compiler.types import NOTHING, Atom, KnownFunction, Site, Type, reachable, sites_of, tags_of
+from epy.compiler.types import (
+    NOTHING,
+    Atom,
+    KnownFunction,
+    Site,
+    Type,
+    reachable,
+    sites_of,
+    tags_of,
+    unforeseeable,
+)
 from epy.machine.values import Tag
+
+
+def _has_anything(description: Description) -> bool:
+    inner = (part.items for part in description if isinstance(part, Container))
+    return Refinement.ANYTHING in description or any(map(_has_anything, inner))
 
 
 class HeapModel:
@@ -28,7 +43,7 @@ class HeapModel:
         self._pools: dict[Hashable, Type] = {}
         # Containers that nothing is known about. Whatever is put in one may come out of any.
         self._unknown = (Site(Tag.LIST, False), Site(Tag.TUPLE, False))
-        plain = {tag for tag in Tag if Tag.NONE <= tag <= Tag.STR}
+        plain = {tag for tag in Tag if Tag.NONE <= tag <= Tag.STR and tag is not Tag.OBJECT}
         self.anything: Type = frozenset([*plain, *self._unknown, Array(None, None, False)])
         for site in self._unknown:
             site.items = self.anything
@@ -61,10 +76,8 @@ class HeapModel:
     def store(self, site: Site, items: Type, place: Place) -> None:
         self.refuse_closures(items, place)
         if site in self._unknown:
-            if Tag.VIEW in tags_of(reachable(items)):
-                raise place.error(
-                    "a list whose items' types are not known cannot keep a strided view; store a .copy()"
-                )
+            if kind := unforeseeable(items):
+                raise place.error(f"a list whose items' types are not known cannot keep {kind}")
             self.changed |= not items <= self._stored_blindly
             self._stored_blindly |= items
         elif not items <= site.items:
@@ -140,7 +153,7 @@ class HeapModel:
                 atoms.add(part)
         return frozenset(atoms)
 
-    def describe_apart(self, types: Mapping[str, Type]) -> dict[str, Description]:
+    def describe_apart(self, types: Mapping[str, Type], place: Place) -> dict[str, Description]:
         """For later launches, which take each variable's containers to be its own."""
         seen: set[Site] = set()
         vague = self._escaped | set(self._unknown)
@@ -148,7 +161,14 @@ class HeapModel:
             own = set(sites_of(reachable(type_)))
             vague |= own & seen
             seen |= own
-        return {name: self._describe_whole(type_, vague) for name, type_ in types.items()}
+        described = {name: self._describe_whole(type_, vague) for name, type_ in types.items()}
+        for name, type_ in types.items():
+            if (kind := unforeseeable(type_)) and _has_anything(described[name]):
+                raise place.error(
+                    f"the resident variable '{name}' cannot keep {kind} in lists that another variable may share, "
+                    f"or that are nested more than {MAX_DESCRIBED_DEPTH} deep"
+                )
+        return described
 
     def _describe_whole(self, type_: Type, vague: set[Site]) -> Description:
         try:

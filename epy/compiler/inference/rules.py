@@ -13,6 +13,8 @@ from epy.compiler.numpy_rules.ufuncs import BINARY, UNARY
 from epy.compiler.place import Place
 from epy.compiler.types import (
     BOOL,
+    COMPLEX,
+    COMPLEXES,
     FLOAT,
     IN_ARITHMETIC,
     INT,
@@ -22,6 +24,7 @@ from epy.compiler.types import (
     NUMBER_ATOMS,
     NUMBERS,
     NUMPY_BOOL,
+    NUMPY_COMPLEX,
     NUMPY_FLOAT,
     NUMPY_INT,
     NUMPY_NARROW,
@@ -44,10 +47,12 @@ from epy.compiler.types import (
     union,
     with_tags,
 )
+from epy.machine.dtypes import COMPLEX64, FLOAT32
 from epy.machine.opcodes import OPCODES
 from epy.machine.values import ARRAYS, MAX_DIMENSIONS, REFERENCES, SEQUENCES, Tag
 
 INTEGER_OPERATORS = ("<<", ">>", "&", "|", "^")
+COMPLEX_OPERATORS = ("+", "-", "*", "/", "**")
 _REPEATABLE = (Tag.BYTES, Tag.STR, Tag.TUPLE, Tag.LIST)
 _CONVERTED = {"index": INT, "int": INT, "uint": UINT, "float": FLOAT}
 
@@ -123,6 +128,7 @@ def _as_numpy(type_: Type, *sources: Atom) -> Type:
         Tag.BOOL: NUMPY_BOOL,
         Tag.INT: NUMPY_NARROW if is_narrow else NUMPY_INT,
         Tag.FLOAT: NUMPY_FLOAT,
+        COMPLEX: NUMPY_COMPLEX,
     }
     return frozenset(scalars.get(atom, atom) for atom in type_)
 
@@ -145,8 +151,17 @@ def _ints_in(atom: Atom) -> int:
     return len(atom.fields or ()) if isinstance(atom, Site) and is_shape else 0
 
 
-def _of_sequences(node: ir.BinaryOp, context: RuleContext, a: Atom, b: Atom) -> Type:
+def _complex_from(*sources: Type) -> Type:
+    """It is NumPy's if any of those is one of NumPy's scalars."""
+    numpys = NUMPY_SCALARS | {NUMPY_COMPLEX}
+    is_python = all(source - numpys for source in sources)
+    return frozenset([COMPLEX] * is_python + [NUMPY_COMPLEX] * bool(union(sources) & numpys))
+
+
+def _of_references(node: ir.BinaryOp, context: RuleContext, a: Atom, b: Atom) -> Type:
     symbol, in_place = node.symbol, node.in_place and tag_of(a) is Tag.LIST
+    if {a, b} <= NUMBERS | COMPLEXES:
+        return _complex_from(only(a), only(b)) if symbol in COMPLEX_OPERATORS else NOTHING
     if symbol == "+" and in_place and tag_of(b) in SEQUENCES - ARRAYS:
         context.store(only(a), item_type(only(b)))
         return only(a)
@@ -167,7 +182,7 @@ def _of_sequences(node: ir.BinaryOp, context: RuleContext, a: Atom, b: Atom) -> 
 def _binary(node: ir.BinaryOp, context: RuleContext) -> Type:
     left, right = context.type(node.left), context.type(node.right)
     result = union(
-        _of_numbers(node, a, b) if {a, b} <= NUMBERS else _of_sequences(node, context, a, b)
+        _of_numbers(node, a, b) if {a, b} <= NUMBERS else _of_references(node, context, a, b)
         for a in left
         for b in right
     )
@@ -197,6 +212,8 @@ def _unary(node: ir.UnaryOp, context: RuleContext) -> Type:
     result = union(_of_number(node.symbol, atom) for atom in value & NUMBERS)
     if value <= NUMBERS:
         return result
+    if node.symbol != "~":
+        result |= _parts_of(value & COMPLEXES) if node.symbol == "abs" else value & COMPLEXES
     return result | arrays.elementwise(UNARY[node.symbol], [value], context.heap.near, True)
 
 
@@ -205,14 +222,40 @@ def _numpy_scalar(node: ir.NumpyScalar, context: RuleContext) -> Type:
     value, sources = context.type(node.value), list(map(context.type, node.sources))
     if value and node.dtype and node.dtype.width < 4:
         return only(scalar_of(node.dtype))
-    if not sources or any(source <= NUMPY_SCALARS for source in sources):
+    numpys = NUMPY_SCALARS | {NUMPY_COMPLEX}
+    if not sources or any(source <= numpys for source in sources):
         return _as_numpy(value)
-    return value | _as_numpy(value) if union(sources) & NUMPY_SCALARS else value
+    return value | _as_numpy(value) if union(sources) & numpys else value
 
 
 @result_type.register
 def _convert(node: ir.Convert, _: RuleContext) -> Type:
     return _CONVERTED[node.to]
+
+
+def _parts_of(complexes: Type) -> Type:
+    return frozenset(Tag.FLOAT if atom is COMPLEX else NUMPY_FLOAT for atom in complexes)
+
+
+@result_type.register
+def _make_complex(_: ir.MakeComplex, __: RuleContext) -> Type:
+    return only(COMPLEX)
+
+
+@result_type.register
+def _part_of(node: ir.PartOf, context: RuleContext) -> Type:
+    value = context.type(node.value)
+    result = _parts_of(value & COMPLEXES)
+    for atom in value & NUMBERS:
+        is_float = tag_of(atom) is Tag.FLOAT
+        zero = Tag.FLOAT if is_float else ZERO
+        result |= {zero if node.part == "imag" else Tag.INT if atom is Tag.BOOL else atom}
+    for array in () if is_vague(value) else arrays_of(value):
+        if array.dtype is COMPLEX64:
+            result |= {replace(array, dtype=FLOAT32, strided=True)}
+        else:
+            result |= {array if node.part == "real" else Array(array.dtype, array.ndim, context.heap.near)}
+    return result
 
 
 # Sequences and arrays

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from epy.compiler.ir.core import Function, Operand, Operation, Variable, literal_int
+from epy.compiler.ir.core import Function, Operand, Operation, Types, Variable, literal_int
 from epy.compiler.request import Request
 from epy.compiler.types import (
     NOTHING,
@@ -331,6 +331,7 @@ class Invoke(Operation):
     opcode = "push"
     function: Function
     arguments: list[Operand]
+    types: Types | None = None  # what the caller's variables hold meanwhile, if the callee may be inlined
 
 
 @dataclass(eq=False)

@@ -18,6 +18,7 @@ from epy.compiler.types import (
 )
 from epy.machine.dtypes import (
     BOOL_,
+    COMPLEX64,
     FLOAT32,
     FROM_UINT16,
     FROM_UINT64,
@@ -31,10 +32,22 @@ from epy.machine.dtypes import (
 )
 from epy.machine.values import MAX_DIMENSIONS, Tag
 
-_OF_NUMBERS = {Tag.BOOL: BOOL_, Tag.INT: INT32, Tag.UINT: UINT32, Tag.FLOAT: FLOAT32}
+_OF_NUMBERS = {Tag.BOOL: BOOL_, Tag.INT: INT32, Tag.UINT: UINT32, Tag.FLOAT: FLOAT32, Tag.OBJECT: COMPLEX64}
 _OF_SCALARS: dict[Atom, DType] = {NUMPY_INT: INT32, **{atom: dtype for dtype, atom in SHORT_SCALARS.items()}}
 # Where NumPy would go on to 64 bits, an int32 stands for those.
-_BY_PROMOTION = [BOOL_, UINT8, UINT16, FROM_UINT16, UINT32, FROM_UINT64, INT8, INT16, INT32, FLOAT32]
+_BY_PROMOTION = [
+    BOOL_,
+    UINT8,
+    UINT16,
+    FROM_UINT16,
+    UINT32,
+    FROM_UINT64,
+    INT8,
+    INT16,
+    INT32,
+    FLOAT32,
+    COMPLEX64,
+]
 
 
 class Form(NamedTuple):

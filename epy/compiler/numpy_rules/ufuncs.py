@@ -4,11 +4,11 @@ Each has an expression in the kernel language for every kind of dtype, over the 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from epy.compiler.numpy_rules.forms import Form, promoted
-from epy.machine.dtypes import BOOL_, FLOAT32, INT8, INT16, INT32, DType
+from epy.machine.dtypes import BOOL_, COMPLEX64, FLOAT32, INT8, INT16, INT32, DType
 
 REFUSED = "refused"
 
@@ -24,6 +24,8 @@ class Ufunc:
     takes: Literal["promoted", "own", "truth", "truth first"] = "promoted"
     gives_bool: bool = False
     shorts: str = ""  # for int8 and int16, where `ints` could overflow before the result is cut to size
+    complexes: str = REFUSED
+    gives_real: bool = False
 
     @property
     def arity(self) -> int:
@@ -93,6 +95,20 @@ UFUNCS: dict[str, Ufunc] = {
     **{name: Ufunc(floats=f"math.{name}({{0}})", gives_bool=True) for name in ("isnan", "isinf", "isfinite")},
     "where": Ufunc(_CHOICE, _CHOICE, _CHOICE, "truth first"),
 }
+
+_AS_FOR_FLOATS = "add subtract multiply square negative positive equal not_equal where".split()
+_OF_ONE_COMPLEX = """sqrt exp log log2 log10 sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh
+    rint isnan isinf isfinite""".split()
+_OF_COMPLEXES = {
+    **{name: UFUNCS[name].floats for name in _AS_FOR_FLOATS},
+    **{name: f"complexes.{name}({{0}})" for name in _OF_ONE_COMPLEX},
+    **{name: f"complexes.{name}({{0}}, {{1}})" for name in ("divide", "power")},
+}
+UFUNCS |= {name: replace(UFUNCS[name], complexes=text) for name, text in _OF_COMPLEXES.items()}
+UFUNCS["absolute"] = replace(UFUNCS["absolute"], complexes="abs({0})", gives_real=True)
+UFUNCS["conjugate"] = Ufunc("", "{0}", "{0}", complexes="complexes.conjugate({0})")
+# Attributes to NumPy, which the loops of an expression take as ufuncs, so that they need no view.
+PART_UFUNCS = {part: Ufunc(complexes=f"{{0}}.{part}", gives_real=True) for part in ("real", "imag")}
 UFUNCS |= {"radians": UFUNCS["deg2rad"], "degrees": UFUNCS["rad2deg"]}
 
 
@@ -106,17 +122,20 @@ class UfuncLoop(NamedTuple):
 
 def loop_for(name: str, forms: Sequence[Form]) -> UfuncLoop | str:
     """Or else why there is none."""
-    ufunc = UFUNCS[name]
+    ufunc = UFUNCS.get(name) or PART_UFUNCS[name]
     conditions = {"truth": len(forms), "truth first": 1}.get(ufunc.takes, 0)
     dtype = given = promoted(forms[conditions:])
     if dtype is BOOL_ and not ufunc.bools:
         dtype = INT32
-    if dtype is not BOOL_ and not ufunc.ints:
+    if dtype not in (BOOL_, COMPLEX64) and not ufunc.ints:
         dtype = FLOAT32
-    expression = {BOOL_: ufunc.bools, FLOAT32: ufunc.floats}.get(dtype, ufunc.ints)
+    expression = {BOOL_: ufunc.bools, FLOAT32: ufunc.floats, COMPLEX64: ufunc.complexes}.get(
+        dtype, ufunc.ints
+    )
     if dtype in (INT8, INT16):
         expression = ufunc.shorts or expression
     if expression == REFUSED:
         return f"ufunc '{name}' is not supported for {given.name}"
     operands = [BOOL_] * conditions + [None if ufunc.takes == "own" else dtype] * (len(forms) - conditions)
-    return UfuncLoop(expression, tuple(operands), BOOL_ if ufunc.gives_bool else dtype)
+    result = BOOL_ if ufunc.gives_bool else FLOAT32 if ufunc.gives_real and dtype is COMPLEX64 else dtype
+    return UfuncLoop(expression, tuple(operands), result)

@@ -11,7 +11,7 @@ N = TypeVar("N", bound=ir.Node)
 
 # A bound may be assigned, passed on and compared.
 _KEEPING_A_BOUND = (ir.Move, ir.NumpyScalar, ir.Require, ir.Release, ir.Invoke, ir.Branch, ir.UnaryOp)
-_COMPUTING = (ir.BinaryOp, ir.MathCall, ir.Round)
+_COMPUTING = (ir.BinaryOp, ir.MathCall, ir.Round, ir.MakeComplex)
 
 
 def _refuse(unit: ir.TypedUnit, node: ir.Node, is_large: bool) -> None:

@@ -17,8 +17,8 @@ class Inserter:
         self._operations = operations
         self._place = place
 
-    def do(self, operation: ir.Operation) -> None:
-        self._operations.append(operation.at(self._place))
+    def do(self, operation: ir.Operation, dest: ir.Variable | None = None) -> None:
+        self._operations.append(operation.at(self._place, dest))
 
     def value(self, operation: ir.Operation, type_: Type) -> ir.Variable:
         """A new temporary that holds its result."""
@@ -64,3 +64,16 @@ def split_at(function: ir.Function, block: ir.BasicBlock, operation: ir.Operatio
     rest.operations, rest.terminator = block.operations[position + 1 :], block.terminator
     del block.operations[position:], block.terminator
     return rest
+
+
+def duplicate_under(test: ir.Branch, function: ir.Function, block: ir.BasicBlock, node: ir.Node) -> None:
+    """Puts the test in the node's place, and a copy of the node on each of its edges."""
+    rest = split_at(function, block, node) if isinstance(node, ir.Operation) else None
+    arms = [new_block_after(function, block) for _ in range(2)][::-1]
+    for arm in arms:
+        copy = node.with_operands(lambda operand: operand)
+        if isinstance(copy, ir.Terminator):
+            arm.terminator = copy
+        elif rest and isinstance(copy, ir.Operation):
+            arm.operations, arm.terminator = [copy], ir.Jump().at(node.place).to(rest)
+    block.terminator = test.at(node.place).to(*arms)

@@ -124,6 +124,7 @@ class _Copier:
             if callee.instance:
                 function = self._whole.function_of(callee.instance)
                 invoke = ir.Invoke(function, list(map(self._typed, callee.arguments)))
+                invoke.types = dict(self._flow.types) if function.hidden else None
                 dest = self._whole.typed(call.dest or ir.Variable(), function.result)
                 self._own[-1].operations.append(invoke.at(place, dest))
             elif callee.mismatch:
@@ -145,7 +146,8 @@ class _Copier:
 
 def _residents_after(unit: ir.Unit, inference: Inference, known: ir.Types) -> dict[str, Description]:
     pool = inference.heap.pool
-    return inference.heap.describe_apart({name: known.get(v, pool(v)) for name, v in unit.residents.items()})
+    types = {name: known.get(variable, pool(variable)) for name, variable in unit.residents.items()}
+    return inference.heap.describe_apart(types, unit.launch.place)
 
 
 def specialise(unit: ir.Unit, inputs: Inputs, options: Options) -> ir.TypedUnit:

@@ -127,3 +127,18 @@ def set_slice(items: Any, start: Any, stop: Any, step: Any, new: Any) -> None:
         for i in range(first + len(new), len(items) - surplus):
             items[i] = items[i + surplus]
         core.truncate(items, len(items) - surplus)
+
+
+def listed(items: Any) -> Any:
+    return [item for item in items]
+
+
+def equal(a: Any, b: Any) -> Any:
+    """`a == b`, item by item."""
+    if not isinstance(a, list | tuple):
+        return a == b
+    if not isinstance(b, list | tuple):
+        return False
+    if isinstance(a, list) != isinstance(b, list) or len(a) != len(b):
+        return False
+    return all(a[i] is b[i] or equal(a[i], b[i]) for i in range(len(a)))

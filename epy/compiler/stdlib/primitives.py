@@ -42,6 +42,11 @@ class Strided(np.ndarray[Any, Any]):
     """For `isinstance`: an array whose elements need not lie end to end."""
 
 
+class Number:
+    """For `isinstance`: a real or a complex number."""
+
+
+make_complex = Primitive(ir.MakeComplex)
 move_item = instruction("move_item")
 truncate = instruction("truncate")
 slice_range = instruction("slice_range")
@@ -51,6 +56,8 @@ random_bits = instruction("random_bits")
 core_id = instruction("core_id")
 core_count = instruction("core_count")
 sync = instruction("sync")
+to_float = Primitive(functools.partial(ir.Convert, "float"))
+like = Primitive(lambda number, source: ir.NumpyScalar(number, [source]))
 to_index = Primitive(functools.partial(ir.Convert, "index"))
 reserve = Primitive(ir.Reserve)
 flatten = Primitive(ir.Flatten)
@@ -61,6 +68,7 @@ int16_scalar = Primitive(lambda number: ir.NumpyScalar(number, [], INT16))
 uint16_scalar = Primitive(lambda number: ir.NumpyScalar(number, [], UINT16))
 multiply_add = instruction("multiply_add")
 multiply_matrices = instruction("multiply_matrices")
+fourier = instruction("fourier")
 convolve = instruction("convolve")
 is_contiguous = instruction("is_contiguous")
 strided_dimension = instruction("strided_dimension")

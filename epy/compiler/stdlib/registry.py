@@ -10,6 +10,7 @@ Flag = bool | None
 
 IMPLEMENTATIONS: dict[str, Callable[..., Any]] = {}  # by the host's name for it, such as "math.gcd"
 ARRAY_METHODS: dict[str, Callable[..., Any]] = {}
+SCALAR_METHODS = ("astype", "clip", "item", "round")  # those of them that an element has too
 
 
 def implements(name: str, method: bool = False) -> Callable[[F], F]:

@@ -63,11 +63,12 @@ def isfinite(x: Any, /) -> Any:
     return math.fabs(x) < math.inf
 
 
+@implements("cmath.isclose")
 @implements("math.isclose")
 def isclose(a: Any, b: Any, *, rel_tol: Any = None, abs_tol: Any = 0.0) -> Any:
     if rel_tol is None:  # CPython's 1e-9 is far less than the step from one float32 to the next
-        rel_tol = 5e-6 if isinstance(a, float) or isinstance(b, float) else 1e-9
-    distance = math.fabs(a - b)
+        rel_tol = 5e-6 if isinstance(a, float | complex) or isinstance(b, float | complex) else 1e-9
+    distance = float(abs(a - b))
     return a == b or (distance < math.inf and distance <= max(rel_tol * max(abs(a), abs(b)), abs_tol))
 
 

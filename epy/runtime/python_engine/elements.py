@@ -12,12 +12,19 @@ from typing import Any
 import numpy as np
 
 from epy.compiler.descriptions import Refinement, scalar_of
+from epy.compiler.stdlib.registry import SCALAR_METHODS
 from epy.machine.dtypes import device_dtype
 from epy.machine.faults import Fault
 
 
 class _Element:
     __array_priority__ = -1  # above that of NumPy's scalars, which then leave the operation to this class
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in SCALAR_METHODS:
+            raise AttributeError(f"'{type(bare(self)).__name__}' object has no attribute '{name}'")
+        method = getattr(np.asarray(bare(self))[()], name)
+        return lambda *args, **named: from_numpy(method(*without_elements(args), **named))
 
 
 class ElementInt(_Element, int):
@@ -41,6 +48,10 @@ class ElementUint16(ElementNarrow):
 
 
 class ElementFloat(_Element, float):
+    pass
+
+
+class ElementComplex(_Element, complex):
     pass
 
 
@@ -92,6 +103,7 @@ _CLASSES: dict[object, Callable[[Any], Any]] = {
     Refinement.NUMPY_INT16: ElementInt16,
     Refinement.NUMPY_UINT16: ElementUint16,
     Refinement.NUMPY_FLOAT: ElementFloat,
+    Refinement.NUMPY_COMPLEX: ElementComplex,
 }
 _ON_BOOLS = {operator.add: operator.or_, operator.mul: operator.and_}
 
@@ -110,13 +122,8 @@ def bare(value: Any) -> Any:
     """The Python number that an element is."""
     if isinstance(value, ElementInt | ElementNarrow):
         return int(value)
-    return (
-        bool(value)
-        if isinstance(value, ElementBool)
-        else float(value)
-        if isinstance(value, ElementFloat)
-        else value
-    )
+    kind = {ElementBool: bool, ElementFloat: float, ElementComplex: complex}.get(type(value))
+    return kind(value) if kind else value
 
 
 def without_elements(value: Any) -> Any:
@@ -136,11 +143,12 @@ def _like(result: Any, *sources: Any) -> Any:
             any(isinstance(own, kind) for own in sources) for kind in (ElementNarrow, ElementInt)
         )
         return ElementNarrow(result) if narrow and not signed else ElementInt(result)
-    return ElementFloat(result) if type(result) is float else result
+    kind = {float: ElementFloat, complex: ElementComplex}.get(type(result))
+    return kind(result) if kind else result
 
 
 def _binary(function: Callable[[Any, Any], Any], is_reflected: bool, own: Any, other: Any) -> Any:
-    if not isinstance(other, int | float | ElementBool | np.generic):
+    if not isinstance(other, int | float | complex | ElementBool | np.generic):
         return NotImplemented
     a, b = bare(own), bare(other)
     if isinstance(own, ElementInt) and isinstance(other, np.uint32):
@@ -237,7 +245,7 @@ def dot(a: Any, b: Any) -> Any:
     dtype = np.result_type(np.asarray(a), np.asarray(b))
     if np.ndim(a) != 1 or np.ndim(b) != 1 or dtype.kind == "b" or dtype == np.uint32:
         return from_numpy(np.dot(a, b))
-    return from_numpy(np.dot(np.asarray(a, float if dtype.kind == "f" else int), b))
+    return from_numpy(np.dot(np.asarray(a, {"f": float, "c": complex}.get(dtype.kind, int)), b))
 
 
 def from_numpy(value: Any) -> Any:

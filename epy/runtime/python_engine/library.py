@@ -14,7 +14,6 @@ import numpy as np
 
 from epy.compiler.frontend.python.table import known_name
 from epy.compiler.stdlib.numpy import random as numpy_random
-from epy.compiler.stdlib.registry import IMPLEMENTATIONS
 from epy.machine.faults import Fault
 from epy.parallel import running_core
 from epy.runtime.python_engine.elements import ElementInt, bare, dot, from_numpy, without_elements
@@ -95,24 +94,52 @@ def _of_numpy(thing: Any) -> Any:
     return dot if thing is np.dot else _NumpyFunction(thing)
 
 
-def _numpy_random(own_random: ModuleType) -> dict[str, Callable[..., Any]]:
-    """The library's functions by NumPy's names for them, drawing from `own_random`."""
-    names: dict[str, Any] = vars(numpy_random) | {"random": own_random}
+class _NumpyGenerator:
+    """A `Generator`, whose methods are the library's."""
+
+    def __init__(self, source: random.Random) -> None:
+        self._functions = _numpy_random(source)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in numpy_random.OF_GENERATORS:
+            raise AttributeError(name)
+        drawn = numpy_random.OF_GENERATORS[name]
+        return next(self._functions[own] for own, other in numpy_random.OF_MODULE.items() if other is drawn)
+
+
+def _numpy_random(source: random.Random) -> dict[str, Callable[..., Any]]:
+    """The library's functions by NumPy's names for them, drawing from `source`."""
+    names: dict[str, Any] = vars(numpy_random) | {
+        "random": source,
+        "fraction": lambda _: source.random(),
+        "gaussian": lambda _: source.gauss(0.0, 1.0),
+        "between": lambda _, low, high: source.randrange(low, high),
+    }
     for name, thing in names.items():
         if isinstance(thing, FunctionType) and thing.__module__ == numpy_random.__name__:
             names[name] = FunctionType(thing.__code__, names, name, thing.__defaults__)
 
     def by_lengths(draw: Callable[..., Any], *lengths: Any) -> Any:
-        return draw(lengths or None)
+        return draw(None, lengths or None)
+
+    def default_rng(seed: Any = None) -> _NumpyGenerator:
+        if seed is not None:
+            np.random.SeedSequence(without_elements(seed))  # for its refusals
+        return _NumpyGenerator(random.Random(source.random() if seed is None else str(np.ravel(seed))))
 
     found: dict[str, Callable[..., Any]] = {
-        name: _NumpyFunction(names[function.__name__])
-        for name, function in IMPLEMENTATIONS.items()
-        if function.__module__ == numpy_random.__name__
+        name: _NumpyFunction(functools.partial(names[function.__name__], None))
+        for name, function in numpy_random.OF_MODULE.items()
     }
     for name, function in numpy_random.BY_LENGTHS.items():
         found[name] = _NumpyFunction(functools.partial(by_lengths, names[function.__name__]))
-    return found | {"numpy.random.shuffle": names["shuffle"]}  # it must get the list itself, and no copy
+    return found | {
+        "numpy.random.shuffle": functools.partial(
+            names["shuffle"], None
+        ),  # it must get the list, and no copy
+        "numpy.random.seed": names["seed"],
+        "numpy.random.default_rng": default_rng,
+    }
 
 
 def _isinstance(value: Any, kinds: Any) -> bool:
@@ -129,7 +156,7 @@ class Library:
         for name in random.__all__:
             if hasattr(self.generator, name):
                 setattr(self._random, name, getattr(self.generator, name))
-        self._numpy_random = _numpy_random(self._random)
+        self._numpy_random = _numpy_random(self.generator)
         self.builtins = vars(builtins) | {
             "__import__": lambda *request: self.own(builtins.__import__(*request)),
             "isinstance": _isinstance,
@@ -144,7 +171,7 @@ class Library:
             return lambda seconds: running_core("sleep").sleep(seconds)
         if thing is random:
             return self._random
-        if thing is np or thing is np.linalg or thing is np.random:
+        if thing is np or thing is np.linalg or thing is np.random or thing is np.fft:
             return _Module(thing.__name__, self.own)
         if (name := known_name(thing)) in self._numpy_random:
             return self._numpy_random[name]

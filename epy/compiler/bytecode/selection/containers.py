@@ -5,9 +5,20 @@ from epy.compiler.bytecode.program import Label
 from epy.compiler.bytecode.selection.chosen import Chosen, choose
 from epy.compiler.descriptions import Array
 from epy.compiler.numpy_rules.subscripts import SLICES
-from epy.compiler.types import BOOL, FLOAT_BITS, INT_ATOMS, NOTHING, Atom, Site, Type, may_have_rows, tags_of
+from epy.compiler.types import (
+    BOOL,
+    FLOAT_BITS,
+    INT_ATOMS,
+    NONE,
+    NOTHING,
+    Atom,
+    Site,
+    Type,
+    may_have_rows,
+    tags_of,
+)
 from epy.machine.dtypes import UINT8, DType
-from epy.machine.values import CONTIGUOUS_SUBSCRIPT, Tag
+from epy.machine.values import CONTIGUOUS_SUBSCRIPT, INT_MAX, Tag
 
 _SETTERS = {Tag.LIST: "set_in_list", Tag.ARRAY: "set_in_array"}
 
@@ -91,6 +102,16 @@ def next_item(node: ir.NextItem, target: Label) -> Chosen:
     way = "word" if all(map(_holds_words, sequence)) else _way_to_read(sequence)
     way = "strided" if Tag.VIEW in tags_of(sequence) else way
     return choose(node, f"next_{way}", target, node.dest, *node.operands)
+
+
+def slice_(node: ir.Slice) -> Chosen:
+    is_vector = all(isinstance(atom, Array) and atom.ndim == 1 for atom in node.container.type)
+    start, stop = (
+        ir.Constant(end) if b.type == NONE else b for b, end in ((node.start, 0), (node.stop, INT_MAX))
+    )
+    if is_vector and node.step.type == NONE and start.type | stop.type <= INT_ATOMS:
+        return choose(node, "slice_vector", node.container, start, stop)
+    return choose(node, "slice", *node.operands)
 
 
 def subscript(node: ir.Subscript) -> Chosen:

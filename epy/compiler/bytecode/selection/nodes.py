@@ -7,7 +7,7 @@ from epy.compiler.bytecode.selection.chosen import Chosen, Selected, choose
 from epy.compiler.inference.arrays import broadcast_ndim
 from epy.compiler.types import INT_ATOMS, NONE, UINT, tags_of
 from epy.machine.opcodes import OPCODES, Role
-from epy.machine.values import tag_set
+from epy.machine.values import Tag, tag_set
 
 
 def _operation(node: ir.Operation, wraps: bool) -> Chosen:
@@ -26,12 +26,21 @@ def _operation(node: ir.Operation, wraps: bool) -> Chosen:
             return containers.set_item(node)
         case ir.NewArray(dtype, _, lengths, is_filled=False):
             return choose(node, "new_unfilled", dtype, lengths)
+        case ir.Slice():
+            return containers.slice_(node)
         case ir.Subscript():
             return containers.subscript(node)
         case ir.Send() | ir.Receive() | ir.SendReceive() | ir.Broadcast():
             return messages.message(node)
         case ir.Reduce() | ir.ReduceList() | ir.ReduceArray() | ir.GatherArrays():
             return messages.collective(node, wraps)
+        case ir.PartOf(value, part):
+            return choose(
+                node,
+                "view_parts" if Tag.VIEW in tags_of(node.result) else "part",
+                value,
+                ir.PARTS.index(part),
+            )
         case ir.Require(value, tags, fault, subject):
             return choose(node, node.opcode, value, tag_set(*tags), fault.code, subject=subject)
     return choose(node, node.opcode, *_operands(node))
@@ -58,6 +67,11 @@ def _operands(node: ir.Operation) -> list[object]:
             return [dtype, broadcast_ndim([array.type for array in arrays]), arrays]
         case ir.CommonShape(arrays):
             return [broadcast_ndim([array.type for array in arrays]), arrays]
+        case ir.MakeComplex(real, imag, marked):
+            return [marked, real, imag]
+        case ir.GetPart(array, indexes, part) | ir.SetPart(_, array, indexes, part):
+            finder = "strided_offset" if Tag.VIEW in tags_of(array.type) else "item_offset"
+            return [*node.operands[: -len(indexes)], ir.PARTS.index(part), finder, indexes]
         case ir.CellOffset(shape, indexes):
             return [shape, indexes]
         case ir.AskHost(_, arguments):

@@ -7,18 +7,24 @@ from epy.compiler.expansions.arrays.indexing import lower_subscript, unchain
 from epy.compiler.expansions.arrays.operators import lower_operation
 from epy.compiler.passes.blocks import merge_blocks
 from epy.compiler.passes.rewriting import rewrite
-from epy.compiler.types import NUMBERS, arrays_of, reachable
+from epy.compiler.types import arrays_of, reachable, union
 
-_ALWAYS = (ir.Elementwise, ir.AsArray, ir.ResultType, ir.Subscript, ir.SetSubscript, ir.Rearrange, ir.Flatten)
+_ALWAYS = (
+    *(ir.Elementwise, ir.AsArray, ir.ResultType, ir.PartOf),
+    *(ir.Subscript, ir.SetSubscript, ir.Rearrange, ir.Flatten),
+)
 
 
-def _meets_arrays(node: ir.Node) -> bool:
-    types = (operand.type for operand in node.operands if not operand.type <= NUMBERS)
-    return isinstance(node, _ALWAYS) or any(any(arrays_of(reachable(type_))) for type_ in types)
+def _meets_arrays(function: ir.Function) -> bool:
+    if any(isinstance(node, _ALWAYS) for node in function.nodes):
+        return True
+    return any(
+        arrays_of(reachable(union(operand.type for node in function.nodes for operand in node.operands)))
+    )
 
 
 def expand_arrays(function: ir.Function) -> bool:
-    if not any(map(_meets_arrays, function.nodes)):
+    if not _meets_arrays(function):
         return False
     has_changed = rewrite(function, ir.Operation, unchain)
     if dispatch_on_forms(function):  # the rest needs one form for each operand

@@ -9,6 +9,7 @@ from epy.compiler.numpy_rules.forms import Form, forms_of, promoted
 from epy.compiler.numpy_rules.subscripts import Entry, Part, Selection, as_entry, select
 from epy.compiler.numpy_rules.ufuncs import BINARY, UNARY, loop_for
 from epy.compiler.types import NOTHING
+from epy.machine.dtypes import COMPLEX64
 from epy.machine.faults import Fault
 
 FormOf = Callable[[ir.Operand], Form | None]
@@ -66,6 +67,8 @@ def ufunc_of(node: ir.Node) -> str | None:
 
 def is_plain_assignment(array: Form, ndim: int, value: Form | None) -> bool:
     """Whether the instruction `assign_array` can give the value to `ndim` axes of a contiguous array."""
+    if array.dtype is COMPLEX64 or (value and value.dtype is COMPLEX64 and value.ndim):
+        return False
     if value is None or not value.ndim:
         return True
     if (
@@ -87,8 +90,10 @@ def _is_special(node: ir.Node, form_of: FormOf) -> bool:
             return False
         if array.strided or any(isinstance(entry, Form) for entry in access.entries(form_of)):
             return True
-        if isinstance(found, str) or not found.ndim:
+        if isinstance(found, str):
             return False
+        if not found.ndim:
+            return array.dtype is COMPLEX64
         return found.strided or bool(
             access.value and not is_plain_assignment(array, found.ndim, form_of(access.value))
         )
@@ -110,7 +115,7 @@ def _is_special(node: ir.Node, form_of: FormOf) -> bool:
             not isinstance(node, ir.Intrinsic) or node.opcode in ABOUT_SHAPES
         ):
             return bool(forms[0] and forms[0].strided)
-    return isinstance(node, ir.Elementwise | ir.AsArray | ir.ResultType)
+    return isinstance(node, ir.Elementwise | ir.AsArray | ir.ResultType | ir.PartOf)
 
 
 def case_of(node: ir.Node, form_of: FormOf = form_of) -> Hashable:
@@ -121,6 +126,8 @@ def case_of(node: ir.Node, form_of: FormOf = form_of) -> Hashable:
     known = [form for form in forms if form]
     if isinstance(node, ir.ResultType):
         return len(known) == len(forms) and promoted(known)
+    if isinstance(node, ir.PartOf):
+        return bool(known) and (known[0].dtype, known[0].is_array, known[0].is_listed)
     if name := ufunc_of(node):
         shapes = tuple(form._replace(strided=False) if form.ndim else None for form in known)
         return len(known) == len(forms) and (shapes, loop_for(name, known))

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from epy.compiler import ir
 from epy.compiler.expansions.arrays.cases import case_of
 from epy.compiler.numpy_rules.forms import Form, forms_of
-from epy.compiler.passes.rewriting import new_block_after, split_at
+from epy.compiler.passes.rewriting import duplicate_under
 from epy.compiler.types import NUMBERS, tags_of
 from epy.machine.values import Tag
 
@@ -29,7 +29,7 @@ def _test_for(variable: ir.Variable) -> ir.Branch:
 
 def _deciding(node: ir.Operation) -> ir.Variable | None:
     """An operand whose form makes a difference to the node's code."""
-    is_always_special = isinstance(node, ir.Elementwise | ir.AsArray | ir.ResultType)
+    is_always_special = isinstance(node, ir.Elementwise | ir.AsArray | ir.ResultType | ir.PartOf)
     if not is_always_special and (
         not isinstance(node, _MAY_HAVE_CASES) or all(operand.type <= NUMBERS for operand in node.operands)
     ):
@@ -58,15 +58,10 @@ def _deciding(node: ir.Operation) -> ir.Variable | None:
 
 
 def dispatch_on_forms(function: ir.Function) -> bool:
-    """Puts a copy of the node on each edge of a test. Inference then finds fewer forms in each."""
+    """Inference then finds fewer forms in each copy of a node."""
     found = [
         (block, node, v) for block in function.blocks for node in block.operations if (v := _deciding(node))
     ]
     for block, node, variable in reversed(found):
-        rest = split_at(function, block, node)
-        arms = [new_block_after(function, block) for _ in range(2)][::-1]
-        for arm in arms:
-            arm.operations.append(node.with_operands(lambda operand: operand))
-            arm.terminator = ir.Jump().at(node.place).to(rest)
-        block.terminator = _test_for(variable).at(node.place).to(*arms)
+        duplicate_under(_test_for(variable), function, block, node)
     return bool(found)

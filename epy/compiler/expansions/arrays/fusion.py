@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Hashable
 
 from epy.compiler import ir
-from epy.compiler.expansions.arrays.cases import case_of, refusal
+from epy.compiler.expansions.arrays.cases import case_of, form_of, refusal
 from epy.compiler.expansions.arrays.loops import LoopWriter, Tree, known_form, reductions_of
 from epy.compiler.expansions.calls import generated_call
 from epy.compiler.numpy_rules.forms import Form, forms_of
 from epy.compiler.passes.checks import remove_proven_requirements
 from epy.compiler.passes.rewriting import Inserter, rewrite
-from epy.compiler.types import NONE, NOTHING
-from epy.machine.dtypes import BOOL_, FLOAT32, DType
+from epy.compiler.types import NONE, NOTHING, arrays_of
+from epy.machine.dtypes import BOOL_, COMPLEX64, FLOAT32, DType
 from epy.machine.faults import Fault
 from epy.machine.opcodes import Effect
 
@@ -43,7 +43,7 @@ def _is_passing(variable: ir.Variable, mentions: Counter[ir.Variable]) -> bool:
 
 def _kind(dtype: DType) -> int:
     """NumPy's rule "same_kind" lets a value go only to its own kind, or a later one. Unsigned integers are 1."""
-    return {BOOL_: 0, FLOAT32: 3}.get(dtype, 1 + dtype.is_signed)
+    return {BOOL_: 0, FLOAT32: 3, COMPLEX64: 4}.get(dtype, 1 + dtype.is_signed)
 
 
 def _reduced_by(call: ir.Invoke, waiting: dict[ir.Variable, Tree]) -> Tree | None:
@@ -110,6 +110,15 @@ class _Fuser:
         ):
             message = f"cannot cast the result from {source.name} to {target.dtype.name} with casting rule 'same_kind'"
             return refusal(node.target, Fault.BAD_CALL, message)
+        if (
+            (form := form_of(node.value))
+            and form.dtype is COMPLEX64
+            and target.dtype not in (COMPLEX64, BOOL_)
+        ):
+            message = (
+                f"complex numbers would lose their imaginary parts as {target.dtype.name}; take .real first"
+            )
+            return refusal(node.target, Fault.BAD_CALL, message)
         writer = LoopWriter(target.ndim)
         text = writer.assigning(target, value, mask[0] if mask else None)
         return generated_call(self._function, text, node.target, *writer.arguments.values())
@@ -157,9 +166,27 @@ def _share_views(function: ir.Function) -> None:
                     block.operations.remove(node)
 
 
+def _absorb_parts(function: ir.Function) -> None:
+    """`z.real` needs no view if only a ufunc reads it, at once."""
+    mentions = _count_mentions(function)
+    for block in function.blocks:
+        waiting: dict[ir.Variable, tuple[int, ir.PartOf]] = {}
+        for position, node in enumerate(block.operations):
+            for argument in node.arguments if isinstance(node, ir.Elementwise) else ():
+                if isinstance(argument, ir.Variable) and argument.home in waiting:
+                    at, view = waiting.pop(argument.home)
+                    block.operations[at] = ir.Elementwise(view.part, [view.value]).at(view.place, view.dest)
+            if _may_change_data(node, set()):
+                waiting.clear()
+            is_view = isinstance(node, ir.PartOf) and any(arrays_of(node.value.type))
+            if is_view and isinstance(node, ir.PartOf) and node.dest and _is_passing(node.dest, mentions):
+                waiting[node.dest.home] = position, node
+
+
 def fuse(function: ir.Function) -> bool:
     if not any(isinstance(node, ir.Elementwise | ir.AssignArray) for node in function.nodes):
         return False
     remove_proven_requirements(function)
     _share_views(function)
+    _absorb_parts(function)
     return rewrite(function, ir.Operation, _Fuser(function).expanded)

@@ -11,10 +11,10 @@ from epy.compiler.inference import arrays
 from epy.compiler.numpy_rules.forms import Form, forms_of
 from epy.compiler.numpy_rules.subscripts import Entry, Part, Selection, axes_taken, fields_of_index
 from epy.compiler.passes.rewriting import Inserter
-from epy.compiler.types import INT, Type, arrays_of, tags_of
-from epy.machine.dtypes import BOOL_
+from epy.compiler.types import INT, NOTHING, Type, arrays_of, tags_of
+from epy.machine.dtypes import BOOL_, COMPLEX64
 from epy.machine.faults import Fault
-from epy.machine.values import ARRAYS, Tag
+from epy.machine.values import ARRAYS, NUMBER_TAGS, Tag
 
 _OMITTED: list[ir.Operand] = [ir.Constant(None)] * 3
 
@@ -27,14 +27,15 @@ def _after(container: Type, index: ir.Operand) -> Type:
 
 def _needs_steps(container: Type, indexes: list[ir.Operand]) -> bool:
     for index in indexes:
-        if any(a.strided or arrays.may_be_index_array(index.type) for a in arrays_of(container)):
+        is_by_array = arrays.may_be_index_array(index.type)
+        if any(a.strided or a.dtype is COMPLEX64 or is_by_array for a in arrays_of(container)):
             return True
         container = _after(container, index)
     return False
 
 
 def unchain(node: ir.Operation, before: Inserter) -> ir.Operation:
-    """Takes `a[i][j]` apart where a step is on a view or by an array, and `a[t]` for a tuple to `a[t[0], t[1]]`."""
+    """Takes `a[i][j]` apart where a step has no plain instruction, and `a[t]` for a tuple to `a[t[0], t[1]]`."""
     if not isinstance(node, ir.GetItem | ir.SetItem):
         return node
     while node.chained and node.indexes[1:] and _needs_steps(node.container.type, node.indexes):
@@ -160,6 +161,21 @@ def _by_arrays(
     return generated_call(function, text, view, *given, *filter(None, [access.value]))
 
 
+def _by_parts(access: SubscriptUse, indexes: list[ir.Operand], before: Inserter) -> ir.Operation:
+    """Reads or stores an element of a complex array."""
+    if not access.value:
+        parts = (before.value(ir.GetPart(access.array, indexes, part), NOTHING) for part in ir.PARTS)
+        return ir.NumpyScalar(before.value(ir.MakeComplex(*parts), NOTHING), [])
+    before.do(ir.Require(access.value, NUMBER_TAGS, Fault.NOT_A_NUMBER))
+    number = before.value(ir.Move(access.value), NOTHING)  # without a type until it can be dispatched on
+    real, imag = [
+        before.value(ir.Convert("float", before.value(ir.PartOf(number, part), NOTHING)), NOTHING)
+        for part in ir.PARTS
+    ]
+    before.do(ir.SetPart(real, access.array, indexes, "real"))
+    return ir.SetPart(imag, access.array, indexes, "imag")
+
+
 def lower_subscript(function: ir.Function, node: ir.Operation, before: Inserter) -> ir.Operation | None:
     access = access_in(node)
     if not access:
@@ -181,9 +197,11 @@ def lower_subscript(function: ir.Function, node: ir.Operation, before: Inserter)
         return _by_arrays(function, access, found, array.ndim, before)
     bounds = _spelt_bounds(access, found, array.ndim)
     if not found.ndim:
+        indexes = [own[0] for own in bounds]
+        if array.dtype is COMPLEX64:
+            return _by_parts(access, indexes, before)
         if isinstance(node, ir.GetItem | ir.SetItem):
             return node
-        indexes = [own[0] for own in bounds]
         if access.value:
             return ir.SetItem(access.value, access.array, indexes, len(indexes) == 1)
         return ir.GetItem(access.array, indexes, len(indexes) == 1)

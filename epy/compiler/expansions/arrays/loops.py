@@ -9,12 +9,24 @@ from epy.compiler.numpy_rules.forms import Form
 from epy.compiler.numpy_rules.ufuncs import UfuncLoop, loop_for
 from epy.compiler.stdlib.numpy import reductions
 from epy.compiler.types import arrays_of, tags_of
-from epy.machine.dtypes import BOOL_, FLOAT32, FROM_UINT16, INT8, INT16, UINT8, UINT16, UINT32, DType
+from epy.machine.dtypes import (
+    BOOL_,
+    COMPLEX64,
+    FLOAT32,
+    FROM_UINT16,
+    INT8,
+    INT16,
+    UINT8,
+    UINT16,
+    UINT32,
+    DType,
+)
 from epy.machine.values import Tag
 
 # These wrap, so they are worked out as a uint32 and then cut.
 _MASKS = {UINT8: 0xFF, UINT16: 0xFFFF, FROM_UINT16: 0xFFFF}
 _SIGNS = {INT8: 0x80, INT16: 0x8000}  # and these as an int
+_CONVERSIONS = {BOOL_: "({} != 0)", FLOAT32: "float({})", COMPLEX64: "complex({})"}
 _POWERS = {2: "square({0})", 3: "cube({0})", 4: "square(square({0}))"}
 
 # The library's reductions of a whole array that need not have one, for floats or for the rest. `{}` is a generator.
@@ -42,7 +54,7 @@ _OF_OTHERS = {
 
 
 def reductions_of(dtype: DType) -> Mapping[str, list[str]]:
-    return _OF_FLOATS if dtype is FLOAT32 else _OF_OTHERS
+    return _OF_FLOATS if dtype is FLOAT32 else {} if dtype is COMPLEX64 else _OF_OTHERS
 
 
 @dataclass
@@ -93,8 +105,8 @@ def _converted(text: str, source: DType | None, to: DType) -> str:
     """As `astype` does. A `source` of None is a number of any type."""
     if source is to:
         return text
-    if to is FLOAT32 or to is BOOL_:
-        return f"float({text})" if to is FLOAT32 else f"({text} != 0)"
+    if to in _CONVERSIONS:
+        return _CONVERSIONS[to].format(text)
     if to in _MASKS or to in _SIGNS:
         return _cut(text if source is UINT32 else f"int({text})", to)
     return f"low_bits({text})" if to is UINT32 else f"int({text})"
@@ -161,7 +173,9 @@ class LoopWriter:
         expression, branches = loop.expression, tree.branches
         exponent = last.value if tree.node.name == "power" and isinstance(last, ir.Constant) else None
         if exponent in ((2,) if loop.result in _SIGNS else _POWERS) or exponent == 0.5:
-            expression, branches = _POWERS.get(exponent or 0, "sqrt({0})"), branches[:1]
+            root = loop_for("sqrt", [Form(loop.result, 0)])
+            assert not isinstance(root, str)
+            expression, branches = _POWERS.get(exponent or 0, root.expression), branches[:1]
         text = f"({expression.format(*map(self._operand, branches, loop.operands))})"
         return _cut(text, loop.result), loop.result
 
@@ -179,7 +193,10 @@ class LoopWriter:
 
     def _nest(self, strided: bool, body: list[str]) -> list[str]:
         length = "core.strided_dimension(out, {})" if strided else "out.shape[{}]"
-        return nest({name: length.format(axis) for axis, name in enumerate(self._counters)}, body)
+        lengths = [
+            length.format(axis) if axis or strided else "len(out)" for axis in range(len(self._counters))
+        ]
+        return nest(dict(zip(self._counters, lengths, strict=True)), body)
 
     def giving(self, tree: Tree) -> str:
         """A function of the result's dtype and the `arguments`. It gives a new array, or a number."""

@@ -13,7 +13,7 @@ from epy.compiler.numpy_rules.ufuncs import loop_for
 from epy.compiler.passes.rewriting import Inserter
 from epy.compiler.stdlib.numpy import shapes
 from epy.compiler.types import INT, NONE, dtypes_in, only, tags_of, type_name
-from epy.machine.dtypes import FLOAT32
+from epy.machine.dtypes import COMPLEX64, FLOAT32
 from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, Tag
 
@@ -35,6 +35,9 @@ _TAKING_VIEWS = (
         ir.Return,
         ir.Branch,
         ir.Flatten,
+        ir.PartOf,
+        ir.GetPart,
+        ir.SetPart,
         ir.GetItem,
         ir.SetItem,
         ir.Subscript,
@@ -56,7 +59,9 @@ def _new_array_of(function: ir.Function, value: ir.Operand, form: Form, dtype: i
         return library_call(function, shapes.converted, value, dtype)
     firsts = [f"items{'[0]' * depth}" for depth in range(form.ndim)]
     lengths = ["len(items)", *(f"len(items) and len({first})" for first in firsts[1:])]
-    if form.ndim == 1:
+    if form.ndim == 1 and COMPLEX64 in dtypes_in(dtype.type):
+        filling = "for i in range(len(items)): out[i] = items[i]"
+    elif form.ndim == 1:
         filling = "core.assign_array(out, items)"
     else:
         filling = "for i in range(len(items)): out[i] = of_length(np.asarray(items[i], dtype), out.shape[1])"
@@ -134,12 +139,27 @@ def _about_view(node: ir.Operation, view: ir.Operand, ndim: int, before: Inserte
     return ir.Elementwise("positive", [view])
 
 
+def _part(function: ir.Function, node: ir.PartOf) -> ir.Operation:
+    value, form = node.value, form_of(node.value)
+    if not form or form.is_listed:
+        return refusal(value, Fault.WHOLE_ARRAY if is_vague(value.type) else Fault.NO_ATTRIBUTE, node.part)
+    if form.dtype is COMPLEX64:
+        return node
+    if node.part == "real":
+        return ir.UnaryOp("+", value) if Tag.BOOL in value.type else ir.Move(value)
+    if form.is_array:
+        return library_call(function, shapes.zeros_like, value)
+    return ir.Move(ir.Constant(0.0 if form.dtype is FLOAT32 else 0))
+
+
 def _special(function: ir.Function, node: ir.Operation, before: Inserter) -> ir.Operation:
     if name := ufunc_of(node):
         return _ufunc(function, node, name, before)
     match node:
         case ir.AsArray():
             return _as_array(function, node, before)
+        case ir.PartOf():
+            return _part(function, node)
         case ir.ResultType(values) if all(map(form_of, values)):
             (dtype,) = result_dtype([value.type for value in values])
             return ir.Move(ir.Constant(dtype))

@@ -80,7 +80,7 @@ def _uint32(builder: Builder, x: ast.expr, /) -> Item:
     if literal is not None and 0 <= literal < 2**32:
         return Constant(np.uint32(literal))
     converted = functools.partial(builder.call_library, shapes.converted, operand, Constant(UINT32))
-    return builder.by_kind(operand, converted, lambda: builder.op(ir.Convert("uint", operand)))
+    return builder.by_tag(operand, {ARRAYS: converted}, lambda: builder.op(ir.Convert("uint", operand)))
 
 
 def _narrow(dtype: DType, builder: Builder, x: ast.expr, /) -> Item:
@@ -134,7 +134,10 @@ def _filled(value: int, builder: Builder, /, shape: ast.expr, dtype: ast.expr | 
 
 
 def _filled_like(value: int, builder: Builder, /, a: ast.expr, dtype: ast.expr | None = None) -> Item:
-    array = owner(builder, a, "shape", *ARRAYS)
+    given = owner(builder, a, "shape", *ARRAYS, Tag.LIST, Tag.TUPLE)
+    array = builder.by_tag(
+        given, {ARRAYS: lambda: given}, lambda: builder.op(ir.AsArray(given, Constant(None), False))
+    )
     kind = _kind(builder, dtype) if dtype and _given(dtype) else array
     return builder.op(ir.NewArray(kind, Constant(value), [builder.op(ir.Shape(array))]))
 
@@ -187,7 +190,7 @@ def _packed(builder: Builder, nodes: tuple[ast.expr, ...]) -> Operand:
 
 def _drawn(draw: Callable[..., Any], builder: Builder, /, *lengths: ast.expr) -> Item:
     size = builder.built(list(builder.values(lengths))) if lengths else Constant(None)
-    return builder.call_library(draw, size)
+    return builder.call_library(draw, Constant(None), size)
 
 
 for _name, _draw in random.BY_LENGTHS.items():

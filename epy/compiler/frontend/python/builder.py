@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 from epy.compiler import ir
@@ -16,7 +16,7 @@ from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.compiler.place import Place
 from epy.machine.faults import Fault
 from epy.machine.opcodes import OPCODES, Role
-from epy.machine.values import ARRAYS, Tag, as_int32
+from epy.machine.values import Tag, as_int32
 
 # A tuple that has not been built, as its items. Most are taken apart again at once.
 Pack = list["Item"]
@@ -208,23 +208,13 @@ class Builder(ABC):
         yield
         self.start(skip)
 
-    def by_kind(
-        self, operand: Operand, of_array: Callable[[], Operand], otherwise: Callable[[], Operand]
-    ) -> Variable:
-        result, end = Variable(), BasicBlock()
-        with self.if_tag(operand, *ARRAYS):
-            self.move_last(result, of_array())
-            self.jump(end)
-        self.move_last(result, otherwise())
-        self.start(end)
-        return result
-
     def by_tag(
-        self, operand: Operand, cases: dict[Tag, Callable[[], Operand]], otherwise: Callable[[], Operand]
+        self, operand: Operand, cases: Mapping[Any, Callable[[], Operand]], otherwise: Callable[[], Operand]
     ) -> Variable:
+        """Each case is for a tag, or for a set of them."""
         result, end = Variable(), BasicBlock()
-        for tag, case in cases.items():
-            with self.if_tag(operand, tag):
+        for tags, case in cases.items():
+            with self.if_tag(operand, *[tags] if isinstance(tags, Tag) else tags):
                 self.move_last(result, case())
                 self.jump(end)
         self.move_last(result, otherwise())

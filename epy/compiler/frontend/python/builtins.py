@@ -11,23 +11,26 @@ import numpy as np
 
 from epy.compiler import ir
 from epy.compiler.bounded_text import formatted
+from epy.compiler.descriptions import Refinement
 from epy.compiler.frontend.python import iteration, operators, text
 from epy.compiler.frontend.python.builder import Builder, Item
 from epy.compiler.frontend.python.refusals import unsupported
 from epy.compiler.frontend.python.scopes import HostObject
 from epy.compiler.frontend.python.table import NONE, function
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
-from epy.compiler.stdlib import lists, scalars, sums
-from epy.compiler.stdlib.primitives import Strided
-from epy.machine.dtypes import FLOAT32, INT32
+from epy.compiler.stdlib import complexes, lists, scalars, sums
+from epy.compiler.stdlib.primitives import Number, Strided
+from epy.machine.dtypes import COMPLEX64, FLOAT32, INT32, DType
 from epy.machine.faults import Fault
-from epy.machine.values import ARRAYS, Tag
+from epy.machine.values import ARRAYS, NUMBER_TAGS, Tag
 
 _CLASSES: dict[type, tuple[Tag, ...]] = {
     bool: (Tag.BOOL,), int: (Tag.BOOL, Tag.INT), float: (Tag.FLOAT,), np.uint32: (Tag.UINT,),
     str: (Tag.STR,), bytes: (Tag.BYTES,), range: (Tag.RANGE,),
     tuple: (Tag.TUPLE,), list: (Tag.LIST,), np.ndarray: tuple(ARRAYS), Strided: (Tag.VIEW,),
+    complex: (Tag.OBJECT,), Number: tuple(NUMBER_TAGS),
 }  # fmt: skip
+_ZERO = ast.Constant(0.0, lineno=0, col_offset=0)
 
 
 def _one_instruction(opcode: str, builder: Builder, x: ast.expr, /) -> Item:
@@ -68,7 +71,7 @@ def _breakpoint(_: Builder, /) -> Item:
     return Constant(None)
 
 
-def _number(builder: Builder, kind: type, tag: Tag, x: ast.expr | Operand) -> Operand:
+def _number(kind: type, tag: Tag, builder: Builder, x: ast.expr | Operand) -> Operand:
     if isinstance(x, ast.Constant) and isinstance(x.value, str):
         with contextlib.suppress(ValueError):
             return Constant(kind(x.value))
@@ -86,26 +89,52 @@ def _int(builder: Builder, x: ast.expr, /, base: ast.expr | None = None) -> Item
     return (
         text.on_host(builder, int, [x, base], frozenset([Tag.INT]))
         if base
-        else _number(builder, int, Tag.INT, x)
+        else _number(int, Tag.INT, builder, x)
     )
 
 
 @function("builtins.float")
 def _float(builder: Builder, x: ast.expr, /) -> Item:
-    return _number(builder, float, Tag.FLOAT, x)
+    return _number(float, Tag.FLOAT, builder, x)
 
 
-def _numpy_scalar(kind: type, tag: Tag, builder: Builder, x: ast.expr, /) -> Item:
-    operand, dtype = builder.value(x), Constant(FLOAT32 if kind is float else INT32)
-    return builder.by_kind(
+def _as_complex(builder: Builder, operand: Operand) -> Operand:
+    return builder.by_tag(
         operand,
-        lambda: builder.op(ir.AsArray(operand, dtype, copy=False)),
-        lambda: builder.op(ir.NumpyScalar(_number(builder, kind, tag, operand), [])),
+        {
+            Tag.STR: lambda: text.on_host(builder, complex, [operand], frozenset([Refinement.COMPLEX])),
+            Tag.OBJECT: lambda: builder.op(
+                ir.MakeComplex(*(builder.op(ir.PartOf(operand, part)) for part in ir.PARTS))
+            ),
+        },
+        lambda: builder.op(ir.MakeComplex(builder.op(ir.Convert("float", operand)), Constant(0.0))),
     )
 
 
-function("numpy.int32", "numpy.int64")(functools.partial(_numpy_scalar, int, Tag.INT))
-function("numpy.float32", "numpy.float64")(functools.partial(_numpy_scalar, float, Tag.FLOAT))
+@function("builtins.complex")
+def _complex(builder: Builder, /, real: ast.expr | None = None, imag: ast.expr | None = None) -> Item:
+    first, second = builder.values([real or _ZERO, imag or _ZERO])
+    return builder.call_library(complexes.from_two, first, second) if imag else _as_complex(builder, first)
+
+
+def _numpy_scalar(
+    dtype: DType, convert: Callable[[Builder, Operand], Operand], builder: Builder, x: ast.expr, /
+) -> Item:
+    operand = builder.value(x)
+    return builder.by_tag(
+        operand,
+        {ARRAYS: lambda: builder.op(ir.AsArray(operand, Constant(dtype), copy=False))},
+        lambda: builder.op(ir.NumpyScalar(convert(builder, operand), [])),
+    )
+
+
+function("numpy.int32", "numpy.int64")(
+    functools.partial(_numpy_scalar, INT32, functools.partial(_number, int, Tag.INT))
+)
+function("numpy.float32", "numpy.float64")(
+    functools.partial(_numpy_scalar, FLOAT32, functools.partial(_number, float, Tag.FLOAT))
+)
+function("numpy.complex64", "numpy.complex128")(functools.partial(_numpy_scalar, COMPLEX64, _as_complex))
 
 
 @function("builtins.bool")
@@ -122,7 +151,7 @@ def _tags_of(builder: Builder, classes: ast.expr) -> frozenset[Tag]:
     meaning = builder.meaning(classes)
     if isinstance(meaning, HostObject) and isinstance(meaning.value, type) and meaning.value in _CLASSES:
         return frozenset(_CLASSES[meaning.value])
-    names = ", ".join(known.__name__ for known in _CLASSES if known is not Strided)
+    names = ", ".join(known.__name__ for known in _CLASSES if known not in (Strided, Number))
     raise builder.error(f"isinstance() in a kernel knows only these classes: {names}", classes)
 
 
@@ -213,9 +242,11 @@ def _sum_as_they_come(builder: Builder, iterable: ast.expr, start: ast.expr | in
         return builder.op(ir.BinaryOp(symbol, a, b))
 
     def consume(item: Operand) -> None:
-        rounded, done = BasicBlock(), BasicBlock()
+        rounded, other, done = BasicBlock(), BasicBlock(), BasicBlock()
+        builder.test(ir.HasTag(item, NUMBER_TAGS - {Tag.OBJECT}), False, other)
         for value in (item, last_float):
             builder.test(ir.HasTag(value, frozenset([Tag.FLOAT])), True, rounded)
+        builder.start(other)
         builder.move_last(exact, operators.binary(builder, "+", exact, item))
         builder.jump(done)
         builder.start(rounded)

@@ -10,7 +10,7 @@ from epy.compiler.ir import Constant, Operand
 from epy.machine.dtypes import DType, device_dtype
 
 SUPPORTED = (
-    "dtype must be np.float32, a signed or unsigned integer of 8, 16 or 32 bits, bool or an array's .dtype"
+    "dtype must be np.float32, np.complex64, an integer type of 8, 16 or 32 bits, bool or an array's .dtype"
 )
 
 
@@ -20,7 +20,7 @@ def dtype_named(named: object) -> DType | None:
     except TypeError:
         return None
     # A type that rounds or wraps at another width than ours would give other answers.
-    if asked.kind not in "biuf" or asked.name in ("float16", "uint64"):
+    if asked.kind not in "biufc" or asked.name in ("float16", "uint64"):
         return None
     return device_dtype(asked, keep_dtypes=True)
 

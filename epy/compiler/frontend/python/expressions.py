@@ -121,8 +121,10 @@ class Expressions(Builder):
     def _attribute(self, node: ast.Attribute) -> Item:
         if meaning := self.meaning(node):
             return self._read(meaning)
+        if node.attr in ir.PARTS:
+            return self.op(ir.PartOf(self.value(node.value), node.attr))
         if node.attr not in methods.ARRAY_ATTRIBUTES:
-            known = ", ".join(f".{name}" for name in methods.ARRAY_ATTRIBUTES)
+            known = ", ".join(f".{name}" for name in (*methods.ARRAY_ATTRIBUTES, *ir.PARTS))
             raise self.error(f"the attribute .{node.attr} is not supported in kernels; arrays have {known}")
         return self.op(
             methods.ARRAY_ATTRIBUTES[node.attr](methods.owner(self, node.value, node.attr, *ARRAYS))
@@ -148,9 +150,7 @@ class Expressions(Builder):
         if isinstance(node.value, str | bytes):
             return self.surroundings.literal(node.value)
         if isinstance(node.value, complex):
-            raise self.error(
-                unsupported("complex numbers", "keep the real and imaginary parts in two floats")
-            )
+            return self.op(ir.MakeComplex(Constant(node.value.real), Constant(node.value.imag)))
         if node.value is Ellipsis:
             raise self.error(unsupported("ellipses (...) as values", "use None"))
         return Constant(node.value)

@@ -145,8 +145,8 @@ def _array_or(
                 builder.require(value, ARRAYS, Fault.OUT_NEEDS_ARRAY)
         return otherwise()
 
-    return builder.by_kind(
-        value, lambda: _with_out(builder, out, lambda into: builder.op(of_array(into))), of_other
+    return builder.by_tag(
+        value, {ARRAYS: lambda: _with_out(builder, out, lambda into: builder.op(of_array(into)))}, of_other
     )
 
 

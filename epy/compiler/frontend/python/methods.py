@@ -12,10 +12,10 @@ from epy.compiler.frontend.python import iteration, operators, text
 from epy.compiler.frontend.python.builder import Builder, Item
 from epy.compiler.frontend.python.table import NONE, method
 from epy.compiler.ir import Constant, Operand
-from epy.compiler.stdlib import lists
+from epy.compiler.stdlib import complexes, lists
 from epy.compiler.stdlib.numpy import sorting
 from epy.machine.faults import Fault
-from epy.machine.values import ARRAYS, SEQUENCES, Tag
+from epy.machine.values import ARRAYS, NUMBER_TAGS, SEQUENCES, Tag
 
 ARRAY_ATTRIBUTES: dict[str, Callable[[Operand], ir.Operation]] = {
     "shape": ir.Shape,
@@ -107,9 +107,13 @@ def _sort(
     if key is not NONE or reverse is not NONE:
         return _in_library(builder, lists.sort, node, key, reverse)
     items = owner(builder, node, "sort", *ARRAYS, *[] if axis else [Tag.LIST])
-    return builder.by_kind(
+    return builder.by_tag(
         items,
-        lambda: builder.call_library(sorting.sort_in_place, items, *builder.values([axis] if axis else [])),
+        {
+            ARRAYS: lambda: builder.call_library(
+                sorting.sort_in_place, items, *builder.values([axis] if axis else [])
+            )
+        },
         lambda: builder.call_library(lists.sort, items, Constant(None), Constant(None)),
     )
 
@@ -117,6 +121,14 @@ def _sort(
 @method("copy")
 def _copy(builder: Builder, node: ast.expr, /) -> Item:
     return builder.op(ir.Copy(owner(builder, node, "copy", Tag.LIST, *ARRAYS)))
+
+
+@method("conj")
+@method("conjugate")
+def _conjugate(builder: Builder, node: ast.expr, /) -> Item:
+    return builder.call_library(
+        complexes.conjugated, owner(builder, node, "conjugate", *NUMBER_TAGS, *ARRAYS)
+    )
 
 
 @method("fill")

@@ -15,9 +15,10 @@ from epy.compiler.frontend.python.methods import owner
 from epy.compiler.frontend.python.table import Lowering, function, method, signature_of
 from epy.compiler.ir import Constant, Operand
 from epy.compiler.stdlib import scalars
-from epy.compiler.stdlib.registry import ARRAY_METHODS, IMPLEMENTATIONS, Flag
+from epy.compiler.stdlib.numpy import random
+from epy.compiler.stdlib.registry import ARRAY_METHODS, IMPLEMENTATIONS, SCALAR_METHODS, Flag
 from epy.machine.faults import Fault
-from epy.machine.values import ARRAYS
+from epy.machine.values import ARRAYS, NUMBER_TAGS
 
 _OVERFLOWING = "exp expm1 sinh cosh".split()
 _BOUNDED_OR_WITH_POLES = "log2 log10 log1p sin cos tan asin acos atan tanh asinh acosh atanh erf".split()
@@ -45,10 +46,13 @@ def _to_whole(routine: str, builder: Builder, x: ast.expr, /) -> Item:
     return builder.op(ir.Round(routine, builder.value(x)))
 
 
-def _with_signature_of(implementation: Callable[..., Any], lowering: functools.partial[Item]) -> Lowering:
+def _with_signature_of(
+    implementation: Callable[..., Any], lowering: functools.partial[Item], given: int = 0
+) -> Lowering:
+    """The lowering supplies the first few arguments that are `given`."""
     own = inspect.signature(implementation)
     first = inspect.Parameter("builder", inspect.Parameter.POSITIONAL_ONLY)
-    lowering.__signature__ = own.replace(parameters=[first, *own.parameters.values()])  # type: ignore[attr-defined]
+    lowering.__signature__ = own.replace(parameters=[first, *list(own.parameters.values())[given:]])  # type: ignore[attr-defined]
     return lowering
 
 
@@ -138,12 +142,28 @@ def _seed(builder: Builder, /, a: ast.expr) -> Item:
     return Constant(None)
 
 
+def _from_the_cores_stream(
+    implementation: Callable[..., Any], builder: Builder, /, *args: ast.expr, **keywords: ast.expr
+) -> Item:
+    return _call(implementation, builder, [Constant(None)], args, keywords)
+
+
+for _name, _implementation in random.OF_MODULE.items():
+    function(_name)(
+        _with_signature_of(_implementation, functools.partial(_from_the_cores_stream, _implementation), 1)
+    )
+
+
+_METHODS = ARRAY_METHODS | random.OF_GENERATORS
+
+
 def _array_method(
     name: str, builder: Builder, node: ast.expr, /, *args: ast.expr, **keywords: ast.expr
 ) -> Item:
-    array = owner(builder, node, name, *ARRAYS, later=(*args, *keywords.values()))
-    return _call(ARRAY_METHODS[name], builder, [array], args, keywords)
+    numbers = NUMBER_TAGS if name in SCALAR_METHODS else ()
+    array = owner(builder, node, name, *ARRAYS, *numbers, later=(*args, *keywords.values()))
+    return _call(_METHODS[name], builder, [array], args, keywords)
 
 
-for _name, _implementation in ARRAY_METHODS.items():
+for _name, _implementation in _METHODS.items():
     method(_name)(_with_signature_of(_implementation, functools.partial(_array_method, _name)))

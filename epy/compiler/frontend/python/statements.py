@@ -19,6 +19,7 @@ from epy.compiler.frontend.python.scopes import (
 )
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.compiler.stdlib import lists
+from epy.compiler.stdlib.numpy import signals
 from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, Tag
 
@@ -87,6 +88,8 @@ class Statements(Expressions):
                 self._unpack(parts, item)
             case ast.Subscript():
                 self._store(target, self.before(self.built(item), [target]))
+            case ast.Attribute(owner, part) if part in ir.PARTS:
+                self._store_part(self.before(self.built(item), [owner]), self.value(owner), part)
             case ast.Attribute():
                 raise self.error(unsupported("assignments to attributes", "use a variable or a list"), target)
             case _:
@@ -108,9 +111,13 @@ class Statements(Expressions):
         for target, part in zip(targets, item, strict=True):
             self.assign(target, part)
 
+    def _store_part(self, value: Operand, array: Operand, part: str) -> None:
+        self.require(array, ARRAYS, Fault.BAD_CALL, f"only an array's .{part} can be assigned")
+        self.call_library(signals.set_part, array, Constant(True if part == "imag" else None), value)
+
     def _suited(self, value: Operand, container: Operand) -> Operand:
         element = operators.as_element(value)
-        return value if element is value else self.by_kind(container, lambda: element, lambda: value)
+        return value if element is value else self.by_tag(container, {ARRAYS: lambda: element}, lambda: value)
 
     def _store_slice(self, place: ir.Slice, value: Operand, updates: bool = False) -> None:
         """If it `updates`, the value was read from there and changed in place."""
@@ -177,6 +184,9 @@ class Statements(Expressions):
             variable = self._variable(target)
             self.check_bound(variable)
             self.move_last(variable, updated(self.before(variable, [node.value])))
+        elif isinstance(target, ast.Attribute) and target.attr in ir.PARTS:
+            array = self.before(self.value(target.value), [node.value])
+            self._store_part(updated(self.op(ir.PartOf(array, target.attr))), array, target.attr)
         elif not isinstance(target, ast.Subscript):
             raise self.error(unsupported("assignments to attributes", "use a variable or a list"), target)
         elif parts := self.slice_parts(target):

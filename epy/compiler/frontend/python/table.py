@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import cmath
 import functools
 import inspect
 import math
@@ -24,7 +25,7 @@ L = TypeVar("L", bound=Lowering)
 FUNCTIONS: dict[str, Lowering] = {}
 METHODS: dict[str, Lowering] = {}
 NONE = ast.Constant(None, lineno=0, col_offset=0)
-_MODULES = {"builtins": builtins, "math": math, "random": random, "time": time, "numpy": np}
+_MODULES = {"builtins": builtins, "math": math, "cmath": cmath, "random": random, "time": time, "numpy": np}
 _INSTEAD = {
     "map": "use a list comprehension",
     "filter": "use a list comprehension",
@@ -89,6 +90,8 @@ def suggest(name: str) -> str:
 
 def explain_missing(thing: HostObject) -> str:
     name = thing.name.text
+    if isinstance(getattr(thing.value, "__self__", thing.value), np.random.Generator):
+        return f"{name} draws on the host; pass a seed, and call np.random.default_rng(seed) in the kernel"
     if ".random." in name:
         return f"{name}() is not supported in kernels; use np.random.random, normal, randint or the random module"
     if isinstance(thing.value, type) and thing.value.__module__ not in _MODULES:

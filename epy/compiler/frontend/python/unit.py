@@ -50,7 +50,7 @@ from epy.compiler.source import Source, function_source
 from epy.compiler.syntax import parse_function, parse_module
 
 MAX_FUNCTIONS = 500
-_IMPORTABLE = ("math", "random", "time", "numpy", "epy", "typing", "__future__")
+_IMPORTABLE = ("math", "cmath", "random", "time", "numpy", "epy", "typing", "__future__")
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 _library_source = functools.cache(function_source)
@@ -325,7 +325,7 @@ class UnitBuilder:
             path = alias.name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
             if path not in _IMPORTABLE:
                 instead = (
-                    "kernels can import math, random, time, numpy and epy, "
+                    "kernels can import math, cmath, random, time, numpy and epy, "
                     "and call functions that the host imported"
                 )
                 raise builder.error(unsupported(f"imports of {path}", instead), node)

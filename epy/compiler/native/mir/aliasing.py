@@ -4,12 +4,13 @@ from epy.compiler.descriptions import Array
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.ssa import Value
 from epy.compiler.types import Atom, Site, Type
+from epy.machine.dtypes import COMPLEX64, FLOAT32
 
 
 def _may_share(a: Atom, b: Atom, own: frozenset[object]) -> bool:
     if isinstance(a, Array) and isinstance(b, Array):
         return (a.origin is b.origin or not (a.origin in own or b.origin in own)) and (
-            a.dtype is b.dtype or None in (a.dtype, b.dtype)
+            a.dtype is b.dtype or None in (a.dtype, b.dtype) or {a.dtype, b.dtype} == {FLOAT32, COMPLEX64}
         )
     return isinstance(a, Site) and a is b
 

@@ -6,7 +6,7 @@ from epy.compiler.bytecode.program import Slot
 from epy.compiler.native.analysis.graph import NEXT, Step, Unsupported
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.ssa import ZERO, Condition, number
-from epy.compiler.native.translate import calls, containers, floats, memory, numbers
+from epy.compiler.native.translate import calls, complexes, containers, floats, memory, numbers
 from epy.compiler.native.translate.items import length_of
 from epy.compiler.native.translate.slots import Slots, typed
 from epy.compiler.types import INT, NONE, UNBOUND, tags_of, with_tags
@@ -18,6 +18,7 @@ _MAKING = "making a list, tuple, array or range"
 _IN_WORDS = {
     "push": "recursion",
     "move_item": "inserting or removing an item amid a list",
+    "make_complex": "a complex number that is kept in a list or a global, or may be unbound",
     "make_range": _MAKING,
     "shape": _MAKING,
 }
@@ -122,6 +123,7 @@ OPERATIONS: dict[str, Callable[[Slots], None]] = {
     **numbers.OPERATIONS,
     **containers.OPERATIONS,
     **calls.OPERATIONS,
+    **complexes.OPERATIONS,
     "move": lambda slots: slots.write(slots.step.fields[0], slots.peek(slots.step.fields[1])),
     **dict.fromkeys(["jump", "top"], lambda slots: None),
     "clear": _clear,

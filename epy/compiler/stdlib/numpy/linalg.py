@@ -6,25 +6,25 @@ from typing import Any
 import numpy as np
 
 from epy.compiler.stdlib.numpy.elements import divide, power, sqrt
-from epy.compiler.stdlib.numpy.reductions import reduced
+from epy.compiler.stdlib.numpy.reductions import reduced, squared_size
 from epy.compiler.stdlib.registry import Flag, implements
 
 
 def _norm(items: Any, order: Any) -> Any:
     largest = 0.0
     for item in items:
-        largest = np.maximum(largest, np.fabs(item))
+        largest = np.maximum(largest, abs(item * 1.0))
     if order is None:
         if not 0 < largest < math.inf:
             return largest
         # Scaled, since a float32's squares overflow long before a double's.
-        return largest * sqrt(float(sum(np.square(item / largest) for item in items)))
+        return largest * sqrt(float(sum(squared_size(item / largest) for item in items)))
     if order == math.inf:
         return largest
     if not order > 0:
         raise ValueError("in a kernel, the order of a norm is positive")
     return power(
-        float(sum(power(abs(float(item)), float(order)) for item in items)), divide(1.0, float(order))
+        float(sum(power(abs(item * 1.0), float(order)) for item in items)), divide(1.0, float(order))
     )
 
 
@@ -41,9 +41,9 @@ def norm(x: Any, /, ord: Any = None, axis: Any = None, keepdims: Flag = None) ->
     return reduced(_norm, x, axis, keepdims, np.float32, ord)
 
 
-def _square(a: Any) -> Any:
-    """A copy, in floats."""
-    out = np.array(a, np.float32)
+def _square(a: Any, like: Any = 1.0) -> Any:
+    """A copy, in floats or complex numbers."""
+    out = np.array(a, np.result_type(a, like))
     if out.ndim != 2 or out.shape[0] != out.shape[1]:
         raise np.linalg.LinAlgError("in a kernel, this takes one square matrix")
     return out
@@ -56,10 +56,10 @@ def cholesky(a: Any, /) -> Any:
         for j in range(i + 1):
             rest = out[i, j]
             for k in range(j):
-                rest -= out[i, k] * out[j, k]
-            if i == j and not rest > 0:
+                rest -= out[i, k] * out[j, k].conjugate()
+            if i == j and not rest.real > 0:
                 raise np.linalg.LinAlgError("Matrix is not positive definite")
-            out[i, j] = sqrt(rest) if i == j else rest / out[j, j]
+            out[i, j] = sqrt(rest.real) if i == j else rest / out[j, j]
         for j in range(i + 1, len(out)):
             out[i, j] = 0
     return out
@@ -110,16 +110,16 @@ def _solve_in_place(a: Any, b: Any) -> None:
 
 @implements("numpy.linalg.solve")
 def solve(a: Any, b: Any, /) -> Any:
-    out = np.array(b, np.float32)
+    out = np.array(b, np.result_type(a, b, 1.0))
     if out.ndim != 1 and out.ndim != 2:
         raise ValueError("in a kernel, solve() takes a vector or one matrix on the right")
-    _solve_in_place(_square(a), out.reshape(len(out), 1) if out.ndim == 1 else out)
+    _solve_in_place(_square(a, out), out.reshape(len(out), 1) if out.ndim == 1 else out)
     return out
 
 
 @implements("numpy.linalg.inv")
 def inv(a: Any, /) -> Any:
-    out = np.eye(len(a))
+    out = np.eye(len(a), dtype=np.result_type(a, 1.0))
     _solve_in_place(_square(a), out)
     return out
 

@@ -44,6 +44,26 @@ def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, *, dtyp
     return out if dtype is None else (out if dtype == np.float32 else np.floor(out)).astype(dtype)
 
 
+@implements("numpy.logspace")
+def logspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, base: Any = 10.0) -> Any:
+    return np.power(base, linspace(start, stop, num, endpoint))
+
+
+@implements("numpy.fromfunction")
+def fromfunction(function: Any, shape: Any, *, dtype: Any = None) -> Any:
+    kind = np.float32 if dtype is None else dtype
+    rows, columns = shape
+    down, across = meshgrid(arange(rows, None, 1, kind), arange(columns, None, 1, kind), indexing="ij")
+    return function(down, across)
+
+
+@implements("numpy.fill_diagonal")
+def fill_diagonal(a: Any, val: Any) -> None:
+    values = np.ravel(val)
+    for i in range(min(_matrix(a).shape)):
+        a[i, i] = values[i % len(values)]
+
+
 @implements("numpy.eye")
 def eye(N: Any, M: Any = None, k: Any = 0, dtype: Any = None) -> Any:
     out = np.zeros((N, N if M is None else M), np.float32 if dtype is None else dtype)
@@ -279,10 +299,10 @@ def _padded_from(i: Any, count: Any, mode: Any) -> Any:
 
 
 def _pair(widths: Any, axis: Any, ndim: Any) -> Any:
-    if isinstance(widths, int | float | np.uint32):
+    if isinstance(widths, core.Number):
         return widths, widths
-    is_flat = isinstance(widths[0], int | float | np.uint32)
-    own = widths if isinstance(widths[0], int | float | np.uint32) else widths[min(axis, len(widths) - 1)]
+    is_flat = isinstance(widths[0], core.Number)
+    own = widths if isinstance(widths[0], core.Number) else widths[min(axis, len(widths) - 1)]
     if len(own) > 2 or not (is_flat or len(widths) == 1 or len(widths) == ndim):
         raise ValueError("pad() takes a number, a pair, or a pair for each axis")
     return own[0], own[-1]

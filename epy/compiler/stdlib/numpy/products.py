@@ -14,9 +14,23 @@ from epy.compiler.stdlib.sums import summed
 _NOT_NEGATIVE = 0xFFFFFF  # a mask that changes no index, and tells machine code that none counts from the end
 
 
+def _plus_complex_product(total: Any, a: Any, b: Any) -> Any:
+    real = core.multiply_add(total.real, float(a.real), float(b.real))
+    if not isinstance(a, complex):
+        return core.make_complex(real, core.multiply_add(total.imag, float(a), b.imag))
+    imag = core.multiply_add(total.imag, a.imag, float(b.real))
+    if not isinstance(b, complex):
+        return core.make_complex(real, imag)
+    return core.make_complex(
+        core.multiply_add(real, -a.imag, b.imag), core.multiply_add(imag, a.real, b.imag)
+    )
+
+
 def _plus_product(total: Any, a: Any, b: Any) -> Any:
     if isinstance(total, float):
         return core.multiply_add(total, float(a), float(b))
+    if isinstance(total, complex):
+        return _plus_complex_product(total, a, b)
     if np.result_type(total) == np.int8 or np.result_type(total) == np.int16:
         return as_narrow(total + int(a) * int(b), np.result_type(total))
     return total + np.uint32(a) * np.uint32(b) if isinstance(total, np.uint32) else total + int(a) * int(b)
@@ -28,7 +42,7 @@ def _zero(dtype: Any) -> Any:
         return as_narrow(0, dtype)
     if dtype == np.uint8 or dtype == np.uint16 or dtype == np.uint32:
         return np.uint32(0)
-    return 0.0 if dtype == np.float32 else 0
+    return 0.0 if dtype == np.float32 else 0j if dtype == np.complex64 else 0
 
 
 def _one_by_one(out: Any, a: Any, b: Any) -> None:
@@ -94,8 +108,17 @@ def matmul(a: Any, b: Any, /) -> Any:
 
 
 def _of_vectors(a: Any, b: Any) -> Any:
+    if a.dtype == np.complex64 or b.dtype == np.complex64:
+        return core.numpy_scalar(_one_sum(a, b))
     total = core.numpy_scalar(summed(a, 0.0 if a.dtype == np.float32 or b.dtype == np.float32 else 0, b))
     return total != 0 if len(a) and isinstance(a[0], bool) and isinstance(b[0], bool) else total
+
+
+def _one_sum(a: Any, b: Any) -> Any:
+    total = 0j
+    for k in range(len(b)):
+        total = _plus_product(total, a[k], b[k])
+    return total
 
 
 def _with_vector(out: Any, a: Any, b: Any) -> None:
@@ -116,7 +139,7 @@ def matmul_in_place(a: Any, b: Any) -> Any:
 
 @implements("numpy.dot", method=True)
 def dot(a: Any, b: Any, /) -> Any:
-    if isinstance(a, int | float | np.uint32) or isinstance(b, int | float | np.uint32):
+    if isinstance(a, core.Number) or isinstance(b, core.Number):
         return np.multiply(a, b)
     b = np.asarray(b)
     if b.ndim != 1 and b.ndim != 2:
@@ -124,9 +147,34 @@ def dot(a: Any, b: Any, /) -> Any:
     return matmul(a, b)
 
 
+@implements("numpy.vdot")
+def vdot(a: Any, b: Any, /) -> Any:
+    return matmul(np.ravel(a).conjugate(), np.ravel(b))
+
+
 @implements("numpy.inner")
 def inner(a: Any, b: Any, /) -> Any:
     return dot(a, np.transpose(b))
+
+
+@implements("numpy.cross")
+def cross(a: Any, b: Any, /) -> Any:
+    a, b = np.asarray(a), np.asarray(b)
+    if a.shape[-1] != 3 or b.shape[-1] != 3:
+        raise ValueError("in a kernel, cross() takes vectors of three components")
+    out = core.new_broadcast(np.result_type(a, b), a, b)
+    for i in range(3):
+        out[..., i] = a[..., i - 2] * b[..., i - 1] - a[..., i - 1] * b[..., i - 2]
+    return out
+
+
+@implements("numpy.polyval")
+def polyval(p: Any, x: Any, /) -> Any:
+    x = np.asarray(x)
+    total = np.multiply(x, 0) + np.zeros(1, np.result_type(p))[0]
+    for coefficient in p:
+        total = total * x + coefficient
+    return total
 
 
 @implements("numpy.trace", method=True)
@@ -151,16 +199,18 @@ def cov(m: Any, /, y: Any = None, rowvar: Any = True, bias: Any = False, ddof: A
         _variables(m, rowvar) if y is None else np.concatenate((_variables(m, rowvar), _variables(y, rowvar)))
     )
     centred = rows - rows.mean(1, keepdims=True)
-    out = np.empty((len(rows), len(rows)))
+    out = np.empty((len(rows), len(rows)), centred.dtype)
     for i in range(len(rows)):
-        out[i] = centred @ centred[i] / max(rows.shape[1] - lost, 0)
+        out[:, i] = centred @ centred[i].conjugate() / max(rows.shape[1] - lost, 0)
     return out
 
 
-def _one_output(a: Any, taps: Any, n: Any, total: Any) -> Any:
-    for k in range(max(n + 1 - len(a), 0) & _NOT_NEGATIVE, min(n + 1, len(taps))):
-        total = _plus_product(total, a[n - k], taps[k])
-    return total
+def _edge(out: Any, a: Any, taps: Any, first: Any, start: Any, stop: Any) -> None:
+    for i in range(start & _NOT_NEGATIVE, stop):
+        total, n = _zero(out.dtype), first + i
+        for k in range(max(n + 1 - len(a), 0) & _NOT_NEGATIVE, min(n + 1, len(taps))):
+            total = _plus_product(total, a[n - k], taps[k])
+        out[i] = total
 
 
 def _sliding(a: Any, taps: Any, first: Any, count: Any) -> Any:
@@ -172,9 +222,8 @@ def _sliding(a: Any, taps: Any, first: Any, count: Any) -> Any:
     )
     if not (a.dtype == np.float32 and taps.dtype == np.float32 and core.convolve(out, start, a, taps)):
         start = inner = 0
-    for n in range(count - inner):
-        n += inner if n >= start else 0
-        out[n] = _one_output(a, taps, first + n, _zero(out.dtype))
+    _edge(out, a, taps, first, 0, start)
+    _edge(out, a, taps, first, start + inner, count)
     return out
 
 
@@ -193,6 +242,18 @@ def convolve(a: Any, v: Any, /, mode: Any = None) -> Any:
     else:
         raise ValueError("mode must be one of 'valid', 'same', or 'full'")
     return _sliding(a, v, first, count)
+
+
+@implements("numpy.correlate")
+def correlate(a: Any, v: Any, /, mode: Any = None) -> Any:
+    a, v = np.asarray(a), np.asarray(v)
+    if len(a) < len(v):  # which matters to where "same" starts
+        return (
+            convolve(v, a[::-1].conjugate().copy(), "valid" if mode is None else mode)[::-1]
+            .conjugate()
+            .copy()
+        )
+    return convolve(a, v[::-1].conjugate().copy(), "valid" if mode is None else mode)
 
 
 @implements("numpy.diff")
@@ -218,7 +279,7 @@ def _interpolated(x: Any, xp: Any, fp: Any) -> Any:
 def interp(x: Any, xp: Any, fp: Any) -> Any:
     if len(xp) != len(fp) or not len(xp):
         raise ValueError("fp and xp must have the same length, and not be empty")
-    if isinstance(x, int | float | np.uint32):
+    if isinstance(x, core.Number):
         return _interpolated(x, xp, fp)
     out = np.array(x, np.float32)
     items = core.flatten(out)

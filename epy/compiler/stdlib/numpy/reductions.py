@@ -18,10 +18,10 @@ def in_a_row(a: Any) -> Any:
         return a if a.ndim == 1 else np.ravel(a)
     if isinstance(a, np.ndarray):
         return core.flatten(a)
-    if isinstance(a, int | float | np.uint32):
+    if isinstance(a, core.Number):
         return [a]
     for item in a:
-        if not isinstance(item, int | float | np.uint32):
+        if not isinstance(item, core.Number):
             return core.flatten(np.array(a))
     return a
 
@@ -76,50 +76,75 @@ def reduced(reduce: Any, a: Any, axis: Any, keepdims: Flag, least: Any, option: 
     return _along(reduce, a, axis, keepdims, dtype, option)
 
 
+def _widened(a: Any, dtype: Any) -> Any:
+    """For a total of that dtype. Integers are added as int32 anyway, so those need no copy for one."""
+    if dtype is None or (dtype == np.int32 and np.result_type(a, np.int32(1)) == np.int32):
+        return a
+    if dtype != np.int32 and dtype != np.float32 and dtype != np.complex64:
+        raise TypeError("in a kernel, the dtype of a total is an int32, a float or a complex one")
+    return np.asarray(a, dtype)
+
+
 def _sum(items: Any, _: None) -> Any:
+    if isinstance(items, np.ndarray) and items.dtype == np.complex64:
+        return complex(sum((z.real for z in items), 0.0), sum((z.imag for z in items), 0.0))
     if len(items) and isinstance(items[0], np.uint32):  # NumPy widens those for a sum, so it must not wrap
         return sum(int(item) if isinstance(item, np.uint32) else item for item in items)
     if isinstance(items, np.ndarray) and items.dtype == np.float32:
         return summed(items, 0.0)
     total = summed(items, 0)
-    return total if isinstance(total, float) else int(total)  # wide, so that it makes no uint8 array wrap
+    return (
+        total if isinstance(total, float | complex) else int(total)
+    )  # wide, so that it makes no uint8 array wrap
 
 
 @implements("numpy.sum", method=True)
-def array_sum(a: Any, /, axis: Any = None, *, keepdims: Flag = None) -> Any:
-    return reduced(_sum, a, axis, keepdims, np.int32(1))
+def array_sum(a: Any, /, axis: Any = None, dtype: Any = None, *, keepdims: Flag = None) -> Any:
+    return reduced(_sum, _widened(a, dtype), axis, keepdims, np.int32(1))
 
 
 def _product(items: Any, _: None) -> Any:
     if isinstance(items, np.ndarray) and items.dtype == np.float32:
         return math.prod(items, start=1.0)
-    return math.prod(item if isinstance(item, float) else int(item) for item in items)
+    if isinstance(items, np.ndarray) and items.dtype == np.complex64:
+        return math.prod(items, start=1 + 0j)
+    return math.prod(item if isinstance(item, float | complex) else int(item) for item in items)
 
 
 @implements("numpy.prod", method=True)
-def prod(a: Any, /, axis: Any = None, *, keepdims: Flag = None) -> Any:
-    return reduced(_product, a, axis, keepdims, np.int32(1))
+def prod(a: Any, /, axis: Any = None, dtype: Any = None, *, keepdims: Flag = None) -> Any:
+    return reduced(_product, _widened(a, dtype), axis, keepdims, np.int32(1))
 
 
 def _mean(items: Any, _: None) -> Any:
-    if len(items) == 0:
-        return math.nan
+    if isinstance(items, np.ndarray) and items.dtype == np.complex64:
+        return np.divide(_sum(items, None), len(items))
+    if isinstance(items, np.ndarray) and items.dtype == np.float32:
+        return divide(summed(items, 0.0), float(len(items)))
     for item in items:
-        if isinstance(item, float):
+        if isinstance(item, float | complex):
             return summed(items, 0.0) / len(items)
-    return mean_of_ints(items)
+    return mean_of_ints(items) if len(items) else math.nan
 
 
 @implements("numpy.mean", method=True)
-def mean(a: Any, /, axis: Any = None, *, keepdims: Flag = None) -> Any:
-    return reduced(_mean, a, axis, keepdims, np.float32)
+def mean(a: Any, /, axis: Any = None, dtype: Any = None, *, keepdims: Flag = None) -> Any:
+    if dtype is not None and dtype != np.float32 and dtype != np.complex64:
+        raise TypeError("in a kernel, the dtype of a mean is a float or a complex one")
+    return reduced(_mean, _widened(a, dtype), axis, keepdims, 1.0)
 
 
 def _offset(item: Any, origin: Any) -> Any:
     """Of ints it is exact, unless it overflows."""
+    if isinstance(item, complex) or isinstance(origin, complex):
+        return item - origin
     if isinstance(item, float) or isinstance(origin, float) or (item < 0) != (origin < 0):
         return float(item) - float(origin)
     return float(item - origin) if item > origin else -float(origin - item)
+
+
+def squared_size(x: Any) -> Any:
+    return x.real * x.real + x.imag * x.imag if isinstance(x, complex) else x * x
 
 
 def _variance(items: Any, ddof: Any) -> Any:
@@ -128,7 +153,7 @@ def _variance(items: Any, ddof: Any) -> Any:
         return math.nan
     origin = items[0]
     middle = sum(_offset(item, origin) for item in items) / len(items)
-    squares = sum(np.square(_offset(item, origin) - middle) for item in items)
+    squares = sum(squared_size(_offset(item, origin) - middle) for item in items)
     return divide(float(squares), float(max(len(items) - ddof, 0)))
 
 
@@ -232,8 +257,8 @@ def _add_up(lane: Any) -> None:
 
 
 @implements("numpy.cumsum", method=True)
-def cumsum(a: Any, /, axis: Any = None) -> Any:
-    return _accumulated(_add_up, a, axis)
+def cumsum(a: Any, /, axis: Any = None, dtype: Any = None) -> Any:
+    return _accumulated(_add_up, _widened(a, dtype), axis)
 
 
 def _multiply_up(lane: Any) -> None:
@@ -263,7 +288,7 @@ def clip(
 @implements("numpy.around")
 @implements("numpy.round", method=True)
 def array_round(a: Any, /, decimals: Any = None) -> Any:
-    if np.result_type(a) != np.float32:
+    if np.result_type(a) != np.float32 and np.result_type(a) != np.complex64:
         if decimals is not None and decimals < 0:
             raise ValueError("in a kernel, round() takes integers only to 0 or more decimals")
         return np.positive(a)
@@ -275,7 +300,7 @@ def array_round(a: Any, /, decimals: Any = None) -> Any:
 
 @implements("numpy.isclose")
 def isclose(a: Any, b: Any, /, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
-    is_near = np.abs(np.multiply(a, 1.0) - np.multiply(b, 1.0)) <= atol + rtol * np.fabs(b)
+    is_near = np.abs(np.multiply(a, 1.0) - np.multiply(b, 1.0)) <= atol + rtol * np.abs(np.multiply(b, 1.0))
     return is_near & np.isfinite(b) | np.equal(a, b)
 
 

@@ -18,9 +18,28 @@ def converted(a: Any, dtype: Any) -> Any:
     return out
 
 
+def zeros_like(a: Any) -> Any:
+    return np.zeros(a.shape, a.dtype)
+
+
 @method_of_arrays
 def astype(a: Any, /, dtype: Any) -> Any:
+    if isinstance(a, core.Number):
+        return converted(np.full(1, a), dtype)[0]
     return converted(a, dtype)
+
+
+@method_of_arrays
+def item(a: Any, /) -> Any:
+    if size_of(a) != 1:
+        raise ValueError("can only convert an array of size 1 to a Python scalar")
+    return _python_number(a if isinstance(a, core.Number) else ravel(a)[0])
+
+
+def _python_number(x: Any) -> Any:
+    if isinstance(x, bool | complex):
+        return bool(x) if isinstance(x, bool) else complex(x)
+    return float(x) if isinstance(x, float) else int(x)
 
 
 @implements("numpy.copy")
@@ -30,12 +49,12 @@ def copy(a: Any, /) -> Any:
 
 @implements("numpy.atleast_1d")
 def atleast_1d(a: Any, /) -> Any:
-    return np.full(1, a) if isinstance(a, int | float | np.uint32) else np.asarray(a)
+    return np.full(1, a) if isinstance(a, core.Number) else np.asarray(a)
 
 
 @implements("numpy.ascontiguousarray")
 def ascontiguousarray(a: Any, /, dtype: Any = None) -> Any:
-    return contiguous(np.asarray(atleast_1d(a) if isinstance(a, int | float | np.uint32) else a, dtype))
+    return contiguous(np.asarray(atleast_1d(a) if isinstance(a, core.Number) else a, dtype))
 
 
 @implements("numpy.ravel", method=True)
@@ -85,6 +104,33 @@ def expand_dims(a: Any, /, axis: Any) -> Any:
     return core.move_axis(np.asarray(a)[None], 0, axis)
 
 
+@implements("numpy.squeeze", method=True)
+def squeeze(a: Any, /, axis: Any) -> Any:
+    """The axis must be given, since the number of dimensions cannot depend on the lengths."""
+    rows = core.move_axis(np.asarray(a), axis, 0)
+    if len(rows) != 1:
+        raise ValueError("cannot select an axis to squeeze out which has size not equal to one")
+    return rows[0]
+
+
+@implements("numpy.take", method=True)
+def take(a: Any, /, indices: Any, axis: Any = None) -> Any:
+    if axis is None:
+        return ravel(a)[indices]
+    if ndim_of(indices) > 1:
+        raise ValueError("in a kernel, take() along an axis has a number or a row of indices")
+    taken = core.move_axis(np.asarray(a), axis, 0)[indices]
+    return taken.copy() if isinstance(indices, core.Number) else core.move_axis(taken, 0, axis).copy()
+
+
+@implements("numpy.rot90")
+def rot90(m: Any, /, k: Any = 1) -> Any:
+    view = core.move_axis(np.asarray(m), 0, 0)
+    for _ in range(k % 4):
+        view = core.move_axis(view, 1, 0)[::-1]
+    return view
+
+
 @implements("numpy.flip")
 def flip(m: Any, /, axis: Any = None) -> Any:
     m = np.asarray(m)
@@ -115,23 +161,27 @@ def broadcast_to(array: Any, /, shape: Any) -> Any:
 
 @implements("numpy.shape")
 def shape_of(a: Any, /) -> Any:
-    return () if isinstance(a, int | float | np.uint32) else np.asarray(a).shape
+    return () if isinstance(a, core.Number) else np.asarray(a).shape
 
 
 @implements("numpy.ndim")
 def ndim_of(a: Any, /) -> Any:
-    return 0 if isinstance(a, int | float | np.uint32) else np.asarray(a).ndim
+    return 0 if isinstance(a, core.Number) else np.asarray(a).ndim
 
 
 @implements("numpy.size")
 def size_of(a: Any, /, axis: Any = None) -> Any:
-    return atleast_1d(a).size if axis is None else np.asarray(a).shape[axis]
+    return (
+        (1 if isinstance(a, core.Number) else np.asarray(a).size)
+        if axis is None
+        else np.asarray(a).shape[axis]
+    )
 
 
 @method_of_arrays
 def tolist(a: Any, /) -> Any:
     if a.ndim == 1:
-        return [x if isinstance(x, float | bool) else int(x) for x in a]
+        return [_python_number(x) for x in a]
     return [tolist(row) for row in a]
 
 
@@ -143,7 +193,7 @@ def one_axis_fewer(a: Any) -> Any:
 def before_axes_of(a: Any, b: Any) -> Any:
     """With a new axis for each of the other's, as `ufunc.outer` takes it."""
     a, b = np.asarray(a), np.asarray(b)
-    if isinstance(a, int | float | np.uint32) or isinstance(b, int | float | np.uint32):
+    if isinstance(a, core.Number) or isinstance(b, core.Number):
         return a
     return a[..., None] if b.ndim == 1 else before_axes_of(a[..., None], one_axis_fewer(b))
 

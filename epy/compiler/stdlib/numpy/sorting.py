@@ -88,7 +88,7 @@ def searchsorted(a: Any, /, v: Any, side: Any = None) -> Any:
     is_right = side is not None and side == "right"
     if side is not None and not is_right and side != "left":
         raise ValueError("search side must be 'left' or 'right'")
-    if isinstance(v, int | float | np.uint32):
+    if isinstance(v, core.Number):
         return core.numpy_scalar(position_in(a, v, is_right))
     out = np.empty(np.shape(v), np.int32)
     places = core.flatten(out)
@@ -192,3 +192,20 @@ def histogram(a: Any, /, bins: Any = 10, range: Any = None, *, weights: Any = No
         if edges[0] <= item <= edges[-1]:
             counts[min(position_in(edges, item, True), len(counts)) - 1] += 1 if shares is None else shares[i]
     return counts, edges
+
+
+@implements("numpy.argwhere")
+def argwhere(a: Any, /) -> Any:
+    return np.column_stack(nonzero(a))
+
+
+@implements("numpy.isin")
+def isin(element: Any, test_elements: Any, /) -> Any:
+    wanted = in_a_row(test_elements)
+    if isinstance(element, core.Number):
+        return core.numpy_scalar(element in wanted)
+    out = np.empty(np.shape(element), np.bool_)
+    flags = core.flatten(out)
+    for i, item in enumerate(in_a_row(element)):
+        flags[i] = item in wanted
+    return out
