@@ -64,9 +64,9 @@ EXPRESSIONS = [
 
 
 def cycles(function: Callable[..., Any], arguments: list[Any]) -> int:
-    """Of a call that gives what NumPy does."""
+    """Of a call that gives what NumPy does, on a new device, so that its data always lies in the same banks."""
     own, theirs = copy.deepcopy(arguments), copy.deepcopy(arguments)
-    with count_cycles() as counted:
+    with epy.Device("sim"), count_cycles() as counted:
         (result,) = epy.offload(function, target=0)(*own)
     for got, expected in zip([result, *own], [function(*theirs), *theirs], strict=True):
         if expected is not None:
@@ -95,5 +95,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with epy.Device("sim"):
-        main()
+    main()
