@@ -25,7 +25,7 @@ HANDLER(sub_int) { give_unless_overflow(low, B->bits - C->bits, difference_overf
 static NEVER_INLINE void multiply_wide(uint32_t low, uint32_t high)
 {
     bool overflow = int_multiply_overflows_wide(INT_B, INT_C);
-    give_unless_overflow(low, int_multiply(INT_B, INT_C), overflow);
+    give_unless_overflow(low, int_multiply_amid_floats(INT_B, INT_C), overflow);
 }
 
 HANDLER(mul_int)
@@ -90,7 +90,7 @@ HANDLER(mod_uint) { give(low, value(checked_divmod(B->bits, C->bits) >> 32, TAG_
 static NEVER_INLINE int32_t checked_product(int32_t a, int32_t b, bool wrap)
 {
     if (!wrap && int_multiply_overflows(a, b)) plain_fault(FAULT_OVERFLOW);
-    return int_multiply(a, b);
+    return int_multiply_amid_floats(a, b);
 }
 
 static NEVER_INLINE int32_t power(int32_t base, uint32_t exponent, bool wrap)

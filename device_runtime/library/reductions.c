@@ -16,7 +16,7 @@ static NEVER_INLINE Value of_mixed_floats(Value a, Value b, uint32_t collective)
 static NEVER_INLINE Value checked_product(int32_t x, int32_t y)
 {
     if (int_multiply_overflows_wide(x, y)) plain_fault(FAULT_OVERFLOW);
-    return value(int_multiply(x, y), TAG_INT);
+    return value(int_multiply_amid_floats(x, y), TAG_INT);
 }
 
 Value combine_arithmetic(Value a, Value b, uint32_t collective)

@@ -4,7 +4,7 @@
 bool int_multiply_overflows_wide(int32_t a, int32_t b)
 {
     /* Wrapping moves a product by a multiple of 2**32, far more than rounding does. */
-    float lost = multiply_subtract((float)a, (float)b, (float)int_multiply(a, b));
+    float lost = multiply_subtract((float)a, (float)b, (float)int_multiply_amid_floats(a, b));
     return float_exponent(lost) >= FLOAT_BIAS + 31;
 }
 
@@ -25,7 +25,7 @@ uint64_t uint_divmod(uint32_t a, uint32_t b)
     float left = add_exponent((float)(int32_t)(a >> 1), 1);
     for (;;) {
         int32_t step = float_fix(left * inverse);
-        a -= int_multiply(step, b);
+        a -= int_multiply_amid_floats(step, b);
         uint32_t overshot = (int32_t)a >> 31;
         quotient += step + overshot;
         a += b & overshot;

@@ -62,16 +62,31 @@ ALWAYS_INLINE bool float_is_nan(float x) { return float_bits(x) << 1 > FLOAT_INF
 
 /* The operations that follow:
      int_multiply        the low 32 bits of the product
+     int_multiply_amid_floats
+                         likewise, where the FPU may be used just before or after
      float_fix           the nearest int, saturating; no board has confirmed which way ties go
      multiply_add, multiply_subtract
                          c + a*b and c - a*b; no board has confirmed that they round only once */
 #ifdef __epiphany__
 
-/* Start-up code keeps CONFIG's value for float mode in r32, and for integer mode in r33. */
+/* Start-up code keeps CONFIG's value for float mode in r32, and for integer mode in r33.
+
+   The manual does not say in which stage the FPU reads its mode. So an instruction lies between a change and the FPU's
+   next one, and four between that and the next change. The tests check what GCC puts around these. */
+#define FOUR_NOPS "nop\n\tnop\n\tnop\n\tnop\n\t"
+#define MULTIPLY "movts config, r33\n\tnop\n\timul %0, %1, %2\n\t" FOUR_NOPS "movts config, r32"
+
 ALWAYS_INLINE int32_t int_multiply(int32_t a, int32_t b)
 {
     int32_t product;
-    __asm__("movts config, r33\n\timul %0, %1, %2\n\tmovts config, r32" : "=r"(product) : "r"(a), "r"(b));
+    __asm__(MULTIPLY : "=r"(product) : "r"(a), "r"(b));
+    return product;
+}
+
+ALWAYS_INLINE int32_t int_multiply_amid_floats(int32_t a, int32_t b)
+{
+    int32_t product;
+    __asm__(FOUR_NOPS MULTIPLY "\n\tnop" : "=r"(product) : "r"(a), "r"(b));
     return product;
 }
 
@@ -85,6 +100,7 @@ ALWAYS_INLINE int32_t float_fix(float x)
 #else
 
 ALWAYS_INLINE int32_t int_multiply(int32_t a, int32_t b) { return (uint32_t)a * (uint32_t)b; }
+ALWAYS_INLINE int32_t int_multiply_amid_floats(int32_t a, int32_t b) { return int_multiply(a, b); }
 
 ALWAYS_INLINE int32_t float_fix(float x)
 {

@@ -17,7 +17,7 @@ float float_fmod(float a, float b)
     do {
         int32_t bits = bits_left < BITS_PER_STEP ? bits_left : BITS_PER_STEP;
         int32_t quotient = float_fix((float)remainder * add_exponent(inverse, bits));
-        remainder = ((uint32_t)remainder << bits) - int_multiply(quotient, divisor);
+        remainder = ((uint32_t)remainder << bits) - int_multiply_amid_floats(quotient, divisor);
         bits_left -= bits;
     } while (RARELY(bits_left > 0));
     if (remainder < 0) remainder += divisor;

@@ -37,6 +37,18 @@ def dot(a, b):
 
 
 @offload
+def alternating(steps):
+    """The FPU multiplies ints and floats by turns, in two modes. Every float is exact."""
+    whole, real, total = 3, 0.5, 0.0
+    for i in range(steps):
+        whole = (whole & 255) * (i & 63) + 1
+        real = (whole & 15) * 0.25 + 1.0
+        whole += (i & 31) * (whole & 7)
+        total += real * real
+    return whole, total
+
+
+@offload
 def bad_words(count):
     words = [0] * count
     bad = 0
@@ -75,6 +87,7 @@ def far_sum(data, stride):
 
 
 _HALVES = [i / 2 for i in range(200)]  # every partial sum is exact in single precision
+_ALTERNATED = [alternating.py_func(301)] * CORES
 _NOISE = np.random.default_rng(0).bytes(8192)
 _TOO_BIG_FOR_A_CORE = np.arange(10_000, dtype=np.int32)
 
@@ -89,6 +102,8 @@ SELF_TESTS: list[tuple[str, Kernel[..., Any], tuple[Any, ...], list[Any]]] = [
     ),
     ("integers", integer_loop, (500,), [integer_loop.py_func(500)] * CORES),
     ("floats", dot, (_HALVES, _HALVES), [dot.py_func(_HALVES, _HALVES)] * CORES),
+    ("the FPU's modes in bytecode", offload(alternating.py_func, native=False), (301,), _ALTERNATED),
+    ("the FPU's modes in machine code", alternating, (301,), _ALTERNATED),
     ("core memory", bad_words, (5000,), [0] * CORES),
     ("transfers", echo, (_NOISE,), [_NOISE] * CORES),
     ("mesh", ring, (64,), [sum(64 * ((core - 1) % CORES) * core for core in range(CORES))] * CORES),

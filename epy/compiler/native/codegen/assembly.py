@@ -35,7 +35,23 @@ class Line(NamedTuple):
     origin: int  # the position of the bytecode that it stands for
 
 
+class LoopStart:
+    """A hardware loop begins after this."""
+
+
+class LoopEnd(NamedTuple):
+    """A hardware loop ends before this. Its last instruction is to have the label `last`."""
+
+    first: AsmLabel
+    last: AsmLabel
+
+
+Written = Line | AsmLabel | LoopStart | LoopEnd  # before padding
 Resolve = Callable[[AsmLabel | str], int]  # gives the address of a label or a routine
+
+
+def is_on_fpu(line: Line) -> bool:
+    return line.op in _FPU
 
 
 def _registers(d: int = 0, n: int = 0, m: int = 0) -> int:

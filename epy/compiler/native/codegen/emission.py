@@ -1,8 +1,11 @@
 """Emits the instructions of a region whose values have registers. Side exits go after the hot code."""
 
+from typing import Any
+
 from epy.compiler.bytecode.program import Addresses
 from epy.compiler.native.analysis.far_items import Suspects
-from epy.compiler.native.codegen.assembly import AsmLabel, Line, Register
+from epy.compiler.native.codegen.assembly import AsmLabel, Line, LoopEnd, LoopStart, Register
+from epy.compiler.native.codegen.padding import padded
 from epy.compiler.native.codegen.writer import (
     FLOAT_MODE,
     HANDLER_MASK,
@@ -33,7 +36,6 @@ from epy.machine.values import BLOCK, VALUE, as_int32, float_bits
 _SUFFIXES = {1: "b", 2: "h", 4: "", 8: "d"}
 _MODES = {"float": FLOAT_MODE, "integer": INTEGER_MODE, None: None}
 _OFFSETS = {**BLOCK.offsets, "code": BLOCK.size}
-_FEWEST_IN_HARDWARE_LOOP = 8
 _SURELY_AN_INT = float_bits(2.0**31 * (1 - 2.0**-16)) >> 15  # the upper bits of a product's estimate
 
 
@@ -106,7 +108,7 @@ class Emission:
         if self._to_bytecode in targets:
             cold.place(self._to_bytecode)
             self._dispatch(cold, Register(0))
-        return hot.items + cold.items
+        return padded(hot.items + cold.items)
 
     def _source(self, operand: Operand) -> Source:
         return self._registers[operand] if isinstance(operand, Value) else operand
@@ -164,7 +166,6 @@ class Emission:
         assert end
         hot.place(self._labels[block])
         hot.mode = self._mode_at(block)
-        start = len(hot.items)
         for value in block.values:
             self._value(value)
         hot.origin = end.origin
@@ -179,7 +180,8 @@ class Emission:
         if len(targets) == 1:
             return self._jump(block, targets[0], following)
         if self._is_hardware_loop(block):
-            self._end_hardware_loop(block, start)
+            hot.items.append(LoopEnd(self._labels[block], self._loop_end))
+            hot("gie")
             targets = targets[1:]
         else:
             condition, (a, b) = end.detail, map(self._source, end.args)
@@ -204,7 +206,7 @@ class Emission:
                 hot.move(SCRATCH, trip_count)
             hot("movts", "lc", trip_count if isinstance(trip_count, Register) else SCRATCH)
             hot.parallel_move(self._moves(block))
-            self._pad(0, 0)
+            hot.items.append(LoopStart())
             return
         hot.parallel_move(self._moves(block))
         if target is not following:
@@ -224,17 +226,6 @@ class Emission:
             return False
         is_plain = not any(value.op.is_guard or value.op is ops.CALL for value in block.values)
         return is_plain and self._target(block.successors[0]) is block
-
-    def _pad(self, start: int, fewest: int) -> None:
-        """Pads the code from the item `start` on to whole double words, and to at least `fewest` instructions."""
-        count = sum(isinstance(item, Line) for item in self._hot.items[start:])
-        for _ in range(max(fewest - count, count % 2)):
-            self._hot("mov", SPARE, SPARE)
-
-    def _end_hardware_loop(self, block: MachineBlock, start: int) -> None:
-        self._pad(start, _FEWEST_IN_HARDWARE_LOOP)
-        self._hot.items.insert(-1, self._loop_end)
-        self._hot("gie")
 
     # Values
 
@@ -378,8 +369,7 @@ class Emission:
             return out("b", self._to_entry)
         # It need not poll for a stop, since calls without returns soon use up the stack.
         if exit.is_afresh and exit.position in self._functions:
-            self._leave(out)
-            return out("b", self._functions[exit.position])
+            return self._leave(out, [("b", self._functions[exit.position])])
         out.move(PC, self._layout.instructions[exit.position])
         if is_hot:
             self._dispatch(out, Register(0))
@@ -394,14 +384,16 @@ class Emission:
         hot("str", tag, result, VALUE.offsets["tag"], False)
         self._dispatch(hot, Register(0))
 
-    def _leave(self, out: Writer) -> None:
+    def _leave(self, out: Writer, last: list[tuple[Any, ...]]) -> None:
+        """Ends with those instructions. The change of mode comes late among them, so that it needs no filler."""
         if self._reaches_dram:
             out("bl", "leave_buffer")
-        if self._multiplies:
+        for instruction in last[:-1]:
+            out(*instruction)
+        if self._multiplies and (out is self._cold or out.mode is not FLOAT_MODE):
             out("movts", "config", FLOAT_MODE)
+        out(*last[-1])
 
     def _dispatch(self, out: Writer, handler: Register) -> None:
-        self._leave(out)
-        out("ldrd", Register(0), PC, 8, True)
-        out("and", SCRATCH, handler, HANDLER_MASK)
-        out("jr", SCRATCH)
+        fetch = "ldrd", Register(0), PC, 8, True
+        self._leave(out, [fetch, ("and", SCRATCH, handler, HANDLER_MASK), ("jr", SCRATCH)])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from epy.compiler.native.codegen.assembly import AsmLabel, Line, Register
+from epy.compiler.native.codegen.assembly import AsmLabel, Line, Register, Written
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.ssa import Condition
 
@@ -24,7 +24,7 @@ def same(a: Source, b: Source) -> bool:
 
 class Writer:
     def __init__(self) -> None:
-        self.items: list[Line | AsmLabel] = []
+        self.items: list[Written] = []
         self.origin = 0
         self.mode: Register | None = None
         self._flags_from: Line | None = None
