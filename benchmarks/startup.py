@@ -43,6 +43,16 @@ def compile_seconds(variant):
     return time.perf_counter() - start
 
 
+def branchy_seconds(count, variant):
+    """A loop with so many `if`s."""
+    tests = "".join(f"        if a[i] > {n + variant}:\n            total += {n}\n" for n in range(count))
+    start = time.perf_counter()
+    epy.offload(f"def f(a):\n    total = 0\n    for i in range(len(a)):\n{tests}    return total", target=0)(
+        [1]
+    )
+    return time.perf_counter() - start
+
+
 @epy.offload
 def empty():
     pass
@@ -59,3 +69,6 @@ if __name__ == "__main__":
             f"empty 16-core launch              {min(timeit.repeat(empty, number=200, repeat=10)) * 5:8.2f} ms"
         )
         print(f"first call of a 53-line kernel    {min(map(compile_seconds, range(5))) * 1000:8.2f} ms")
+        for count in (15, 150):
+            seconds = min(branchy_seconds(count, variant) for variant in range(5))
+            print(f"first call, a loop of {count:3} ifs     {seconds * 1000:8.2f} ms")

@@ -7,6 +7,7 @@ types that it is called with.
 from __future__ import annotations
 
 import heapq
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -64,6 +65,15 @@ class _Shape:
         self.joins |= {block.handler for block in function.blocks if block.handler}
         assigned = (node.dest for node in function.nodes)
         self.unbound = {dest: UNBOUND for dest in assigned if dest and dest.name and not dest.is_global}
+        # The temporaries that only one block mentions. To carry their types on would take quadratic time.
+        homes: dict[ir.Operand | None, ir.BasicBlock | None] = {}
+        for block in function.blocks:
+            for own in (own for node in block.nodes for own in (node.dest, *node.operands)):
+                homes[own] = block if homes.get(own, block) is block else None
+        self.private: defaultdict[ir.BasicBlock | None, list[ir.Variable]] = defaultdict(list)
+        for own, home in homes.items():
+            if isinstance(own, ir.Variable) and not own.name and not own.is_global:
+                self.private[home].append(own)
         self.instances: dict[Hashable, Instance] = {}
 
 
@@ -175,6 +185,8 @@ class TypeFlow:
                 if block.handler:
                     reach(block.handler, self.without_globals())
                 for target, types in self.edges(block.terminator):
+                    for variable in self._shape.private[block]:
+                        types.pop(variable, None)
                     reach(target, types)
 
     def without_globals(self) -> ir.Types:

@@ -49,6 +49,7 @@ class _Planner:
         self._for_size = for_size
         self._tried: set[int] = set()  # entries
         self._room = room
+        self._interrupted: set[int] = set()  # the headers of loops with an instruction that needs bytecode
         self._fragments: set[int] = set()  # the entries that have been tried
         self._function_starts: dict[int, AsmLabel] = {}
         self._types: dict[Frame, dict[int, SlotTypes]] = {}
@@ -63,7 +64,7 @@ class _Planner:
             with contextlib.suppress(Unsupported):
                 self.plan.for_spilled.append(self._compile(graph, twin))
         for entry, loop in self._loops:
-            if self._left_loops(loop) == [entry] and not any(r.entry in loop for r in self.plan.regions):
+            if self._interrupted_in(loop) == [entry] and not any(r.entry in loop for r in self.plan.regions):
                 self._add_fragments(self.plan.in_loops, loop, [entry], _FEWEST_IN_LOOP)
 
     def _add_loops(self, are_fallbacks: bool) -> list[range]:
@@ -132,6 +133,8 @@ class _Planner:
                     return
                 if len(graph.loops) == 1:
                     self.left_out += 1
+            if refusal.step:  # and not for its size
+                self._interrupted.add(entry)
             self.plan.reasons[stretch.start] = explain(refusal, self._flow.program)
 
     def _add_function(self, function: range) -> None:
@@ -142,14 +145,13 @@ class _Planner:
         if returns:
             starts = [function.start, *returns, *(loop.stop for loop in loops if loop.stop in function)]
             self._add_fragments(
-                self.plan.regions, function, starts + self._left_loops(function), _FEWEST_IN_RECURSION
+                self.plan.regions, function, starts + self._interrupted_in(function), _FEWEST_IN_RECURSION
             )
         elif not loops and len(function) >= _FEWEST_IN_FUNCTION:
             self._add_fragments(self.plan.regions, function, [function.start], _FEWEST_IN_FUNCTION)
 
-    def _left_loops(self, stretch: range) -> list[int]:
-        """The headers of the loops there that bytecode runs."""
-        return [entry for entry, loop in self._loops if entry in stretch and loop.start in self.plan.reasons]
+    def _interrupted_in(self, stretch: range) -> list[int]:
+        return sorted(entry for entry in self._interrupted if entry in stretch)
 
     def _add_fragments(self, tier: list[Region], stretch: range, starts: list[int], fewest: int) -> None:
         """From each start, and from after each instruction that they leave to bytecode, unless that waits for the host.

@@ -1,10 +1,14 @@
 """Fits operands to what the chip's instructions can take."""
 
+from collections import Counter
+
+from epy.compiler.native.codegen.spilling import ITERATIONS
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.ssa import INCREMENT, MachineBlock, Operand, Value, fits_displacement
 from epy.compiler.native.mir.uses import count_uses, replace
 
 PRODUCT_BIAS = 1 << 15
+_MOST_KEPT = 24  # constants in registers; more would only be spilled, at some cost in time
 
 
 def _is_immediate(value: Value, place: int, constant: int) -> bool:
@@ -20,6 +24,16 @@ def _is_immediate(value: Value, place: int, constant: int) -> bool:
 def load_constants(blocks: list[MachineBlock], at_entry: bool) -> None:
     """Gives registers to constants that are no immediates. With `at_entry`, loops' constants are loaded on entry."""
     entry, kept = blocks[0], dict[int, Value]()
+    worth = Counter[Operand]()
+    for block in blocks:
+        for value in block.without_phis() if at_entry and block.depth else ():
+            wanted = (
+                arg
+                for place, arg in enumerate(value.args)
+                if isinstance(arg, int) and not _is_immediate(value, place, arg)
+            )
+            worth.update(dict.fromkeys(wanted, ITERATIONS**block.depth))
+    chosen = {PRODUCT_BIAS, *(constant for constant, _ in worth.most_common(_MOST_KEPT))}
     for block in blocks:
         values: list[Value] = []
         for value in block.without_phis():
@@ -28,7 +42,7 @@ def load_constants(blocks: list[MachineBlock], at_entry: bool) -> None:
             for place, arg in enumerate(value.args):
                 if isinstance(arg, Value) or _is_immediate(value, place, arg):
                     continue
-                if at_entry and block.depth:
+                if at_entry and block.depth and arg in chosen:
                     if arg not in kept:
                         kept[arg] = Value(ops.CONSTANT, [], entry, value.origin, arg)
                     value.args[place] = kept[arg]

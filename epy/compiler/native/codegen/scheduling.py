@@ -6,6 +6,7 @@ from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.aliasing import may_alias
 from epy.compiler.native.mir.ssa import INCREMENT, MachineBlock, Value
 
+_LONGEST_RUN, _PIECE = 128, 48  # operations
 _Dependences = dict[Value, dict[Value, int]]  # what each must follow, and by how many cycles
 
 
@@ -91,18 +92,29 @@ def _reuse_flags(block: MachineBlock) -> None:
     block.values = values[:-1]
 
 
+def _runs(values: list[Value]) -> list[list[Value]]:
+    """The calls, and what lies between them. A long run is cut up, or its guards would sink and take every register."""
+    runs: list[list[Value]] = []
+    for _, group in itertools.groupby(values, lambda value: value.op is ops.CALL):
+        run = list(group)
+        most = len(run) if len(run) <= _LONGEST_RUN else _PIECE
+        runs.append([])
+        for value in run:
+            if len(runs[-1]) >= most and value.op is not ops.UPPER:
+                runs.append([])
+            runs[-1].append(value)
+    return runs
+
+
 def schedule(blocks: list[MachineBlock], own_arrays: frozenset[object], outside_loops: bool) -> None:
     replaced = {
         arg: phi for block in blocks for phi in block.phis for arg in phi.args[1:] if isinstance(arg, Value)
     }
     for block in blocks:
         if block.depth or outside_loops:
-            runs = [
-                list(run) for _, run in itertools.groupby(block.values, lambda value: value.op is ops.CALL)
-            ]
             block.values = [
                 value
-                for run in runs
+                for run in _runs(block.values)
                 for value in (
                     run
                     if run[0].op is ops.CALL or len(run) < 3

@@ -8,7 +8,7 @@ from epy.compiler.native.mir.ssa import Linear, MachineBlock, Operand, Value
 
 MOST_SPILLED = 64
 _AT_A_TIME = 6
-_ITERATIONS = 8  # that a loop is taken to make
+ITERATIONS = 8  # that a loop is taken to make
 
 
 def _reloaded(arg: Operand, places: dict[Value, int], values: list[Value]) -> Operand:
@@ -58,7 +58,7 @@ def allocate_or_spill(blocks: list[MachineBlock], spare: int) -> tuple[dict[Valu
             interfering, costs = shortage.interfering, Counter[Operand]()
             for block in blocks:
                 for value in block.everything():
-                    costs.update(dict.fromkeys([value, *value.args], _ITERATIONS**block.depth))
+                    costs.update(dict.fromkeys([value, *value.args], ITERATIONS**block.depth))
             chosen = sorted(interfering.keys() - spilled, key=lambda v: (costs[v] / interfering[v], v.rank))
             if not chosen or len(spilled) + _AT_A_TIME > MOST_SPILLED:
                 raise

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,6 +13,7 @@ from epy.compiler.native.mir.facts import Facts
 from epy.compiler.native.mir.ops import WORD, MachineOp
 from epy.compiler.native.mir.ssa import (
     INCREMENT,
+    ByBlock,
     Condition,
     Linear,
     MachineBlock,
@@ -94,8 +97,9 @@ class Emitter:
         self.facts = Facts()
         self.origin = 0
         self.hoist_limit = 0  # of the step that is being translated
+        self.has_spare_registers = False  # as far as is known, so it may make induction variables freely
         self._exit = exit
-        self._emitted: dict[tuple[Any, ...], list[Value]] = {}
+        self._emitted: defaultdict[tuple[Any, ...], ByBlock[Value]] = defaultdict(ByBlock)
 
     def new_block(self, predecessors: list[MachineBlock]) -> MachineBlock:
         block = MachineBlock(len(self.blocks), len(self.levels), predecessors=predecessors)
@@ -122,6 +126,14 @@ class Emitter:
     def block_at(self, level: int) -> MachineBlock:
         return self.levels[level].preheader if level < len(self.levels) else self.block
 
+    @contextlib.contextmanager
+    def outside_innermost_loop(self) -> Iterator[None]:
+        level, here = self.levels.pop(), self.block
+        self.block = level.preheader
+        yield
+        self.levels.append(level)
+        self.block = here
+
     # Operations
 
     def append(
@@ -141,12 +153,11 @@ class Emitter:
             if isinstance(arg, Value):
                 level = max(level, self._level_of(arg))
         block = self.block_at(level)
-        same = self._emitted.setdefault((op, key or detail, *args), [])
-        for value in same:
-            if block.dominators >> value.block.index & 1:
-                return value
-        same.append(self.append(op, args, detail, block))
-        return same[-1]
+        same = self._emitted[(op, key or detail, *args)]
+        if earlier := same.dominating(block):
+            return earlier[0]
+        same.add(block, value := self.append(op, args, detail, block))
+        return value
 
     def operand(self, total: Linear) -> Operand:
         """Emits the arithmetic that works out the sum."""

@@ -1,6 +1,6 @@
 """Range analysis: what is known about ints in each basic block, from the tests and guards that dominate it."""
 
-from epy.compiler.native.mir.ssa import Linear, MachineBlock, Value
+from epy.compiler.native.mir.ssa import ByBlock, Linear, MachineBlock, Value
 from epy.machine.values import INT_MAX, INT_MIN
 
 _MOST_FACTS_USED = 4  # in one proof
@@ -13,8 +13,8 @@ class Facts:
     """A fact is a Linear that is at least 0, as a true sum and not just in its low 32 bits."""
 
     def __init__(self) -> None:
-        # By their last term and whether its factor is positive, then by their terms. Each has a constant and a block.
-        self._facts: dict[tuple[Value, bool], dict[_Terms, list[tuple[int, int]]]] = {}
+        # Their constants, by their last term and whether its factor is positive, then by their terms.
+        self._facts: dict[tuple[Value, bool], dict[_Terms, ByBlock[int]]] = {}
         self._found: dict[tuple[_Terms, MachineBlock, int], int] = {}  # since the latest fact
 
     def assume(self, fact: Linear, block: MachineBlock) -> None:
@@ -30,9 +30,9 @@ class Facts:
 
     def _file(self, fact: Linear, block: MachineBlock) -> None:
         value, factor = fact.terms[-1]
-        alike = self._facts.setdefault((value, factor > 0), {}).setdefault(fact.terms, [])
-        if not any(block.dominators >> index & 1 and own <= fact.constant for own, index in alike):
-            alike.append((fact.constant, block.index))
+        alike = self._facts.setdefault((value, factor > 0), {}).setdefault(fact.terms, ByBlock())
+        if not any(own <= fact.constant for own in alike.dominating(block)):
+            alike.add(block, fact.constant)
             self._found.clear()
 
     def lowest(self, total: Linear, block: MachineBlock) -> int:
@@ -49,7 +49,7 @@ class Facts:
             return found
         for own, alike in facts.items():
             times, remainder = divmod(factor, own[-1][1])
-            constants = [constant for constant, index in alike if block.dominators >> index & 1]
+            constants = alike.dominating(block)
             if constants and not remainder:
                 rest = Linear(terms, 0).plus(Linear(own, min(constants)), -times)
                 best = max(best, self._lowest(rest.terms, block, budget - 1) + rest.constant)

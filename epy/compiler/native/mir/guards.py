@@ -19,13 +19,12 @@ class MirBuilder(Emitter):
 
     def guard(self, op: MachineOp, args: list[Operand], detail: Any, level: int) -> int:
         block = self.block_at(level)
-        same = self._emitted.setdefault((op, detail, *args), [])
-        for value in same:
-            if block.dominators >> value.block.index & 1:
-                return self._level_of(value)
+        same = self._emitted[(op, detail, *args)]
+        if earlier := same.dominating(block):
+            return self._level_of(earlier[0])
         exit = self.levels[level].exit() if level < self.depth else self._exit()
-        same.append(self.append(op, args, detail, block))
-        same[-1].exit = exit
+        same.add(block, guard := self.append(op, args, detail, block))
+        guard.exit = exit
         return level
 
     def level_to_hoist_to(self, *inputs: Linear) -> int:

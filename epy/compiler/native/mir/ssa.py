@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
+from epy.compiler.bitsets import members
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.ops import MachineOp
 from epy.compiler.types import Type
 from epy.machine.values import BLOCK, INT_MAX, INT_MIN
+
+T = TypeVar("T")
 
 INCREMENT = "increment"  # the detail of an add whose first argument is not needed again
 ALIGNED = "aligned"  # the detail of a phi that always points at a double word
@@ -165,6 +168,22 @@ class MachineBlock:
 
     def everything(self) -> list[Value]:
         return self.phis + self.without_phis()
+
+
+class ByBlock(Generic[T]):
+    """At most one thing for each basic block. Those of a block's dominators are found without looking at the rest."""
+
+    def __init__(self) -> None:
+        self._blocks = 0
+        self._things: dict[int, T] = {}
+
+    def add(self, block: MachineBlock, thing: T) -> None:
+        self._blocks |= 1 << block.index
+        self._things[block.index] = thing
+
+    def dominating(self, block: MachineBlock) -> list[T]:
+        found = self._blocks & block.dominators
+        return [self._things[index] for index in members(found)] if found else []
 
 
 def fits_displacement(offset: int, width: int) -> bool:

@@ -47,8 +47,18 @@ def product(builder: MirBuilder, a: Linear, b: Linear) -> Linear:
     if not a.terms or not b.terms:
         return b.times(a.constant) if b.terms else a.times(b.constant)
     a, b = (b, a) if builder.level_of(b) > builder.level_of(a) else (a, b)
-    if not _is_recurrence(builder, a, b):
-        return builder.compute(ops.MUL, a, b)
+    if builder.has_spare_registers and builder.level_of(b) < builder.level_of(a) == builder.depth - 1:
+        with builder.outside_innermost_loop():  # where it may be an induction variable of the next loop out
+            if _is_recurrence(builder, a, b):
+                return _as_induction_variable(builder, a, b)
+    return (
+        _as_induction_variable(builder, a, b)
+        if _is_recurrence(builder, a, b)
+        else builder.compute(ops.MUL, a, b)
+    )
+
+
+def _as_induction_variable(builder: MirBuilder, a: Linear, b: Linear) -> Linear:
     level = builder.levels[-1]
     stride = level.stride_of(a)
     assert stride

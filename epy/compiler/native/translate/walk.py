@@ -18,6 +18,7 @@ class Walk:
         self.graph = graph
         self.unrolls = unrolls
         self.slots = Slots(graph, layout, keeps_tuples, reaches_dram)
+        self.slots.builder.has_spare_registers = unrolls
         self.refusals: list[Unsupported] = []  # what it hands to bytecode on some paths
         self.covered: set[int] = set()  # the positions that it has translated, in the region's own function
         self.translated = 0  # steps
