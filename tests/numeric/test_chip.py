@@ -16,7 +16,7 @@ def test_nothing_comes_from_a_library_and_nothing_is_writable():
 def test_only_int_multiply_touches_config():
     listing = chip.output_of("objdump", "-d", *chip.build().objects)
     code = "\n".join(line.split("\t")[2] for line in listing.splitlines() if line.count("\t") >= 2)
-    rest, multiplies = re.subn(r"movts config,r33\nfmul .*\nmovts config,r32", "", code)
+    rest, multiplies = re.subn(r"movts config,r33\nnop\nfmul .*\n(nop\n){4}movts config,r32", "", code)
     assert multiplies > 0
     assert not re.findall(r"gid|gie|movts|movfs", rest)
 
