@@ -10,7 +10,7 @@ from epy.device import choose_device
 from epy.firmware import shipped
 from epy.machine.protocol import CORES, HEAP_END
 from epy.runtime.engine import LaunchRequest
-from epy.runtime.preparation import Prepared
+from epy.runtime.preparation import Code, Prepared
 from epy.runtime.random_streams import derive
 from epy.runtime.work import Placement, Work
 from epy.spec import KernelSpec
@@ -46,6 +46,7 @@ class Launcher:
         self.most_in_flight = self.cores * (2 if self.cores == len(self.candidates) else 1)
         self.keeps_order = False  # until `choose_cores`
         self._changed: frozenset[StatePart] | None = None  # by the calls so far, if they are spread
+        self._preloaded: set[Code] = set()
         capacity = HEAP_END - shipped().addresses["heap_start"]
         labels = tuple(f"argument '{name}'" for name in self._varying)
         self.intake = Intake(
@@ -53,7 +54,7 @@ class Launcher:
         )
 
     def choose_cores(self, first: CallArguments) -> None:
-        """Keeps all the calls on one core if each may depend on those before it, or else gives all their code."""
+        """Keeps all the calls on one core if each may depend on those before it."""
         with contextlib.suppress(Exception):  # for the launch to report
             self.keeps_order = self._depends_on_earlier_calls(first)
         if not self.keeps_order and len(self.candidates) > 1:
@@ -61,9 +62,13 @@ class Launcher:
         if self.keeps_order:
             self.candidates = self.candidates[:1]
             self._placement, self.cores, self.most_in_flight = Placement.on(self.candidates), 1, 2
-        if self.cores == len(self.candidates) > 1:  # with `auto`, the calls would meanwhile go to other cores
-            with contextlib.suppress(Exception):  # likewise
-                self.device._engine.preload(self._request(first))
+
+    def _issue(self, request: LaunchRequest) -> Work[list[Any]]:
+        # With `auto`, the calls would go to other cores while those take in the code.
+        if request.code not in self._preloaded and self.cores == len(self.candidates) > 1:
+            self._preloaded.add(request.code)
+            self.device._engine.preload(request)
+        return self.device._engine.launch(request)
 
     def _depends_on_earlier_calls(self, call: CallArguments) -> bool:
         # A call may give a resident variable a new type, such as a list in place of None, and only the code for that
@@ -100,7 +105,7 @@ class Launcher:
         """`index` is the item's, or the record's. With the piece, it chooses a spread call's random numbers."""
         is_spread = len(self.candidates) > 1
         stream = derive(self.device.seed, "map", self._number, index, call.start) if is_spread else None
-        work = self.device._engine.launch(self._request(call, stream))
+        work = self._issue(self._request(call, stream))
         if self._changed is not None and work.summary:
             self._changed |= work.summary.carried_state.changed
         return work
@@ -112,7 +117,7 @@ class Launcher:
         values = [*columns, *map(self._template.get, self._fixed)]
         arguments = {batch_parameter(position): value for position, value in enumerate(values)}
         code, reused = batch_code(self.spec, arity), list(arguments)[arity:]
-        return self.device._engine.launch(
+        return self._issue(
             LaunchRequest(
                 code,
                 arguments,
