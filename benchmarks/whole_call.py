@@ -119,6 +119,16 @@ def streamed_filter():
     return Row(what, p.duration, link_cycles(samples.nbytes, filtered.nbytes))
 
 
+@row
+def streamed_copy():
+    samples, taps = random_floats(64_000), random_floats(32)
+    copy = offload(lambda samples, taps: samples[len(taps) - 1 :].copy())
+    with epy.profile() as p:
+        copied = np.concatenate(list(copy.stream(samples, taps, overlap=len(taps) - 1)))
+    np.testing.assert_array_equal(copied, samples[len(taps) - 1 :])
+    return Row("The same stream's transfers alone", p.duration, link_cycles(samples.nbytes, copied.nbytes))
+
+
 def _total(a):
     total = 0
     for i in range(len(a)):

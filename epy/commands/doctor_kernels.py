@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from epy import Kernel, coreid, numcores, offload, physical_coreid, reduce, sendrecv, sync
+from epy import Kernel, coreid, numcores, offload, physical_coreid, reduce, sendrecv, split, sync
 from epy.machine.protocol import CORES
 
 
@@ -106,6 +106,12 @@ SELF_TESTS: list[tuple[str, Kernel[..., Any], tuple[Any, ...], list[Any]]] = [
     ("the FPU's modes in machine code", alternating, (301,), _ALTERNATED),
     ("core memory", bad_words, (5000,), [0] * CORES),
     ("transfers", echo, (_NOISE,), [_NOISE] * CORES),
+    (
+        "turns at the link",
+        echo,
+        (split(_NOISE),),
+        [_NOISE[at : at + 512] for at in range(0, len(_NOISE), 512)],
+    ),
     ("mesh", ring, (64,), [sum(64 * ((core - 1) % CORES) * core for core in range(CORES))] * CORES),
     ("shared DRAM", far_sum, (_TOO_BIG_FOR_A_CORE, 100), [sum(range(1, 10_001, 100))] * CORES),
 ]

@@ -1,8 +1,10 @@
 """What several cores need crosses the link once, and they pass it on."""
 
+import time
+from concurrent.futures import CancelledError
+
 import numpy as np
 import pytest
-from epysim import core_address
 from heap_check import check_heap
 
 import epy
@@ -95,10 +97,12 @@ def test_a_core_without_room_fails_the_call_and_leaves_the_others_sound(device, 
     ]
 
 
-@pytest.mark.parametrize("cycles", [10, 3_000, 9_000, 17_000, 24_000, 50_000, 92_000, 101_000, 150_000])
+@pytest.mark.parametrize(
+    "cycles", [10, 3_000, 9_000, 17_000, 24_000, 50_000, 92_000, 101_000, 130_000, 200_000]
+)
 def test_a_timeout_amid_the_transfers_leaves_the_cores_sound(simulator, monkeypatch, cycles):
     @offload(timeout=1e-9)
-    def endless(table):
+    def endless(table, piece):
         total = 0
         while table[0] < 5000:
             for x in table:
@@ -110,8 +114,8 @@ def test_a_timeout_amid_the_transfers_leaves_the_cores_sound(simulator, monkeypa
     with monkeypatch.context() as patch, pytest.raises(TimeoutError):
         patch.setattr(simulated, "POLL_CYCLES", cycles)  # after which the host first looks at its clock
         patch.setattr(simulated, "POLLS_PER_WAIT", 1)
-        endless(TABLE)
-    assert endless.on(timeout=60)(TABLE + 9000) == [0] * 16
+        endless(TABLE, epy.split(TABLE))
+    assert endless.on(timeout=60)(TABLE + 9000, TABLE[:9]) == [0] * 16
     assert works()
     assert [memory.free for memory in simulator.memory()] == free
     np.testing.assert_array_equal(np.concatenate(epy.copy_from_device("kept")), TABLE)
@@ -129,9 +133,59 @@ def test_a_fault_while_others_send_their_results_holds_none_of_them_up(device):
     np.testing.assert_array_equal(results(-2), [np.arange(1000)] * 16)
 
 
-def test_no_core_waits_for_ever_for_a_dead_ones_share(simulator):
-    chip = simulator._engine.thread.mailbox.backend.chip
-    chip.write(core_address(6, 0xF0448), (1).to_bytes(4, "little"))  # DEBUGCMD halts it
-    with pytest.raises(ChipFailure, match="core 6 stopped answering"):
-        weighted(TABLE)
-    assert works()
+@pytest.mark.parametrize("cycles", [60_000, 100_000, 200_000])
+def test_a_timeout_while_cores_take_turns_with_their_results(simulator, monkeypatch, cycles):
+    @offload(timeout=1e-9)
+    def results(late):
+        while coreid() == late:
+            pass
+        return np.arange(2000)
+
+    with monkeypatch.context() as patch, pytest.raises(TimeoutError, match="core 3"):
+        patch.setattr(simulated, "POLL_CYCLES", cycles)
+        patch.setattr(simulated, "POLLS_PER_WAIT", 1)
+        results(3)
+    np.testing.assert_array_equal(results.on(timeout=60)(-1), [np.arange(2000)] * 16)
+
+
+def test_a_stop_straight_after_the_start_leaves_the_cores_sound(device):
+    @offload
+    def endless(table, piece):
+        while len(table):
+            pass
+
+    epy.define_on_device("kept", epy.split(TABLE[:160]))
+    for _ in range(3):
+        future = endless.submit(TABLE, epy.split(TABLE))
+        while not future.running():
+            time.sleep(0)
+        future.stop()
+        assert isinstance(future.exception(30), CancelledError)
+        assert works()
+    np.testing.assert_array_equal(np.concatenate(epy.copy_from_device("kept")), TABLE[:160])
+
+
+@pytest.mark.parametrize("has_the_turn", [False, True])
+def test_no_core_waits_for_ever_for_a_dead_ones_share_or_turn(
+    open_device, simulator, monkeypatch, has_the_turn
+):
+    monkeypatch.setattr("epy.runtime.mailbox._CYCLES_BETWEEN_PULSES", 200_000)
+    with open_device() as device:
+        mailbox = device._engine.thread.mailbox
+        mailbox.write_symbol(0, "turns", int(has_the_turn).to_bytes(4, "little"))
+        mailbox.write_core(6, 0xF0448, (1).to_bytes(4, "little"))  # DEBUGCMD halts it
+        with pytest.raises(ChipFailure, match="core 6 stopped answering"):
+            weighted(TABLE)
+        assert works()
+
+
+def test_groups_on_different_cores_share_the_link(device):
+    echo = offload(lambda whole, piece: (whole, piece))
+    groups = [range(0, 3), range(3, 4), range(4, 9), range(9, 16)] * 2
+    futures = [
+        echo.on(cores).submit(TABLE[n:][:900], epy.split(TABLE[:2000])) for n, cores in enumerate(groups)
+    ]
+    for n, future in enumerate(futures):
+        wholes, pieces = zip(*future.result(), strict=True)
+        np.testing.assert_array_equal(wholes, [TABLE[n:][:900]] * len(groups[n]))
+        np.testing.assert_array_equal(np.concatenate(pieces), TABLE[:2000])
