@@ -14,7 +14,7 @@ SECTIONS
         _stack_bottom = .;
         . += 0x40; /* the loader's words, which nothing reads */
         KEEP(*(.boot)) /* over before the stack is used */
-        . = _stack_bottom + 624;
+        . = _stack_bottom + 584;
         _stack_top = .;
         . += 8; /* a callee may use the 8 bytes above its stack pointer */
         */resident/*(.text .text.* .rodata .rodata.* .data .data.* .bss .bss.*)

@@ -1,7 +1,6 @@
 /* Time in a kernel. Timer 0 counts down from the start of the launch, and stands still while the core waits for the host. */
 #include "waiting.h"
 
-#define BOTH_TIMERS_COUNT 0x110 /* as CONFIG, with no clock gating */
 #define LONGEST_NAP (CLOCK_HZ / 1000)
 #define WAKING 200 /* cycles, more than any interrupt takes */
 
@@ -32,16 +31,13 @@ HANDLER(seconds)
     give(low, float_value(((float)(int32_t)time.periods * 0x1p32f + within) * (1.0f / CLOCK_HZ)));
 }
 
-/* Timer 1 wakes the core, unless another interrupt does. Naps are short, as a stop may come just before one. */
+/* Naps are short, as a stop may come just before one. */
 static NEVER_INLINE void sleep_until(uint32_t deadline)
 {
     for (int32_t left; (left = deadline - cycles()) > 0;) {
         allow_stop();
         if (left < 2 * WAKING) continue;
-        __asm__ volatile("gid\n\tmovts ctimer1, %0\n\tmovts config, %1\n\t.balignw 8, 0x01a2\n\tgie\n\tidle\n\t"
-                         "movts config, r32"
-                         :
-                         : "r"(smaller(left - WAKING, LONGEST_NAP)), "r"(BOTH_TIMERS_COUNT));
+        nap(smaller(left - WAKING, LONGEST_NAP));
     }
 }
 

@@ -27,6 +27,8 @@ uint32_t export_to_host(const uint16_t *slots, uint32_t count);
 Block *import_from_host(void);
 
 /* link.c */
+/* Timer 1 wakes the core, unless another interrupt does. */
+void nap(uint32_t cycles);
 void read_dram(uint32_t to, uint32_t from, uint32_t bytes);
 /* Small transfers need no turn, and get 0. Nothing may fault or wait for another core's kernel during one. */
 typedef volatile uint32_t Turn;

@@ -30,7 +30,9 @@ _ROLES = {
 
 def signal_roles(firmware: Firmware) -> dict[int, FieldRole]:
     """By address."""
-    roles: dict[int, FieldRole] = {}
+    # A long print takes a turn at the link, and what ends that is no part of the next message.
+    turns = firmware.addresses["turns"]
+    roles = dict.fromkeys(range(turns, turns + firmware.sizes["turns"]), FieldRole())
     for symbol, record in (("mesh", MESH), ("post", POST)):
         base, starts = firmware.addresses[symbol], record.offsets
         for (name, start), end in zip(starts.items(), [*list(starts.values())[1:], record.size], strict=True):

@@ -229,6 +229,16 @@ def test_a_message_loads_the_links_along_its_row_and_then_its_column(profiled):
     assert rows == pytest.approx(dict.fromkeys([(2, 1), (1, 5), (5, 9), (9, 13)], 4050), abs=50)
 
 
+def test_a_long_print_is_no_part_of_the_next_message(profiled):
+    @offload(target=[2, 13])
+    def announce(rows):
+        print(rows)
+        epy.sendrecv([rows, rows[:5]], 1 - coreid())
+
+    sent = pairs(profiled(announce, [1.5] * 200), "sent")
+    assert sent == dict.fromkeys([(2, 13), (13, 2)], 4 * (2 + 200 + 5))
+
+
 def test_the_link_to_dram_is_held_for_each_double_word_that_is_read(profiled):
     length = offload(lambda values: len(values), target=0)
     length([1.0])
