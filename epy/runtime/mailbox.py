@@ -168,31 +168,30 @@ class Mailbox:
                 self.write_dram(placed[data], data)
             return placed.get(data, 0)
 
-        common, needs_program = _common_part(list(messages.values())), self.needs_program(messages)
-        for core, (kind, image, variable, group) in messages.items():
+        first, (_, _, _, group) = next(iter(messages.items()))
+        common, linked = _common_part(list(messages.values())), group and group.linked
+        shared = place(first, _IMAGE, common), len(common)
+        program_fields = b""
+        if group and linked:
+            program = place(first, _PROGRAM, linked.data) if self.needs_program(messages) else 0
+            pages = protocol.PAGES + first * protocol.PAGES_BYTES
+            if linked.pages:
+                self.write_dram(pages, linked.pages)
+            program_fields = _program_fields(linked, program, pages, group.spill)
+        for core, (kind, image, variable, _) in messages.items():
             self._awaited[core] = self._numbers[core] = (self._numbers[core] + 1) & 0xFFFFFFFF
-            part = _ANSWER if kind is Command.RESUME else _IMAGE
-            own = place(core, part + len(common), image.data[len(common) :]), image.size
-            shared = place(core, part, common), len(common)
+            part = _ANSWER if kind is Command.RESUME else _IMAGE + len(common)
+            own = place(core, part, image.data[len(common) :]), image.size
             command = protocol.COMMAND.pack(kind, variable, *own, *shared, image.root, image.far_size, core)
             if command != self._commands[core]:
                 self._commands[core] = command
                 self.write_symbol(core, "command", command)
-            loaded = self.loaded[core]
-            if group and group.linked:
-                program = place(core, _PROGRAM, group.linked.data) if needs_program else 0
-                pages = protocol.PAGES + group.cores[0] * protocol.PAGES_BYTES
-                if group.linked.pages and core == group.cores[0]:
-                    self.write_dram(pages, group.linked.pages)
-                self.write_symbol(
-                    core, "launch", _program_fields(group, program, pages) + _group_fields(group, core)
-                )
-                self.loaded[core] = group.linked
-            elif group and common:
-                self.write_symbol(
-                    core, "launch", _group_fields(group, core), protocol.LAUNCH.offsets["number"]
-                )
-            if kind is Command.STORE and loaded and loaded.code < protocol.HEAP_END:
+            if group and (linked or common):
+                record = program_fields + _group_fields(group, core)
+                self.write_symbol(core, "launch", record, protocol.LAUNCH.size - len(record))
+            if linked:
+                self.loaded[core] = linked
+            elif kind is Command.STORE and (loaded := self.loaded[core]) and loaded.code < protocol.HEAP_END:
                 self.loaded[core] = None  # the data may go where the program is
         self.backend.write(protocol.STAMPS, _WORDS.pack(*self._numbers))
         self._ring("message", {core: self._numbers[core] for core in messages})
@@ -273,8 +272,8 @@ def _dead(cores: Collection[int], what: str) -> ChipFailure:
 
 
 @functools.lru_cache(maxsize=256)
-def _members(cores: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(_ADDRESSES[core] for core in cores) + (0,) * (CORES - len(cores))
+def _members(cores: tuple[int, ...]) -> bytes:
+    return _WORDS.pack(*(_ADDRESSES[core] for core in cores), *[0] * (CORES - len(cores)))
 
 
 def _common_part(messages: Sequence[HostMessage]) -> bytes:
@@ -285,10 +284,8 @@ def _common_part(messages: Sequence[HostMessage]) -> bytes:
     return common if is_worth_it and all(sent.image.data.startswith(common) for sent in messages) else b""
 
 
-def _program_fields(group: Group, program: int, pages: int) -> bytes:
+def _program_fields(linked: Linked, program: int, pages: int, spill: int) -> bytes:
     """The first part of a launch record."""
-    linked = group.linked
-    assert linked
     fields = (
         program,
         linked.slots,
@@ -298,12 +295,11 @@ def _program_fields(group: Group, program: int, pages: int) -> bytes:
         linked.page_frame,
         pages,
         linked.addresses[0],
-        group.spill,
+        spill,
     )
     return struct.pack("<" + "".join(field.code for field in protocol.LAUNCH.fields[: len(fields)]), *fields)
 
 
 def _group_fields(group: Group, core: int) -> bytes:
     """The rest of it."""
-    fields = (group.number, group.cores.index(core), len(group.cores), *_members(group.cores))
-    return struct.pack(f"<{len(fields)}I", *fields)
+    return struct.pack("<3I", group.number, group.cores.index(core), len(group.cores)) + _members(group.cores)
