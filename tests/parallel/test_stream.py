@@ -213,7 +213,7 @@ def test_a_fault_names_the_record_and_the_offset(device):
 
 def test_bad_records_can_be_skipped(device):
     skipped = []
-    records = iter([np.zeros(2, complex), [1], 5, [2**40], "ab"])
+    records = iter([np.zeros(2, object), [1], 5, [2**40], "ab"])
     assert list(length.stream(records, on_error=lambda index, _: skipped.append(index))) == [1, 2]
     assert skipped == [0, 2, 3]
 
@@ -288,7 +288,7 @@ def test_a_record_that_cannot_be_read_is_an_error_like_any_other(device):
     with pytest.raises(ValueError, match=r"closed.*\nAt record 1\.$"):
         next(results)
     skipped = []
-    records = [b"ab", closed, np.zeros(9000, complex), b"c"]
+    records = [b"ab", closed, np.zeros(9000, object), b"c"]
     assert list(length.stream(records, on_error=lambda index, error: skipped.append(index))) == [2, 1]
     assert skipped == [1, 2]
 
