@@ -26,6 +26,7 @@ static struct {
     StreamRecord streams[MOST_STREAMS];
     uint32_t count;
     uint32_t holds_spilled; /* bytecode reaches such items without the buffer */
+    uint32_t latest_store;  /* of those that are calls */
     uint32_t hints[HINTS];  /* by the low bits of a line's number: where it may be in `buffer_lines` */
 } loop;
 
@@ -256,13 +257,34 @@ uint32_t load_anywhere(uint32_t address, uint32_t width)
     return width == 4 ? *(uint32_t *)address : width == 1 ? *(uint8_t *)address : *(uint16_t *)address;
 }
 
+/* Gives the address to store at. A store that is far from the one before is not worth a line, and goes straight out. */
+static NEVER_INLINE uint32_t place_for(uint32_t address, uint32_t width)
+{
+    uint32_t gap = magnitude(address - loop.latest_store);
+    loop.latest_store = address;
+    if (gap > WIDEST_STRIDE && !find_line(base_of(address))) {
+        note_space(address);
+        if (transfers[0].dram.to | transfers[1].dram.to) await_transfers_in(address, address + width);
+        note_sent(address, address + width);
+        before_reply = empty_buffer;
+        return address;
+    }
+    Line *line = line_at(address);
+    note_written(line, address, address + width);
+    return address + line->to_copy;
+}
+
 void store_anywhere(uint32_t address, uint32_t width, uint32_t bits)
 {
     if (is_in_dram(address)) {
-        Line *line = line_at(address);
-        if (address == line->written_to) line->written_to += width;
-        else note_written(line, address, address + width);
-        address += line->to_copy;
+        Line *line = likely_line(address);
+        if (address == line->written_to && address - line->base < BUFFER_LINE_BYTES) {
+            line->written_to += width;
+            loop.latest_store = address;
+            address = copy_in(line, address);
+        } else {
+            address = place_for(address, width);
+        }
     }
     if (width == 4) *(uint32_t *)address = bits;
     else if (width == 1) *(uint8_t *)address = bits;

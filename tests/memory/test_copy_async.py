@@ -59,6 +59,25 @@ def test_blocks_go_either_way_and_in_the_order_of_their_starts(device, dtype, sh
     assert_holds(found, tile)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_long_rows_may_have_ragged_ends(device, dtype):
+    def there_and_back(big, tile, cuts):
+        for start, stop in cuts:
+            copy_async(tile[:, start:stop], big[:2, start + 8 : stop + 8])
+            copy_async(big[2, start:stop], tile[1, start:stop]).wait()
+            tile[0, start] = 100
+
+    expected, tile = numbers((3, 400), dtype), np.zeros((2, 392), dtype)
+    cuts = [(0, 391), (1, 384), (3, 200), (207, 390), (8, 137)]
+    big, found = epy.shared(expected), tile.copy()
+    offload(there_and_back, target=0)(big, found, cuts)
+    for start, stop in cuts:
+        expected[2, start:stop] = (rows := expected[:2, start + 8 : stop + 8])[1]
+        tile[:, start:stop], tile[0, start] = rows, 100
+    assert_holds(big, expected)
+    assert_holds(found, tile)
+
+
 def test_blocks_may_have_more_axes_than_a_descriptor(device):
     def corner(big):
         tile = np.zeros((2, 3, 2, 4), np.int32)

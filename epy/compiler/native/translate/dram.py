@@ -14,7 +14,7 @@ from epy.compiler.native.mir.ssa import ZERO, Access, Condition, Linear, Operand
 from epy.compiler.native.mir.strips import Stream, Strip
 from epy.compiler.native.translate import memory
 from epy.compiler.native.translate.slots import Slots
-from epy.compiler.types import Site, Type, only
+from epy.compiler.types import Site, Type, only, tags_of
 from epy.machine.protocol import BUFFER_LINE_BYTES, BUFFER_LINES, LONGEST_STRIP, MOST_STREAMS, STREAM, STRIP
 from epy.machine.values import Tag
 
@@ -72,6 +72,10 @@ def _stream_of(builder: MirBuilder, address: Linear) -> Stream | None:
     return None if stride is None else Stream(builder.at_start(address, of_strip=True), stride)
 
 
+def _is_sparse(stream: Stream) -> bool:
+    return bool(stream.stride.terms) or abs(stream.stride.constant) > _WIDEST_DENSE_STRIDE
+
+
 def _has_room(strip: Strip, stream: Stream, storing: Step | None) -> bool:
     """One line stays free, for the accesses that are calls."""
     if (stream, storing) in strip.numbers:
@@ -109,7 +113,7 @@ def _copy_to_load(builder: MirBuilder, address: Linear, width: int, is_unchanged
     strip = builder.levels[-1].strip if builder.levels else None
     if not strip or not (stream := _stream_of(builder, address)):
         return None
-    is_sparse = bool(stream.stride.terms) or abs(stream.stride.constant) > _WIDEST_DENSE_STRIDE
+    is_sparse = _is_sparse(stream)
     if is_sparse and builder.hoist_limit == builder.depth:
         return None  # the loop may skip it
     if is_sparse and is_unchanged and strip.iteration:
@@ -141,10 +145,12 @@ def load(slots: Slots, address: Linear, container: Type, level: int, width: int)
     return item.linear
 
 
-def _stream_to_store(slots: Slots, strip: Strip, address: Linear) -> Stream | None:
+def _stream_to_store(slots: Slots, strip: Strip, address: Linear, container: Type) -> Stream | None:
     builder = slots.builder
     stream = _stream_of(builder, address) if builder.hoist_limit < builder.depth else None
-    if stream and not _has_room(strip, stream, slots.step):
+    # A view's stride is never known, but is often that of its items.
+    is_sparse = stream and _is_sparse(stream) and Tag.VIEW not in tags_of(container)
+    if stream and (is_sparse or not _has_room(strip, stream, slots.step)):
         stream = None
     if strip.stores.setdefault(slots.step, stream) != stream:
         raise UnevenStore
@@ -154,7 +160,7 @@ def _stream_to_store(slots: Slots, strip: Strip, address: Linear) -> Stream | No
 def store(slots: Slots, address: Linear, container: Type, word: Linear, width: int) -> None:
     builder = slots.builder
     strip = builder.levels[-1].strip if builder.levels else None
-    if strip and (stream := _stream_to_store(slots, strip, address)):
+    if strip and (stream := _stream_to_store(slots, strip, address, container)):
         copy = address.plus(_place_of(builder, strip, stream, slots.step, width))
         place = memory.base_and_offset(builder, copy, width)
         builder.append(ops.STORE, [*place, builder.operand(word)], Access(width, container))
