@@ -77,7 +77,7 @@ def barriers(count):
         sync()
 
 
-@offload(spill=True)
+@offload(spill=True, native=False)
 def far_sum(data, stride):
     total = 0
     for i in range(0, len(data), stride):
@@ -86,10 +86,22 @@ def far_sum(data, stride):
     return total
 
 
+@offload(spill=True)
+def far_streams(grid):
+    """Both DMA channels carry lines in and out at once, and then one gathers a column."""
+    items, total = grid.ravel(), 0
+    for i in range(len(items)):
+        items[i] ^= i >> 3
+    for row in range(len(grid)):
+        total += grid[row, 7]
+    return total
+
+
 _HALVES = [i / 2 for i in range(200)]  # every partial sum is exact in single precision
 _ALTERNATED = [alternating.py_func(301)] * CORES
 _NOISE = np.random.default_rng(0).bytes(8192)
 _TOO_BIG_FOR_A_CORE = np.arange(10_000, dtype=np.int32)
+_GRID = _TOO_BIG_FOR_A_CORE.reshape(100, 100)
 
 # A name, a kernel, its arguments, and the right answer by core.
 SELF_TESTS: list[tuple[str, Kernel[..., Any], tuple[Any, ...], list[Any]]] = [
@@ -114,6 +126,7 @@ SELF_TESTS: list[tuple[str, Kernel[..., Any], tuple[Any, ...], list[Any]]] = [
     ),
     ("mesh", ring, (64,), [sum(64 * ((core - 1) % CORES) * core for core in range(CORES))] * CORES),
     ("shared DRAM", far_sum, (_TOO_BIG_FOR_A_CORE, 100), [sum(range(1, 10_001, 100))] * CORES),
+    ("DMA in both directions", far_streams, (_GRID,), [far_streams.py_func(_GRID.copy())] * CORES),
 ]
 
 CALIBRATIONS: list[tuple[str, Kernel[..., Any], tuple[Any, ...]]] = [

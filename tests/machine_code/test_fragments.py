@@ -85,8 +85,10 @@ def test_the_arithmetic_between_messages_gets_it(device):
     for i in range(50):
         sent = [(x * 75 + i) % 65537 // 3 for x in expected]
         expected = [(x ^ x >> 3) % 1000 + x // 7 for x in reversed(sent)]
-    (results, quick), (_, slow) = both_ways(swap, 50, target=[0, 1])
-    assert results == expected and 2 * quick < slow
+    assert offload(swap, target=[0, 1])(50) == expected
+    with epy.Device("sim"):  # with no chaos in the messages' cycles
+        (_, quick), (_, slow) = both_ways(swap, 50, target=[0, 1])
+    assert 2 * quick < slow
 
 
 def down(n, floor):

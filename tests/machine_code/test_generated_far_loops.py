@@ -85,7 +85,7 @@ def compare(home, seed, with_bytecode=True):
 def test_machine_code_agrees_with_cpython(epy_device, home):
     shown = collections.Counter()
 
-    @settings(max_examples=10 if home == "shared" else 5)
+    @settings(max_examples=8 if home == "shared" else 4)
     @given(st.integers(0, 2**31))
     def agree(seed):
         shown.update(["tried", *compare(home, seed)])

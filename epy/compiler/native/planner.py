@@ -26,9 +26,7 @@ _FEWEST_IN_FUNCTION, _FEWEST_IN_LOOP, _FEWEST_IN_RECURSION = 8, 4, 2  # instruct
 class Plan:
     regions: list[Region] = field(default_factory=list)
     for_spilled: list[Region] = field(default_factory=list)  # each is entered first, ahead of one of those
-    in_loops: list[Region] = field(
-        default_factory=list
-    )  # fragments of the innermost loops that bytecode runs
+    in_loops: list[Region] = field(default_factory=list)  # fragments of loops that bytecode runs
     # Why the loop that starts at a position stays in bytecode.
     reasons: dict[int, str] = field(default_factory=dict)
 
@@ -97,13 +95,10 @@ class _Planner:
     def _fits(self, region: Region, is_for_spilled: bool) -> bool:
         """The routines that only machine code calls take room too, but do not count towards MOST_BYTES."""
         regions = [*self.plan.regions, *self.plan.in_loops, *self.plan.for_spilled, region]
-        alike = [
-            *(self.plan.for_spilled if is_for_spilled else self.plan.regions + self.plan.in_loops),
-            region,
-        ]
+        alike = self.plan.for_spilled if is_for_spilled else self.plan.regions + self.plan.in_loops
         routines = self._layout.bytes_to_add({name for own in regions for name in own.routines})
         total = routines + sum(own.size for own in regions)
-        return total <= self._room and sum(own.size for own in alike) <= MOST_BYTES
+        return total <= self._room and region.size + sum(own.size for own in alike) <= MOST_BYTES
 
     def _compile(self, graph: Graph, twin: Region | None = None) -> Region:
         """Compiles for speed if the result fits the room and the registers, and otherwise for size."""
@@ -171,8 +166,13 @@ class _Planner:
                 if start == self._functions[steps[start].frame].start:
                     self._function_starts[start] = region.start
             for position in region.refused:
-                if Effect.HOST not in steps[position].opcode.effects and steps[position].opcode.continues:
-                    starts += [position + 1] if position + 1 not in self._flow.headers else []
+                opcode = steps[position].opcode
+                if (
+                    opcode.continues
+                    and Effect.HOST not in opcode.effects
+                    and position + 1 not in self._flow.headers
+                ):
+                    starts.append(position + 1)
 
     def _fragment(self, stretch: range, start: int) -> Region | None:
         flow, step = self._flow, self._flow.program.instructions[start]
