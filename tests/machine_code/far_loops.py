@@ -128,7 +128,12 @@ class FarMaker:
 
     def numbers(self):
         first = self.pick(0, 5, *[2**31 - 9000] * self.is_wild)
-        return self.pick(99, 99, 98, 67, 64, 33, 5, 3, 1), self.pick(1, 2, 3), first, 0.5
+        return (
+            self.pick(99, 99, 98, 97, 67, 65, 64, 33, lambda: self.pick(5, 3, 1)),
+            self.pick(1, 2, 3),
+            first,
+            0.5,
+        )
 
     def data(self):
         """The arrays, and for each twin the item of another at which it starts, or None if it is apart."""

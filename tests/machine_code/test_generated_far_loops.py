@@ -33,11 +33,14 @@ def on_core(maker, source, numbers, arrays, overlap, **options):
     if maker.home == "shared":
         held = {name: own.copy() if name == "items" else epy.shared(own) for name, own in arrays.items()}
     else:
-        in_dram = [name for name in arrays if maker.home == "resident" or name in ("words", "octets", "grid")]
+        in_dram = [name for name in arrays if maker.home == "resident" or name not in ("octet_twin", "items")]
         held = {
             name: epy.define_on_device(name, own, memory="shared" if name in in_dram else "core")
             for name, own in arrays.items()
         }
+    epy.current_device().memory(
+        0
+    )  # which collects, so that the kernel does not pay for the last one's garbage
     with count_cycles() as counted:
         results, error, output = observe(lambda: kernel(*numbers, *with_twins(held, overlap)))
     if maker.home == "shared":
