@@ -107,16 +107,18 @@ def fir(samples, taps):
     return out
 
 
-@row
-def streamed_filter():
-    samples, taps = random_floats(64_000), random_floats(32)
+def streamed(count):
+    samples, taps = random_floats(64_000), random_floats(count)
     with epy.profile() as p:
         filtered = np.concatenate(list(fir.stream(samples, taps, overlap=len(taps) - 1)))
     np.testing.assert_allclose(filtered, np.correlate(samples, taps), rtol=1e-5)
-    what = (
-        f"A 32-tap filter streamed over 64,000 samples, whose kernels take {sum(p.cycles) // CORES:,} a core"
-    )
+    what = f"A {count}-tap filter streamed over 64,000 samples, whose kernels take {sum(p.cycles) // CORES:,} a core"
     return Row(what, p.duration, link_cycles(samples.nbytes, filtered.nbytes))
+
+
+@row
+def streamed_filter():
+    return streamed(32)
 
 
 @row
@@ -127,6 +129,11 @@ def streamed_copy():
         copied = np.concatenate(list(copy.stream(samples, taps, overlap=len(taps) - 1)))
     np.testing.assert_array_equal(copied, samples[len(taps) - 1 :])
     return Row("The same stream's transfers alone", p.duration, link_cycles(samples.nbytes, copied.nbytes))
+
+
+@row
+def streamed_longer_filter():
+    return streamed(64)
 
 
 def _total(a):

@@ -38,7 +38,9 @@ def main(args: argparse.Namespace) -> int:
             if uses_offload(source):
                 error.message += f"\n  If this is a host script, run it as: python {args.file}"
             raise
-    if args.cycles:
+    if args.cycles and device.name == "python":
+        print("The python device has no cycles.", file=sys.stderr)
+    elif args.cycles:
         duration = round((work.ended - work.started) * CLOCK_HZ)
         print(whole_call(duration, max(counted.cycles), device.name == "sim"), file=sys.stderr)
     return 0
