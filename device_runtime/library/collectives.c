@@ -1,27 +1,27 @@
 /* Collectives of scalars, on which the others build. */
 #include "collectives.h"
 
-Round rounds[COLLECTIVE_ROUNDS], *rounds_end, *twin_round;
+struct Rounds rounds;
 
 Value plan_rounds(Value kept)
 {
     uint32_t rank = launch.rank, places = CORES, slot = (uint32_t)mesh.rounds;
     while (places > launch.count) places >>= 1;
     uint32_t twins = launch.count - places, place = rank - twins, partner = rank ^ 1, distance = 1;
-    Round *round = rounds;
+    Round *round = rounds.all;
     rounds_planned = mesh_used = true;
-    twin_round = 0;
+    rounds.twin = 0;
     if (rank < 2 * twins) {
-        twin_round = round;
+        rounds.twin = round;
         place = rank >> 1;
         if (!stands_for_twin()) places = 0;
     }
-    for (bool takes_part = twin_round;; takes_part = true, distance <<= 1, slot += 2 * sizeof(Value)) {
+    for (bool takes_part = rounds.twin;; takes_part = true, distance <<= 1, slot += 2 * sizeof(Value)) {
         if (takes_part) *round++ = (Round){slot, slot + sizeof(Value), launch.members[partner], 1 << 16 << partner};
         if (distance >= places) break;
         partner = (place ^ distance) + smaller(place ^ distance, twins);
     }
-    rounds_end = round;
+    rounds.end = round;
     return kept;
 }
 
@@ -31,32 +31,20 @@ HANDLER(sync)
     next_instruction();
 }
 
-HANDLER(reduce)
-{
-    const uint16_t *more = more_operands();
-    uint32_t operation = C->bits;
-    Value own = *B;
-    if (!is_number(own.tag)) fault(FAULT_NOT_A_NUMBER, own.tag, 0);
-    if (!is_extreme(operation)) own.tag = larger(own.tag, TAG_INT);
-    give(low, combine_all(own, operation + more[2], routine(more, is_extreme(operation))));
-}
-
 #define LETTERS(a, b, c, d) ((uint32_t)(a) | (b) << 8 | (c) << 16 | (d) << 24)
 
 HANDLER(reduction_code)
 {
     const Block *name = block_of(B);
     uint32_t code = 0;
-    if (B->tag == TAG_STR && name->item == ITEM_BYTE) {
-        uint32_t letters = *(uint32_t *)name->data;
-        if (name->length == 3) {
-            letters <<= 8;
-            code = letters == LETTERS('s', 'u', 'm', 0) << 8 ? COLLECTIVE_SUM : code;
-            code = letters == LETTERS('m', 'i', 'n', 0) << 8 ? COLLECTIVE_MIN : code;
-            code = letters == LETTERS('m', 'a', 'x', 0) << 8 ? COLLECTIVE_MAX : code;
-        } else if (name->length == 4 && letters == LETTERS('p', 'r', 'o', 'd')) {
-            code = COLLECTIVE_PROD;
-        }
+    if (LIKELY(B->tag == TAG_STR) && LIKELY(low_bits(*form_of(name), 8) == ITEM_BYTE)) {
+        uint32_t letters = *(uint32_t *)name->data, length = name->length;
+        uint32_t three = letters << 8 | length, four = letters ^ LETTERS('p', 'r', 'o', 'd');
+        code = three == LETTERS(3, 's', 'u', 'm') ? COLLECTIVE_SUM : code;
+        code = three == LETTERS(3, 'm', 'i', 'n') ? COLLECTIVE_MIN : code;
+        code = three == LETTERS(3, 'm', 'a', 'x') ? COLLECTIVE_MAX : code;
+        code = four | (length ^ 4) ? code : COLLECTIVE_PROD;
+        code = length >> 8 ? 0 : code;
     }
     give(low, value(code, TAG_INT));
 }

@@ -13,11 +13,14 @@ typedef struct {
 } __attribute__((aligned(8))) Round;
 _Static_assert(sizeof(Round) == ROUND_BYTES, "rounds.S walks along them");
 
-/* The first collective of a launch fills these in, by calling plan_rounds. */
-extern Round rounds[COLLECTIVE_ROUNDS], *rounds_end;
-extern Round *twin_round; /* the first, if that is with a twin, or else 0 */
+/* The first collective of a launch fills this in, by calling plan_rounds. */
+extern struct Rounds {
+    Round *end;
+    Round *twin; /* the first, if that is with a twin, or else 0 */
+    Round all[COLLECTIVE_ROUNDS];
+} rounds;
 Value plan_rounds(Value kept);
-#define FOR_EACH_ROUND(round) for (Round *round = rounds; round < rounds_end; round++)
+#define FOR_EACH_ROUND(round) for (Round *round = rounds.all; round < rounds.end; round++)
 
 ALWAYS_INLINE bool is_lower(const Round *round) { return round->awaited >> 17 >> launch.rank; }
 ALWAYS_INLINE bool stands_for_twin(void) { return !(launch.rank << 31); }

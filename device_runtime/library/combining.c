@@ -52,7 +52,7 @@ ALWAYS_INLINE Value item_at(uint32_t address, uint32_t item)
     return value(sign_extended(item < ITEM_HALF ? *(uint8_t *)address : *(uint16_t *)address, item), TAG_INT);
 }
 
-/* For anything but an array of floats. */
+/* For anything but an array of floats or complex numbers. */
 void combine_one_by_one(uint32_t own, uint32_t other, uint32_t bytes, Combination how)
 {
     uint32_t item = how.item, width = 1 << item_shift(item);
@@ -68,20 +68,25 @@ void combine_one_by_one(uint32_t own, uint32_t other, uint32_t bytes, Combinatio
     }
 }
 
-void combine_floats(uint32_t own, uint32_t other, uint32_t bytes, Combination how)
+static NEVER_INLINE void combine_complex_products(float *own, const float *other, uint32_t bytes)
 {
-    uint32_t operation = how.collective % COLLECTIVE_WRAPPING;
-    if (operation == COLLECTIVE_SUM) combine_float_sums(own, other, bytes, how);
-    else if (operation == COLLECTIVE_PROD) combine_float_products(own, other, bytes, how);
-    else combine_float_extremes(own, other, bytes, how);
+    for (; bytes; bytes -= 8, own += 2, other += 2) {
+        float real = own[0] * other[0] - own[1] * other[1], imaginary = own[0] * other[1] + own[1] * other[0];
+        own[0] = real, own[1] = imaginary;
+    }
 }
 
+/* For items whose kind the compiler does not know. */
 void combine_items(uint32_t own, uint32_t other, uint32_t bytes, Combination how)
 {
-    uint32_t operation = how.collective % COLLECTIVE_WRAPPING;
-    bool are_ints = how.item == TAG_INT || how.item == TAG_UINT;
-    if (how.item == TAG_FLOAT) combine_floats(own, other, bytes, how);
-    else if (!are_ints || operation == COLLECTIVE_PROD) combine_one_by_one(own, other, bytes, how);
+    uint32_t operation = how.collective % COLLECTIVE_WRAPPING, item = how.item;
+    bool are_floats = item == TAG_FLOAT || item == ITEM_COMPLEX;
+    if (!are_floats && ((item != TAG_INT && item != TAG_UINT) || operation == COLLECTIVE_PROD))
+        combine_one_by_one(own, other, bytes, how);
+    else if (operation == COLLECTIVE_SUM && are_floats) combine_float_sums(own, other, bytes, how);
     else if (operation == COLLECTIVE_SUM) combine_int_sums(own, other, bytes, how);
+    else if (item == ITEM_COMPLEX) combine_complex_products((float *)own, (float *)other, bytes);
+    else if (operation == COLLECTIVE_PROD) combine_float_products(own, other, bytes, how);
+    else if (are_floats) combine_float_extremes(own, other, bytes, how);
     else combine_int_extremes(own, other, bytes, how);
 }

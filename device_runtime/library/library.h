@@ -85,6 +85,6 @@ typedef struct {
 } Combination;
 /* Leaves the outcome in this core's own items. There is at least one. */
 typedef void ItemCombiner(uint32_t own, uint32_t other, uint32_t bytes, Combination how);
-ItemCombiner combine_float_sums, combine_float_products, combine_float_extremes, combine_floats, combine_int_sums,
+ItemCombiner combine_float_sums, combine_float_products, combine_float_extremes, combine_int_sums,
     combine_int_extremes, combine_one_by_one, combine_items;
 float math_copysign(float x, float y);

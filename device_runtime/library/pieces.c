@@ -21,9 +21,9 @@ static Part kept[COLLECTIVE_ROUNDS];
 /* Narrows `*part` to what this core goes on with, and returns what its partner does. */
 ALWAYS_INLINE Part halve(const Round *round, Part *part, uint32_t least)
 {
-    Part other = *part, *own = &kept[round - rounds];
+    Part other = *part, *own = &kept[round - rounds.all];
     own->to = 0;
-    if (round == twin_round || other.to - other.from < least) return other;
+    if (round == rounds.twin || other.to - other.from < least) return other;
     uint32_t middle = (other.from + other.to) >> 4 << 3;
     if (is_lower(round)) part->to = other.from = middle;
     else part->from = other.to = middle;
@@ -34,17 +34,17 @@ ALWAYS_INLINE Part halve(const Round *round, Part *part, uint32_t least)
 static NEVER_INLINE void hand_to_twin(const Block *block, bool is_wanted)
 {
     uint32_t bytes = stands_for_twin() ? items_bytes(block) : 0;
-    swap(twin_round, is_wanted && !stands_for_twin() ? block->data : NOT_WANTED, block->data, 0, bytes);
+    swap(rounds.twin, is_wanted && !stands_for_twin() ? block->data : NOT_WANTED, block->data, 0, bytes);
 }
 
 /* This core has had all of its part since the round `complete`. */
 static NEVER_INLINE void join_halves(const Block *block, const Round *complete)
 {
-    for (Round *round = rounds_end; round-- > rounds;) {
-        const Part *half = &kept[round - rounds];
+    for (Round *round = rounds.end; round-- > rounds.all;) {
+        const Part *half = &kept[round - rounds.all];
         if (half->to) swap(round, round < complete ? block->data : NOT_WANTED, block->data, half->from, half->to);
     }
-    if (twin_round) hand_to_twin(block, complete > rounds);
+    if (rounds.twin) hand_to_twin(block, complete > rounds.all);
 }
 
 /* `complete` is the first round for the root, and the end for the others until a partner gives them their part. */
@@ -77,8 +77,8 @@ HANDLER(broadcast_array)
     Value announced = announce(B, root, COLLECTIVE_BCAST + root);
     Block *block = check ? check(out) : 0;
     if (!is_outline(announced)) return give(low, announced);
-    const Round *complete = rounds_end;
-    if (launch.rank == root) block = block_of(B), complete = rounds;
+    const Round *complete = rounds.end;
+    if (launch.rank == root) block = block_of(B), complete = rounds.all;
     else if (!block) block = allocate_incoming(0);
     settle_far_writes();
     spread(block, complete);
@@ -101,7 +101,7 @@ static NEVER_INLINE void reduce_in_place(const Block *block, uint32_t collective
             if (bytes) combine(data + own, scratch, bytes, how);
         }
     }
-    join_halves(block, rounds_end);
+    join_halves(block, rounds.end);
 }
 
 /* Room for a new block and the scratch beyond it, or for that alone. */
@@ -128,8 +128,10 @@ static NEVER_INLINE void copy_own(uint32_t to, const Block *own)
 HANDLER(reduce_array)
 {
     const uint16_t *more = more_operands();
+    more_operands();
     const Value *out = operand(more, 0);
     OutCheck *check = routine(more, 1);
+    if (block_of(B)->item == ITEM_COMPLEX && is_extreme(C->bits)) fault(FAULT_NOT_A_NUMBER, TAG_OBJECT, 0);
     announce(B, 0, COLLECTIVE_ARRAYS + C->bits);
     require_like_incoming(block_of(B));
     incoming.block.item = block_of(B)->item;
@@ -137,7 +139,7 @@ HANDLER(reduce_array)
     reserve_scratch(is_direct ? 0 : sizeof(incoming), items_bytes(block_of(B)));
     Block *total = is_direct ? block_of(out) : allocate_incoming(0);
     copy_own(total->data, block_of(B));
-    reduce_in_place(total, C->bits + more[3], routine(more, 2));
+    reduce_in_place(total, C->bits + more[2], routine(more + 3, C->bits - COLLECTIVE_SUM));
     give(low, outcome(out, total));
 }
 
@@ -185,6 +187,7 @@ static NEVER_INLINE uint32_t kind_of_numbers(const Block *list)
 HANDLER(reduce_list)
 {
     const uint16_t *more = more_operands();
+    more_operands();
     uint32_t length = block_of(B)->length, operation = C->bits;
     Value own = value(length << 8 | kind_of_numbers(block_of(B)), TAG_NONE);
     uint32_t kind = low_bits(combine_all(own, COLLECTIVE_LISTS + operation, combine_lengths).bits, 8);
@@ -196,7 +199,7 @@ HANDLER(reduce_list)
             Value item = load_item(block_of(B), i);
             store_item(total, i, value(item.bits, is_extreme(operation) ? item.tag : larger(item.tag, TAG_INT)));
         }
-    reduce_in_place(total, operation + more[1], routine(more, 0));
+    reduce_in_place(total, operation + more[0], routine(more + 1, operation - COLLECTIVE_SUM));
     give(low, kind == ITEM_SCALARS ? narrowed(total) : reference(total));
 }
 
@@ -208,7 +211,7 @@ static NEVER_INLINE void gather(const Block *block, Part part)
         if (is_lower(round)) part.to += bytes;
         else part.from -= bytes;
     }
-    if (twin_round) hand_to_twin(block, true);
+    if (rounds.twin) hand_to_twin(block, true);
 }
 
 /* Makes `incoming` as long as all the cores' arrays together, and returns how long those before this core's are. */
@@ -220,8 +223,8 @@ static NEVER_INLINE uint32_t add_up_lengths(uint32_t own)
         total += other;
         if (!is_lower(round)) before += other;
     }
-    if (twin_round) {
-        uint32_t its_total = trade(total, twin_round), its_before = trade(before, twin_round);
+    if (rounds.twin) {
+        uint32_t its_total = trade(total, rounds.twin), its_before = trade(before, rounds.twin);
         if (!stands_for_twin()) total = its_total, before += its_before;
     }
     incoming.block.length = total;

@@ -40,17 +40,3 @@ HANDLER(receive_scalar)
     take_scalar(A, source);
     next_instruction();
 }
-
-HANDLER(exchange_scalars)
-{
-    uint32_t target = C->bits, source = last_operand()->bits;
-    REQUIRE_RANK(target);
-    REQUIRE_RANK(source);
-    post_value(in_peer(target, &OFFERS[launch.rank]), *B);
-    mesh_used = true;
-    AWAIT(OFFERS[source].tag, source);
-    take_scalar(A, source);
-    AWAIT(mesh.answer, target);
-    mesh.answer = 0;
-    next_instruction();
-}

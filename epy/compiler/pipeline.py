@@ -34,6 +34,7 @@ from epy.compiler.passes.checks import remove_proven_checks, unbind_locals
 from epy.compiler.passes.formatting import format_on_host
 from epy.compiler.passes.indexing import split_indexes
 from epy.compiler.passes.inlining import inline_library
+from epy.compiler.passes.moves import skip_temporaries
 from epy.compiler.passes.promotion import promote_operands
 from epy.compiler.passes.provenance import forget_provenance
 from epy.compiler.passes.specialise import specialise, without_types
@@ -61,6 +62,7 @@ PASSES: Sequence[Pass] = (
     split_indexes,
     promote_operands,
     reduce_strength,
+    skip_temporaries,
 )
 # These change calls too. They follow the analyses, which tell a user's code from the library's.
 UNIT_PASSES: Sequence[UnitPass] = (inline_library, unbox_complexes)

@@ -261,10 +261,11 @@ _define("sync", "in", _MESSAGE, "wait until every core has come to the Collectiv
 _define("reduction_code", "out in", "reads", "A = the Collective that B names, or 0", Tag.INT)
 _define("reduce", "out in in routine routine number", _MESSAGE,
         "A = every core's B, combined for the Collective C + F: by E for min and max, and else by D", shown_as="reduce")
-_define("reduce_array", "out in in in routine routine number", _RECEIVING,
-        "A = every core's B, combined by F for the Collective C + G, with the out D, E", shown_as="reduce")
-_define("reduce_list", "out in in routine number", f"{_MESSAGE} reads allocates",
-        "A = every core's B, combined by D for the Collective C + E", shown_as="reduce")
+_COMBINERS = "number routine routine routine routine"  # what is added to the Collective, then a routine for each
+_define("reduce_array", f"out in in in routine {_COMBINERS}", _RECEIVING,
+        "A = every core's B, combined for the Collective C, with the out D, E", shown_as="reduce")
+_define("reduce_list", f"out in in {_COMBINERS}", f"{_MESSAGE} reads allocates",
+        "A = every core's B, combined for the Collective C", shown_as="reduce")
 _define("match_length", "in", _MESSAGE, "every core must have the same A, the length of a tuple", shown_as="reduce")
 _define("gather_arrays", "out in in routine", _RECEIVING, "A = every core's B, joined, with the out C, D",
         shown_as="allgather")

@@ -46,6 +46,21 @@ def test_remove_proven_checks():
     assert_rewrites(pipeline.remove_proven_checks, text, ([1.0], 2.0), table)
 
 
+def test_skip_temporaries():
+    text = """
+        from epy import reduce
+        def f(x):
+            x = reduce(x, "sum")
+            return x"""
+    table = """
+        b0:                        │ b0:
+          %0: float = reduce(x, 2) │   x: float = reduce(x, 2)
+          %1: float = %0           │
+          x: float = %1            │
+          return x                 │   return x"""
+    assert_rewrites(pipeline.skip_temporaries, text, (2.0,), table)
+
+
 def test_merge_blocks():
     text = """
         def f(x):

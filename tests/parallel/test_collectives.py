@@ -6,7 +6,7 @@ import pytest
 from oracle import assert_same
 
 import epy
-from epy import allgather, bcast, coreid, numcores, offload, recv, reduce, send, split, sync
+from epy import allgather, bcast, coreid, numcores, offload, recv, reduce, send, sendrecv, split, sync
 
 GROUPS = [sorted(random.Random(size).sample(range(16), size)) for size in range(1, 17)]
 NUMPY = {"sum": np.sum, "min": np.min, "max": np.max, "prod": np.prod}
@@ -107,6 +107,23 @@ def test_extremes_of_floats_in_arrays(device):
         )
 
 
+def test_complex_numbers_in_every_collective(device):
+    @offload
+    def together(own):
+        last = sendrecv(own[1:], 0, out=np.zeros(len(own) - 1, np.complex64)) if numcores() == 1 else own[1:]
+        whole, total = allgather(last), reduce((own[0], 1), "sum")[0]
+        return reduce(own, "sum"), reduce(own, "prod"), bcast(own, 0), whole, total, allgather(own[0])
+
+    parts = np.random.default_rng(5).integers(-3, 4, (2, 5, 51))
+    for data in ((parts[0] + 1j * parts[1]).astype(np.complex64)[:count] for count in (1, 5)):
+        expected = data.sum(0), data.prod(0), data[0], data[:, 1:].ravel(), data[:, 0].sum(), data[:, 0]
+        for got in together.on(range(len(data)))(split(data.ravel())):
+            for own, wanted in zip(got, expected, strict=True):
+                np.testing.assert_array_equal(own, wanted)
+    with pytest.raises(TypeError, match="a real number is required, not 'complex'"):
+        by_name.on([0, 1])(data[0], "max")
+
+
 def test_lists_may_hold_any_numbers(device):
     @offload
     def mixed(n):
@@ -187,8 +204,9 @@ def test_the_operator_may_be_a_variable(device):
     named = offload(lambda name: (reduce(coreid() + 1, name), reduce([coreid() + 1], name))).on(range(5))
     for name, operation in NUMPY.items():
         assert named(name) == [(operation([1, 2, 3, 4, 5]), [operation([1, 2, 3, 4, 5])])] * 5
-    with pytest.raises(ValueError, match="not 'mean'"):
-        named("mean")
+    for wrong in ("mean", "sums", "mi", "product", "sum" + " " * 256):
+        with pytest.raises(ValueError, match=f"not '{wrong}'"):
+            named(wrong)
     with pytest.raises(epy.CompileError, match="takes one of"):
         offload(lambda: reduce(1, "mean"))()
 

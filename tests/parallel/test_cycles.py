@@ -23,7 +23,7 @@ def test_scalar_reduce(operator):
 
 
 def test_scalar_sendrecv_with_a_neighbour():
-    assert 0 < cycles_of("sendrecv(x, peer)", 1.0) <= 110
+    assert 0 < cycles_of("sendrecv(x, peer)", 1.0) <= 100
 
 
 def test_an_operator_that_is_not_a_literal():

@@ -126,8 +126,6 @@ def _lowered(function: ir.Function, node: ir.Node, before: Inserter) -> ir.Node:
             return replace(
                 node, sequence=before.value(library_call(function, lists.listed, sequence), NOTHING)
             )
-        case ir.ReduceArray(value) if _has_complex_array(value.type):
-            raise node.place.error("reduce() takes real numbers; reduce .real and .imag, each by itself")
         case ir.NewArray(dtype, fill) if COMPLEX64 in dtypes_in(dtype.type) and ir.literal_int(fill) != 0:
             zeros = before.value(replace(node, fill=ir.Constant(0)), NOTHING)
             before.do(ir.AssignArray(zeros, fill))

@@ -20,6 +20,7 @@ from epy.machine.opcodes import Effect
 
 MOST_BYTES = 6144  # for one program
 _FEWEST_IN_FUNCTION, _FEWEST_IN_LOOP, _FEWEST_IN_RECURSION = 8, 4, 2  # instructions in a fragment
+_FEWEST_AMID_MESSAGES = 2
 
 
 @dataclass
@@ -62,8 +63,19 @@ class _Planner:
             with contextlib.suppress(Unsupported):
                 self.plan.for_spilled.append(self._compile(graph, twin))
         for entry, loop in self._loops:
-            if self._interrupted_in(loop) == [entry] and not any(r.entry in loop for r in self.plan.regions):
-                self._add_fragments(self.plan.in_loops, loop, [entry], _FEWEST_IN_LOOP)
+            if self._interrupted_in(loop) == [entry]:
+                self._add_stretches(entry, loop)
+
+    def _add_stretches(self, entry: int, loop: range) -> None:
+        """Beside inner loops they matter only where there are messages, since other cores then wait for them too."""
+        steps = self._flow.program.instructions
+        messages = [position for position in loop if Effect.WAITS in steps[position].opcode.effects]
+        if not any(region.entry in loop for region in self.plan.regions):
+            self._add_fragments(self.plan.in_loops, loop, [entry], _FEWEST_IN_LOOP)
+        elif messages:
+            ends = [inner.stop for _, inner in self._loops if inner != loop and inner.start in loop]
+            starts = [entry, *ends, *(position + 1 for position in messages)]
+            self._add_fragments(self.plan.in_loops, loop, starts, _FEWEST_AMID_MESSAGES, through=entry)
 
     def _add_loops(self, are_fallbacks: bool) -> list[range]:
         """Compiles the loops that bytecode would run. Returns the functions that it may call again and again.
@@ -148,7 +160,9 @@ class _Planner:
     def _interrupted_in(self, stretch: range) -> list[int]:
         return sorted(entry for entry in self._interrupted if entry in stretch)
 
-    def _add_fragments(self, tier: list[Region], stretch: range, starts: list[int], fewest: int) -> None:
+    def _add_fragments(
+        self, tier: list[Region], stretch: range, starts: list[int], fewest: int, through: int | None = None
+    ) -> None:
         """From each start, and from after each instruction that they leave to bytecode, unless that waits for the host.
 
         Each must get far enough to repay entering and leaving.
@@ -158,7 +172,7 @@ class _Planner:
             if start in self._fragments or start in covered or start not in stretch:
                 continue
             self._fragments.add(start)
-            if not (region := self._fragment(stretch, start)):
+            if not (region := self._fragment(stretch, start, through)):
                 continue
             if region.translated >= fewest:
                 tier.append(region)
@@ -174,7 +188,7 @@ class _Planner:
                 ):
                     starts.append(position + 1)
 
-    def _fragment(self, stretch: range, start: int) -> Region | None:
+    def _fragment(self, stretch: range, start: int, through: int | None) -> Region | None:
         flow, step = self._flow, self._flow.program.instructions[start]
         if step.opcode.name in RANGE_ENDS or any(region.entry == start for region in self.plan.regions):
             return None
@@ -186,7 +200,10 @@ class _Planner:
         if any(slot not in types for slot in members(flow.live[start])):
             return None
         with contextlib.suppress(Unsupported):
-            return self._compile(Graph(flow, start, stretch, types))
+            graph = Graph(flow, start, stretch, types, through)
+            if any(not header.calls for header in graph.loops):  # it could go round without leaving
+                graph = Graph(flow, start, stretch, types)
+            return self._compile(graph)
         return None
 
 

@@ -25,11 +25,17 @@ def refuse_operator(name: Any) -> None:
     raise ValueError(f"reduce() takes one of 'sum', 'min', 'max', 'prod', not {name!r}")
 
 
+def reduce_complex(number: Any, operation: Any) -> Any:
+    return complex(core.reduce_array(np.full(1, number, np.complex64), operation)[0])
+
+
 def reduce_part(part: Any, operation: Any) -> Any:
     if isinstance(part, np.ndarray):
         return core.reduce_array(part, operation)
     if isinstance(part, list):
         return core.reduce_list(part, operation)
+    if isinstance(part, complex):
+        return reduce_complex(part, operation)
     return core.reduce_number(part, operation)
 
 

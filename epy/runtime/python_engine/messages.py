@@ -223,7 +223,11 @@ class Messenger(ABC):
 
     def _reduce_part(self, data: Any, name: str) -> Any:
         data = for_a_core(data)
+        if isinstance(bare(data), complex):
+            return complex(self._reduce_part(np.full(1, data), name)[0])
         if isinstance(data, np.ndarray):
+            if data.dtype.kind == "c" and name in ("min", "max"):
+                raise _failure(Fault.NOT_A_NUMBER, type_a="complex")
             meeting = self._meet("reduce", (name, np.ndarray), data)
             self._agree_with_first("reduce", meeting.values)
         elif isinstance(data, list):

@@ -1,24 +1,24 @@
 """Choosing instructions for messages and collectives. A result's type holds all that any core may send."""
 
+from collections.abc import Sequence
+
 from epy.compiler import ir
 from epy.compiler.bytecode.selection.chosen import Chosen, choose
 from epy.compiler.types import INT_ATOMS, NONE, arrays_of, item_type, may_be_reference, tags_of
-from epy.machine.protocol import Collective
-from epy.machine.values import REFERENCES, Tag
+from epy.machine.protocol import REDUCTIONS, Collective
+from epy.machine.values import REFERENCES, Item, Tag
 
 _EXTREMES = (Collective.MIN, Collective.MAX)
-_OF_FLOATS: dict[int | None, str] = {
-    Collective.SUM: "combine_float_sums",
-    Collective.PROD: "combine_float_products",
-    **dict.fromkeys(_EXTREMES, "combine_float_extremes"),
-    None: "combine_floats",
-}
-_OF_INTS: dict[int | None, str] = {
-    Collective.SUM: "combine_int_sums",
-    Collective.PROD: "combine_one_by_one",
-    **dict.fromkeys(_EXTREMES, "combine_int_extremes"),
-    None: "combine_items",
-}
+# In the order of REDUCTIONS.
+_OF_FLOATS = (
+    "combine_float_sums",
+    "combine_float_extremes",
+    "combine_float_extremes",
+    "combine_float_products",
+)
+_OF_COMPLEXES = ("combine_float_sums", 0, 0, "combine_items")
+_OF_INTS = ("combine_int_sums", "combine_int_extremes", "combine_int_extremes", "combine_one_by_one")
+_OF_ANYTHING = ("combine_items",) * len(REDUCTIONS)
 
 
 def _out(node: ir.Receiving) -> tuple[ir.Operand, str | int]:
@@ -57,13 +57,12 @@ def message(node: ir.Send | ir.Receive | ir.SendReceive | ir.Broadcast) -> Chose
     return choose(node, "broadcast", node.value, node.root, *_out(node), _receiver(node))
 
 
-def _item_combiner(items: set[int | None], code: int | None) -> str:
-    """`items` are how they may be stored."""
-    if items == {Tag.FLOAT}:
-        return _OF_FLOATS[code]
-    if items <= {Tag.INT, Tag.UINT}:
-        return _OF_INTS[code]
-    return "combine_items"
+def _item_combiners(items: set[int | None], code: int | None) -> list[str | int]:
+    """One for each operation that the code may be. `items` are how they may be stored."""
+    names: Sequence[str | int] = _OF_INTS if items <= {Tag.INT, Tag.UINT} else _OF_ANYTHING
+    if items in ({Tag.FLOAT}, {Item.COMPLEX}):
+        names = _OF_FLOATS if Tag.FLOAT in items else _OF_COMPLEXES
+    return [name if code in (own, None) else 0 for own, name in enumerate(names, Collective.SUM)]
 
 
 def collective(node: ir.Reduce | ir.ReduceList | ir.ReduceArray | ir.GatherArrays, wraps: bool) -> Chosen:
@@ -76,11 +75,8 @@ def collective(node: ir.Reduce | ir.ReduceList | ir.ReduceArray | ir.GatherArray
         return choose(node, node.opcode, node.value, node.operation, of_sums, of_extremes, wrapping)
     if isinstance(node, ir.ReduceList):
         tags = tags_of(item_type(node.result))
-        combiner = _item_combiner({tags.pop() if len(tags) == 1 else None}, code)
-        return choose(node, node.opcode, node.value, node.operation, combiner, wrapping)
-    combiner = _item_combiner(
-        {array.dtype.item if array.dtype else None for array in arrays_of(node.value.type)}, code
-    )
-    return choose(
-        node, node.opcode, node.value, node.operation, *_out(node), combiner, wrapping, subject="reduce"
-    )
+        combiners = _item_combiners({tags.pop() if len(tags) == 1 else None}, code)
+        return choose(node, node.opcode, node.value, node.operation, wrapping, *combiners)
+    items = {array.dtype.item if array.dtype else None for array in arrays_of(node.value.type)}
+    operands = node.value, node.operation, *_out(node), wrapping, *_item_combiners(items, code)
+    return choose(node, node.opcode, *operands, subject="reduce")

@@ -180,6 +180,7 @@ def _reduced(
     builder: Builder, value: Operand, code: Operand, out: Operand | None, takes_tuple: bool
 ) -> Operand:
     cases: dict[Tag, Callable[[], Operand]] = {Tag.LIST: lambda: builder.op(ir.ReduceList(value, code))}
+    cases[Tag.OBJECT] = lambda: builder.call_library(collectives.reduce_complex, value, code)
     if takes_tuple:
         cases[Tag.TUPLE] = lambda: builder.call_library(collectives.reduce_tuple, value, code)
     return _array_or(

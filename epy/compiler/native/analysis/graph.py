@@ -14,6 +14,8 @@ MOST_STEPS = 600
 AFRESH = (
     "afresh"  # the name of a step that is left to the handler at its position, even if that is this region
 )
+# The halves of a `loop_up` in a fragment, which ends at the loop's header.
+HAS_MORE, COUNT_ON = "has_more", "count_on"
 RESIZING = ("append", "truncate")
 NEXT = ("next_word", "next_item", "next_any", "next_strided")
 
@@ -78,10 +80,19 @@ class Graph:
 
     It is a loop, unless it is given the `types` of the slots at its entry. Then it is a fragment, which ends at
     any loop of its own function, at a return or a recursive call, and at what only bytecode can do.
+    It may go `through` one loop's header, on into the next iteration.
     """
 
-    def __init__(self, flow: Flow, entry: int, stretch: range, types: dict[int, Type] | None = None) -> None:
+    def __init__(
+        self,
+        flow: Flow,
+        entry: int,
+        stretch: range,
+        types: dict[int, Type] | None = None,
+        through: int | None = None,
+    ) -> None:
         self.flow = flow
+        self._through = through
         self.is_fragment = types is not None
         self.types = flow.program.types_at(entry) if types is None else types
         self._stretch = stretch
@@ -111,10 +122,12 @@ class Graph:
             live |= 1 << flow.program.instructions[calls[0] if calls else position].frame.link.index
             for call in calls:
                 live |= flow.kept_across(call) | flow.link_of(call)
+            if name == "loop_up" and self.is_fragment and not calls:
+                name = HAS_MORE
             name = part or name
             if name == "return" and calls:
                 writes = flow.writes[calls[-1]]
-            elif name in (*NEXT, "top") or (name == "pop" and (calls or not self.is_fragment)):
+            elif name in (*NEXT, HAS_MORE, "top") or (name == "pop" and (calls or not self.is_fragment)):
                 writes = 0  # such a pop comes after machine code has left
             self._made[key] = Step(
                 position,
@@ -140,7 +153,7 @@ class Graph:
         if not self.is_fragment:
             return step.name != "return"
         return step.name not in RANGE_ENDS and (
-            step.position not in self.flow.headers or self._is_entry(step)
+            step.position not in self.flow.headers or self._is_entry(step) or step.position == self._through
         )
 
     def _is_entry(self, step: Step) -> bool:
@@ -174,6 +187,10 @@ class Graph:
             return [self._step(position + 1, calls)]
         if step.name in ("jump", "fetch"):
             return [self._step(target, calls)]
+        if step.name == HAS_MORE:
+            return [self._step(position, calls, COUNT_ON), self._step(position + 1, calls)]
+        if step.name == COUNT_ON:
+            return [self._arrival(target, calls)]
         if step.name in RANGE_ENDS:
             return [self._arrival(target, calls), self._step(position + 1, calls)]
         taken = self._step(position, calls, "fetch") if step.name in NEXT else self._step(target, calls)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from epy.compiler.bytecode.program import Slot
-from epy.compiler.native.analysis.graph import NEXT, Step, Unsupported
+from epy.compiler.native.analysis.graph import COUNT_ON, HAS_MORE, NEXT, Step, Unsupported
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.ssa import ZERO, Condition, number
 from epy.compiler.native.translate import calls, complexes, containers, floats, memory, numbers
@@ -119,6 +119,16 @@ def _is_range_empty(slots: Slots) -> Test:
     return Test(Condition.GTE, start, stop)
 
 
+def _has_more(slots: Slots) -> Test:
+    counter, stop = map(slots.bits, slots.step.fields[1:])
+    return Test(Condition.LT, counter.offset(1), stop)
+
+
+def _count_on(slots: Slots) -> None:
+    counter = slots.step.fields[1]
+    slots.write(counter, typed(slots.bits(counter).offset(1), INT))
+
+
 OPERATIONS: dict[str, Callable[[Slots], None]] = {
     **numbers.OPERATIONS,
     **containers.OPERATIONS,
@@ -127,6 +137,7 @@ OPERATIONS: dict[str, Callable[[Slots], None]] = {
     "move": lambda slots: slots.write(slots.step.fields[0], slots.peek(slots.step.fields[1])),
     **dict.fromkeys(["jump", "top"], lambda slots: None),
     "clear": _clear,
+    COUNT_ON: _count_on,
     "check_tag": _check_tag,
     **{name: _launch_field(name) for name in ("core_id", "core_count", "physical_core_id")},
 }
@@ -135,6 +146,7 @@ TESTS: dict[str, Callable[[Slots], Test]] = {
     **dict.fromkeys(NEXT, containers.has_next),
     **dict.fromkeys(["jump_is", "jump_is_not"], _is),
     "jump_tag": _has_tag,
+    HAS_MORE: _has_more,
     "jump_truth": _truth,
     "jump_range_empty": _is_range_empty,
 }
