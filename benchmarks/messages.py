@@ -62,8 +62,9 @@ def rows() -> Iterator[tuple[str, float, int]]:
     yield "send(a row of 3,999 uint8)", cycles_of(one_way("x[1]"), np.ones((2, 3999), np.uint8)), 3999
     for count in (4, 600):
         x = floats(count)
-        yield f"bcast({count} floats)", cycles_of("bcast(x, 0)", x), x.nbytes
-        yield f'reduce({count} floats, "sum")', cycles_of("reduce(x, 'sum')", x), x.nbytes
+        yield f"bcast({count} floats, out=)", cycles_of("bcast(x, 0, out=out)", x, x.copy()), x.nbytes
+        summing = cycles_of("reduce(x, 'sum', out=out)", x, x.copy())
+        yield f'reduce({count} floats, "sum", out=)', summing, x.nbytes
     yield 'reduce(600 floats, "max")', cycles_of("reduce(x, 'max')", x), x.nbytes
     yield 'reduce(600 ints, "sum")', cycles_of("reduce(x, 'sum')", x.astype(np.int32)), x.nbytes
     yield 'reduce(a list of 600 floats, "sum")', cycles_of("reduce(x, 'sum')", x.tolist()), x.nbytes

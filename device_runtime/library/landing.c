@@ -44,10 +44,19 @@ Block *allocate_incoming(Value *replaced)
     return block;
 }
 
+/* A push is the quicker, but the link to DRAM wants stores in ascending order. */
+void copy_all_items(uint32_t to, const Block *from)
+{
+    uint32_t bytes = items_bytes(from);
+    settle_far_writes();
+    if (to >= CORE_BYTES || to - from->data < bytes || from->data - to < bytes) move_bytes(to, from->data, bytes);
+    else push(to, from->data, bytes);
+}
+
 void copy_to_out(const Value *out, const Block *landed, bool is_allocated)
 {
     const Block *array = block_of(out);
-    move_bytes(array->data, landed->data, items_bytes(landed));
+    copy_all_items(array->data, landed);
     far_writes_pending |= array->far;
     settle_far_writes();
     if (is_allocated) heap.top = (uint32_t)landed;

@@ -53,6 +53,7 @@ bool has_incoming_dtype(const Block *array);
 typedef Block *OutCheck(const Value *out);
 OutCheck check_out;
 Block *allocate_incoming(Value *replaced);
+void copy_all_items(uint32_t to, const Block *from);
 /* Moves the items on to `out`, unless they lie there, and frees the block if it was allocated for them. */
 void copy_to_out(const Value *out, const Block *landed, bool is_allocated);
 

@@ -117,14 +117,6 @@ static NEVER_INLINE void require_like_incoming(const Block *own)
     if (!has_incoming_shape(own)) fault(FAULT_UNEQUAL_SHAPES, (uint32_t)own, (uint32_t)&incoming);
 }
 
-static NEVER_INLINE void copy_own(uint32_t to, const Block *own)
-{
-    uint32_t bytes = items_bytes(own);
-    settle_far_writes();
-    if (to - own->data < bytes || own->data - to < bytes) move_bytes(to, own->data, bytes);
-    else push(to, own->data, bytes);
-}
-
 HANDLER(reduce_array)
 {
     const uint16_t *more = more_operands();
@@ -138,7 +130,7 @@ HANDLER(reduce_array)
     bool is_direct = check && check(out);
     reserve_scratch(is_direct ? 0 : sizeof(incoming), items_bytes(block_of(B)));
     Block *total = is_direct ? block_of(out) : allocate_incoming(0);
-    copy_own(total->data, block_of(B));
+    copy_all_items(total->data, block_of(B));
     reduce_in_place(total, C->bits + more[2], routine(more + 3, C->bits - COLLECTIVE_SUM));
     give(low, outcome(out, total));
 }
@@ -193,7 +185,7 @@ HANDLER(reduce_list)
     uint32_t kind = low_bits(combine_all(own, COLLECTIVE_LISTS + operation, combine_lengths).bits, 8);
     reserve_scratch(sizeof(Block), length << item_shift(kind));
     Block *total = allocate_near(make_form(TAG_LIST, kind), length, 0);
-    if (kind == block_of(B)->item && kind != ITEM_SCALARS) copy_own(total->data, block_of(B));
+    if (kind == block_of(B)->item && kind != ITEM_SCALARS) copy_all_items(total->data, block_of(B));
     else
         for (uint32_t i = 0; i < length; i++) {
             Value item = load_item(block_of(B), i);
@@ -247,7 +239,7 @@ HANDLER(gather_arrays)
     if (whole->extra_dimensions) before = int_multiply(before, incoming.shape[0]);
     uint32_t from = before << item_shift(whole->item);
     Part part = {from, from + items_bytes(block_of(B))};
-    copy_own(whole->data + from, block_of(B));
+    copy_all_items(whole->data + from, block_of(B));
     gather(whole, part);
     give(low, outcome(C, whole));
 }

@@ -35,6 +35,7 @@ def test_an_operator_that_is_not_a_literal():
 def test_collectives_of_600_floats():
     x = np.ones(600, np.float32)
     assert 900 < cycles_of("bcast(x, 0)", x) < 4000
+    assert 900 < cycles_of("bcast(x, 0, out=x)", x) < 3600
     assert 900 < cycles_of("reduce(x, 'sum')", x) < 9000
 
 
