@@ -33,6 +33,23 @@ def test_a_packet_takes_the_codes_bank_from_fetch():
     assert 0 < shared - alone == counters["bank_stalls"] <= ITEMS
 
 
+@pytest.mark.parametrize("offset", [BUSY, BUSY + 8, CODE])
+def test_a_spin_that_is_skipped_loses_the_same_cycles_as_one_in_lockstep(offset):
+    def stalls(advance):
+        run = Run(assemble(f"mov r1,#{BUSY} | 1: ldr r0,[r1] | sub r0,r0,#0 | beq 1b"), [1]).start()
+        for burst in range(40):
+            # Two channels bring packets in neighbouring cycles, and each end of a run settles the spinning core.
+            for channel in range(2):
+                start(run.chip, descriptor(SPARE, core_address(1, offset), 20, strides=(0, 0)), channel)
+            for cycles in (13 + burst % 11, 1, 1, 700):
+                advance(run.chip, cycles)
+        return run.chip.counters(1)
+
+    skipping = stalls(lambda chip, cycles: chip.run(cycles))
+    assert skipping == stalls(lambda chip, cycles: list(chip.trace(cycles, cores=[])))
+    assert skipping["packet_stalls"] + skipping["bank_stalls"] > 100
+
+
 def dma_beside_loads(source, target):
     """When the last item lands, while the DMA's own core loads in each of 1,200 cycles."""
     run = Run(assemble(LOADS)).start()

@@ -104,7 +104,8 @@ def settle(machine: Machine, core: CoreState, now: int) -> None:
         core.action = Action.NONE
         core.slice_length = SHORTEST_SLICE
     elif core.spin_period:
-        laps = (until - 1 - context.now) // core.spin_period
+        # The last cycle is run and not skipped, so that its use of the banks is noted.
+        laps = max(until - 2 - context.now, 0) // core.spin_period
         context.now += laps * core.spin_period
         for counter in range(COUNTS):
             context.counts[counter] += laps * (context.counts[counter] - core.lap.counts[counter])
