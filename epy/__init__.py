@@ -1,5 +1,6 @@
 """Python kernels on the 16-core Epiphany chip. The public interface is what this module exports."""
 
+from epy.channels import Channel
 from epy.compiler.errors import CompileError
 from epy.copies import copy_async
 from epy.device import Device, current_device
@@ -27,6 +28,7 @@ from epy.sharing import SharedArray, shared
 from epy.splitting import split, zipped
 
 __all__ = [
+    "Channel",
     "CompileError", "DeadlockError", "Device", "DeviceError", "Kernel", "KernelWarning", "SharedArray", "allgather",
     "atomic_add", "atomic_cas", "atomic_max", "atomic_min", "bcast", "copy_async", "copy_from_device",
     "copy_to_device", "coreid", "current_device", "cycles", "define_on_device", "free_on_device", "lock", "numcores",

@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 FUNCTION_STAYS = "a function cannot leave its core"
+CHANNEL_STAYS = "a kernel cannot return a channel"
 
 
 class DeviceError(Exception):

@@ -6,11 +6,13 @@ from typing import Any
 
 from epy.compiler.descriptions import Passing
 from epy.compiler.frontend.epython.world import Relay
+from epy.compiler.request import Request
 from epy.device import Device
 from epy.errors import DeadlockError, DeviceError
 from epy.machine.opcodes import Effect
-from epy.machine.protocol import CORES, POST, WAIT, Command, Reply
+from epy.machine.protocol import CORES, POST, WAIT, Command
 from epy.machine.values import VALUE
+from epy.runtime.channel_queue import NOT_YET
 from epy.runtime.chip_engine import ChipEngine
 from epy.runtime.deadlock import core_list
 from epy.runtime.decoding import decode
@@ -18,12 +20,13 @@ from epy.runtime.encoding import encode
 from epy.runtime.engine import LaunchRequest
 from epy.runtime.jobs import Conversation
 from epy.runtime.launch import LOOK_CYCLES, ChipLaunch
+from epy.runtime.lending import Attempt
 from epy.runtime.mailbox import HostMessage, Received
 from epy.runtime.preparation import Prepared
-from epy.runtime.reports import file_and_line, on_core, users_frames
+from epy.runtime.reports import file_and_line, users_frames
 from epy.runtime.work import Placement
 from epython.code import DialectCode
-from epython.post_office import NOT_YET, Attempt, PostOffice
+from epython.post_office import PostOffice
 
 
 class DialectLaunch(ChipLaunch):
@@ -39,7 +42,6 @@ class DialectLaunch(ChipLaunch):
         super().__init__(prepared, placement, timeout, names)
         self._office = office
         self._first_id = first_id
-        self._parked: dict[int, tuple[Received, Attempt]] = {}
         self._awaited: dict[int, str] = {}  # whom each core was last seen waiting for
         self._is_hopeless = False
         self.cores: tuple[int, ...] = ()  # once it has started
@@ -68,44 +70,22 @@ class DialectLaunch(ChipLaunch):
             for peer in range(CORES):
                 self._mailbox.write_symbol(peer, "post", bytes(VALUE.size), VALUE.size * core)
 
-    def _answer(self, reply: Received) -> HostMessage | None:
-        instruction = self.linked.instruction_before(reply.pc) if reply.kind is Reply.REQUEST else None
-        if not (instruction and instruction.request and instruction.request.effect == "relay"):
-            return super()._answer(reply)
+    def _relay(self, reply: Received, request: Request) -> Attempt:
         kind, *details = decode(reply.image, self._mailbox.read_dram)
-        self._parked[reply.core] = reply, self._office.attempt(self._first_id + reply.core, kind, *details)
+        attempt = self._office.attempt(self._first_id + reply.core, kind, *details)
         self._awaited[reply.core] = (
             "the others" if kind == Relay.SYNC else f"core {details[0]}" if details else ""
         )
-        return None
 
-    def _answer_parked(self, reply: Received, attempt: Attempt) -> HostMessage | None:
-        if self._stop_sent is not None:
-            self._stopped_at[reply.core] = self._stack(reply)
-            return HostMessage(Command.ABANDON)
-        try:
-            answer = self._office.retry(attempt)
-            return (
-                None if answer is NOT_YET else HostMessage(Command.RESUME, encode([answer], ["the answer"]))
-            )
-        except (EOFError, OverflowError) as error:
-            self._note_failure()
-            self._errors[reply.core] = on_core(error, reply.core, self._stack(reply), None)
-            return HostMessage(Command.ABANDON)
+        def answer() -> HostMessage | None:
+            value = self._office.retry(attempt)
+            return None if value is NOT_YET else HostMessage(Command.RESUME, encode([value], ["the answer"]))
+
+        return answer
 
     def _watch(self, done: Mapping[int, Received]) -> None:
-        if not self._group:
-            return
-        answers = {
-            core: answer for core, parked in self._parked.items() if (answer := self._answer_parked(*parked))
-        }
-        if answers:
-            self._parked = {core: parked for core, parked in self._parked.items() if core not in answers}
-            self._mailbox.send(answers)
-        if len(done) < len(self._cores):
+        if self._group and len(done) < len(self._cores):
             self._note_results(done)
-        if self._parked and len(self._parked) + len(done) == len(self._cores):
-            self._next_look = 0  # the chip's clock may be standing still
         self._communicates = bool(self._parked) or Effect.WAITS in self.linked.program.effects
         super()._watch(done)
 

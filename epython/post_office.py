@@ -11,8 +11,8 @@ from typing import Any, Protocol
 from epy.compiler.frontend.epython.showing import shown, typed_input
 from epy.compiler.frontend.epython.world import Relay, World
 from epy.errors import DeadlockError
+from epy.runtime.channel_queue import NOT_YET
 
-NOT_YET = object()
 # Gives the answer, or NOT_YET. Called only with the office's lock held.
 Attempt = Callable[[], Any]
 

@@ -113,3 +113,14 @@ def test_the_spectrum_agrees_with_numpy(device):
     samples = (random.normal(size=1100) + 1j * random.normal(size=1100)).astype(np.complex64)
     expected = abs(np.fft.fft(samples[:1024].reshape(2, 512) * np.hanning(512))) ** 2
     np.testing.assert_allclose(example["mean_power"](samples), expected.mean(axis=0), rtol=1e-3)
+
+
+def test_the_live_filter_carries_its_state_from_block_to_block(device):
+    example = load("examples/live_filter.py")
+    blocks = list(3 * np.random.default_rng(7).random((20, 256), np.float32))
+    steps = np.diff(np.concatenate(blocks), prepend=0)
+    level = np.convolve(steps, 0.995 ** np.arange(len(steps)))[: len(steps)]
+    expected = np.convolve(level, example["TAPS"])[: len(steps)].reshape(20, 256)
+    for row in range(1, 20):
+        expected[row] += 0.3 * expected[row - 1]
+    np.testing.assert_allclose(list(example["filtered"](blocks)), np.clip(2 * expected, -1, 1), atol=1e-4)

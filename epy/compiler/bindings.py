@@ -31,6 +31,18 @@ class SharedData:
     _allocation: Any
 
 
+class ChannelData:
+    """A channel, which a core knows by its bits."""
+
+    _bits: int
+    _queue: Any
+    _is_declared: bool
+
+    def _examples(self) -> list[Any]:
+        """Of what it carries."""
+        raise NotImplementedError
+
+
 DATA_TYPES = (
     type(None),
     int,
@@ -44,6 +56,7 @@ DATA_TYPES = (
     np.generic,
     np.ndarray,
     SharedData,
+    ChannelData,
 )
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from enum import Enum
 
 import numpy as np
 
-from epy.machine.dtypes import COMPLEX64, INT8, INT16, UINT16, DType
-from epy.machine.values import Tag
+from epy.machine.dtypes import COMPLEX64, FLOAT32, INT8, INT16, INT32, UINT16, DType
+from epy.machine.values import TYPE_NAMES, Tag
 
 # Deeper data is described as ANYTHING, which is always right but runs more slowly.
 MAX_DESCRIBED_DEPTH = 5
@@ -80,10 +81,91 @@ class Array:
     has_provenance: bool = True  # its elements are known as NumPy's scalars
 
 
+@dataclass(frozen=True)
+class ChannelOf:
+    """A channel. `examples` describe what it was declared to carry, or else what it holds."""
+
+    examples: Description
+    is_declared: bool
+
+    def items(self, computes: bool) -> Description:
+        """What a kernel is compiled to take. One that `computes` with the values must know each array's form."""
+        if self.is_declared:
+            return self.examples
+        if computes and self.examples:
+            return self.examples | {Tag.NONE} | (_NUMBERS if self.examples & _NUMBERS else set())
+        if computes:
+            return _ALL_BUT_ARRAYS | {Array(FLOAT32, 1), Array(INT32, 1)}
+        return _ALL_BUT_ARRAYS | {Array(None, None)} | self.examples
+
+
 # The value is one of these.
-Description = frozenset[Tag | Refinement | Container | Array | DType]
+Description = frozenset[Tag | Refinement | Container | Array | DType | ChannelOf]
 
 ANYTHING: Description = frozenset([Refinement.ANYTHING])
+_NUMBERS: Description = frozenset([Tag.BOOL, Tag.INT, Tag.FLOAT])
+_ALL_BUT_ARRAYS: Description = (
+    _NUMBERS
+    | {Tag.NONE, Tag.UINT, Tag.RANGE, Tag.BYTES, Tag.STR}
+    | {Container(Tag.LIST, ANYTHING), Container(Tag.TUPLE, ANYTHING)}
+)
+
+
+def _plain_part(part: object) -> object:
+    """A number as Python's own."""
+    if not isinstance(part, Refinement) or part is Refinement.ANYTHING:
+        return part
+    kinds = {"BOOL": Tag.BOOL, "FLOAT": Tag.FLOAT, "COMPLEX": Refinement.COMPLEX}
+    return kinds.get(part.name.removeprefix("NUMPY_"), Tag.INT)
+
+
+def widened(descriptions: Iterable[Description]) -> Description:
+    """One for all values of those types, whichever numbers they hold."""
+
+    def wide(part: object) -> object:
+        if not isinstance(part, Container):
+            return _plain_part(part)
+        fields = part.fields and tuple(widened([field]) for field in part.fields)
+        return replace(part, items=widened([part.items]), fields=fields)
+
+    return frozenset(wide(part) for description in descriptions for part in description)  # type: ignore[misc]
+
+
+def admits(known: Description, found: Description) -> bool:
+    """Whether code that was compiled for `known` is right for a value that is `found`."""
+
+    def covers(own: object, part: object) -> bool:
+        if own is Refinement.ANYTHING and isinstance(part, Container):
+            return admits(ANYTHING, part.items)
+        if own is Refinement.ANYTHING or (
+            isinstance(own, Array) and isinstance(part, Array) and not own.dtype
+        ):
+            return part is not Refinement.COMPLEX and getattr(part, "dtype", None) is not COMPLEX64
+        if not (isinstance(own, Container) and isinstance(part, Container) and own.tag is part.tag):
+            return own == part
+        if own.fields is None:
+            return admits(own.items, part.items)
+        return len(own.fields) == len(part.fields or ()) and all(map(admits, own.fields, part.fields or ()))
+
+    return found <= known or all(any(covers(own, _plain_part(part)) for own in known) for part in found)
+
+
+def description_name(description: Description) -> str:
+    def name(part: object) -> str:
+        if isinstance(part, Container):
+            inside = ", ".join(map(description_name, part.fields or [part.items]))
+            return TYPE_NAMES[part.tag] + (f"[{inside}]" if inside not in ("", "Any") else "")
+        if isinstance(part, Array):
+            return (
+                f"{part.dtype.name}[{', '.join(':' * part.ndim)}]"
+                if part.dtype and part.ndim
+                else "real array"
+            )
+        return (
+            TYPE_NAMES[part] if isinstance(part, Tag) else "complex" if part is Refinement.COMPLEX else "Any"
+        )
+
+    return " | ".join(sorted({name(_plain_part(part)).replace("NoneType", "None") for part in description}))
 
 
 class Passing(Enum):
@@ -102,3 +184,4 @@ class Inputs:
     residents: tuple[Description, ...]
     aliased: bool  # some list or array is reached by more than one way, or overlaps another
     passing: Passing = Passing.COPY
+    computes_with_items: bool = False  # of channels, as `ChannelOf.items` takes it

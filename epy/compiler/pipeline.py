@@ -15,12 +15,14 @@ from collections.abc import Callable, Sequence
 
 from epy.compiler import ir
 from epy.compiler.analysis.carried_state import carried_state
+from epy.compiler.analysis.channel_items import computes_with_unknown_arrays
 from epy.compiler.analysis.footprint import footprint_of
 from epy.compiler.analysis.unseen_writes import refuse_unseen_writes
 from epy.compiler.bytecode.frames import assemble
 from epy.compiler.bytecode.program import Bytecode
 from epy.compiler.descriptions import Inputs, Passing
 from epy.compiler.expansions.arrays import expand_arrays
+from epy.compiler.expansions.channels import expand_channel_loops
 from epy.compiler.expansions.complexes import expand_complexes
 from epy.compiler.expansions.roundings import round_exactly
 from epy.compiler.expansions.scalars import follow_numpy_scalars
@@ -51,6 +53,7 @@ EXPANSIONS: Sequence[Expansion] = (
     expand_complexes,
     follow_numpy_scalars,
     round_exactly,
+    expand_channel_loops,
 )
 PASSES: Sequence[Pass] = (
     remove_proven_checks,
@@ -92,6 +95,12 @@ def typed_ir(
             run(function)
         _verify_after(run.__name__, unit)
     return unit
+
+
+def computes_with_items(lowered: Lowered, inputs: Inputs) -> bool:
+    """Whether the kernel does more with what channels bring than to pass it on."""
+    with depth_refused(lowered.unit.launch.place):
+        return computes_with_unknown_arrays(specialise(lowered.unit, inputs, Options()))
 
 
 def optimised(unit: ir.TypedUnit, passes: Sequence[UnitPass] = UNIT_PASSES) -> ir.TypedUnit:

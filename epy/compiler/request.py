@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from epy.compiler.descriptions import Description
+from epy.machine.values import Tag
 
 
 @dataclass(frozen=True)
@@ -14,3 +15,9 @@ class Request:
     effect: Literal["value", "print", "raise", "relay"]
     compute: Callable[[Sequence[Any]], Any]
     result: Description = frozenset()
+    method: str = ""  # of a channel
+
+
+def relayed(method: str, *results: Tag) -> Request:
+    """A call of a channel's method, which may keep the core waiting."""
+    return Request("relay", tuple, frozenset(results), method)

@@ -37,7 +37,14 @@ class KnownFunction:
         self.outer: KnownFunction | None = None  # the helper whose locals it uses, and must not outlive
 
 
-Atom = Tag | Refinement | Site | Array | KnownFunction | DType
+@dataclass(frozen=True)
+class ChannelEnd:
+    """A channel, which has a function's tag."""
+
+    items: Type  # that may be taken from it
+
+
+Atom = Tag | Refinement | Site | Array | KnownFunction | DType | ChannelEnd
 Type = frozenset[Atom]
 
 ZERO = Refinement.ZERO
@@ -136,6 +143,14 @@ def arrays_of(type_: Type) -> Iterator[Array]:
     return (atom for atom in type_ if isinstance(atom, Array))
 
 
+def channels_of(type_: Type) -> Type:
+    return frozenset(atom for atom in type_ if isinstance(atom, ChannelEnd))
+
+
+def channel_items(type_: Type) -> Type:
+    return union(atom.items for atom in type_ if isinstance(atom, ChannelEnd))
+
+
 def dtypes_in(type_: Type) -> set[DType]:
     """Those that the value may stand for: it may be one, or be an array that has one."""
     found = (atom if isinstance(atom, DType) else getattr(atom, "dtype", None) for atom in type_)
@@ -163,6 +178,8 @@ def unforeseeable(type_: Type) -> str | None:
     for atom in reachable(type_):
         if tag_of(atom) is Tag.VIEW:
             return "a strided view"
+        if isinstance(atom, ChannelEnd):
+            return "a channel"
         if atom in COMPLEXES or (isinstance(atom, Array) and atom.dtype is COMPLEX64):
             return "complex numbers"
     return None
@@ -227,8 +244,8 @@ def type_name(type_: Type, depth: int = 2) -> str:
             return TYPE_NAMES[atom.tag] + (f"[{', '.join(inside)}]" if inside and atom.items else "")
         if isinstance(atom, Array) and atom.dtype and atom.ndim:
             return f"{atom.dtype.name}[{', '.join(':' * atom.ndim)}]"
-        if isinstance(atom, DType):
-            return "numpy.dtype"
+        if isinstance(atom, DType | ChannelEnd):
+            return "numpy.dtype" if isinstance(atom, DType) else "Channel"
         return "None" if atom is Tag.NONE else TYPE_NAMES[tag_of(atom)]
 
     return "Any" if Tag.FUNCTION in type_ else " | ".join(sorted(set(map(name, type_)))) or "Never"

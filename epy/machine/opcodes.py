@@ -275,6 +275,11 @@ _define("lock", "in", _MESSAGE, "take the lock A", shown_as="lock")
 _define("lock_atomics", "in", _MESSAGE, "take the lock of the atomics, for the shared array A", shown_as="lock")
 _define("unlock", "in", "communicates", "give up the lock A")
 
+# Channels, which are the host's. The first of the values is one
+_ON_CHANNEL = "host communicates reads allocates faults"
+_define("channel_get", "out ins", _ON_CHANNEL, "A = its next value, or unbound if it has no more", shown_as="get")
+_define("channel_put", "out ins", _ON_CHANNEL, "give it the last of the values", Tag.NONE, shown_as="put")
+
 # Time since the launch began
 _define("cycles", "out", "clock", "A = its cycles, modulo 2**32", Tag.UINT)
 _define("seconds", "out", "clock", "A = its seconds", Tag.FLOAT)

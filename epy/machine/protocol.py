@@ -47,6 +47,9 @@ FAR_HEAP_BYTES = 0x80000
 PAGES = FAR_HEAPS + CORES * FAR_HEAP_BYTES  # bytecode that is too large for a core
 PAGES_BYTES = 0x50000
 PAGE_BYTES = 1024
+RINGS = PAGES + CORES * PAGES_BYTES  # for each core, one for each side of a channel
+RING_BYTES = 0x3C00
+RING_HEADER_BYTES = 8
 # Shared arrays have all that lies above the wiped part.
 SHARED_ARRAYS = DRAM + 0x1400000
 SHARED_ARRAYS_BYTES = 0xC00000
@@ -98,7 +101,7 @@ class Command(IntEnum):
 class Reply(IntEnum):
     DONE = 1
     FAULT = 2  # the core holds still, so that the host can read its memory
-    REQUEST = 3  # an ask_host instruction
+    REQUEST = 3  # an instruction that asks the host
     FILL_FAR = 4  # the image's far items are to be written at the address in `a`
 
 
@@ -222,4 +225,25 @@ WAIT = Record(
     Field("pc", "H", "as in a reply, or 0 when the core is not waiting"),
     Field("peers", "H", "a bit for each rank that could end the wait"),
     Field("count", "I", "waits so far, to tell one from the next"),
+)
+
+
+class Side(IntEnum):
+    """Of a channel."""
+
+    TAKING = 0
+    GIVING = 1
+
+
+# The host may lend a core one side of a channel: the next values, or room for some, in a ring of equal places in DRAM.
+# The ring's first word says how far `steps` may go, and follows the values there. The host reads `steps` to learn what
+# has been taken or given. To recall the loan it clears `channel`, and once that has landed, waits for even `steps`.
+LOAN = Record(
+    "LoanRecord",
+    Field("channel", "I", "its bits, or 0"),
+    Field("steps", "I", "two for each value, so it is odd while the core may be using the ring"),
+    Field("limit", "I", "the ring's first word, as last read"),
+    Field("bytes", "I", "of each place"),
+    Field("ring", "I", "its address"),
+    Field("offset", "I", "of the next place in it"),
 )

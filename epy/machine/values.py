@@ -102,6 +102,7 @@ CONTIGUOUS_SUBSCRIPT = (
     1 << 15
 )  # in the instruction `subscript`, above the bits that say which parts are slices
 FIRST_FUNCTION = 256  # a lower number with a function's tag is a dtype, by its item
+FIRST_CHANNEL = 1 << 30  # and from this number on it is a channel
 WORTH_GIVING_BACK = 64  # bytes that a list may keep beyond twice what its items take
 NEVER_FAR_BYTES = 64  # so few items stay in core memory, whatever was asked
 # A denormal, which no float on the chip can be. It lets `[0] * n` take floats without growing.

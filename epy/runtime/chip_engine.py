@@ -57,6 +57,7 @@ class ChipEngine:
             prepared = self.prepare(request)
             job = make(prepared, request.placement, request.timeout, self._names())
             job.call_stream = request.call_stream
+            job.use_channels(prepared.channels)
             for name, description in prepared.linked.program.summary.residents_after_success.items():
                 self.records[name].note_outcome(
                     job.completion, dict.fromkeys(request.placement.cores or (), description)

@@ -1,7 +1,9 @@
 """The one thread that touches a chip."""
 
 import contextlib
+import math
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +19,7 @@ from epy.runtime.work import WorkQueue
 
 _SECONDS_TO_END = 15.0
 _SECONDS_BETWEEN_LOOKS = 0.02
+_SECONDS_BETWEEN_POLLS = 0.001
 
 
 class ChipThread:
@@ -89,7 +92,10 @@ class ChipThread:
 
     def _receive(self, groups: list[tuple[int, ...]]) -> list[Received]:
         if self.mailbox.awaits_replies:
-            return self.mailbox.receive(groups, lambda: self.queue.has_news)
+            due = math.inf
+            if any(job.is_polled for job in self._running):
+                due = time.monotonic() + _SECONDS_BETWEEN_POLLS if self.mailbox.backend.kind == "board" else 0
+            return self.mailbox.receive(groups, lambda: self.queue.has_news or time.monotonic() > due)
         self.queue.await_news(_SECONDS_BETWEEN_LOOKS)  # every running core is waiting for the host
         return []
 

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from epy.errors import FUNCTION_STAYS
+from epy.errors import CHANNEL_STAYS, FUNCTION_STAYS
 from epy.machine.dtypes import DTYPES
 from epy.machine.protocol import CORES, FAR_HEAP_BYTES, FAR_HEAPS, SHARED_ARRAYS, SHARED_ARRAYS_BYTES
 from epy.machine.values import (
     ARRAYS,
+    FIRST_CHANNEL,
     ZERO_MARK,
     Item,
     Tag,
@@ -24,10 +25,13 @@ UNBOUND = object()
 
 
 class _Function:
-    """Stands for a kernel's function in what it prints."""
+    """Stands for a kernel's function, or a channel, in what it sends the host."""
+
+    def __init__(self, bits: int) -> None:
+        self.bits = bits
 
     def __repr__(self) -> str:
-        return "<function>"
+        return "<epy.Channel>" if self.bits >= FIRST_CHANNEL else "<function>"
 
     def __call__(self) -> None:
         raise TypeError(FUNCTION_STAYS)
@@ -53,11 +57,11 @@ class _Decoder:
         if tag == Tag.FUNCTION and bits in DTYPES:
             return np.dtype(DTYPES[bits].name)
         if tag == Tag.FUNCTION and not self._keeps_functions:
-            raise TypeError(FUNCTION_STAYS)
+            raise TypeError(CHANNEL_STAYS if bits >= FIRST_CHANNEL else FUNCTION_STAYS)
         makers: dict[int, Callable[[int], Any]] = {
             Tag.UNBOUND: lambda _: UNBOUND,
             Tag.NONE: lambda _: None,
-            Tag.FUNCTION: lambda _: _Function(),
+            Tag.FUNCTION: _Function,
             Tag.BOOL: bool,
             Tag.UINT: np.uint32,
         }

@@ -11,17 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from epy.compiler.bindings import SharedData
+from epy.compiler.bindings import ChannelData, SharedData
 from epy.compiler.descriptions import (
     ANYTHING,
     MAX_DESCRIBED_DEPTH,
     MAX_DESCRIBED_FIELDS,
     Array,
+    ChannelOf,
     Container,
     Description,
     Refinement,
     TooDeep,
     scalar_of,
+    widened,
 )
 from epy.machine.dtypes import COMPLEX64, DTYPES, FLOAT32, DType, device_dtype
 from epy.machine.protocol import CORE_BYTES, FAR_HEAP_BYTES
@@ -68,6 +70,7 @@ class Image:
     shared_heaps: frozenset[SharedHeap] = frozenset()  # of the shared arrays in it
     shared_arrays: frozenset[int] = frozenset()  # the addresses of their allocations
     root: int = 0  # where the block of the values themselves lies, after those that other cores get too
+    channels: bool = False  # there are some in it
 
 
 NO_IMAGE = Image()
@@ -78,7 +81,7 @@ class _Entry(NamedTuple):
 
     bits: "int | _Block"
     tag: Tag
-    refinement: Refinement | None = None
+    refinement: Refinement | ChannelOf | None = None
 
 
 @dataclass(eq=False)
@@ -147,10 +150,17 @@ def as_stored(array: NDArray[Any], dtype: DType, where: Callable[[], str]) -> ND
 
 class _Encoder:
     def __init__(
-        self, values: Sequence[Any], labels: Sequence[str], far: bool, strided: set[int], keep_dtypes: bool
+        self,
+        values: Sequence[Any],
+        labels: Sequence[str],
+        far: bool,
+        strided: set[int],
+        keep_dtypes: bool,
+        channels: dict[ChannelData, ChannelOf],
     ) -> None:
         """`strided` has the ids of the arrays that must keep their strides."""
         self._strided = strided
+        self.channels = channels
         self._labels = labels
         self._far = far
         self._keep_dtypes = keep_dtypes
@@ -204,6 +214,15 @@ class _Encoder:
             Refinement.NUMPY_COMPLEX if isinstance(value, np.generic) else Refinement.COMPLEX,
         )
 
+    def _channel(self, channel: ChannelData) -> _Entry:
+        if channel not in self.channels:
+            images = (
+                encode([own], ["a value"], keep_dtypes=self._keep_dtypes) for own in channel._examples()
+            )
+            examples = widened(image.descriptions[0] for image in images)
+            self.channels[channel] = ChannelOf(examples, channel._is_declared)
+        return _Entry(channel._bits, Tag.FUNCTION, self.channels[channel])
+
     def _entry(self, value: Any, parent: _Block, position: int) -> _Entry:
         if isinstance(value, np.ndarray) and value.ndim == 0:
             value = value[()]
@@ -213,6 +232,8 @@ class _Encoder:
             return self._number(value, parent, position)
         if isinstance(value, complex | np.complexfloating):
             return self._complex(value, parent, position)
+        if isinstance(value, ChannelData):
+            return self._channel(value)
         if id(value) in self._by_id:
             self.aliased |= isinstance(value, list | tuple | np.ndarray | SharedData)
             return _Entry(self._by_id[id(value)], self._by_id[id(value)].tag)
@@ -376,15 +397,17 @@ def encode(
     overlaps: Sequence[Overlap] = (),
     keep_dtypes: bool = False,
     common: Iterable[int] = (),
+    channels: dict[ChannelData, ChannelOf] | None = None,
 ) -> Image:
     """`labels` name the values in errors. With `far`, long runs of numbers go to DRAM.
 
+    `channels` keeps what is found of those, which other threads may change, for the launch's other images.
     `common` has the positions of the values that other cores get too.
     """
     strided = {
         id(member) for overlap in overlaps for member in overlap.members if not member.flags.c_contiguous
     }
-    encoder = _Encoder(values, labels, far, strided, keep_dtypes)
+    encoder = _Encoder(values, labels, far, strided, keep_dtypes, {} if channels is None else channels)
     encoder.root.tag = root_tag
     try:
         for overlap in overlaps:
@@ -417,12 +440,13 @@ def _image(encoder: _Encoder) -> Image:
     descriptions = _descriptions(encoder.root)
     # The compiler must know where each one can go.
     is_special = any(block.tag is Tag.VIEW or block.item == Item.COMPLEX for block in encoder.blocks)
-    if ANYTHING in descriptions and (shared_heaps or is_special):
+    if ANYTHING in descriptions and (shared_heaps or is_special or encoder.channels):
         raise ValueError(
-            f"beside a shared array, complex numbers or overlapping views, "
+            f"beside a shared array, a channel, complex numbers or overlapping views, "
             f"lists may be nested at most {MAX_DESCRIBED_DEPTH} deep"
         )
     image = Image(sizes[0], b"", sizes[1], b"", descriptions, aliased, shared_heaps, shared_arrays)
+    image = replace(image, channels=True) if encoder.channels else image
     if size > CORE_BYTES or far_size > FAR_HEAP_BYTES:
         return image
     near_data, far_data = bytearray(), bytearray()

@@ -135,6 +135,8 @@ def encode_variable(name: str, value: Any, placement: Placement, in_dram: bool) 
         encode([piece, None], [f"the value for '{name}'"], in_dram, Tag.INTERNAL, common=common)
         for piece in pieces
     ]
+    if any(image.channels for image in encoded):
+        raise TypeError(f"the resident variable '{name}' cannot keep a channel; pass it to each launch")
     if any(image.shared_heaps for image in encoded):
         raise TypeError(
             f"the resident variable '{name}' cannot keep a shared array; pass the array to each launch"

@@ -28,6 +28,11 @@ class Job(Work[T], ABC):
     linked: Linked | None = None
     is_mid_exchange = False  # if it fails now, its cores are left in an unknown state
 
+    @property
+    def is_polled(self) -> bool:
+        """Whether its cores do things that the host must see soon, and that bring no reply."""
+        return False
+
     def __init__(self, placement: Placement, names: dict[int, str], purpose: str = "") -> None:
         """`names` are the resident variables' by id. `purpose` says in errors what was being sent."""
         super().__init__(placement)

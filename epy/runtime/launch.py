@@ -1,5 +1,6 @@
 """One launch of a kernel on a chip: its requests, faults, deadlocks and timeout."""
 
+import functools
 import sys
 import time
 from collections.abc import Mapping
@@ -7,6 +8,7 @@ from typing import Any
 
 from epy.compiler.bounded_text import check_values
 from epy.compiler.bytecode.program import Instruction
+from epy.compiler.request import Request
 from epy.errors import FUNCTION_STAYS, ChipFailure
 from epy.firmware.linker import Linked
 from epy.machine.faults import Fault
@@ -17,6 +19,7 @@ from epy.runtime.deadlock import CoreWait, Position, Whereabouts, core_list, dea
 from epy.runtime.decoding import decode
 from epy.runtime.encoding import NO_IMAGE, Image, encode
 from epy.runtime.jobs import Conversation, Job
+from epy.runtime.lending import Attempt, Lender
 from epy.runtime.mailbox import Group, HostMessage, Received
 from epy.runtime.nesting import parts_of
 from epy.runtime.preparation import Prepared
@@ -59,8 +62,17 @@ class ChipLaunch(Job[list[Any]]):
         self._deadlock: dict[int, CoreWait] = {}
         self._returned: set[int] = set()
         self._has_failed_to_load = False  # on some core, whose peers' signals are then left over
+        self._parked: dict[
+            int, tuple[Received, Attempt]
+        ] = {}  # the cores that wait for the host, oldest first
+        self._lender: Lender | None = None
+
+    @property
+    def is_polled(self) -> bool:
+        return bool(self._lender and self._lender.loans)
 
     def _run(self) -> Conversation[list[Any]]:
+        self._lender = Lender(self._mailbox, self.linked, self.channels) if self.channels else None
         images = yield from self._choose_images()
         if Effect.RANDOM in self.linked.program.effects:
             for core in self._cores:
@@ -135,6 +147,8 @@ class ChipLaunch(Job[list[Any]]):
         self._note_failure()
         answer = super()._answer(reply)
         if isinstance(self._errors[reply.core], MemoryError):
+            if self._lender:
+                self._lender.note_lack_of_memory(reply)
             for address, data in rollbacks(
                 Snapshot(self._mailbox, reply.core), self.linked, self._stack(reply)
             ):
@@ -145,11 +159,13 @@ class ChipLaunch(Job[list[Any]]):
         if not self._errors:
             self._next_look = self._mailbox.backend.cycle() + LOOK_CYCLES
 
-    def _serve(self, reply: Received) -> HostMessage:
+    def _serve(self, reply: Received) -> HostMessage | None:
         instruction = self.linked.instruction_before(reply.pc)
         request = instruction.request if instruction else None
         if request is None:
             raise damaged(f"a request from {reply.pc:#x}")
+        if request.effect == "relay":
+            return self._unless_failing(reply, functools.partial(self._park, reply, request))
         values = decode(reply.image, self._mailbox.read_dram, to_show=True)
         try:
             check_values(values)
@@ -161,13 +177,56 @@ class ChipLaunch(Job[list[Any]]):
                 return HostMessage(Command.RESUME)
         except Exception as error:
             outcome = error
+        return self._fail(reply, outcome)
+
+    def _fail(self, reply: Received, error: Exception) -> HostMessage:
         self._note_failure()
-        self._errors[reply.core] = on_core(outcome, reply.core, self._stack(reply), None)
+        self._errors[reply.core] = on_core(error, reply.core, self._stack(reply), None)
         return HostMessage(Command.ABANDON)
+
+    def _unless_failing(self, reply: Received, attempt: Attempt) -> HostMessage | None:
+        try:
+            return attempt()
+        except ChipFailure:
+            raise
+        except Exception as error:
+            return self._fail(reply, error.with_traceback(None))
+
+    def _park(self, reply: Received, request: Request) -> None:
+        self._parked[reply.core] = reply, self._relay(reply, request)
+
+    def _relay(self, reply: Received, request: Request) -> Attempt:
+        """For a request whose answer depends on the host's threads, or on other launches."""
+        if not self._lender:
+            raise AttributeError(f"'function' object has no attribute '{request.method}'")
+        return self._lender.attempt(reply, request.method)
+
+    def _answer_parked(self) -> None:
+        answers = {}
+        for core, (reply, attempt) in self._parked.items():
+            if self._stop_sent is not None:
+                self._stopped_at[core], answers[core] = self._stack(reply), HostMessage(Command.ABANDON)
+            elif self.control.stop_request or self._errors:
+                continue  # it would take a value with it
+            elif answer := self._unless_failing(reply, attempt):
+                answers[core] = answer
+        if answers:
+            self._parked = {core: parked for core, parked in self._parked.items() if core not in answers}
+            self._mailbox.send(answers)
+
+    def settle(self, result: Any, error: BaseException | None) -> None:
+        if self._lender:
+            self._lender.abandon()
+        super().settle(result, error)
 
     def _watch(self, done: Mapping[int, Received]) -> None:
         if not self._group:
             return
+        if self._lender:
+            self._lender.look(done, self._parked)
+        self._answer_parked()
+        if self._parked and len(self._parked) + len(done) == len(self._cores):
+            self._next_look = 0  # the chip's clock may be standing still
         running, now = [core for core in self._cores if core not in done], time.monotonic()
         if self._stop_sent is not None:
             if running and now - self._stop_sent > _SECONDS_TO_OBEY_A_STOP:
@@ -181,6 +240,7 @@ class ChipLaunch(Job[list[Any]]):
         if self.control.stop_request or self._deadlock or (is_time_to_look and self._errors):
             self._mailbox.stop(running, self._group)
             self._stop_sent = now
+            self._answer_parked()
 
     def _look_for_deadlock(self, running: list[int]) -> None:
         # A board's clock is only the host's, so a wait counts if the core's own timer shows that it went on.

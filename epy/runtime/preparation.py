@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from epy.compiler.bindings import Definition, HostView, ResidentName, signature
-from epy.compiler.descriptions import ANYTHING, Description, Inputs, Passing
+from epy.compiler.bindings import ChannelData, Definition, HostView, ResidentName, signature
+from epy.compiler.descriptions import ANYTHING, ChannelOf, Description, Inputs, Passing
 from epy.compiler.namespaces import Residents
 from epy.compiler.options import Options
 from epy.compiler.place import Place
@@ -19,6 +19,7 @@ from epy.firmware import Firmware, shipped
 from epy.firmware.linker import Linked, link
 from epy.firmware.sharing import for_shared_arrays
 from epy.machine.protocol import SPILL_MARGIN
+from epy.runtime.channel_use import ChannelUse
 from epy.runtime.encoding import NO_IMAGE, Image, encode
 from epy.runtime.narrowing import check_narrowing
 from epy.runtime.residents import VariableHandle
@@ -46,6 +47,7 @@ class Prepared:
     far_images: list[Image]  # the same values for a core that has no room for them, if they may spill
     spill_margin: int  # core memory that data which may spill leaves free, for the code too
     name: str
+    channels: Mapping[int, ChannelUse]  # by their bits
 
     @property
     def shared_arrays(self) -> frozenset[int]:
@@ -98,6 +100,7 @@ class Code:
         self._lock = threading.Lock()
         self._lowered: dict[Hashable, Lowered] = {}
         self._linked: dict[Hashable, Linked] = {}
+        self._computing: dict[Hashable, bool] = {}
         self._warned: set[str] = set()
 
     def lowered(self, arguments: Mapping[str, Any], residents: Residents) -> "Lowered":
@@ -147,26 +150,33 @@ class Code:
                         overlaps=own.overlaps,
                         keep_dtypes=self.options.keep_dtypes,
                         common=common,
+                        channels=channels,
                     )
                     if sent
                     else NO_IMAGE
                 )
             return [images[own] for own in by_rank]
 
-        sends_changes_back = False
+        sends_changes_back = computes = False
+        channels: dict[ChannelData, ChannelOf] = {}
         images = encoded()
         has_shared_arrays = any(image.shared_heaps for image in images)
 
-        def compiled(overlap: bool) -> Linked:
+        def inputs(overlap: bool) -> Inputs:
             distinct = {image.descriptions[: len(values)] for image in images}
-            known = Inputs(
+            return Inputs(
                 tuple(frozenset().union(*column) for column in zip(*distinct, strict=True)),
                 tuple(resident.description for resident in residents),
                 overlap or any(image.aliased for image in images),
                 passing,
+                computes,
             )
-            return self._compiled(lowered, known, has_shared_arrays)
 
+        def compiled(overlap: bool) -> Linked:
+            return self._compiled(lowered, inputs(overlap), has_shared_arrays)
+
+        if not all(known.is_declared for known in channels.values()):
+            computes = self._computes_with_items(lowered, inputs(False))
         linked = compiled(False)
         if written := linked.program.summary.footprint.written_inputs:
             for own in dict.fromkeys(by_rank):
@@ -180,7 +190,18 @@ class Code:
         for message in lowered.unit.notes:
             self._warn(message, lowered.unit.launch.place)
         far_images = encoded(True) if self.options.spill else []
-        return Prepared(linked, by_rank, images, far_images, self.spill_margin, os.path.basename(self.name))
+        uses = {
+            channel._bits: ChannelUse(channel._queue, known.items(computes), self.options)
+            for channel, known in channels.items()
+        }
+        name = os.path.basename(self.name)
+        return Prepared(linked, by_rank, images, far_images, self.spill_margin, name, uses)
+
+    def _computes_with_items(self, lowered: "Lowered", inputs: Inputs) -> bool:
+        from epy.compiler.pipeline import computes_with_items
+
+        with self._lock:
+            return _kept(self._computing, (lowered, inputs), lambda: computes_with_items(lowered, inputs))
 
     def _compiled(self, lowered: "Lowered", inputs: Inputs, has_shared_arrays: bool) -> Linked:
         with self._lock:

@@ -5,9 +5,11 @@ import contextvars
 import functools
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, Generic, TypeVar
 
 from epy.compiler.summary import Summary
@@ -16,6 +18,7 @@ from epy.machine.protocol import CORES
 from epy.profiling import open_tallies
 from epy.profiling.tally import DeviceIdentity
 from epy.runtime.callbacks import CallbackThread, is_in_callback_added_before, next_moment
+from epy.runtime.channel_use import ChannelUse
 from epy.runtime.deadlock import core_list
 from epy.runtime.futures import Owner, WorkControl, WorkFuture, stopped_by_ctrl_c
 from epy.runtime.locking import SafeCondition
@@ -61,6 +64,7 @@ class Work(Generic[T]):
     summary: Summary | None = None  # of a launch's kernel
     # The addresses of those that it uses. Work that needs no core waits for earlier work that has one of them.
     shared_arrays: frozenset[int] = frozenset()
+    channels: Mapping[int, ChannelUse] = MappingProxyType({})  # by their bits
     is_speculative = False  # it is ahead of a map's results, so a device that closes does not wait for it
 
     def __init__(self, placement: Placement) -> None:
@@ -78,6 +82,18 @@ class Work(Generic[T]):
         self.control.device = device
         return self
 
+    def use_channels(self, channels: Mapping[int, ChannelUse]) -> None:
+        """Its failure then reaches the threads that wait on them."""
+        self.channels = channels
+        for use in channels.values():
+            use.queue.use(self)
+        if channels:
+            self.when_done(functools.partial(_leave_if_cancelled, weakref.ref(self), channels))
+
+    def wake(self) -> None:
+        """Something that it may be waiting for has come."""
+        self.control.wake()
+
     def time_out(self, seconds: float) -> None:
         self.control.stop(TimeoutError, f"the kernel was still running after {seconds:g} s")
 
@@ -90,11 +106,20 @@ class Work(Generic[T]):
 
     def settle(self, result: Any, error: BaseException | None) -> None:
         """Gives the future its outcome."""
+        for use in self.channels.values():
+            use.queue.leave(self, error)
         if error is None:
             self.completion.has_succeeded = True
             self.future.set_result(result)
         else:
             self.future.set_exception(error)
+
+
+def _leave_if_cancelled(
+    work: Callable[[], Work[Any] | None], channels: Mapping[int, ChannelUse], future: Future[Any]
+) -> None:
+    for use in channels.values() if future.cancelled() else ():
+        use.queue.leave(work(), CancelledError("the launch was cancelled"))
 
 
 _issued: contextvars.ContextVar[list[Work[Any]] | None] = contextvars.ContextVar("epy issued", default=None)

@@ -84,6 +84,7 @@ def test_nbody(device):
     "name, expected",
     [
         ("breadth_first", "cannot be reached"),
+        ("live_filter", "tone 0.570, whistle 0.000"),
         ("jacobi", "sweeps on 16 cores"),
         ("monte_carlo_pi", "320,000   3.1"),
         ("parallel_sort", "the same as sorted() gives: True"),

@@ -21,7 +21,7 @@ def is_unknown(atom: Atom, anything: Type) -> bool:
 
 
 def _is_seen_outside(node: ir.Node, unit: ir.TypedUnit) -> bool:
-    prints = isinstance(node, ir.AskHost) and node.request.effect == "print"
+    prints = isinstance(node, ir.AskHost) and node.request.effect in ("print", "relay")
     assigns_resident = node.dest is not None and node.dest.home in unit.residents.values()
     return prints or assigns_resident or Effect.RANDOM in node.effects
 

@@ -24,6 +24,7 @@ from epy.compiler.types import (
     NUMPY_INT,
     UNBOUND,
     Type,
+    channels_of,
     only,
     outline,
     with_tags,
@@ -84,7 +85,7 @@ def _merged(known: ir.Types | None, types: ir.Types) -> ir.Types:
 
 class Inference:
     def __init__(self, unit: ir.Unit, inputs: Inputs, options: Options) -> None:
-        self.heap = HeapModel(options.spill)
+        self.heap = HeapModel(options.spill, inputs.computes_with_items)
         self.instances: dict[Instance, None] = {}  # those that the latest round reached, in that order
         self._shapes: dict[ir.Function, _Shape] = {}
         self._depth = 0
@@ -197,6 +198,8 @@ class TypeFlow:
         """Gives its result's type, or NOTHING if it always faults."""
         if isinstance(node, ir.Require):
             result = with_tags(self.type_of(node.value), node.tags)
+            if isinstance(node, ir.RequireIterable):
+                result |= channels_of(self.type_of(node.value))
             if isinstance(node.value, ir.Variable) and result != self.type_of(node.value):
                 self.types[node.value] = result
             return result

@@ -8,6 +8,7 @@ from epy.compiler.descriptions import (
     MAX_DESCRIBED_DEPTH,
     MAX_DESCRIBED_FIELDS,
     Array,
+    ChannelOf,
     Container,
     Description,
     Refinement,
@@ -17,9 +18,11 @@ from epy.compiler.place import Place
 from epy.compiler.types import (
     NOTHING,
     Atom,
+    ChannelEnd,
     KnownFunction,
     Site,
     Type,
+    channels_of,
     reachable,
     sites_of,
     tags_of,
@@ -36,7 +39,8 @@ def _has_anything(description: Description) -> bool:
 class HeapModel:
     """Types here only grow. `changed` says that one has, and so that inference must go round again."""
 
-    def __init__(self, spill: bool) -> None:
+    def __init__(self, spill: bool, computes_with_items: bool = False) -> None:
+        self._computes_with_items = computes_with_items
         self.near = not spill
         self.changed = False
         self._sites: dict[Hashable, Site] = {}
@@ -117,6 +121,8 @@ class HeapModel:
         held = set(reachable(resident))
         if held.intersection(self._unknown):
             held.update(reachable(self._stored_blindly))
+        if channels_of(frozenset(held)):
+            raise place.error(f"the resident variable '{name}' cannot keep a channel; pass it to each launch")
         if any(isinstance(atom, Array) and atom.shared for atom in held):
             raise place.error(
                 f"the resident variable '{name}' cannot keep a shared array or a view of one; "
@@ -149,6 +155,9 @@ class HeapModel:
                 atoms.add(site)
             elif isinstance(part, Array):
                 atoms.add(replace(part, origin=origin, near=part.near and self.near))
+            elif isinstance(part, ChannelOf):
+                items = self.from_description(part.items(self._computes_with_items), (key, part), None, place)
+                atoms.add(ChannelEnd(items))
             else:
                 atoms.add(part)
         return frozenset(atoms)
@@ -195,5 +204,7 @@ class HeapModel:
             elif isinstance(atom, Array):
                 parts.append(frozenset([replace(atom, origin=None)]))
             else:
-                parts.append(frozenset([Tag.FUNCTION if isinstance(atom, KnownFunction) else atom]))
+                parts.append(
+                    frozenset([Tag.FUNCTION if isinstance(atom, KnownFunction | ChannelEnd) else atom])
+                )
         return frozenset().union(*parts)

@@ -34,14 +34,18 @@ from epy.compiler.types import (
     UNBOUND,
     ZERO,
     Atom,
+    ChannelEnd,
+    KnownFunction,
     Site,
     Type,
     arrays_of,
+    channel_items,
     dtypes_in,
     item_type,
     only,
     plain,
     plain_atom,
+    reachable,
     sites_of,
     tag_of,
     union,
@@ -392,6 +396,20 @@ def _result_type(node: ir.ResultType, context: RuleContext) -> Type:
 @result_type.register
 def _ask_host(node: ir.AskHost, context: RuleContext) -> Type:
     return context.heap.from_description(node.request.result, context.key, None, node.place)
+
+
+@result_type.register
+def _channel_get(node: ir.ChannelGet, context: RuleContext) -> Type:
+    items = channel_items(context.type(node.arguments[0]))
+    return items if node.arguments[1:] else items | UNBOUND
+
+
+@result_type.register
+def _channel_put(node: ir.ChannelPut, context: RuleContext) -> Type:
+    sent = reachable(context.type(node.arguments[-1]))
+    if any(isinstance(atom, KnownFunction | ChannelEnd) and not dtypes_in(only(atom)) for atom in sent):
+        raise node.place.error("a channel cannot carry a function or a channel")
+    return NONE
 
 
 @result_type.register(ir.Send)

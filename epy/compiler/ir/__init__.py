@@ -5,6 +5,7 @@ called, and the passes rewrite those.
 """
 
 from epy.compiler.ir.arrays import *  # noqa: F403
+from epy.compiler.ir.channels import *  # noqa: F403
 from epy.compiler.ir.complexes import *  # noqa: F403
 from epy.compiler.ir.control import *  # noqa: F403
 from epy.compiler.ir.core import *  # noqa: F403

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from epy.compiler.ir.core import Operand, Terminator, Types, Variable
-from epy.compiler.types import INT, NONE, ZERO, Type, dtypes_in, item_type, tags_of, with_tags
+from epy.compiler.types import INT, NONE, ZERO, Type, channel_items, dtypes_in, item_type, tags_of, with_tags
 from epy.machine.faults import Fault
 from epy.machine.values import Tag
 
@@ -139,5 +139,5 @@ class NextItem(Branch):
 
     def outcomes(self, type_of: TypeOf) -> tuple[Types | None, Types | None]:
         assert self.dest
-        item = item_type(type_of(self.sequence))
+        item = item_type(type_of(self.sequence)) | channel_items(type_of(self.sequence))
         return {self.dest.home: item, self.position.home: INT} if item else None, {}

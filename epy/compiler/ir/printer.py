@@ -56,7 +56,7 @@ class _FunctionPrinter:
             case Enum() | DType():
                 return str(value.name)
             case Request():
-                return value.effect
+                return value.method or value.effect
             case np.unsignedinteger():
                 return f"uint32({value})"
             case list():

@@ -4,11 +4,12 @@ A block that declares its types is checked against those, as a JVM does with sta
 """
 
 from epy.compiler.ir import control, operations
+from epy.compiler.ir.channels import RequireIterable
 from epy.compiler.ir.core import BasicBlock, Function, Node, Operand, Operation, Terminator, Types, Variable
 from epy.compiler.ir.loops import loops_of, reverse_postorder
 from epy.compiler.ir.printer import ir_text
 from epy.compiler.ir.units import TypedUnit
-from epy.compiler.types import UNBOUND, Type, covers, only, type_name, with_tags
+from epy.compiler.types import UNBOUND, Type, channels_of, covers, only, type_name, with_tags
 from epy.machine.opcodes import OPCODES, Effect, Role
 
 
@@ -112,7 +113,8 @@ class _TypeChecker:
             for operand in node.operands:
                 self._check_use(operand, types)
             if isinstance(node, operations.Require) and isinstance(node.value, Variable):
-                types[node.value.home] = with_tags(node.value.type, node.tags)
+                passed = channels_of(node.value.type) if isinstance(node, RequireIterable) else frozenset()
+                types[node.value.home] = with_tags(node.value.type, node.tags) | passed
             if isinstance(node, Operation):
                 self._check_result(node)
                 if node.dest:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from epy.errors import FUNCTION_STAYS
+from epy.compiler.bindings import ChannelData
+from epy.errors import CHANNEL_STAYS, FUNCTION_STAYS
 from epy.machine.dtypes import device_dtype
 from epy.runtime.nesting import copied
 from epy.runtime.python_engine.elements import CoreArray, bare, element_class
@@ -40,6 +41,8 @@ def for_the_host(value: Any) -> Any:
     def checked(part: Any) -> Any:
         if callable(part):
             raise TypeError(FUNCTION_STAYS)
+        if isinstance(part, ChannelData):
+            raise TypeError(CHANNEL_STAYS)
         return on_the_host(part)
 
     return copied(value, checked)

@@ -148,6 +148,7 @@ class PythonEngine:
             work.summary = prepared.linked.program.summary
             work.shared_arrays = prepared.shared_arrays
             work.call_stream = request.call_stream
+            work.use_channels(prepared.channels)
             return self._issue(work, LAUNCH, prepared.name)
 
     def preload(self, request: LaunchRequest) -> None:

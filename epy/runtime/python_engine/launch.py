@@ -16,14 +16,16 @@ from typing import Any
 
 import numpy as np
 
+from epy.compiler.bindings import ChannelData
 from epy.errors import DeviceError, raised_on_core
 from epy.machine.faults import Fault
 from epy.machine.protocol import CLOCK_HZ, LOCKS
 from epy.parallel import current_core
+from epy.runtime.channel_queue import NOT_YET, Parcel
 from epy.runtime.deadlock import CoreWait, Position, Whereabouts, deadlock_error, stop_error, stuck
 from epy.runtime.nesting import copied
 from epy.runtime.python_engine.capturing import Captured, CoreEnvironment
-from epy.runtime.python_engine.copying import for_the_host, on_the_host
+from epy.runtime.python_engine.copying import for_the_host, on_a_core, on_the_host
 from epy.runtime.python_engine.library import Library
 from epy.runtime.python_engine.messages import Mesh, Messenger
 from epy.runtime.python_engine.recompiling import CHECK_IN, TICK
@@ -183,6 +185,24 @@ class _Core(Messenger):
         while (left := end - time.perf_counter()) > 0:
             time.sleep(min(left, _LONGEST_NAP))
             self._pause()
+
+    def await_channel(self, channel: ChannelData, attempt: Callable[[], Any]) -> Any:
+        self._pause()
+        while True:
+            with channel._queue.changed:
+                if not self._launch.is_to_stop() and (outcome := attempt()) is not NOT_YET:
+                    return outcome
+                channel._queue.changed.wait(_LONGEST_NAP)
+            self._pause()
+
+    def for_channel(self, value: Any) -> Any:
+        return for_the_host(value)
+
+    def from_channel(self, channel: ChannelData, parcel: Parcel) -> Any:
+        use = self._launch.channels[channel._bits]
+        with use.queue.changed:
+            use.checked(parcel)
+        return copied(parcel.value, lambda part: on_a_core(part, use.options.keep_dtypes))
 
     def _check_in(self) -> bool:
         is_turn_over = next(self._checks) % _CHECKS_PER_TURN == 0 and not _is_being_debugged()

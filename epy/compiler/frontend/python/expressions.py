@@ -15,6 +15,7 @@ from epy.compiler.errors import CompileError
 from epy.compiler.frontend.python import (
     arrays,
     builtins,
+    channels,
     copies,
     iteration,
     messages,
@@ -37,7 +38,14 @@ from epy.compiler.types import UINT
 from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, MAX_DIMENSIONS, Tag
 
-__all__ = ["Expressions", "arrays", "copies", "messages", "numerics"]  # importing these fills in the table
+__all__ = [
+    "Expressions",
+    "arrays",
+    "channels",
+    "copies",
+    "messages",
+    "numerics",
+]  # importing these fills in the table
 
 BOUND = frozenset(Tag) - {Tag.UNBOUND}
 _UNARY: dict[type[ast.unaryop], ir.UnarySymbol] = {ast.USub: "-", ast.UAdd: "+", ast.Invert: "~"}

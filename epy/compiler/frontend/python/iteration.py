@@ -118,7 +118,7 @@ def _sequence(builder: Builder, node: ast.expr) -> Operand:
     if isinstance(node, ast.Tuple | ast.List) and (table := _table(ast.Tuple(node.elts))):
         return builder.surroundings.literal(table)
     sequence = builder.held(builder.value(node))
-    builder.require(sequence, SEQUENCES, Fault.NOT_A_SEQUENCE)
+    builder.do(ir.RequireIterable(sequence, SEQUENCES, Fault.NOT_A_SEQUENCE))
     return sequence
 
 

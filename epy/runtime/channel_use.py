@@ -1,0 +1,50 @@
+"""One launch's use of a channel: which values its kernel was compiled for, and their images."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from epy.compiler.descriptions import Description, admits, description_name
+from epy.compiler.options import Options
+from epy.machine.protocol import CORE_BYTES
+from epy.runtime.channel_queue import ChannelQueue, Parcel
+from epy.runtime.encoding import Image, encode
+
+
+def image_of(value: Any, options: Options) -> Image:
+    image = encode([value], ["the value"], keep_dtypes=options.keep_dtypes)
+    if image.shared_heaps or image.channels:
+        raise TypeError(
+            "a channel cannot carry a shared array or a channel; pass that to the kernel as an argument"
+        )
+    if not image.data:
+        raise MemoryError(f"the value needs {image.size:,} bytes, and a core has {CORE_BYTES:,} in all")
+    return image
+
+
+@dataclass(frozen=True)
+class ChannelUse:
+    queue: ChannelQueue
+    items: Description
+    options: Options
+
+    def image_for(self, parcel: Parcel) -> Image:
+        """Raises unless the kernel can take the value."""
+        if self.options.keep_dtypes:
+            image = image_of(parcel.value, self.options)
+        else:
+            image = parcel.image = parcel.image or image_of(parcel.value, self.options)
+        if not admits(self.items, image.descriptions[0]):
+            raise TypeError(
+                f"the channel brings a value of type {description_name(image.descriptions[0])}, and this kernel "
+                f"was compiled for {description_name(self.items)}. Give an example of each type that it "
+                "carries, as in epy.Channel(like=[np.zeros((1, 1), np.uint8), None])"
+            )
+        return image
+
+    def checked(self, parcel: Parcel) -> Image:
+        """For a parcel that has been taken. If the kernel cannot have it, it goes back."""
+        try:
+            return self.image_for(parcel)
+        except Exception:
+            self.queue.give_back([parcel])
+            raise
