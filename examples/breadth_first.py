@@ -3,7 +3,7 @@
 import numpy as np
 
 import epy
-from epy import atomic_add, atomic_cas, offload, sync
+from epy import atomic_add, atomic_cas, coreid, offload, sync
 
 UNSEEN = -1
 HEAD, TAIL = 0, 1
@@ -24,7 +24,8 @@ def search(neighbours, distances, queue, ends):
                     queue[atomic_add(ends, TAIL, 1)] = other
         sync()
         level, start, stop = level + 1, stop, ends[TAIL]
-        ends[HEAD] = 0
+        if coreid() == 0:
+            ends[HEAD] = 0
         sync()
     return level
 

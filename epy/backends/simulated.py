@@ -5,21 +5,26 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import epysim
 from epysim import timing
+from epysim.engine.probe_state import MEETING_BEGINS, MEETING_ENDS
 from epysim.messages import Hop, MessageLog, Span
-from epysim.probe import FieldRole, InterpreterLayout, Labels, Picture, Probe
+from epysim.probe import FieldRole, InterpreterLayout, Labels, Picture, Probe, Window
 
 from epy.errors import ChipFailure
 from epy.machine.protocol import CLOCK_HZ, CORES, FLAGS, MAX_IMAGE_BYTES, OUTBOX_BYTES, OUTBOXES, REPLY
 
 __all__ = [
+    "MEETING_BEGINS",
+    "MEETING_ENDS",
     "FieldRole",
     "Hop",
     "InterpreterLayout",
     "Labels",
     "MessageLog",
     "Picture",
+    "Probe",
     "SimulatedChip",
     "Span",
+    "Window",
 ]
 
 # The host looks at the flags this often, in simulated time, so its own speed never changes a run.

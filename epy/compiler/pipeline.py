@@ -17,6 +17,7 @@ from epy.compiler import ir
 from epy.compiler.analysis.carried_state import carried_state
 from epy.compiler.analysis.channel_items import computes_with_unknown_arrays
 from epy.compiler.analysis.footprint import footprint_of
+from epy.compiler.analysis.shared_writes import shared_updates, writes_shared_arrays
 from epy.compiler.analysis.unseen_writes import refuse_unseen_writes
 from epy.compiler.bytecode.frames import assemble
 from epy.compiler.bytecode.program import Bytecode
@@ -123,5 +124,7 @@ def compile_unit(lowered: Lowered, inputs: Inputs, options: Options) -> Bytecode
         sends_changes_back=inputs.passing is Passing.BY_RESULT and bool(footprint.written_inputs),
         # Made again if it is wanted, so that a kernel does not keep it.
         ir_text=lambda: ir_text(optimised(typed_ir(lowered, inputs, options)).functions, with_source=True),
+        writes_shared_arrays=writes_shared_arrays(unit),
+        shared_updates=shared_updates(unit),
     )
     return assemble(optimised(unit), summary)

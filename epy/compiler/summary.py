@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from epy.compiler.descriptions import Description
+from epy.compiler.source import Source
 
 
 @dataclass(frozen=True)
@@ -42,3 +43,5 @@ class Summary:
     # Its last input is then a tuple of the copies that may change. That and the keepers follow its result.
     sends_changes_back: bool
     ir_text: Callable[[], str]  # for `epy dis --ir`
+    writes_shared_arrays: bool = False
+    shared_updates: frozenset[tuple[Source, int]] = frozenset()  # the lines that may update one

@@ -4,7 +4,7 @@ import functools
 import sys
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from epy.compiler.bounded_text import check_values
 from epy.compiler.bytecode.program import Instruction
@@ -29,6 +29,9 @@ from epy.runtime.rollback import rollbacks
 from epy.runtime.snapshot import Snapshot
 from epy.runtime.work import Placement
 from epy.runtime.write_back import CoreCopies, write_back
+
+if TYPE_CHECKING:
+    from epy.runtime.race_reports import RaceWatch
 
 # Far longer than any write takes to cross the mesh. After a fault the other cores get as long again, so that
 # when all of them fail alike it is the first that is reported.
@@ -66,6 +69,7 @@ class ChipLaunch(Job[list[Any]]):
             int, tuple[Received, Attempt]
         ] = {}  # the cores that wait for the host, oldest first
         self._lender: Lender | None = None
+        self._races: RaceWatch | None = None
 
     @property
     def is_polled(self) -> bool:
@@ -77,6 +81,7 @@ class ChipLaunch(Job[list[Any]]):
         if Effect.RANDOM in self.linked.program.effects:
             for core in self._cores:
                 self._mailbox.streams[core].select(self.call_stream)
+        self._watch_for_races()
         done = yield from self._start(Command.LAUNCH, images)
         self.computing = max(reply.cycles for reply in done.values()) / CLOCK_HZ
         self._raise_first_error()
@@ -87,6 +92,13 @@ class ChipLaunch(Job[list[Any]]):
             if self.linked.program.summary.sends_changes_back
             else self._results(done)
         )
+
+    def _watch_for_races(self) -> None:
+        summary, kind = self.linked.program.summary, self._mailbox.backend.kind
+        if kind != "board" and summary.writes_shared_arrays and (summary.shared_updates or kind == "chaos"):
+            from epy.runtime.race_reports import RaceWatch  # a board may have no simulator
+
+            self._races = RaceWatch(self._mailbox, self._cores, self._prepared)
 
     def _start(self, kind: Command, images: list[Image]) -> Conversation[dict[int, Received]]:
         """Sends the program, and sees the cores through to their end."""
@@ -217,6 +229,8 @@ class ChipLaunch(Job[list[Any]]):
     def settle(self, result: Any, error: BaseException | None) -> None:
         if self._lender:
             self._lender.abandon()
+        if self._races:
+            self._races.end()
         super().settle(result, error)
 
     def _watch(self, done: Mapping[int, Received]) -> None:
@@ -224,6 +238,11 @@ class ChipLaunch(Job[list[Any]]):
             return
         if self._lender:
             self._lender.look(done, self._parked)
+        if self._races:
+            self._races.look()
+            if self._races.error and not self._errors:
+                self._errors.update([self._races.error])
+                self._next_look = 0
         self._answer_parked()
         if self._parked and len(self._parked) + len(done) == len(self._cores):
             self._next_look = 0  # the chip's clock may be standing still

@@ -48,6 +48,7 @@ class Prepared:
     spill_margin: int  # core memory that data which may spill leaves free, for the code too
     name: str
     channels: Mapping[int, ChannelUse]  # by their bits
+    named_inputs: list[tuple[str, Any]]  # each with its label, if there are shared arrays among them
 
     @property
     def shared_arrays(self) -> frozenset[int]:
@@ -195,7 +196,8 @@ class Code:
             for channel, known in channels.items()
         }
         name = os.path.basename(self.name)
-        return Prepared(linked, by_rank, images, far_images, self.spill_margin, name, uses)
+        named = list(zip(labels, values, strict=True)) if has_shared_arrays else []
+        return Prepared(linked, by_rank, images, far_images, self.spill_margin, name, uses, named)
 
     def _computes_with_items(self, lowered: "Lowered", inputs: Inputs) -> bool:
         from epy.compiler.pipeline import computes_with_items

@@ -15,7 +15,7 @@ from epy.errors import ChipFailure
 from epy.firmware import Firmware
 from epy.firmware.linker import Linked
 from epy.firmware.paging import size_of
-from epy.machine.opcodes import OPCODES
+from epy.machine.opcodes import OPCODES, Effect
 from epy.machine.protocol import CORE_BYTES, HEAP, PAGE_BYTES, WAIT
 from epy.profiling.limits import Effort
 from epy.profiling.lines import LineSite, LineSites
@@ -59,6 +59,13 @@ def _layout(firmware: Firmware) -> InterpreterLayout:
     )
 
 
+def labelled(firmware: Firmware, linked: Linked | None, name: str) -> _Labelled:
+    program = linked or firmware
+    if program not in _programs:
+        _programs[program] = _labelled(firmware, linked, name)
+    return _programs[program]
+
+
 def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> _Labelled:
     """Each line is a site. epy's own functions have none, so their cycles go to the line that called them."""
     layout = _layout(firmware)
@@ -69,6 +76,8 @@ def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> _Labelled
     for routine, address in linked.places.items():
         if routine.name in ("await_transfer", "free_transfer"):
             labels.stalling(address, len(routine.data))
+        if routine.name in ("write_back", "make_readable"):
+            labels.copying(address, len(routine.data))
     steps = linked.program.instructions
     numbers: dict[LineSite, int] = {}
 
@@ -82,7 +91,8 @@ def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> _Labelled
     labels.bytecode(linked.addresses[0] - 2, 2, site(steps[0]))  # for the moment before the first dispatch
     for step, address in zip(steps, linked.addresses, strict=False):
         tag = _TAGS.index(step.opcode.shown_as or SEVERAL)
-        labels.bytecode(address & 0xFFFF, size_of(step), site(step), tag, page=address >> 16)
+        meets = Effect.COMMUNICATES in step.opcode.effects
+        labels.bytecode(address & 0xFFFF, size_of(step), site(step), tag, address >> 16, meets)
     for address, step in linked.machine_code.items():
         labels.machine_code(address, 0 if step.frame.hidden else site(step))
     places = [SEVERAL, *(f"{os.path.basename(line.source.filename)}:{line.lineno}" for line in numbers)]
@@ -101,10 +111,7 @@ class SimulatorRecording(ChipRecording):
         assert isinstance(mailbox.backend, SimulatedChip)
         self._backend = mailbox.backend
         super().__init__(tallies, mailbox, messages, subject, names)
-        program = self._linked or mailbox.firmware
-        if program not in _programs:
-            _programs[program] = _labelled(mailbox.firmware, self._linked, self._name)
-        layout, labels, self._sites, self._places = _programs[program]
+        layout, labels, self._sites, self._places = labelled(mailbox.firmware, self._linked, self._name)
         self._latest: dict[int, Occupancy] = {}
         self._probes = {core: self._backend.probe(core, layout) for core in messages}
         for probe in self._probes.values():

@@ -9,6 +9,7 @@ next sets it with its pointer at a site.
 A *picture* is a copy of the core's memory: one is taken when the core reads the timer, and at some of the jumps that
 follow growth of its heap or stack.
 `epysim.messages` tells what is recorded of bytecode that has a *tag*.
+A probe can also log the stores to a part of memory, and when bytecode that is a *meeting* begins and ends.
 """
 
 import ctypes
@@ -21,13 +22,16 @@ import numpy as np
 from epysim.engine.probe_state import (
     LABEL_CAPACITY,
     SITE_CAPACITY,
+    STORE_CAPACITY,
     Account,
     EventRecord,
     MessageState,
     ProbeState,
     RoleRecord,
+    StoreRecord,
+    WindowRecord,
 )
-from epysim.engine.probing import MACHINE_CODE, ODD, STALLING, TAG_SHIFT
+from epysim.engine.probing import COPYING, MACHINE_CODE, MEETING, ODD, STALLING, TAG_SHIFT
 from epysim.engine.state import NEVER, CoreState
 from epysim.memory_map import SRAM_SIZE
 
@@ -58,6 +62,17 @@ class InterpreterLayout(NamedTuple):
     value_sizes: tuple[int, ...]  # by the low four bits of a sent value's upper word
 
 
+class Window(NamedTuple):
+    """The stores to log: those from the address `lowest` up, and those to a core's copies of lines of that memory."""
+
+    lowest: int
+    copies: int  # the address of the first
+    lines: int
+    line_bytes: int
+    bases: int  # the address of the word that says which memory the first is a copy of
+    base_stride: int  # from there to the next one's
+
+
 class Picture(NamedTuple):
     cycle: int
     pointer: int
@@ -75,12 +90,14 @@ class Labels:
         self._used = SRAM_SIZE // 2
         self._odd = 0
 
-    def bytecode(self, start: int, size: int, site: int, tag: int = 0, page: int = 0) -> None:
+    def bytecode(
+        self, start: int, size: int, site: int, tag: int = 0, page: int = 0, meets: bool = False
+    ) -> None:
         """Call this for the instructions in their order."""
         if start >= self.page_frame:
             start += SRAM_SIZE - self.page_frame + page * self._page_bytes
         self._odd ^= ODD
-        self._set(start, size, site, tag << TAG_SHIFT | self._odd if tag else 0)
+        self._set(start, size, site, (tag << TAG_SHIFT | self._odd if tag else 0) | MEETING * meets)
 
     def machine_code(self, address: int, site: int) -> None:
         self._set(address, 2, site, MACHINE_CODE)
@@ -88,6 +105,10 @@ class Labels:
     def stalling(self, start: int, size: int) -> None:
         """A routine whose time counts as stalled, such as one that waits for DMA."""
         self._set(start, size, 0, STALLING)
+
+    def copying(self, start: int, size: int) -> None:
+        """A routine whose stores only move lines to or from their copies, and are not logged."""
+        self._set(start, size, 0, COPYING)
 
     def _set(self, start: int, size: int, site: int, flags: int) -> None:
         end = (start + size) // 2
@@ -107,6 +128,7 @@ class Probe:
         self._labels: Labels | None = None
         self._table = np.frombuffer(state.labels, np.uint32)  # type: ignore[call-overload]
         self._accounts = np.frombuffer(state.accounts, np.int64).reshape(-1, len(Account._fields_))  # type: ignore[call-overload]
+        self._stores = np.frombuffer(state.stores, np.int64).reshape(-1, len(StoreRecord._fields_))  # type: ignore[call-overload]
         state.pointer_register, state.page_bytes = layout.pointer_register, layout.page_bytes
         state.flag_word, state.flag_mask = layout.waiting // 4, 0xFFFF << layout.waiting % 4 * 8
         state.heap_word, state.stack_word, state.page_word = (
@@ -138,6 +160,16 @@ class Probe:
 
     def stop(self) -> None:
         self._core.is_probed = False
+
+    def log_stores(self, window: Window | None) -> None:
+        self._state.window, self._state.store_count = WindowRecord(*window or ()), 0
+
+    def take_stores(self) -> Array:
+        """A row for each since the last call: its cycle, site and address. Call it at least every 250,000 cycles."""
+        count, self._state.store_count = self._state.store_count, 0
+        if count > STORE_CAPACITY:
+            raise OverflowError("a probe's stores were not read in time")
+        return np.array(self._stores[:count])
 
     @property
     def times(self) -> tuple[int, int, int]:

@@ -190,6 +190,9 @@ class Function(KnownFunction):
         self.wraps = wraps  # ints wrap on overflow
         self.hidden = hidden  # it is epy's own, and so left out of tracebacks
         self.has_cells = False  # functions inside it use its variables, which are therefore globals
+        self.updates: set[Place] = (
+            set()
+        )  # the statements that read what they then store to, such as `a[i] += 1`
         self.parameters: list[Parameter] = []
         # In the order of their code. The first is the entry, to which nothing jumps.
         self.blocks: list[BasicBlock] = []

@@ -16,7 +16,7 @@ from epysim.engine.load_store import (
     store,
     store_word,
 )
-from epysim.engine.probing import watch
+from epysim.engine.probing import watch, watch_store
 from epysim.engine.scoreboard import (
     AFTER,
     ONE_CYCLE,
@@ -132,6 +132,8 @@ def _interpret(
                 due += bank_stall(context, step, address, due)
         elif op == Shortcut.STORE_WORD:
             address = (regs[instruction.rn] + second_operand(context, instruction)) & WORD
+            if is_probed:
+                watch_store(core, address, 4, due)
             if rarely(is_outside(address, 4)):
                 leave_access(core, step)
             else:
@@ -149,6 +151,8 @@ def _interpret(
                 due += load(core, step, address, instruction.width, due)
         elif op == Mnemonic.STR:
             address = access_address(context, instruction)
+            if is_probed:
+                watch_store(core, address, instruction.width, due)
             if rarely(is_outside(address, instruction.width)):
                 leave_access(core, step)
             else:
@@ -166,6 +170,8 @@ def _interpret(
                 due += load(core, step, address, 8, due)
         elif op == Shortcut.STORE_PAIR:
             address = access_address(context, instruction)
+            if is_probed:
+                watch_store(core, address, 8, due)
             if rarely(is_outside(address, 8)):
                 leave_access(core, step)
             else:

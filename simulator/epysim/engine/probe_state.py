@@ -15,6 +15,8 @@ EVENT_CAPACITY = 1 << 17
 PARCEL_CAPACITY = 1 << 19  # In dwords.
 SPAN_CAPACITY = 1 << 13
 PICTURE_CAPACITY = 64
+STORE_CAPACITY = 1 << 19
+MEETING_BEGINS, MEETING_ENDS = 1, 2  # In the log of stores, in place of an address.
 CHANNELS = 4  # Channel 0 is none.
 LETTERS = 4  # The values that may be under way on one channel, from one core to another.
 
@@ -34,6 +36,26 @@ class Change(Record):
     cycle: int
     doing: int
     flag: int  # The word that says whether the core is waiting.
+    address: int  # Unless 0, this is no change but a store there.
+
+
+@record
+class StoreRecord(Record):
+    cycle: int
+    site: int
+    address: int
+
+
+@record
+class WindowRecord(Record):
+    """As `epysim.probe.Window`."""
+
+    lowest: int
+    copies: int
+    lines: int
+    line_bytes: int
+    bases: int
+    base_stride: int
 
 
 @record
@@ -222,7 +244,10 @@ class ProbeState(Record):
     bytes_to: Annotated[list[int], CORES + 1]  # By node.
     bytes_from: Annotated[list[int], CORES + 1]
     picture_count: int
-    changes: Annotated[list[Change], 2 * LONGEST_SLICE + 1024]
+    changes: Annotated[list[Change], 4 * LONGEST_SLICE + 1024]
+    window: WindowRecord
+    store_count: int
+    stores: Annotated[list[StoreRecord], STORE_CAPACITY]
     labels: Annotated[list[U32], LABEL_CAPACITY]
     accounts: Annotated[list[Account], SITE_CAPACITY]
     present: EventRecord  # Each event is a copy of this.

@@ -9,9 +9,12 @@ from epysim.engine.issue import cycle_at, leave
 from epysim.engine.probe_state import (
     EVENT_CAPACITY,
     LABEL_CAPACITY,
+    MEETING_BEGINS,
+    MEETING_ENDS,
     PARCEL_CAPACITY,
     PICTURE_CAPACITY,
     SITE_CAPACITY,
+    STORE_CAPACITY,
     EventKind,
     ProbeState,
 )
@@ -21,7 +24,7 @@ from epysim.isa import LR, DecodedInstruction, Mnemonic
 from epysim.memory_map import CORES, NODE_SIZE, SRAM_SIZE, SRAM_WORDS, Config, SpecialRegister, node_of
 from epysim.records import copy_record
 
-# A label holds a site, a tag and the first three flags. What a core is doing is a label and the last flag.
+# A label holds a site, a tag and any flags but WAITING. What a core is doing is a label and that flag.
 SITE = SITE_CAPACITY - 1
 TAG_SHIFT = 16
 TAG = 0xFF << TAG_SHIFT
@@ -29,7 +32,9 @@ MACHINE_CODE = 1 << 24
 STALLING = 1 << 25
 ODD = 1 << 26  # Tells a tagged instruction from its neighbour.
 WAITING = 1 << 27
-WHICH_SPAN = TAG | ODD
+MEETING = 1 << 28
+COPYING = 1 << 29
+WHICH_SPAN = TAG | ODD | MEETING
 
 THINNING = 16  # A site's growths are pictured at gaps of this fraction of their count.
 
@@ -61,10 +66,34 @@ def _notice(core: CoreState, step: TimedStep, seen: int, dispatches: bool, due: 
         change = probe.changes[context.change_count]
         context.change_count += 1
         context.doing = change.doing = doing
-        change.cycle, change.flag = cycle_at(context, due), core.sram[probe.flag_word]
+        change.cycle, change.flag, change.address = cycle_at(context, due), core.sram[probe.flag_word], 0
     has_grown = core.sram[probe.heap_word] != probe.heap or core.sram[probe.stack_word] < probe.lowest_stack
     if rarely(has_grown and dispatches and probe.site != 0 and core.action == Action.NONE):
         leave(core, step, Action.GROWTH)
+
+
+@inlined
+def watch_store(core: CoreState, address: int, width: int, due: int) -> None:
+    context, window = core.context, core.probe.window
+    if window.lowest == 0 or context.doing & (MEETING | COPYING) != 0:
+        return
+    offset = address - window.copies
+    if 0 <= offset < window.lines * window.line_bytes:
+        base = core.sram[window.bases + offset // window.line_bytes * window.base_stride >> 2]
+        address = base + offset % window.line_bytes
+    if address >= window.lowest:
+        for word in range(1 + width // 8):
+            change = core.probe.changes[context.change_count]
+            context.change_count += 1
+            change.cycle, change.address = cycle_at(context, due), address + 4 * word
+
+
+@inlined
+def _log_store(probe: ProbeState, address: int, now: int) -> None:
+    if probe.store_count < STORE_CAPACITY:
+        store = probe.stores[probe.store_count]
+        store.cycle, store.site, store.address = now, probe.site, address
+    probe.store_count += 1
 
 
 @inlined
@@ -82,6 +111,9 @@ def book_changes(core: CoreState) -> None:
     probe = core.probe
     for index in range(core.context.change_count):
         change = probe.changes[index]
+        if change.address:
+            _log_store(probe, change.address, change.cycle)
+            continue
         charge(core, change.cycle)
         if probe.site:
             _begin(probe, change.doing, change.cycle)
@@ -121,6 +153,8 @@ def _begin(probe: ProbeState, doing: int, now: int) -> None:
         probe.present.value = probe.flag
         _log(probe, EventKind.WAKE, now)
     if rarely((doing ^ probe.doing) & WHICH_SPAN != 0):
+        if probe.window.lowest != 0 and (doing ^ probe.doing) & MEETING != 0:
+            _log_store(probe, MEETING_BEGINS if doing & MEETING else MEETING_ENDS, now)
         if probe.doing & TAG:
             _log(probe, EventKind.END, now)
         present = probe.present

@@ -24,6 +24,13 @@ from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, Tag
 
 
+def _reads_its_target(node: ast.Assign) -> bool:
+    """As `a[i] = a[i] + 1` does."""
+    targets = {ast.unparse(target) for target in node.targets if isinstance(target, ast.Subscript)}
+    read = (part for part in ast.walk(node.value) if isinstance(part, ast.Subscript))
+    return bool(targets) and any(ast.unparse(part) in targets for part in read)
+
+
 class Statements(Expressions):
     def __init__(self, surroundings: Surroundings, scope: Scope) -> None:
         super().__init__(surroundings, scope)
@@ -158,6 +165,8 @@ class Statements(Expressions):
         )
 
     def _assign(self, node: ast.Assign) -> None:
+        if _reads_its_target(node):
+            self.function.updates.add(self.place)
         item = self._assigned(node.targets, node.value)
         if len(node.targets) > 1:
             common = Variable()
@@ -172,6 +181,7 @@ class Statements(Expressions):
 
     def _augassign(self, node: ast.AugAssign) -> None:
         symbol, target = self.symbol(node.op), node.target
+        self.function.updates.add(self.place)
 
         def updated(old: Operand) -> Operand:
             if symbol != "+" or not iteration.is_lazy(self, node.value):
