@@ -107,11 +107,13 @@ class Kernel(SpecWrapper, Generic[P, R]):
                     watch_launch(spec.name, work, device._opened.queue)
                 return work.future.result()
 
+    @overload
     def map(
         self,
         items: Iterable[Any],
         /,
         *more: Iterable[Any],
+        team: int,
         ordered: bool = True,
         prefetch: int | None = None,
         load: Callable[..., Any] | None = None,
@@ -120,18 +122,50 @@ class Kernel(SpecWrapper, Generic[P, R]):
         on_error: OnError = "raise",
         progress: bool = True,
         **kwargs: Any,
-    ) -> Results[R]:
+    ) -> Results[list[R]]: ...
+    @overload
+    def map(
+        self,
+        items: Iterable[Any],
+        /,
+        *more: Iterable[Any],
+        team: None = None,
+        ordered: bool = True,
+        prefetch: int | None = None,
+        load: Callable[..., Any] | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+        on_error: OnError = "raise",
+        progress: bool = True,
+        **kwargs: Any,
+    ) -> Results[R]: ...
+    def map(
+        self,
+        items: Iterable[Any],
+        /,
+        *more: Iterable[Any],
+        team: int | None = None,
+        ordered: bool = True,
+        prefetch: int | None = None,
+        load: Callable[..., Any] | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+        on_error: OnError = "raise",
+        progress: bool = True,
+        **kwargs: Any,
+    ) -> Results[Any]:
         """Calls the kernel once for each item, on whichever core is free, and yields the results.
 
         Several iterables give several arguments, and `kwargs` go to every call. At most `prefetch` items are read
         ahead. `load` prepares each item first, on `workers` threads or on `executor`. `on_error` may be "skip", or
-        a function of an item's index and its error.
+        a function of an item's index and its error. With `team`, each call is a launch on that many cores, and gives
+        a list of their results.
         """
         from epy.streaming.starting import policy_of, refuse_shadowed, start_map
 
         refuse_shadowed(self._spec, Kernel.map, 1 + len(more), locals())
         policy = policy_of(self._spec, ordered, prefetch, on_error)
-        return start_map(self._spec, (items, *more), kwargs, policy, load, workers, executor, progress)
+        return start_map(self._spec, (items, *more), kwargs, policy, load, workers, executor, progress, team)
 
     def stream(
         self,

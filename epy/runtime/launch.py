@@ -79,8 +79,8 @@ class ChipLaunch(Job[list[Any]]):
         self._lender = Lender(self._mailbox, self.linked, self.channels) if self.channels else None
         images = yield from self._choose_images()
         if Effect.RANDOM in self.linked.program.effects:
-            for core in self._cores:
-                self._mailbox.streams[core].select(self.call_stream)
+            for rank, core in enumerate(self._cores):
+                self._mailbox.streams[core].select(self.call_stream, rank)
         self._watch_for_races()
         done = yield from self._start(Command.LAUNCH, images)
         self.computing = max(reply.cycles for reply in done.values()) / CLOCK_HZ

@@ -29,12 +29,12 @@ class CoreStream(Generic[State]):
         self._start: bytes | None = start  # until the core first draws from it
         self._saved: State | None = None
 
-    def select(self, call_stream: bytes | None) -> None:
+    def select(self, call_stream: bytes | None, rank: int = 0) -> None:
         """Before a launch that uses `random`: starts the stream of a map's call, or goes on with the core's own."""
         if call_stream:
             if not self._start and self._saved is None:
                 self._saved = self._generator.save()
-            self._generator.start(call_stream)
+            self._generator.start(derive(call_stream, rank) if rank else call_stream)
         elif self._start:
             self._generator.start(self._start)
             self._start = None

@@ -31,6 +31,8 @@ class Dispatcher:
         self._launcher, self._policy, self._buffer = launcher, policy, buffer
         self._ahead, self._meter, self._on_end = ahead, meter, on_end
         self._batch = BatchSize(launcher.cores)
+        if launcher.team:
+            self._batch.give_up()
         self._ready: deque[Task] = deque()  # for a core. If the order counts, some may still be loading
         self._launches: dict[Future[Any], tuple[Work[list[Any]], list[Task]]] = {}
         self.last_issue = 0.0  # by the meter's clock
@@ -121,7 +123,7 @@ class Dispatcher:
 
     def _succeeded(self, tasks: list[Task], work: Work[list[Any]]) -> None:
         size = sum(task.calls[-1].size for task in tasks)
-        (result,) = work.future.result()
+        result = work.future.result() if self._launcher.team else work.future.result()[0]
         values = list(map(own_copy, result)) if tasks[1:] else [result]
         self._ahead.note_results(values)
         largest = self._ahead.limit // self._launcher.most_in_flight

@@ -13,6 +13,7 @@ from epy.compiler.namespaces import Residents
 from epy.runtime.narrowing import check_narrowing, large_numbers
 from epy.runtime.nesting import snapshot
 from epy.runtime.preparation import Code
+from epy.splitting import Split
 from epy.streaming.values import is_taken_by_cores
 
 
@@ -35,7 +36,7 @@ class FrozenHost(HostView):
         mutable = [
             value
             for value in values
-            if isinstance(value, list | tuple | np.ndarray) and is_taken_by_cores(value)
+            if isinstance(value, list | tuple | np.ndarray | Split) and is_taken_by_cores(value)
         ]
         # All at once, so that they still have in common the parts that they had.
         self._copies = {

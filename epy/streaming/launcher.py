@@ -18,21 +18,30 @@ from epy.splitting import Split
 from epy.streaming.batches import batch_code, batch_parameter
 from epy.streaming.frozen_host import FrozenHost
 from epy.streaming.tasks import CallArguments
-from epy.streaming.values import Intake, measured
+from epy.streaming.values import Intake, largest_piece, measured
 
 
 class Launcher:
-    def __init__(self, spec: KernelSpec, arity: int, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        spec: KernelSpec,
+        arity: int,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        team: int | None = None,
+    ) -> None:
         """An item fills the first `arity` parameters. `args` and `kwargs` go to every call."""
+        self.team = team
+        self._width = width = team or 1  # the cores of each call
         self.name = spec.name
         self.spec = spec
         self._template = spec.bind([None] * arity + list(args), kwargs)
         self._varying = list(self._template)[:arity]
         self._fixed = list(self._template)[arity:]
         for name in self._fixed:
-            if isinstance(self._template[name], Split):
+            if isinstance(self._template[name], Split) and not team:
                 raise TypeError(f"each call runs on one core, so argument '{name}' cannot be an epy.split()")
-            measured([self._template[name]], [f"argument '{name}'"])
+            measured([largest_piece(self._template[name], width)], [f"argument '{name}'"])
 
         self.device = choose_device(spec.device)
         self._number = next(self.device._map_numbers)
@@ -40,32 +49,42 @@ class Launcher:
         self._template = {name: self._host.contents(value) for name, value in self._template.items()}
         where = spec.placement
         self.candidates = where.cores or tuple(range(CORES))
-        self._placement = Placement(1, None, frozenset(self.candidates))
-        self.cores = where.count
+        self._placement = Placement(width, None, frozenset(self.candidates))
+        self.cores = where.count // width  # or teams
+        self._takes_all = where.count == len(self.candidates)
         # A second launch for each core waits in the queue, except where that would take more cores than asked.
-        self.most_in_flight = self.cores * (2 if self.cores == len(self.candidates) else 1)
+        self.most_in_flight = self.cores * (2 if self._takes_all else 1)
         self.keeps_order = False  # until `choose_cores`
         self._changed: frozenset[StatePart] | None = None  # by the calls so far, if they are spread
         self._preloaded: set[Code] = set()
         capacity = HEAP_END - shipped().addresses["heap_start"]
         labels = tuple(f"argument '{name}'" for name in self._varying)
         self.intake = Intake(
-            labels, capacity, spec.options.spill, spec.options.keep_dtypes, self._host.large_numbers
+            labels,
+            capacity,
+            spec.options.spill,
+            spec.options.keep_dtypes,
+            self._host.large_numbers,
+            team=team,
         )
+
+    @property
+    def _is_spread(self) -> bool:
+        return len(self.candidates) > self._width
 
     def choose_cores(self, first: CallArguments) -> None:
         """Keeps all the calls on one core if each may depend on those before it."""
         with contextlib.suppress(Exception):  # for the launch to report
             self.keeps_order = self._depends_on_earlier_calls(first)
-        if not self.keeps_order and len(self.candidates) > 1:
+        if not self.keeps_order and self._is_spread:
             self._changed = frozenset()
         if self.keeps_order:
-            self.candidates = self.candidates[:1]
+            self.candidates = self.candidates[: self._width]
             self._placement, self.cores, self.most_in_flight = Placement.on(self.candidates), 1, 2
 
     def _issue(self, request: LaunchRequest) -> Work[list[Any]]:
         # With `auto`, the calls would go to other cores while those take in the code.
-        if request.code not in self._preloaded and self.cores == len(self.candidates) > 1:
+        if request.code not in self._preloaded and self._takes_all and self._is_spread:
             self._preloaded.add(request.code)
             self.device._engine.preload(request)
         return self.device._engine.launch(request)
@@ -103,8 +122,7 @@ class Launcher:
 
     def launch(self, call: CallArguments, index: int) -> Work[list[Any]]:
         """`index` is the item's, or the record's. With the piece, it chooses a spread call's random numbers."""
-        is_spread = len(self.candidates) > 1
-        stream = derive(self.device.seed, "map", self._number, index, call.start) if is_spread else None
+        stream = derive(self.device.seed, "map", self._number, index, call.start) if self._is_spread else None
         work = self._issue(self._request(call, stream))
         if self._changed is not None and work.summary:
             self._changed |= work.summary.carried_state.changed

@@ -114,8 +114,11 @@ def start_map(
     workers: int | None,
     executor: Executor | None,
     progress: bool,
+    team: int | None,
 ) -> Results[Any]:
-    launcher = Launcher(spec, len(iterables), (), kwargs)
+    if team is not None and _at_least(team, 1, "team") > spec.placement.count:
+        raise ValueError(f"team must be at most the kernel's {spec.placement.count} cores, not {team}")
+    launcher = Launcher(spec, len(iterables), (), kwargs, team and operator.index(team))
     loader = _loader(launcher, load, workers, executor)
     iterators = [unchanging_items(iterable) if loader else iter(iterable) for iterable in iterables]
     tasks = item_tasks(iterators, bool(policy.on_error), None if loader else launcher.intake)

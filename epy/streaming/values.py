@@ -12,6 +12,7 @@ from epy.machine.values import BLOCK, INT_MAX, INT_MIN, VALUE
 from epy.runtime.encoding import Image, encode
 from epy.runtime.narrowing import Number, check_narrowing
 from epy.runtime.nesting import snapshot
+from epy.splitting import Split, piece_of
 from epy.streaming.tasks import CallArguments
 
 USE_STREAM = "kernel.stream() cuts data into pieces that fit."
@@ -29,9 +30,18 @@ def measured(
     return encode(data, labels, spill, keep_dtypes=keep_dtypes)
 
 
+def largest_piece(value: Any, team: int) -> Any:
+    """The most that one core of a team gets of it."""
+    return (
+        max((piece_of(value, rank, team) for rank in range(team)), key=len)
+        if isinstance(value, Split)
+        else value
+    )
+
+
 def is_taken_by_cores(value: Any) -> bool:
     try:
-        measured([value], ["a value"])
+        measured([largest_piece(value, 1)], ["a value"])
     except (TypeError, ValueError, OverflowError):  # for the launch to report
         return False
     return True
@@ -52,6 +62,7 @@ class Intake:
     keep_dtypes: bool
     beside: tuple[Number, ...]  # what goes to every call, and must stay apart from an item's numbers
     advice: str = USE_STREAM
+    team: int | None = None
 
     def __call__(self, values: Sequence[Any], start: int | None = None) -> CallArguments:
         # A piece or a row may be all tail, where the whole is not.
@@ -59,7 +70,8 @@ class Intake:
         check_narrowing(values, self.labels, are_parts, self.beside)
         if all(map(_is_plain_number, values)):
             return CallArguments(values, VALUE.size * len(values), start)
-        image = measured(values, self.labels, self.spill, self.keep_dtypes)
+        pieces = [largest_piece(value, self.team) for value in values] if self.team else values
+        image = measured(pieces, self.labels, self.spill, self.keep_dtypes)
         size = image.size + image.far_size - BLOCK.size
         if image.size > self.capacity or image.far_size > FAR_HEAP_BYTES:
             room = FAR_HEAP_BYTES if image.far_size > FAR_HEAP_BYTES else self.capacity

@@ -94,7 +94,7 @@ class _Core(Messenger):
         self._has_begun = self._must_stop = False
         self._checks = itertools.count(1)
         home.library.generator.rank = rank
-        home.library.stream.select(launch.call_stream)
+        home.library.stream.select(launch.call_stream, rank)
         ticks = itertools.cycle(reversed(range(_PASSES_PER_CHECK)))
         hooks = {TICK: ticks.__next__, CHECK_IN: self._check_in, **HOOKS}
         variables = {
