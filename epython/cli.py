@@ -6,7 +6,6 @@ import contextlib
 import dataclasses
 import functools
 import os
-import re
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -24,12 +23,10 @@ from epy.profiling import Profile, count_cycles
 from epy.runtime.work import Placement
 from epython import saved
 from epython.code import DialectCode
+from epython.imports import is_host_script
 from epython.launch import launch
 from epython.post_office import PostOffice
 
-_IMPORTS_EPYTHON = re.compile(
-    r"^[ \t]*(from[ \t]+epython[ \t]+import|import[ \t]+([\w.]+[ \t]*,[ \t]*)*epython)\b", re.MULTILINE
-)
 _WITH_VALUES = ("-c", "-d", "-h", "-o", "-l", "-pipein")
 
 
@@ -156,7 +153,7 @@ def _raise_as_epython(error: BaseException | None, world: World) -> None:
 
 def _main(options: argparse.Namespace) -> int:
     source, find = _load(options)
-    if options.file and _IMPORTS_EPYTHON.search(source.text):
+    if options.file and is_host_script(options.file, source.text):
         from epython.python2 import run_host_script
 
         return run_host_script(source, options.arguments)

@@ -9,6 +9,7 @@ import time
 import numpy as np
 import pytest
 
+from epython.imports import is_host_script
 from epython.launch import launch
 
 HELLO = "import parallel\nprint coreid()+' of '+numcores()+' '+ishost()+' '+isdevice()"
@@ -275,3 +276,38 @@ def test_an_exposed_array_can_be_read_but_not_written(run):
 def test_no_mistake_with_messages_hangs(run, body, flags, words):
     ran = run(f"import parallel\n{body}", *flags)
     assert ran.status == 1 and all(word in ran.err for word in words), ran.err
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("import kernels", True),
+        ("import os, lib.deep as deep", True),
+        ("from lib import (other,\n    deep)", True),
+        ("from epython import offload", True),
+        ("import parallel\nimport circle", False),
+        ("# import kernels\nprint 'import epython'", False),
+    ],
+)
+def test_a_host_script_may_reach_epython_through_its_modules(tmp_path, text, expected):
+    (tmp_path / "lib").mkdir()
+    files = {
+        "kernels": "import epython",
+        "lib/deep": "from . import deeper",
+        "lib/deeper": "from ..kernels import *",
+        "circle": "import circle",
+    }
+    for name, own in files.items():
+        (tmp_path / f"{name}.py").write_text(own)
+    assert is_host_script(str(tmp_path / "main.py"), text) is expected
+
+
+def test_such_a_script_runs_on_the_host(tmp_path):
+    (tmp_path / "kernels.py").write_text(
+        "from epython import offload\n@offload(target=0)\ndef twice(x):\n    return 2 * x\n"
+    )
+    (tmp_path / "main.py").write_text("from kernels import twice\nprint twice(21)\n")
+    done = subprocess.run(
+        [sys.executable, "-m", "epython", tmp_path / "main.py"], capture_output=True, text=True
+    )
+    assert (done.stdout, done.stderr) == ("[42]\n", "")

@@ -69,3 +69,11 @@ def test_help_needs_no_simulator(command, tmp_path):
     assert done.returncode == 0 and command.split()[0] in done.stdout
     assert "epy" in imported and not imported & {"numba", "llvmlite", "epysim"}
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_docs_typed_kernels_pass_a_type_checker_outside_the_checkout(tmp_path):
+    section = (ROOT / "docs/testing.md").read_text().split("## Type checkers")[1]
+    (tmp_path / "users.py").write_text(section.split("```python")[1].split("```")[0] + "add('one')\n")
+    command = [sys.executable, "-m", "mypy", "--strict", f"--cache-dir={ROOT / '.mypy_cache'}", "users.py"]
+    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert re.findall(r"error: .*\[([\w-]+)\]$", report, re.MULTILINE) == ["arg-type"], report
