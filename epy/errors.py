@@ -57,7 +57,7 @@ def _with_device_error(kind: Any) -> type[_OnCore]:
 
 
 def raised_on_core(
-    original: Exception, where: str, core: int, filename: str | None, lineno: int | None
+    original: Exception, where: str, core: int | None, filename: str | None, lineno: int | None
 ) -> DeviceError:
     """An exception like `original` that is a DeviceError too, with `where` after its message."""
     kind = _with_device_error(type(original))  # type: ignore[arg-type]

@@ -98,14 +98,17 @@ class Expressions(Builder):
         if not isinstance(base, ast.Name):
             return None
         place, holder = self.place_of(node), self.scope.holder(base.id)
-        if holder:
-            meaning = holder.meanings[base.id]
-        else:
-            meaning = self.surroundings.host_meaning(self.scope.host_name(base.id), self.function, place)
+        name = None if holder else self.scope.host_name(base.id)
+        meaning = holder.meanings[base.id] if holder else None
+        if name:
+            meaning = self.surroundings.host_meaning(name, self.function, place)
         for attribute in attributes:
-            if not isinstance(meaning, HostObject):
+            if isinstance(meaning, HostObject):
+                name = meaning.name
+            elif not (name and attribute == "py_func" and isinstance(meaning, Constant)):
                 return None
-            meaning = self.surroundings.host_meaning(meaning.name.attribute(attribute), self.function, place)
+            name = name.attribute(attribute)
+            meaning = self.surroundings.host_meaning(name, self.function, place)
         return meaning
 
     def check_bound(self, variable: Variable) -> None:
