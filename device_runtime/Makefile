@@ -19,7 +19,7 @@ OPTIMIZE := -Os
 
 SOURCES := $(sort $(wildcard resident/*.S resident/*.c library/*.S library/*.c numeric/*.c))
 OBJECTS := $(SOURCES:%=$(BUILD)/%.o)
-HOT := cells post control fourier integers floats indexing pairs scalars combining locks reductions sharing buffer streams
+HOT := records cells post control fourier integers floats indexing pairs scalars combining locks reductions sharing buffer streams
 $(HOT:%=$(BUILD)/library/%.c.o) $(BUILD)/numeric/%.o: OPTIMIZE := -O2
 # Calls stay direct, so that the tests can bound the stack.
 $(patsubst %,$(BUILD)/library/%.c.o,buffer streams copies): OPTIMIZE += -fno-function-cse -fno-move-loop-invariants

@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-FUNCTION_STAYS = "a function cannot leave its core"
+FUNCTION_STAYS = "a function cannot leave its core, nor can a generator or another iterator"
 CHANNEL_STAYS = "a kernel cannot return a channel"
 
 
@@ -65,7 +65,23 @@ def raised_on_core(
     vars(error).update(vars(original))
     error.args, error._original, error._where = original.args, original, where
     error.core, error.filename, error.lineno = core, filename, lineno
+    error.__cause__ = original.__cause__
     return error
+
+
+def original_of(error: BaseException) -> BaseException:
+    """As the kernel raised it."""
+    return error._original if isinstance(error, _OnCore) else error
+
+
+def leaving_core(error: DeviceError) -> DeviceError:
+    """No future can carry a StopIteration, or what is no Exception."""
+    original = original_of(error)
+    if isinstance(original, Exception) and not isinstance(original, StopIteration):
+        return error
+    assert isinstance(error, _OnCore) and error.core is not None
+    stand_in = RuntimeError(f"the kernel raised {original!r}")
+    return raised_on_core(stand_in, error._where, error.core, error.filename, error.lineno)
 
 
 def add_to_message(error: BaseException, line: str) -> None:

@@ -46,6 +46,8 @@ class Kernel(SpecWrapper, Generic[P, R]):
 
     __module__ = "epy"
 
+    _bound: tuple[object, ...] = ()  # the instance, for a method
+
     def __init__(self, spec: KernelSpec) -> None:
         super().__init__(spec)
         self._latest = LatestSpec(spec)
@@ -64,6 +66,14 @@ class Kernel(SpecWrapper, Generic[P, R]):
 
     def __repr__(self) -> str:
         return f"<epy kernel {self._last_spec.definition.function.__qualname__}>"
+
+    def __get__(self, instance: object, owner: type | None = None) -> Kernel[..., R]:
+        """As a method, it gives the cores the instance too."""
+        if instance is None or list(self._spec.signature.parameters)[:1] != ["self"]:
+            return self
+        bound = copy.copy(self)
+        bound._bound = (instance,)
+        return bound
 
     def __copy__(self) -> Kernel[P, R]:
         twin = object.__new__(type(self))
@@ -95,17 +105,21 @@ class Kernel(SpecWrapper, Generic[P, R]):
         """Issues a launch and returns at once, unless the device's queue is full."""
         spec = self._spec
         with issuing():
-            return spec.launch(spec.bind(args, kwargs), choose_device(spec.device)).future
+            return spec.launch(spec.bind((*self._bound, *args), kwargs), choose_device(spec.device)).future
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
         spec = self._spec
-        arguments, device = spec.bind(args, kwargs), choose_device(spec.device)
+        arguments, device = spec.bind((*self._bound, *args), kwargs), choose_device(spec.device)
         with issuing():
             work = spec.launch(arguments, device)
             with stopped_by_ctrl_c(work.future):
                 if device.name != "python":  # where the terminal may be a debugger's
                     watch_launch(spec.name, work, device._opened.queue)
                 return work.future.result()
+
+    def _refuse_method(self) -> None:
+        if self._bound:
+            raise TypeError("a method cannot be mapped; map a function, and pass the instance by keyword")
 
     @overload
     def map(
@@ -165,6 +179,7 @@ class Kernel(SpecWrapper, Generic[P, R]):
 
         refuse_shadowed(self._spec, Kernel.map, 1 + len(more), locals())
         policy = policy_of(self._spec, ordered, prefetch, on_error)
+        self._refuse_method()
         return start_map(self._spec, (items, *more), kwargs, policy, load, workers, executor, progress, team)
 
     def stream(
@@ -192,6 +207,7 @@ class Kernel(SpecWrapper, Generic[P, R]):
 
         refuse_shadowed(self._spec, Kernel.stream, arity_of(data) + len(args), locals())
         policy = policy_of(self._spec, ordered, prefetch, on_error)
+        self._refuse_method()
         return start_stream(self._spec, data, args, kwargs, policy, chunk, overlap, positions, progress)
 
 

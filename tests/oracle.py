@@ -129,3 +129,22 @@ def as_in_cpython(*calls, tolerance=CLOSE, **options):
         return test
 
     return make_test
+
+
+def prints_as_in_cpython(function=None, **options):
+    """Makes a test of a function without arguments, whose output, result or error must read as CPython's.
+
+    It runs on the python device too.
+    """
+
+    def seen(call):
+        result, error, output = observe(call)
+        return output.splitlines(), repr(result), type(error).__name__, getattr(error, "args", None)
+
+    def test(reused_device, python_device):
+        kernel, expected = epy.offload(function, target=0, **options), seen(function)
+        assert expected[0] or expected[1:3] != ("None", "NoneType"), "it shows nothing"
+        for device in (reused_device, python_device):
+            assert seen(lambda: kernel.on(device=device)()[0]) == expected  # noqa: B023
+
+    return test if function else functools.partial(prints_as_in_cpython, **options)

@@ -21,6 +21,15 @@ HANDLER(check_tag)
     next_instruction();
 }
 
+void begin_handler(void); /* for unwind.S */
+void begin_handler(void)
+{
+    heap_scratch.tag = TAG_UNBOUND;
+    pc = (const uint16_t *)(command.variable >> 16);
+    next_instruction();
+}
+
+HANDLER(catch) { next_instruction(); }
 HANDLER(fail) { plain_fault_by_jump(FIELD_A); }
 HANDLER(jump) { jump_if(low, true); }
 HANDLER(jump_is) { jump_if(low, B->tag == C->tag && B->bits == C->bits); }

@@ -35,6 +35,7 @@ void consult_host(uint32_t kind, uint32_t a, uint32_t b, uint32_t image_bytes)
 {
     reply(kind, a, b, image_bytes);
     await_message();
+    call_hook((void (*)(void))(command.variable & low_half));
     if (command.kind != COMMAND_RESUME) finish(0, 0);
 }
 

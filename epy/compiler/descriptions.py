@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from enum import Enum
 
 import numpy as np
 
+from epy.compiler.layouts import Layout
 from epy.machine.dtypes import COMPLEX64, FLOAT32, INT8, INT16, INT32, UINT16, DType
 from epy.machine.values import TYPE_NAMES, Tag
 
 # Deeper data is described as ANYTHING, which is always right but runs more slowly.
 MAX_DESCRIBED_DEPTH = 5
 MAX_DESCRIBED_FIELDS = 16
+_LONGEST_LABEL = 6
+
+# The fields that lead to a part of a value. Parts that differ in this are known to be other objects.
+Route = tuple[str, ...]
 
 
 class TooDeep(Exception):
@@ -68,6 +73,25 @@ class Container:
     items: Description
     fields: tuple[Description, ...] | None = None  # a short tuple's items, one by one
     near: bool = True  # certainly in core memory
+    route: Route = ()
+
+
+@dataclass(frozen=True)
+class RecordGroup:
+    """Records, which may refer to each other. So what their fields hold is described apart, by `GroupField`."""
+
+    layout: Layout
+    size: int
+    route: Route
+
+
+@dataclass(frozen=True)
+class GroupField:
+    """Among the parts of a whole value's description. It is nothing that the value may be."""
+
+    group: RecordGroup
+    name: str
+    holds: Description
 
 
 @dataclass(frozen=True)
@@ -100,7 +124,7 @@ class ChannelOf:
 
 
 # The value is one of these.
-Description = frozenset[Tag | Refinement | Container | Array | DType | ChannelOf]
+Description = frozenset[Tag | Refinement | Container | RecordGroup | GroupField | Array | DType | ChannelOf]
 
 ANYTHING: Description = frozenset([Refinement.ANYTHING])
 _NUMBERS: Description = frozenset([Tag.BOOL, Tag.INT, Tag.FLOAT])
@@ -140,7 +164,8 @@ def admits(known: Description, found: Description) -> bool:
         if own is Refinement.ANYTHING or (
             isinstance(own, Array) and isinstance(part, Array) and not own.dtype
         ):
-            return part is not Refinement.COMPLEX and getattr(part, "dtype", None) is not COMPLEX64
+            is_foreseen = part is Refinement.COMPLEX or isinstance(part, RecordGroup | GroupField)
+            return not is_foreseen and getattr(part, "dtype", None) is not COMPLEX64
         if not (isinstance(own, Container) and isinstance(part, Container) and own.tag is part.tag):
             return own == part
         if own.fields is None:
@@ -155,6 +180,8 @@ def description_name(description: Description) -> str:
         if isinstance(part, Container):
             inside = ", ".join(map(description_name, part.fields or [part.items]))
             return TYPE_NAMES[part.tag] + (f"[{inside}]" if inside not in ("", "Any") else "")
+        if isinstance(part, RecordGroup | GroupField):
+            return repr((part.group if isinstance(part, GroupField) else part).layout)
         if isinstance(part, Array):
             return (
                 f"{part.dtype.name}[{', '.join(':' * part.ndim)}]"
@@ -166,6 +193,39 @@ def description_name(description: Description) -> str:
         )
 
     return " | ".join(sorted({name(_plain_part(part)).replace("NoneType", "None") for part in description}))
+
+
+class RecordDescriber:
+    """Describes records one after another, since a chain of them may be of any length."""
+
+    def __init__(self) -> None:
+        self._groups: dict[Hashable, RecordGroup] = {}
+        self._pending: list[tuple[RecordGroup, Callable[[str, Route], Description]]] = []
+
+    def group(
+        self,
+        record: Hashable,
+        layout: Layout,
+        size: int,
+        route: Route,
+        field: Callable[[str, Route], Description],
+    ) -> Description:
+        """`field` is called later, for each that the record has room for."""
+        if record not in self._groups:
+            self._groups[record] = RecordGroup(layout, size, route if layout.is_library else (repr(layout),))
+            self._pending.append((self._groups[record], field))
+        return frozenset([self._groups[record]])
+
+    def fields(self) -> Description:
+        """Of the records that were met since the last call, and all that they lead to."""
+        found = set()
+        for group, field in self._pending:  # grows meanwhile
+            for name, offset in list(group.layout.offsets.items()):
+                route = (*group.route[: _LONGEST_LABEL - 1], name)
+                if offset < group.size:
+                    found.add(GroupField(group, name, field(name, route)))
+        self._pending.clear()
+        return frozenset(found)
 
 
 class Passing(Enum):

@@ -30,3 +30,10 @@ class CompileError(Exception):
                 )
             lines += [f"    {shown.expandtabs(1)}", "    " + " " * caret + "^"]
         return "\n".join(lines)
+
+
+class InputsOutdated(CompileError):
+    """Compiling has found that the kernel needs more of the host, so its inputs must be gathered again."""
+
+
+MOST_ATTEMPTS = 30  # to gather them

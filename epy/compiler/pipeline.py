@@ -35,6 +35,7 @@ from epy.compiler.passes.arrays import refuse_array_conditions
 from epy.compiler.passes.blocks import merge_blocks, skip_empty_blocks
 from epy.compiler.passes.checks import remove_proven_checks, unbind_locals
 from epy.compiler.passes.formatting import format_on_host
+from epy.compiler.passes.handlers import drop_idle_handlers
 from epy.compiler.passes.indexing import split_indexes
 from epy.compiler.passes.inlining import inline_library
 from epy.compiler.passes.moves import skip_temporaries
@@ -89,6 +90,9 @@ def typed_ir(
         while [function for function in unit.functions for expand in EXPANSIONS if expand(function)]:
             unit = specialise(without_types(unit), inputs, options)
             _verify_after("the expansions", unit)
+    if len(unit.captures) + len(unit.residents) != lowered.unit.hosts_variables:
+        raise lowered.unit.outdated()
+    drop_idle_handlers(unit)
     forget_provenance(unit)
     _verify_after("forget_provenance", unit)
     for run in passes:

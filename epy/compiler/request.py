@@ -12,10 +12,11 @@ from epy.machine.values import Tag
 class Request:
     """Work on text, which a core leaves to the host. `compute` takes the values that the core sends."""
 
-    effect: Literal["value", "print", "raise", "relay"]
+    effect: Literal["value", "print", "raise", "raise record", "raise again", "caught", "relay"]
     compute: Callable[[Sequence[Any]], Any]
     result: Description = frozenset()
     method: str = ""  # of a channel
+    shows: tuple[str, ...] = ()  # for each value: "str", "repr", "any" of the two, or str of its "items"
 
 
 def relayed(method: str, *results: Tag) -> Request:

@@ -6,15 +6,13 @@ such site knows everything that is ever stored in its objects, through any alias
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 from epy.compiler.descriptions import SHORT_SCALARS, Array, Refinement, scalar_of
+from epy.compiler.layouts import Layout, function_numbers
 from epy.machine.dtypes import COMPLEX64, DTYPES, DType
-from epy.machine.values import FIRST_FUNCTION, REFERENCES, SEQUENCES, TYPE_NAMES, Tag
-
-_function_numbers = itertools.count(FIRST_FUNCTION)
+from epy.machine.values import RECORDS, REFERENCES, SEQUENCES, TYPE_NAMES, Tag
 
 
 @dataclass(eq=False)
@@ -27,14 +25,28 @@ class Site:
     fields: list[Type] | None = None  # for a tuple that always has this many
 
 
+@dataclass(eq=False, kw_only=True)
+class RecordSite(Site):
+    """Its `items` are all that its attributes may hold."""
+
+    layout: Layout
+    certain: frozenset[str] | None  # the attributes that are always set, if not all are
+    size: int | None = None  # if an earlier launch or the host made it
+    attributes: dict[str, Type] = field(default_factory=dict)
+
+
 class KnownFunction:
     """A function as a value. `ir.Function` adds its code."""
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.number = next(_function_numbers)  # its bits on a core
+        self.number = next(function_numbers)  # its bits on a core
         self.dtype: DType | None = None  # for one such as np.float32, whose bits are then that dtype's
         self.outer: KnownFunction | None = None  # the helper whose locals it uses, and must not outlive
+        self.keep_cells: Callable[[], None] | None = None  # has it lowered anew, with those on the heap
+        self.makes: Layout | None = None  # if it is a class
+        self.is_class = False  # a built-in one too
+        self.is_marker = False  # it is only ever compared with `is`, and inference follows that
 
 
 @dataclass(frozen=True)
@@ -117,7 +129,9 @@ def tags_of(type_: Type) -> set[Tag]:
 
 
 def with_tags(type_: Type, tags: frozenset[Tag]) -> Type:
-    return frozenset(atom for atom in type_ if tag_of(atom) in tags)
+    return frozenset(
+        atom for atom in type_ if (tags >= RECORDS if isinstance(atom, RecordSite) else tag_of(atom) in tags)
+    )
 
 
 def covers(declared: Type, found: Type) -> bool:
@@ -137,6 +151,10 @@ def may_be_sequence(type_: Type) -> bool:
 
 def sites_of(type_: Type) -> Iterator[Site]:
     return (atom for atom in type_ if isinstance(atom, Site))
+
+
+def records_of(type_: Type) -> Iterator[RecordSite]:
+    return (atom for atom in type_ if isinstance(atom, RecordSite))
 
 
 def arrays_of(type_: Type) -> Iterator[Array]:
@@ -182,6 +200,8 @@ def unforeseeable(type_: Type) -> str | None:
             return "a channel"
         if atom in COMPLEXES or (isinstance(atom, Array) and atom.dtype is COMPLEX64):
             return "complex numbers"
+        if isinstance(atom, RecordSite):
+            return f"{atom.layout} objects"
     return None
 
 
@@ -206,7 +226,7 @@ def item_type(type_: Type, position: int | None = None) -> Type:
     """What indexing or looping gives."""
     result = NOTHING
     for atom in type_:
-        if isinstance(atom, Site):
+        if isinstance(atom, Site) and not isinstance(atom, RecordSite):
             fields = atom.fields
             is_known = fields is not None and position is not None and -len(fields) <= position < len(fields)
             result |= fields[position] if fields and position is not None and is_known else atom.items
@@ -224,6 +244,8 @@ def outline(type_: Type, telling: Type, depth: int = 2) -> frozenset[object]:
     """
 
     def of(atom: Atom) -> object:
+        if isinstance(atom, RecordSite):
+            return atom
         if isinstance(atom, Site):
             return atom.tag, atom.near, outline(atom.items, telling, depth - 1) if depth else None
         if isinstance(atom, Refinement):
@@ -237,6 +259,8 @@ def type_name(type_: Type, depth: int = 2) -> str:
     """As Python would write it. An array is its dtype with a colon for each dimension."""
 
     def name(atom: Atom) -> str:
+        if isinstance(atom, RecordSite):
+            return repr(atom.layout)
         if isinstance(atom, Site):
             inside = [type_name(part, depth - 1) for part in atom.fields or [atom.items]] if depth else []
             if atom.tag is Tag.TUPLE and not atom.fields and depth:

@@ -67,7 +67,12 @@ def paged(program: Bytecode, kept_bytes: int) -> tuple[Bytecode, list[int]]:
                 if pages[target] not in (0, page):
                     turns[fields[0]] = turn(step, target)
             opcode = OPCODES[_PAGED_OPCODES.get(step.opcode.name, step.opcode.name)]
-            add(starts[position], dataclasses.replace(step, opcode=opcode, fields=fields), page)
+            handler = step.handler and starts[program.labels[step.handler]]
+            add(
+                starts[position],
+                dataclasses.replace(step, opcode=opcode, fields=fields, handler=handler),
+                page,
+            )
             if step.opcode.continues and pages[position + 1] != page:
                 add(Label(), turn(step, position + 1), page)
         for label, step in turns.items():

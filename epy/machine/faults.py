@@ -100,6 +100,7 @@ class Fault(Enum):
     NOT_CALLABLE = TypeError, "'{type_a}' object is not callable here"
     BAD_CALL = TypeError, "{subject}"
     NO_ATTRIBUTE = AttributeError, "'{type_a}' object has no attribute '{subject}' in a kernel"
+    MISSING_ATTRIBUTE = AttributeError, "{subject}"
 
     def __init__(self, exception: type[Exception], message: str) -> None:
         self.code = len(type(self).__members__) + 1

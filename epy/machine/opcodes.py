@@ -118,6 +118,7 @@ _define("take_inputs", "outs", "pure", "the slots = the values that the host sen
 _define("bind_variable", "both", "faults", "until the launch ends, A is the resident variable whose id it holds")
 _define("ask_host", "out ins", "host reads allocates faults", "A = the host's answer to the values",
         shown_as="host request")
+_define("catch", "out in routine", "pure", "begin a handler; the host has set A, and C has ended what was under way")
 _define("finish", "ins", "reads faults", "end the launch; the first value is its result", continues=False)
 
 # Numbers
@@ -163,6 +164,12 @@ _define("get_part", "out in number routine ins", "reads faults",
         "A = the part C of B[i, j, ...], which D finds in any array", Tag.FLOAT)
 _define("set_part", "in in number routine ins", "writes faults", "that part = the float A")
 _define("view_parts", "out in number", "views faults", "A = a view of the part C of every element of any array B")
+
+# Records. A field is named by its distance from the block, in bytes.
+_define("new_record", "out number in", "allocates faults", "A = a record of B items, with the layout C")
+_define("get_field", "out in number", "reads", "A = the field C of B")
+_define("set_field", "in in number", "writes", "the field C of B = A")
+_define("layout_of", "out in", "pure", "A = the layout of B, or 0 if it is no record", Tag.INT)
 
 # Sequences
 _define("length", "out in", "faults", "A = len(B)", Tag.INT)

@@ -135,7 +135,11 @@ REDUCTIONS = ("sum", "min", "max", "prod")  # from Collective.SUM on
 COMMAND = Record(
     "CommandRecord",
     Field("kind", "I", "a Command"),
-    Field("variable", "I", "a resident variable's id"),
+    Field(
+        "variable",
+        "I",
+        "a resident variable's id; in an answer, 0 or a routine with a handler's address above it",
+    ),
     Field("image", "I", "DRAM address of the image, after its common part"),
     Field("image_bytes", "I", "of all of it, or 0 for no image"),
     Field("common", "I", "DRAM address of its first bytes, which the launch record's cores read together"),

@@ -24,7 +24,7 @@ class Tag(IntEnum):
     INT = 4
     UINT = 5
     FLOAT = 6
-    OBJECT = 7  # no sequence; its block's item says what it is
+    OBJECT = 7  # a complex number or a record; its block's item says which
     RANGE = 8
     BYTES = 9
     STR = 10
@@ -87,9 +87,16 @@ TYPE_NAMES = {tag: tag.name.lower() for tag in Tag} | {
     Tag.ARRAY: "numpy.ndarray",
     Tag.VIEW: "numpy.ndarray",
 }
+HOST_TYPES: dict[Tag, type] = {
+    Tag.NONE: type(None), Tag.BOOL: bool, Tag.INT: int, Tag.UINT: np.uint32, Tag.FLOAT: float, Tag.OBJECT: complex,
+    Tag.RANGE: range, Tag.BYTES: bytes, Tag.STR: str, Tag.TUPLE: tuple, Tag.LIST: list,
+    Tag.ARRAY: np.ndarray, Tag.VIEW: np.ndarray,
+}  # fmt: skip
 REFERENCES = frozenset(tag for tag in Tag if tag >= Tag.OBJECT)
 NUMBER_TAGS = frozenset([Tag.BOOL, Tag.INT, Tag.UINT, Tag.FLOAT, Tag.OBJECT])
 ARRAYS = frozenset([Tag.ARRAY, Tag.VIEW])
+# In the compiler's sets of tags OBJECT means a complex number, and this, which no value has, stands for a record.
+RECORDS = frozenset([Tag.INTERNAL])
 SEQUENCES = frozenset([Tag.RANGE, Tag.BYTES, Tag.STR, Tag.TUPLE, Tag.LIST, *ARRAYS])
 
 INT_MIN = -(2**31)

@@ -1,11 +1,13 @@
 """An image from a core, back to host values."""
 
 import struct
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from epy.compiler.layouts import COLLECTIONS, LAYOUTS_BY_NUMBER, Layout
 from epy.errors import CHANNEL_STAYS, FUNCTION_STAYS
 from epy.machine.dtypes import DTYPES
 from epy.machine.protocol import CORES, FAR_HEAP_BYTES, FAR_HEAPS, SHARED_ARRAYS, SHARED_ARRAYS_BYTES
@@ -19,6 +21,7 @@ from epy.machine.values import (
     item_bytes,
     shown_float,
 )
+from epy.runtime import records
 from epy.runtime.blocks import Blocks, HeapBlock, damaged
 
 UNBOUND = object()
@@ -37,6 +40,16 @@ class _Function:
         raise TypeError(FUNCTION_STAYS)
 
 
+class _Stranger(_Function):
+    """Likewise, for a closure or an iterator."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+
+    def __repr__(self) -> str:
+        return f"<{self._layout} object>"
+
+
 class _Decoder:
     def __init__(
         self, image: bytes, read_far: Callable[[int, int], bytes], to_show: bool, keeps_functions: bool
@@ -47,6 +60,7 @@ class _Decoder:
         self._keeps_functions = keeps_functions or to_show
         self._made: dict[int, Any] = {}
         self._unfilled: list[HeapBlock] = []
+        self._collections: list[HeapBlock] = []  # are filled last, when their keys are complete
 
     def _scalar(self, bits: int, tag: int) -> Any:
         if tag == Tag.INT:
@@ -56,6 +70,8 @@ class _Decoder:
             return shown_float(value) if self._to_show else value
         if tag == Tag.FUNCTION and bits in DTYPES:
             return np.dtype(DTYPES[bits].name)
+        if tag == Tag.FUNCTION and bits in LAYOUTS_BY_NUMBER:
+            return LAYOUTS_BY_NUMBER[bits].host
         if tag == Tag.FUNCTION and not self._keeps_functions:
             raise TypeError(CHANNEL_STAYS if bits >= FIRST_CHANNEL else FUNCTION_STAYS)
         makers: dict[int, Callable[[int], Any]] = {
@@ -134,6 +150,8 @@ class _Decoder:
             block = self._blocks.at(address)
             if not block.holds_values:
                 self._made[address] = self._flat(block)
+            elif block.tag == Tag.OBJECT:
+                self._make_record(block)
             elif block.tag == Tag.LIST:
                 self._made[address] = []
                 self._unfilled.append(block)
@@ -148,13 +166,60 @@ class _Decoder:
                 else:
                     self._made[address] = tuple(self._value(*value) for value in values)
 
-    def roots(self) -> tuple[Any, ...]:
-        self._make(0)
-        for block in self._unfilled:  # grows meanwhile
+    def _layout(self, block: HeapBlock) -> Layout:
+        values = self._blocks.values(block)
+        if not values or values[0][0] not in LAYOUTS_BY_NUMBER:
+            raise damaged("a record has no layout")
+        return LAYOUTS_BY_NUMBER[values[0][0]]
+
+    def _fields(self, block: HeapBlock, *names: str) -> dict[str, Any]:
+        """Those that are set, of the `names` or of all. The lists among them may not be filled yet."""
+        values, offsets, fields = self._blocks.values(block), self._layout(block).offsets, {}
+        for name in names or list(offsets):
+            bits, tag = values[offsets[name]] if offsets[name] < len(values) else (0, Tag.UNBOUND)
+            if name == "default_factory" and (tag != Tag.FUNCTION or bits not in LAYOUTS_BY_NUMBER):
+                bits, tag = 0, Tag.NONE  # a function stays on its core
+            if tag >= Tag.OBJECT:
+                self._make(bits)
+            if tag != Tag.UNBOUND:
+                fields[name] = self._value(bits, tag)
+        return fields
+
+    def _make_record(self, block: HeapBlock) -> None:
+        layout = self._layout(block)
+        kind, address = layout.host, block.address
+        if records.waits_for_its_fields(kind):
+            fields = self._fields(block, *["maxlen"] * (kind is deque))
+            if kind is frozenset:
+                self._fill()
+            self._made.setdefault(address, records.made_from(kind, fields))
+            self._collections += [block] * (kind is deque)
+        elif layout.is_library and kind not in COLLECTIONS:
+            if not self._keeps_functions:
+                raise TypeError(FUNCTION_STAYS)
+            self._made[address] = _Stranger(layout)
+        else:
+            self._made[address] = records.blank(kind)
+            (self._collections if layout.is_library else self._unfilled).append(block)
+
+    def _fill(self) -> None:
+        while self._unfilled:
+            block = self._unfilled.pop()
+            if block.tag == Tag.OBJECT:
+                records.fill_from(self._made[block.address], self._fields(block))
+                continue
             for bits, tag in self._blocks.values(block):
                 if tag >= Tag.OBJECT:
                     self._make(bits)
                 self._made[block.address].append(self._value(bits, tag))
+
+    def roots(self) -> tuple[Any, ...]:
+        self._make(0)
+        self._fill()
+        for block in self._collections:  # grows meanwhile
+            fields = self._fields(block)
+            self._fill()
+            records.fill_from(self._made[block.address], fields)
         if not isinstance(self._made[0], tuple):
             raise damaged("an image does not start with its values")
         return self._made[0]

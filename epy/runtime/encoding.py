@@ -20,11 +20,14 @@ from epy.compiler.descriptions import (
     ChannelOf,
     Container,
     Description,
+    RecordDescriber,
     Refinement,
+    Route,
     TooDeep,
     scalar_of,
     widened,
 )
+from epy.compiler.layouts import Layout, is_record
 from epy.machine.dtypes import COMPLEX64, DTYPES, FLOAT32, DType, device_dtype
 from epy.machine.protocol import CORE_BYTES, FAR_HEAP_BYTES
 from epy.machine.record import round_up
@@ -47,12 +50,16 @@ from epy.machine.values import (
     shape_bytes,
 )
 from epy.runtime.overlaps import Overlap, strides_of
+from epy.runtime.records import fields_of
 from epy.runtime.shared_heap import SharedHeap
 from epy.splitting import Split
 
 SIZE_BEYOND_ANY_CORE = 2**30
 _INFINITY_BITS = float_bits(math.inf)
-_SUPPORTED = "int, float, complex, bool, None, str, bytes, range, lists, tuples and NumPy arrays of numbers"
+_SUPPORTED = (
+    "int, float, complex, bool, None, str, bytes, range, lists, tuples, dicts, sets, deques, instances of plain "
+    "classes and NumPy arrays of numbers"
+)
 _NUMBERS = (int, float, np.bool_, np.integer, np.floating)
 _ONLY = {tag: frozenset([tag]) for tag in Tag}
 
@@ -100,6 +107,7 @@ class _Block:
     offset: int = 0
     data: int = 0  # where its items are in the image, or in its far data
     owner: "_Block | None" = None  # of a view: the block that has its items
+    kind: Layout | None = None  # of a record
     start: int = 0  # and where they start among those, in bytes
 
     @property
@@ -148,6 +156,13 @@ def as_stored(array: NDArray[Any], dtype: DType, where: Callable[[], str]) -> ND
     return converted
 
 
+def _step_text(parent: _Block, position: int) -> str:
+    if not parent.kind:
+        return f"[{position}]"
+    name = next(name for name, offset in parent.kind.offsets.items() if offset == position)
+    return {"_keys": ".keys()", "_values": ".values()", "_items": ""}.get(name, f".{name}")
+
+
 class _Encoder:
     def __init__(
         self,
@@ -170,16 +185,18 @@ class _Encoder:
         self.blocks = [self.root]
         self.root.entries = [self._entry(value, self.root, position) for position, value in enumerate(values)]
         for block in self.blocks:  # grows meanwhile, so deep nesting needs no recursion
-            if block is not self.root and block.tag is not Tag.OBJECT:
+            if block.kind:
+                self._plan_record(block)
+            elif block is not self.root and block.tag is not Tag.OBJECT:
                 self._plan(block)
 
     def _where(self, block: _Block, position: int | None = None) -> str:
-        steps = [] if position is None else [position]
+        steps = [] if position is None else [(block, position)]
         while block.parent:
-            steps.append(block.position)
+            steps.append((block.parent, block.position))
             block = block.parent
-        path = "".join(f"[{step}]" for step in reversed(steps[:-1]))
-        return self._labels[steps[-1]] + (f" at {path}" if path else "")
+        path = "".join(_step_text(*step) for step in reversed(steps[:-1]))
+        return self._labels[steps[-1][1]] + (f" at {path}" if path else "")
 
     def _number(self, value: Any, parent: _Block, position: int) -> _Entry:
         scalar = (
@@ -235,8 +252,15 @@ class _Encoder:
         if isinstance(value, ChannelData):
             return self._channel(value)
         if id(value) in self._by_id:
-            self.aliased |= isinstance(value, list | tuple | np.ndarray | SharedData)
+            self.aliased |= isinstance(value, list | tuple | np.ndarray | SharedData) or is_record(value)
             return _Entry(self._by_id[id(value)], self._by_id[id(value)].tag)
+        if type(value) not in (list, tuple, str) and is_record(value):
+            layout, fields = fields_of(value)
+            block = self._by_id[id(value)] = _Block(
+                Tag.OBJECT, fields, parent, position, Item.MIXED, kind=layout
+            )
+            self.blocks.append(block)
+            return _Entry(block, Tag.OBJECT)
         kinds = {
             list: Tag.LIST,
             tuple: Tag.TUPLE,
@@ -292,6 +316,16 @@ class _Encoder:
         if self._far and is_plain and block.tag >= Tag.TUPLE and block.payload_size > NEVER_FAR_BYTES:
             block.space = Space.FAR
 
+    def _plan_record(self, block: _Block) -> None:
+        assert block.kind
+        block.entries = [
+            _Entry(block.kind.number, Tag.INT),
+            *[_Entry(0, Tag.UNBOUND)] * (block.kind.size - 1),
+        ]
+        block.shape = (len(block.entries),)
+        for name, value in block.source.items():
+            block.entries[block.kind.offsets[name]] = self._entry(value, block, block.kind.offsets[name])
+
     def _plan_numbers(self, block: _Block) -> bool:
         """The quick way, for a sequence of all ints or all floats."""
         values, kinds = block.source, set(map(type, block.source))
@@ -311,7 +345,7 @@ class _Encoder:
         block.plain_items = frozenset(
             refinement or (Refinement.ZERO if tag is Tag.INT and ints_are_zero else tag)
             for tag, refinement in {entry[1:] for entry in block.entries}
-            if tag < Tag.TUPLE
+            if tag < Tag.TUPLE and (refinement or tag is not Tag.OBJECT)
         )
         if tags == {Tag.INT, Tag.FLOAT} and ints_are_zero:
             block.item = Item.FLOAT_OR_ZERO
@@ -360,33 +394,51 @@ class _Encoder:
         )
 
 
-def _describe(entry: _Entry, depth: int, known: dict[_Block, Description]) -> Description:
-    block, tag, refinement = entry
-    if not isinstance(block, _Block) or tag < Tag.TUPLE:
-        return frozenset([refinement]) if refinement else _ONLY[tag]
-    if tag in ARRAYS:
-        is_shared = block.space is Space.SHARED
-        return frozenset(
-            [Array(block.dtype, len(block.shape), not block.space, None, is_shared, tag is Tag.VIEW)]
-        )
-    if block not in known:
-        if depth == MAX_DESCRIBED_DEPTH:
-            raise TooDeep
-        is_short = tag is Tag.TUPLE and block.shape[0] <= MAX_DESCRIBED_FIELDS
-        inner = [_describe(e, depth + 1, known) for e in block.entries if is_short or e[1] >= Tag.TUPLE]
-        items = block.plain_items.union(*inner)
-        known[block] = frozenset([Container(tag, items, tuple(inner) if is_short else None, not block.space)])
-    return known[block]
+def _is_flat(entry: _Entry) -> bool:
+    return entry.tag < Tag.TUPLE and not (isinstance(entry.bits, _Block) and entry.bits.kind)
+
+
+class _Describer:
+    def __init__(self) -> None:
+        self._known: dict[_Block, Description] = {}
+        self._records = RecordDescriber()
+
+    def whole(self, entry: _Entry) -> Description:
+        return self._part(entry, 0, ()) | self._records.fields()
+
+    def _part(self, entry: _Entry, depth: int, route: Route) -> Description:
+        block, tag, refinement = entry
+        if not isinstance(block, _Block) or _is_flat(entry):
+            return frozenset([refinement]) if refinement else _ONLY[tag]
+        if tag in ARRAYS:
+            is_shared = block.space is Space.SHARED
+            return frozenset(
+                [Array(block.dtype, len(block.shape), not block.space, None, is_shared, tag is Tag.VIEW)]
+            )
+        if layout := block.kind:
+            return self._records.group(
+                block,
+                layout,
+                block.shape[0],
+                route,
+                lambda name, on: self._part(block.entries[layout.offsets[name]], 0, on),
+            )
+        if block not in self._known:
+            if depth == MAX_DESCRIBED_DEPTH:
+                raise TooDeep
+            is_short = tag is Tag.TUPLE and block.shape[0] <= MAX_DESCRIBED_FIELDS
+            inner = [self._part(e, depth + 1, route) for e in block.entries if is_short or not _is_flat(e)]
+            items, fields = block.plain_items.union(*inner), tuple(inner) if is_short else None
+            self._known[block] = frozenset([Container(tag, items, fields, not block.space, route)])
+        return self._known[block]
 
 
 def _descriptions(root: _Block) -> tuple[Description, ...]:
-    known: dict[_Block, Description] = {}
+    describer = _Describer()
     try:
-        return tuple(_describe(entry, 0, known) for entry in root.entries)
+        return tuple(map(describer.whole, root.entries))
     except TooDeep:
-        return tuple(
-            ANYTHING if entry.tag >= Tag.TUPLE else _describe(entry, 0, known) for entry in root.entries
-        )
+        return tuple(_Describer().whole(entry) if _is_flat(entry) else ANYTHING for entry in root.entries)
 
 
 def encode(
@@ -439,10 +491,12 @@ def _image(encoder: _Encoder) -> Image:
     )
     descriptions = _descriptions(encoder.root)
     # The compiler must know where each one can go.
-    is_special = any(block.tag is Tag.VIEW or block.item == Item.COMPLEX for block in encoder.blocks)
+    is_special = any(
+        block.tag is Tag.VIEW or block.item == Item.COMPLEX or block.kind for block in encoder.blocks
+    )
     if ANYTHING in descriptions and (shared_heaps or is_special or encoder.channels):
         raise ValueError(
-            f"beside a shared array, a channel, complex numbers or overlapping views, "
+            f"beside a shared array, a channel, objects, complex numbers or overlapping views, "
             f"lists may be nested at most {MAX_DESCRIBED_DEPTH} deep"
         )
     image = Image(sizes[0], b"", sizes[1], b"", descriptions, aliased, shared_heaps, shared_arrays)

@@ -1,5 +1,6 @@
 """What a device can do, whether it is a chip or CPython."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from epy.compiler.bindings import LIVE_HOST, HostView
 from epy.compiler.descriptions import Passing
+from epy.compiler.errors import MOST_ATTEMPTS, InputsOutdated
 from epy.compiler.summary import StatePart
 from epy.machine.dtypes import DType
 from epy.machine.protocol import CORES
@@ -91,6 +93,13 @@ class Engine(Protocol):
 
 def prepare_launch(request: LaunchRequest, records: ResidentTable, shared_heap: SharedHeap) -> Prepared:
     """Compiles for what the resident variables hold, and notes in their records what they may hold afterwards."""
+    for _ in range(MOST_ATTEMPTS):
+        with contextlib.suppress(InputsOutdated):
+            return _prepare_launch(request, records, shared_heap)
+    return _prepare_launch(request, records, shared_heap)
+
+
+def _prepare_launch(request: LaunchRequest, records: ResidentTable, shared_heap: SharedHeap) -> Prepared:
     code, arguments, placement = request.code, request.arguments, request.placement
     cores = placement.cores or range(CORES)
     lowered = code.lowered(arguments, records.hiding())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from epy.compiler.bounded_text import check_values
 from epy.compiler.bytecode.program import Instruction
 from epy.compiler.request import Request
-from epy.errors import FUNCTION_STAYS, ChipFailure
+from epy.errors import FUNCTION_STAYS, ChipFailure, leaving_core
 from epy.firmware.linker import Linked
 from epy.machine.faults import Fault
 from epy.machine.opcodes import Effect
@@ -21,12 +21,13 @@ from epy.runtime.encoding import NO_IMAGE, Image, encode
 from epy.runtime.jobs import Conversation, Job
 from epy.runtime.lending import Attempt, Lender
 from epy.runtime.mailbox import Group, HostMessage, Received
-from epy.runtime.nesting import parts_of
+from epy.runtime.nesting import parts_of, stays_on_core
 from epy.runtime.preparation import Prepared
 from epy.runtime.recording import LAUNCH
-from epy.runtime.reports import call_stack, on_core, users_frames
+from epy.runtime.reports import call_stack, fault_error, on_core, users_frames
 from epy.runtime.rollback import rollbacks
 from epy.runtime.snapshot import Snapshot
+from epy.runtime.unwinding import Raised, Unwinder, cpythons_message
 from epy.runtime.work import Placement
 from epy.runtime.write_back import CoreCopies, write_back
 
@@ -77,6 +78,7 @@ class ChipLaunch(Job[list[Any]]):
 
     def _run(self) -> Conversation[list[Any]]:
         self._lender = Lender(self._mailbox, self.linked, self.channels) if self.channels else None
+        self._unwinder = Unwinder(self._mailbox, self.linked)
         images = yield from self._choose_images()
         if Effect.RANDOM in self.linked.program.effects:
             for rank, core in enumerate(self._cores):
@@ -125,7 +127,7 @@ class ChipLaunch(Job[list[Any]]):
             result, copies, *residents = decode(
                 done[core].image, self._mailbox.read_dram, keeps_functions=True
             )
-            if any(callable(part) for part, _ in parts_of(result)):
+            if any(stays_on_core(part) for part, _ in parts_of(result)):
                 raise on_core(TypeError(FUNCTION_STAYS), core, [], None)
             results.append(result)
             left.append(CoreCopies(core, inputs.watched, copies, (result, residents)))
@@ -156,16 +158,26 @@ class ChipLaunch(Job[list[Any]]):
         if reply.fault == Fault.STOPPED.code:
             self._stopped_at[reply.core] = self._stack(reply)
             return HostMessage(Command.ABANDON)
-        self._note_failure()
-        answer = super()._answer(reply)
-        if isinstance(self._errors[reply.core], MemoryError):
+        snapshot, stack = Snapshot(self._mailbox, reply.core), self._stack(reply)
+        error = fault_error(reply, snapshot, self.linked, self._names, self._purpose)
+        if isinstance(error, MemoryError):
             if self._lender:
                 self._lender.note_lack_of_memory(reply)
-            for address, data in rollbacks(
-                Snapshot(self._mailbox, reply.core), self.linked, self._stack(reply)
-            ):
+                is_amid_relay = stack and stack[-1].request and stack[-1].request.effect == "relay"
+                stack = (
+                    [] if is_amid_relay else stack
+                )  # the channel takes its item back, so no handler may go on
+            for address, data in rollbacks(snapshot, self.linked, self._stack(reply)):
                 self._mailbox.write_core(reply.core, address, data)
-        return answer
+        message = cpythons_message(reply.fault, stack[-1]) if stack else None
+        return self._raise(reply.core, stack, Raised(error, message=message))
+
+    def _raise(self, core: int, stack: list[Instruction], raised: Raised) -> HostMessage:
+        if to_handler := self._unwinder.answer(core, stack, raised):
+            return to_handler
+        self._note_failure()
+        self._errors[core] = leaving_core(raised.error)
+        return HostMessage(Command.ABANDON)
 
     def _note_failure(self) -> None:
         if not self._errors:
@@ -179,6 +191,11 @@ class ChipLaunch(Job[list[Any]]):
         if request.effect == "relay":
             return self._unless_failing(reply, functools.partial(self._park, reply, request))
         values = decode(reply.image, self._mailbox.read_dram, to_show=True)
+        if request.effect == "raise again":
+            return self._raise(reply.core, self._stack(reply), self._unwinder.with_ticket(values[0]))
+        if request.effect == "caught":
+            caught = request.compute([self._unwinder.with_ticket(values[0]).caught])
+            return HostMessage(Command.RESUME, encode([caught], ["the exception"]))
         try:
             check_values(values)
             outcome = request.compute(values)
@@ -188,13 +205,12 @@ class ChipLaunch(Job[list[Any]]):
                 print(outcome, end="", flush=True, file=sys.stdout)
                 return HostMessage(Command.RESUME)
         except Exception as error:
-            outcome = error
-        return self._fail(reply, outcome)
+            outcome = error.with_traceback(None)
+        return self._fail(reply, outcome, request.effect == "raise record" and outcome is values[0])
 
-    def _fail(self, reply: Received, error: Exception) -> HostMessage:
-        self._note_failure()
-        self._errors[reply.core] = on_core(error, reply.core, self._stack(reply), None)
-        return HostMessage(Command.ABANDON)
+    def _fail(self, reply: Received, error: Exception, is_record: bool = False) -> HostMessage:
+        stack = self._stack(reply)
+        return self._raise(reply.core, stack, Raised(on_core(error, reply.core, stack, None), is_record))
 
     def _unless_failing(self, reply: Received, attempt: Attempt) -> HostMessage | None:
         try:
@@ -294,7 +310,7 @@ class Preload(ChipLaunch):
     is_speculative = True
 
     def _run(self) -> Conversation[list[Any]]:
-        self._communicates = False
+        self._communicates, self._unwinder = False, Unwinder(self._mailbox, self.linked)
         if sum(self._mailbox.loaded[core] is not self.linked for core in self._cores) > 1:
             yield from self._start(Command.LOAD, [NO_IMAGE] * len(self._cores))
         return []

@@ -5,17 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from epy.compiler.layouts import is_code, is_record
+from epy.runtime import records
 from epy.runtime.overlaps import Array, Overlap, overlaps_among
 from epy.splitting import Split
 
-Path = tuple[Any, int] | None  # that of the list or tuple that holds a part, and the position there
+Path = tuple[Any, Any] | None  # that of what holds a part, and the position there or a step's text
 _FLAT = {int, float, bool, str, type(None)}
 
 
 def path_text(path: Path) -> str:
     steps = ""
     while path:
-        path, steps = path[0], f"[{path[1]}]{steps}"
+        path, steps = path[0], (path[1] if isinstance(path[1], str) else f"[{path[1]}]") + steps
     return f" at {steps}" if steps else ""
 
 
@@ -29,6 +31,14 @@ def parts_of(value: Any, seen: set[int] | None = None) -> Iterator[tuple[Any, Pa
             yield part, path
             if isinstance(part, list | tuple) and not _FLAT.issuperset(map(type, part)):
                 pending += ((item, (path, position)) for position, item in enumerate(part))
+            elif not isinstance(part, list | tuple | np.ndarray) and is_record(part):
+                for key, item in records.contents(part).items():
+                    step = (
+                        f"[{key!r:.60}]"
+                        if type(part).__module__ in ("builtins", "collections")
+                        else f".{key}"
+                    )
+                    pending += [(key, (path, step)), (item, (path, step))]
 
 
 def is_array(value: Any) -> bool:
@@ -36,14 +46,21 @@ def is_array(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.ndim > 0
 
 
+def stays_on_core(part: Any) -> bool:
+    return (is_code(part) and not isinstance(part, type)) or (
+        isinstance(part, Iterator) and not is_record(part)
+    )
+
+
 def arrays_in(value: Any) -> list[Array]:
     return [part for part, _ in parts_of(value) if is_array(part)]
 
 
 def copied(value: Any, convert: Callable[[Any], Any], overlaps: Iterable[Overlap] = ()) -> Any:
-    """Keeps what the value's parts share. `convert` copies each part that is no list or tuple."""
+    """Keeps what the value's parts share. `convert` copies each part that holds no others."""
     copies: dict[int, Any] = {}
-    unfilled: list[list[Any]] = []
+    unfilled: list[Any] = []
+    hashing: list[tuple[Any, list[tuple[Any, Any]]]] = []  # filled last, when their keys are complete
     for overlap in overlaps:
         base = np.zeros(overlap.length, overlap.members[0].dtype)
         for member, view in zip(overlap.members, overlap.views_of(base), strict=True):
@@ -60,17 +77,41 @@ def copied(value: Any, convert: Callable[[Any], Any], overlaps: Iterable[Overlap
         if isinstance(part, list):
             unfilled.append(part)  # later, so that lists need no recursion
             made: Any = []
+        elif is_record(part):
+            made = (
+                records.rebuilt(part, complete if isinstance(part, frozenset) else copy)
+                if records.is_fixed(part)
+                else records.blank_like(part)
+            )
+            unfilled.extend([] if records.is_fixed(part) else [part])
         elif isinstance(part, tuple):
             made = tuple(map(copy, part))
         else:
             made = Split(copy(part.whole), part.overlap) if isinstance(part, Split) else convert(part)
         return copies.setdefault(id(part), made)
 
-    result = copy(value)
-    for original in unfilled:  # grows meanwhile
-        copies[id(original)].extend(map(copy, original))
+    def complete(part: Any) -> Any:
+        made = copy(part)
+        while unfilled:
+            original = unfilled.pop()
+            if isinstance(original, list):
+                copies[id(original)].extend(map(copy, original))
+                continue
+            pairs = [(copy(key), copy(item)) for key, item in records.contents(original).items()]
+            if records.is_hashing(original):
+                hashing.append((copies[id(original)], pairs))
+            else:
+                records.fill(
+                    copies[id(original)],
+                    dict(zip(records.contents(original), (item for _, item in pairs), strict=True)),
+                )
+        return made
+
+    result = complete(value)
+    for made, pairs in hashing:
+        records.fill(made, dict(pairs))
     copies.clear()  # `copy` refers to itself, and would keep these until a collection
-    unfilled.clear()
+    hashing.clear()
     return result
 
 

@@ -1,5 +1,6 @@
 """From a call to what the cores need for it. Compiled code is kept for as long as it serves."""
 
+import contextlib
 import os
 import threading
 import warnings
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from epy.compiler.bindings import ChannelData, Definition, HostView, ResidentName, signature
 from epy.compiler.descriptions import ANYTHING, ChannelOf, Description, Inputs, Passing
+from epy.compiler.errors import MOST_ATTEMPTS, InputsOutdated
+from epy.compiler.layouts import is_code
 from epy.compiler.namespaces import Residents
 from epy.compiler.options import Options
 from epy.compiler.place import Place
@@ -82,7 +85,7 @@ def _as_compiled(argument: Any) -> Any:
     """What the compiler needs of an argument: a function, a resident variable's bare name, or None for data."""
     if isinstance(argument, ResidentName):
         return VariableHandle(argument.name)
-    return argument if callable(argument) else None
+    return argument if is_code(argument) else None
 
 
 class Code:
@@ -213,6 +216,12 @@ class Code:
 
     def for_any_values(self, parameters: list[str], residents: Residents) -> Linked:
         """The program for arguments of unknown types. It is for listings, and is never launched."""
+        for _ in range(MOST_ATTEMPTS):
+            with contextlib.suppress(InputsOutdated):
+                return self._for_any_values(parameters, residents)
+        return self._for_any_values(parameters, residents)
+
+    def _for_any_values(self, parameters: list[str], residents: Residents) -> Linked:
         lowered = self.lowered(dict.fromkeys(parameters), residents)
         captured = encode(
             [read() for read in lowered.unit.captures.values()],

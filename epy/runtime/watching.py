@@ -9,12 +9,13 @@ import numpy as np
 from epy.compiler.bindings import SharedData
 from epy.runtime.nesting import Path, arrays_in, is_array, parts_of, path_text
 from epy.runtime.overlaps import Overlap, overlaps_among
+from epy.runtime.records import contents, is_changeable
 from epy.splitting import Split, piece_of
 
 
 @dataclass(eq=False)
 class Watched:
-    sent: Any  # a list or an array
+    sent: Any  # a list, an array or a record
     before: Any  # a shallow copy of it
     label: str  # of the input that holds it
     path: Path
@@ -88,7 +89,13 @@ def watch(
     def before(part: Any) -> Any:
         if id(part) not in befores:
             befores[id(part)] = (
-                list(part) if isinstance(part, list) else np.array(part) if is_array(part) else None
+                list(part)
+                if isinstance(part, list)
+                else np.array(part)
+                if is_array(part)
+                else contents(part)
+                if is_changeable(part)
+                else None
             )
         return befores[id(part)]
 
@@ -100,7 +107,7 @@ def watch(
             value = values[position]
             start = value.start(rank, len(by_rank)) if isinstance(value, Split) else 0
             for part, path in parts_of(inputs.values[position], seen):
-                is_mutable = isinstance(part, list | SharedData) or is_array(part)
+                is_mutable = isinstance(part, list | SharedData) or is_array(part) or is_changeable(part)
                 if is_mutable and (position in written or id(part) in overlap_of):
                     is_piece = isinstance(value, Split) and path is None
                     whole, first = (value.whole, start) if is_piece else (part, 0)

@@ -3,9 +3,12 @@
 Every change is checked before any is made, so a call that fails here changes nothing.
 """
 
+import enum
+import io
 import itertools
 import pickle
 import threading
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,9 +17,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epy.compiler.bindings import SharedData
+from epy.compiler.layouts import is_record
 from epy.errors import FUNCTION_STAYS, raised_on_core
 from epy.machine.values import as_complex64, as_float32, float_bits
-from epy.runtime.nesting import is_array, parts_of
+from epy.runtime import records
+from epy.runtime.nesting import is_array, parts_of, stays_on_core
 from epy.runtime.overlaps import address_of
 from epy.runtime.watching import Watched
 
@@ -172,13 +177,17 @@ class _Restorer:
     def __init__(self, left: CoreCopies) -> None:
         self._core = left.core
         self._originals = {id(copy): own.sent for own, copy in zip(left.watched, left.copies, strict=True)}
-        self._unfilled: list[tuple[list[Any], list[Any]]] = []
+        self._unfilled: list[tuple[Any, Any]] = []
 
     def is_unchanged(self, old: Any, new: Any) -> bool:
-        if isinstance(old, list | SharedData) or is_array(old):
+        if isinstance(old, list | SharedData) or is_array(old) or records.is_changeable(old):
             return self._originals.get(id(new)) is old
         if isinstance(old, tuple):
-            return type(new) is tuple and len(old) == len(new) and all(map(self.is_unchanged, old, new))
+            return (
+                type(new) in (tuple, type(old))
+                and len(old) == len(new)
+                and all(map(self.is_unchanged, old, new))
+            )
         old = old.item() if isinstance(old, np.generic | np.ndarray) else old
         new = new.item() if isinstance(new, np.generic) else new
         if isinstance(old, complex) and isinstance(new, complex):
@@ -194,12 +203,19 @@ class _Restorer:
         result = self._shallow(value)
         while self._unfilled:
             made, items = self._unfilled.pop()
-            made += map(self._shallow, items)
+            if isinstance(made, list):
+                made += map(self._shallow, items)
+            else:
+                records.fill(made, {self._shallow(key): self._shallow(item) for key, item in items.items()})
         return result
 
     def _shallow(self, value: Any) -> Any:
-        if callable(value):
+        if stays_on_core(value):
             raise _error(TypeError, FUNCTION_STAYS, self._core)
+        if id(value) not in self._originals and is_record(value):
+            if records.is_fixed(value):
+                return records.rebuilt(value, self._shallow)
+            self._unfilled.append((self._originals.setdefault(id(value), value), records.contents(value)))
         if id(value) not in self._originals and isinstance(value, list):
             self._unfilled.append((self._originals.setdefault(id(value), []), value))
         return (
@@ -232,7 +248,23 @@ def _list_changes(core: int, watched: Watched, copy: list[Any], restorer: _Resto
 def _agree(a: _ListChange, b: _ListChange) -> bool:
     if a[:2] != b[:2] or len(a.items) != len(b.items):
         return False
-    return all(x is y or pickle.dumps(x) == pickle.dumps(y) for x, y in zip(a.items, b.items, strict=True))
+    return all(map(_is_same, a.items, b.items))
+
+
+def _is_same(a: Any, b: Any) -> bool:
+    return a is b or _pickled(a) == _pickled(b)
+
+
+class _ByName(pickle.Pickler):
+    """A class may be a function's own, which pickle cannot find."""
+
+    def persistent_id(self, obj: Any) -> str | None:
+        return obj.__qualname__ if isinstance(obj, type) else None
+
+
+def _pickled(value: Any) -> bytes:
+    _ByName(file := io.BytesIO()).dump(value)
+    return file.getvalue()
 
 
 def _merged(changes: list[_ListChange]) -> list[_ListChange]:
@@ -261,9 +293,75 @@ def _merged(changes: list[_ListChange]) -> list[_ListChange]:
     return merged
 
 
+# Dicts, sets, deques and instances
+
+
+class _Gone(enum.Enum):
+    DELETED = "in the place of an entry"
+
+
+_GONE = _Gone.DELETED
+
+
+class _RecordChange(NamedTuple):
+    core: int
+    watched: Watched
+    order: list[Any]  # of the keys that it has left
+    entries: dict[Any, Any]  # those that differ
+
+
+def _as_on_a_core(key: Any) -> Any:
+    if isinstance(key, tuple):
+        return tuple(map(_as_on_a_core, key))
+    return float(as_float32(key)[0]) if isinstance(key, float) else key
+
+
+def _entry_name(watched: Watched, key: Any) -> str:
+    is_instance = type(watched.sent).__module__ not in ("builtins", "collections")
+    return f"{watched.name()} at {f'.{key}' if is_instance else f'[{key!r:.60}]'}"
+
+
+def _record_change(core: int, watched: Watched, copy: Any, restorer: _Restorer) -> _RecordChange | None:
+    before, now = watched.before, records.contents(watched.sent)
+    known = {_as_on_a_core(key): key for key in before}
+    after = {
+        known.get(own := restorer.restored(key), own): item for key, item in records.contents(copy).items()
+    }
+    entries = dict.fromkeys(before.keys() - after.keys(), _GONE) | {
+        key: restorer.restored(item)
+        for key, item in after.items()
+        if key not in before or not restorer.is_unchanged(before[key], item)
+    }
+    for key in entries:
+        if now.get(key, _GONE) is not before.get(key, _GONE):
+            raise _overtaken(_entry_name(watched, key), core)
+    if entries and watched.own_rows is not None:
+        raise _borrowed(watched.name(), core)
+    is_reordered = isinstance(copy, dict) and list(after) != list(before)
+    return _RecordChange(core, watched, list(after), entries) if entries or is_reordered else None
+
+
+def _merged_contents(changes: list[_RecordChange]) -> dict[Any, Any]:
+    """What a record is to have, in the order that the first core has left."""
+    entries: dict[Any, tuple[int, Any]] = {}
+    for change in changes:
+        if isinstance(change.watched.sent, deque) and change.entries.keys() != changes[0].entries.keys():
+            raise _disagreement(
+                change.watched.name(), *((own.core, own.entries) for own in (changes[0], change))
+            )
+        for key, item in change.entries.items():
+            first = entries.setdefault(key, (change.core, item))
+            if not _is_same(first[1], item):
+                raise _disagreement(_entry_name(change.watched, key), first, (change.core, item))
+    merged = records.contents(changes[0].watched.sent) | {key: item for key, (_, item) in entries.items()}
+    order = dict.fromkeys([*(key for key in changes[0].order if key in merged), *merged])
+    return {key: merged[key] for key in order if merged[key] is not _GONE}
+
+
 def write_back(cores: Sequence[CoreCopies]) -> None:
     of_arrays: dict[Any, list[_ArrayChange]] = {}  # by dtype
     of_lists: dict[int, list[_ListChange]] = {}  # by the id of the host's list
+    of_records: dict[int, list[_RecordChange]] = {}  # likewise
     with _writing:
         for left in cores:
             kept_ids, restorer = {id(part) for part, _ in parts_of(left.kept)}, _Restorer(left)
@@ -275,12 +373,18 @@ def write_back(cores: Sequence[CoreCopies]) -> None:
                 if isinstance(copy, list):
                     changes = _list_changes(left.core, watched, copy, restorer)
                     of_lists.setdefault(id(watched.whole), []).extend(changes)
+                elif isinstance(watched.before, dict):
+                    if own := _record_change(left.core, watched, copy, restorer):
+                        of_records.setdefault(id(watched.sent), []).append(own)
                 elif change := _array_change(left.core, watched, copy, kept):
                     of_arrays.setdefault(watched.sent.dtype, []).append(change)
         for alike in of_arrays.values():
             _check_arrays_agree(alike)
         splices = [splice for changes in of_lists.values() for splice in _merged(changes)]
+        refills = [(changes[0].watched.sent, _merged_contents(changes)) for changes in of_records.values()]
 
+        for record, contents in refills:
+            records.fill(record, contents)
         for change in itertools.chain.from_iterable(of_arrays.values()):
             np.asarray(change.watched.sent)[change.indexes] = change.values
         for splice in reversed(splices):  # from the end, since one may change the length

@@ -9,6 +9,7 @@ import numpy as np
 
 from epy.compiler.bindings import HostView
 from epy.compiler.errors import CompileError
+from epy.compiler.layouts import is_record
 from epy.compiler.namespaces import Residents
 from epy.runtime.narrowing import check_narrowing, large_numbers
 from epy.runtime.nesting import snapshot
@@ -36,7 +37,8 @@ class FrozenHost(HostView):
         mutable = [
             value
             for value in values
-            if isinstance(value, list | tuple | np.ndarray | Split) and is_taken_by_cores(value)
+            if (isinstance(value, list | tuple | np.ndarray | Split) or is_record(value))
+            and is_taken_by_cores(value)
         ]
         # All at once, so that they still have in common the parts that they had.
         self._copies = {

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from epy.compiler.bindings import ResidentName
+from epy.compiler.layouts import is_code, is_record
 from epy.machine.protocol import FAR_HEAP_BYTES
 from epy.machine.values import BLOCK, INT_MAX, INT_MIN, VALUE
 from epy.runtime.encoding import Image, encode
@@ -26,7 +27,7 @@ def measured(
     values: Sequence[Any], labels: Sequence[str], spill: bool = False, keep_dtypes: bool = False
 ) -> Image:
     """The values' image, for its size. Refuses what no core takes."""
-    data = [None if callable(value) or isinstance(value, ResidentName) else value for value in values]
+    data = [None if is_code(value) or isinstance(value, ResidentName) else value for value in values]
     return encode(data, labels, spill, keep_dtypes=keep_dtypes)
 
 
@@ -49,7 +50,7 @@ def is_taken_by_cores(value: Any) -> bool:
 
 def own_copy(result: Any) -> Any:
     """A copy of a result, since those of one batch may have parts in common."""
-    return snapshot(result) if isinstance(result, list | tuple | np.ndarray) else result
+    return snapshot(result) if isinstance(result, list | tuple | np.ndarray) or is_record(result) else result
 
 
 @dataclass(frozen=True)

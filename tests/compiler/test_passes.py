@@ -37,11 +37,16 @@ def test_remove_proven_checks():
     table = """
         b0:                                                 │ b0:
           require(items, not unbound, UNBOUND_LOCAL, items) │
+          jump b1                                           │   jump b1
+        b1:                                                 │ b1:
           require(items, list, NO_ATTRIBUTE, append)        │
           require(x, not unbound, UNBOUND_LOCAL, x)         │
           %0: float = to_float(x)                           │   %0: float = x
           %1: float = abs(%0)                               │   %1: float = abs(%0)
           append(items, %1)                                 │   append(items, %1)
+          %2: None = None                                   │   %2: None = None
+          jump b2                                           │   jump b2
+        b2:                                                 │ b2:
           return None                                       │   return None"""
     assert_rewrites(pipeline.remove_proven_checks, text, ([1.0], 2.0), table)
 

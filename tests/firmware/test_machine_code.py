@@ -116,6 +116,9 @@ def static_bound():
 
 def test_no_path_through_the_code_can_overflow_the_c_stack():
     for name, function in functions().items():
+        if name == "unwind":  # it empties the stack, and never returns
+            assert function.matches(r"mov sp,0x\w+") and not function.matches(r"rts|bl .*|.*\[sp.*")
+            continue
         changes = function.matches(r"\w+ sp,.*|.*\[sp\],.*")
         understood = function.matches(r"add sp,sp,-?\d+|strd? \w+,\[sp\],-0x\w+|ldrd? \w+,\[sp\],\+0x\w+")
         assert len(changes) == len(understood), name

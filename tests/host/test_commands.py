@@ -56,7 +56,7 @@ def test_run_reads_a_file_as_cpython_does(epy):
             'IndexError: index 1 is out of range for length 1\nOn core 0:\n  File "program.py", line 2',
         ),
         ("def f(): return y\nf()\ny = 1", [], 1, "NameError: name 'y' is not defined"),
-        ("x = {}", [], 1, "CompileError: dicts are not supported"),
+        ("x = open('f')", [], 1, "CompileError: open() is not supported"),
         ("while True: pass", ["--timeout", "0.05"], 1, "TimeoutError"),
         ("", ["--target", "16"], 2, "'16' is not a core"),
     ],

@@ -252,7 +252,7 @@ def test_a_newcomers_mistake_is_named(device, mistake, error, words):
 
 def test_a_compile_error_is_not_buried_under_the_compilers_frames(device):
     with pytest.raises(epy.CompileError) as caught:
-        offload(lambda: [{}])()
+        offload(lambda: [eval("1")])()
     assert not any("compiler" in entry.path.parts for entry in caught.traceback)
 
 

@@ -68,7 +68,7 @@ def test_arrays_of_any_layout_come_back_with_their_shape(round_trip, array, view
 def test_other_kinds_of_number_and_sequence(round_trip):
     point = collections.namedtuple("Point", "x y")(1, 2)
     sent = [np.int64(-5), np.uint8(200), np.uint32(2**32 - 1), np.float16(1.5), np.True_, np.array(7), point]
-    assert_same(round_trip(sent), [-5, 200, np.uint32(2**32 - 1), 1.5, True, 7, (1, 2)])
+    assert_same(round_trip(sent), [-5, 200, np.uint32(2**32 - 1), 1.5, True, 7, point])
     assert_same(round_trip(enum.IntEnum("Colour", "RED").RED), 1)
 
 
@@ -116,8 +116,8 @@ def test_the_same_list_passed_twice_is_one_list(device):
         ((np.array([2**32], np.uint64),), OverflowError, r"at \[0\] has 4294967296 at \[0\].*uint32"),
         (np.array([0, 1e300]), OverflowError, r"at \[1\].*float32"),
         (range(2**31), OverflowError, "range"),
-        ([1, {}], TypeError, r"at \[1\] is a dict"),
-        ((0, [{1}]), TypeError, r"at \[1\]\[0\] is a set"),
+        ([1, slice(1)], TypeError, r"at \[1\] is a slice"),
+        ((0, [object()]), TypeError, r"at \[1\]\[0\] is a object"),
         (np.array(["a"]), TypeError, "an array of <U1"),
         (np.array(["a"]), TypeError, "an array of"),
         (np.ma.array([1]), TypeError, "masked"),

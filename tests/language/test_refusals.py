@@ -1,3 +1,4 @@
+import fractions  # noqa: F401
 import statistics  # noqa: F401 (the kernels' texts use it)
 
 import numpy as np
@@ -7,7 +8,6 @@ import epy
 from epy.compiler.inference.dataflow import MAX_CALL_DEPTH
 from epy.compiler.syntax.limits import MAX_TREE_DEPTH
 
-TABLE = {}
 COUNTER = 0
 
 
@@ -15,47 +15,43 @@ class Point:
     pass
 
 
+class Lazy:
+    def __getattr__(self, name):
+        return 1
+
+
 # The caret belongs under what follows the "»".
 REFUSED = [
-    ("»class A: pass", "class"),
-    ("»try: pass\n    finally: pass", "try"),
-    ("»with x: pass", "with"),
-    ("»yield x", "yield"),
-    ("y = »{1: 2}", "dicts"),
-    ("y = »{1}", "sets"),
-    ("y = »{i for i in x}", "set comprehensions"),
-    ("y = »(i for i in x)", "generator expressions"),
-    ("y = »zip(x, x)", "iterators as values"),
-    ("y = [»*x]", "starred"),
-    ("y, »*z = x", "starred"),
-    ("print(»*x)", "starred"),
-    ("print(**»x)", r"\*\* arguments"),
-    ("if (»y := 1): pass", "assignment expressions"),
+    ("class A(metaclass=»type): pass", "metaclasses"),
+    ("class A(»list): pass", "subclasses of list"),
+    ("y = »eval('1')", "compiled before it runs"),
+    ("y = getattr(x, »str(x))", "must be a literal"),
+    ("»print(**x)", "starred"),
+    ("y = »len(*x)", "starred"),
+    ("y = »np.sum({1})", "not supported for set objects"),
+    ("y = »Point().__dict__", r"Point\.__dict__ is not supported"),
+    ("y = »{}.__sizeof__()", r"dict\.__sizeof__ is not supported"),
+    ("y = »(i for i in x).throw(KeyError)", r"generator\.throw is not supported"),
+    ("»Point.count = 1", "cannot assign Point.count"),
+    ("y = »Lazy()", "classes with __getattr__"),
+    ("y = »fractions.Fraction(1)", "the class fractions.Fraction"),
     ("y = 1 if »x == x else 2", "truth value of an array is ambiguous"),
     ("y = »x.flags", r"attribute \.flags"),
     ("y = »np.einsum(x)", r"np\.einsum\(\) is not supported"),
     ("y = »x.sum(where=x)", r"wrong arguments for sum\(\).*where"),
     ("y = x.sum(0, keepdims=»len(x) > 1)", "keepdims must be written as True or False"),
-    ("»x.y = 1", "attributes"),
     ("y = »np.random.poisson()", "use np.random.random"),
     ("y = »statistics.mean(x)", r"statistics\.mean\(\) is not supported"),
     ("y = »open('f')", r"open\(\) is not supported"),
-    ("y = »dict()", r"dict\(\) is not supported"),
-    ("y = »Point()", "classes"),
-    ("y = »TABLE[0]", "TABLE is a dict"),
     ("y = np.zeros(2, »np.float16)", "dtype"),
     ("y = np.zeros(2, »np.uint64)", "dtype"),
-    ("»raise StopIteration", "StopIteration"),
     ("y = »nowhere", "'nowhere' is not defined"),
     ("y = »len(x, x)", r"wrong arguments for len\(\)"),
     ("y = »helper(1, 2)", "takes 1 positional"),
     ("y = »helper(b=2)", "unexpected keyword argument 'b'"),
     ("»import os", "imports of os"),
     ("global COUNTER; »COUNTER = 1", "cannot assign the host's variable 'COUNTER'.*define_on_device"),
-    ("»raise", "re-raising"),
-    ("»raise x", "exception class"),
-    ("def g(*»args): pass", r"\*args"),
-    ("for i in x: y = lambda k=»i: k", "computed defaults"),
+    ("»raise", "bare raises"),
 ]
 
 
@@ -74,23 +70,16 @@ def test_what_is_outside_the_subset_is_refused_by_name_with_a_caret(reused_devic
 
 def test_the_error_has_the_users_own_file_and_line(reused_device):
     def helper():
-        return {}
+        return eval("1")
 
     with pytest.raises(epy.CompileError) as raised:
         epy.offload(lambda: helper(), device=reused_device)()
     assert (raised.value.filename, raised.value.lineno) == (__file__, helper.__code__.co_firstlineno + 1)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "def adder(k): return lambda x: x + k\ndef f(): return adder(1)(adder(2)(0))",
-        "def f(): return [lambda: i for i in range(2)][0]()",
-        "def f(n=2): return n and min([1], key=lambda x: f(n - 1) + n)",
-    ],
-)
-def test_closures_that_would_need_more_than_one_copy_of_a_variable_are_refused(reused_device, text):
-    with pytest.raises(epy.CompileError, match="closures"):
+def test_a_closure_cannot_outlive_a_helper_that_defines_a_class(reused_device):
+    text = "def adder(k):\n class A: pass\n return lambda x: x + k\ndef f(): return adder(1)(adder(2)(0))"
+    with pytest.raises(epy.CompileError, match=r"uses variables of adder\(\)"):
         epy.offload(text, device=reused_device)()
 
 
@@ -139,21 +128,6 @@ def test_limits_from_both_sides(reused_device, make, fits, too_much, words):
         epy.offload(make(too_much), target=0, device=reused_device)()
 
 
-def test_a_closure_cannot_outlive_the_innermost_function_whose_variables_it_uses(reused_device):
-    def outer(z):
-        def middle(k):
-            def maker():
-                return lambda: k + z
-
-            return maker()
-
-        first, second = middle(1), middle(2)
-        return first(), second()
-
-    with pytest.raises(epy.CompileError, match=r"uses variables of middle\(\)"):
-        epy.offload(lambda: outer(10), device=reused_device)()
-
-
 def test_comparing_arrays_inside_a_built_in_is_blamed_on_the_users_line(reused_device):
     with pytest.raises(TypeError, match="truth value of an array") as raised:
         epy.offload("def f(rows):\n return sorted(rows)", target=0, device=reused_device)(np.eye(2))
@@ -162,9 +136,9 @@ def test_comparing_arrays_inside_a_built_in_is_blamed_on_the_users_line(reused_d
 
 def test_only_a_part_of_a_very_long_line_is_shown(reused_device):
     with pytest.raises(epy.CompileError) as raised:
-        epy.offload(f"def f():\n return [{'1, ' * 300}{{7}}{', 1' * 300}]", device=reused_device)()
+        epy.offload(f"def f():\n return [{'1, ' * 300}eval(7){', 1' * 300}]", device=reused_device)()
     *_, line, caret = str(raised.value).splitlines()
-    assert len(line) < 220 and line[caret.index("^") :].startswith("{7}")
+    assert len(line) < 220 and line[caret.index("^") :].startswith("eval(7)")
 
 
 def test_a_size_that_was_cut_off_is_not_stated_as_exact(reused_device):

@@ -10,7 +10,7 @@ from epy.compiler.errors import CompileError
 from epy.compiler.source import Source
 from epy.compiler.syntax import parse_module
 
-UNSUPPORTED = {"AsyncFor", "AsyncFunctionDef", "AsyncWith", "ClassDef", "Match", "Try", "TryStar", "With"}
+UNSUPPORTED = {"AsyncFor", "AsyncFunctionDef", "AsyncWith", "TryStar", "With"}
 
 
 def parse(text):
@@ -90,7 +90,7 @@ def _refused_on_purpose(tree):
 
 
 def _is_generic(node):
-    return bool(node.type_params) or not isinstance(node, ast.FunctionDef)
+    return bool(node.type_params) or not isinstance(node, ast.FunctionDef | ast.ClassDef)
 
 
 def _meets_a_cpython_bug(text):

@@ -79,15 +79,10 @@ MISTAKES = [
 ]
 
 UNSUPPORTED = [
-    ("§class A: pass", "class definitions"),
-    ("@a\n§class A: pass", "class definitions"),
-    ("def f():\n  a\n  §try:\n    b\n  except: pass", "try statements"),
+    ("try: a\n§except* E: pass", "except* clauses"),
+    ("class A§[T]: pass", "type parameters"),
     ("§async def f(): pass", "async statements"),
     ("def f():\n  §async for a in b: pass", "async statements"),
-    ("§match a:\n  case 1: pass", "match statements"),
-    ("§match (a):\n  case 1: pass", "match statements"),
-    ("§match (a, b):\n  case 1: pass", "match statements"),
-    ("§match -a:\n  case 1: pass", "match statements"),
     ("§type A = int", "type statements"),
     ("a; §type A[T] = int", "type statements"),
     ("def f§[T](a): pass", "type parameters"),

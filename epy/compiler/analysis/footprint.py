@@ -5,9 +5,9 @@ from epy.compiler.descriptions import Array
 from epy.compiler.summary import Footprint
 from epy.compiler.types import Atom, Site, Type, reachable, tags_of, union, with_tags
 from epy.machine.opcodes import Effect
-from epy.machine.values import ARRAYS, Tag
+from epy.machine.values import ARRAYS, RECORDS, Tag
 
-_MUTABLE = ARRAYS | {Tag.LIST}
+_MUTABLE = ARRAYS | RECORDS | {Tag.LIST}
 
 
 def identity(atom: Atom) -> object:

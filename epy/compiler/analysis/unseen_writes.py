@@ -16,7 +16,11 @@ def _outcomes(unit: ir.TypedUnit, graph: DependenceGraph) -> set[Hashable]:
         found |= graph.heap_parts(reachable(unit.globals[variable]))
     for function in unit.functions:
         for node in function.nodes:
-            raises = isinstance(node, ir.AskHost) and node.request.effect == "raise" and not function.hidden
+            raises = (
+                isinstance(node, ir.AskHost)
+                and node.request.effect.startswith("raise")
+                and not function.hidden
+            )
             if raises or Effect.COMMUNICATES in node.effects:
                 found |= {node, ("called", function)}
     return found

@@ -23,7 +23,17 @@ from epy.compiler.bytecode.selection.chosen import Chosen, Selected, gives_refer
 from epy.compiler.bytecode.selection.nodes import select
 from epy.compiler.ir.loops import loops_of
 from epy.compiler.summary import Summary
-from epy.compiler.types import APART, NOTHING, Type, may_be_reference, only, reachable, tag_of, type_name
+from epy.compiler.types import (
+    APART,
+    NOTHING,
+    Type,
+    may_be_reference,
+    only,
+    reachable,
+    records_of,
+    tag_of,
+    type_name,
+)
 from epy.machine.dtypes import DType
 from epy.machine.opcodes import OPCODES, Effect
 from epy.machine.values import Tag, float_bits
@@ -51,6 +61,8 @@ def _allocates(item: Selected) -> bool:
 def _container_of(node: ir.Node) -> Type:
     if isinstance(node, ir.NextItem):
         return node.sequence.type
+    if isinstance(node, ir.GetField):
+        return frozenset(records_of(node.record.type))
     if not isinstance(node, ir.GetItem | ir.SetItem):
         return NOTHING
     return reachable(node.container.type) if len(node.indexes) > 1 else node.container.type
@@ -66,13 +78,18 @@ class _FrameLayout:
         self.items = select(function, self.labels)
         self.parameters = [parameter.variable for parameter in function.parameters]
         homes = [parameter.home for parameter in self.parameters]
-        self.live = Liveness(self.items, homes)
+        handlers = {
+            label: self.labels[block.handler] for block, label in self.labels.items() if block.handler
+        }
+        self.live = Liveness(self.items, homes, handlers)
         copies = find_copies(self.items, self.live, homes)
         self.loops = loops_of(function)
-        self.header_types = {loop.header: self._live_types(loop.header, copies) for loop in self.loops}
+        self.handlers = list(dict.fromkeys(block.handler for block in function.blocks if block.handler))
+        typed = [*(loop.header for loop in self.loops), *self.handlers]
+        self.entry_types = {block: self._live_types(block, copies) for block in typed}
         if copies:
             self.items = without_copies(self.items, copies)
-            self.live = Liveness(self.items, homes)
+            self.live = Liveness(self.items, homes, handlers)
         self.offsets = self._assign_offsets()
         self.size = max(self.offsets.values(), default=0) + 1
         self.base = 0  # its first slot
@@ -140,7 +157,7 @@ class _Assembler:
             self._emit(layout)
         for layout in self._layouts.values():
             self._note_facts(layout)
-        targets = (step.fields[0] for step in program.instructions)
+        targets = (target for step in program.instructions for target in (step.fields[0], step.handler))
         program.labels = {label: self._positions[label] for label in targets if isinstance(label, Label)}
         for variable, slot in self._globals.items():
             program.global_types[slot.index] = type_ = unit.globals.get(variable, only(Tag.TUPLE))
@@ -222,6 +239,10 @@ class _Assembler:
                 )
             if any(callee.holds_references for callee in self._entered(item)):
                 state |= _ABOVE
+            handler = live.handlers.get(position)
+            if handler is not None and (left := state | dirty[position]) & ~dirty[handler]:
+                dirty[handler] |= left
+                pending.append(handler)
             for successor in live.successors[position]:
                 if state & ~dirty[successor]:
                     dirty[successor] |= state
@@ -259,11 +280,13 @@ class _Assembler:
         function, program, place = layout.function, self.program, layout.function.place
         names = {layout.slot_of(variable): variable.name for variable in layout.offsets if variable.name}
         signature = ", ".join(f"{v.name}: {type_name(v.type)}" for v in layout.parameters if v.name)
+        handler: Any = None
         frame = Frame(function.name, function.hidden, signature, Slot(layout.base), names)
 
         def add(name: str, *operands: Any) -> Instruction:
             fields = [field for operand in operands for field in self._field(layout, operand)]
             program.instructions.append(Instruction(OPCODES[name], fields, place, frame))
+            program.instructions[-1].handler = handler
             return program.instructions[-1]
 
         if function is self._unit.launch:
@@ -274,6 +297,9 @@ class _Assembler:
                 self._positions[item] = len(program.instructions)
                 continue
             place = item.node.place if isinstance(item, Chosen) else item.place
+            handler = (
+                layout.items[layout.live.handlers[position]] if position in layout.live.handlers else None
+            )
             if gives_reference(item):
                 program.reference_slots |= layout.slots(layout.live.written[position]) << layout.base
             self._clear(layout, early[position], add)
@@ -286,6 +312,7 @@ class _Assembler:
                 added.subject, added.changes = item.subject, item.node.written
                 added.result = item.node.dest.type if item.node.dest else NOTHING
                 added.container = _container_of(item.node)
+                added.catch = item.node if isinstance(item.node, ir.Catch) else None
                 added.request = item.node.request if isinstance(item.node, ir.AskHost) else None
             elif function is self._unit.launch:
                 add("finish", [item.operands[0], *self._sent_back])
@@ -294,7 +321,7 @@ class _Assembler:
         layout.end = len(program.instructions)
 
     def _note_facts(self, layout: _FrameLayout) -> None:
-        """Gives the bytecode the function's loops, and the types at its entry and at their headers."""
+        """Gives the bytecode the function's loops, and the types at its entry, their headers and its handlers."""
         program, labels = self.program, layout.labels
         known = {layout.slot_of(parameter).index: parameter.type for parameter in layout.parameters}
         program.known[self._positions[layout.entry]] = known
@@ -305,9 +332,10 @@ class _Assembler:
         for loop in sorted(layout.loops, key=lambda loop: items[labels[loop.blocks[0]]]):
             header, first = self._positions[labels[loop.header]], self._positions[labels[loop.blocks[0]]]
             program.loops.append(LoopSpan(header, range(first, ends[loop.blocks[-1]])))
-            program.known[header] = {
+        for block, types in layout.entry_types.items():
+            program.known[self._positions[labels[block]]] = {
                 (self._globals[variable] if variable.is_global else layout.slot_of(variable)).index: type_
-                for variable, type_ in layout.header_types[loop.header].items()
+                for variable, type_ in types.items()
                 if not variable.is_global or variable in self._globals
             }
 

@@ -4,7 +4,7 @@ from epy.compiler import ir
 from epy.compiler.bitsets import members
 from epy.compiler.bytecode.program import Label
 from epy.compiler.bytecode.selection.chosen import Chosen, Selected
-from epy.machine.opcodes import READ_ROLES, WRITTEN_ROLES, Role
+from epy.machine.opcodes import READ_ROLES, WRITTEN_ROLES, Effect, Role
 
 
 def _locals_among(operands: list[object]) -> list[ir.Variable]:
@@ -29,10 +29,20 @@ def written_by(item: Selected) -> list[ir.Variable]:
     return _in_roles(item, WRITTEN_ROLES) if isinstance(item, Chosen) else _locals_among([item.dest])
 
 
+def _may_fault(item: Selected) -> bool:
+    """What a handler does not take goes on to that of its own first instruction."""
+    if isinstance(item, Chosen):
+        return Effect.FAULTS in item.opcode.effects or isinstance(item.node, ir.Catch)
+    return isinstance(item, ir.Invoke)
+
+
 class Liveness:
     """Sets of variables are ints, with a bit for each of `variables`."""
 
-    def __init__(self, items: list[Selected], parameters: list[ir.Variable]) -> None:
+    def __init__(
+        self, items: list[Selected], parameters: list[ir.Variable], handlers: dict[Label, Label]
+    ) -> None:
+        """`handlers` has that of each block which has one."""
         reads, writes = [read_by(item) for item in items], [written_by(item) for item in items]
         self.variables = list(dict.fromkeys([*parameters, *(v for group in writes + reads for v in group)]))
         self._parameters = (1 << len(parameters)) - 1
@@ -41,7 +51,12 @@ class Liveness:
         read = [sum({bit[variable] for variable in group}) for group in reads]
         labels = {item: position for position, item in enumerate(items) if isinstance(item, Label)}
         self.successors: list[list[int]] = []
+        self.handlers: dict[int, int] = {}  # by position
+        handler = None
         for position, item in enumerate(items):
+            handler = handlers.get(item) if isinstance(item, Label) else handler
+            if handler and _may_fault(item):
+                self.handlers[position] = labels[handler]
             jumps = isinstance(item, Chosen) and item.opcode.roles[0] is Role.LABEL
             continues = not isinstance(item, Chosen) or item.opcode.continues
             targets = [labels[item.operands[0]]] if isinstance(item, Chosen) and jumps else []
@@ -56,6 +71,9 @@ class Liveness:
                     after |= self.before[successor]
                     before |= self.before[successor] & ~killed
                     killed = 0  # one that may jump writes only if it does: a loop that ends leaves its variable alone
+                if position in self.handlers:
+                    caught = self.before[self.handlers[position]]
+                    before, after = before | caught, after | caught
                 changed |= before != self.before[position]
                 self.before[position], self.after[position] = before, after
 

@@ -11,6 +11,7 @@ import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from epy.compiler.ir import Catch
 from epy.compiler.place import Place
 from epy.compiler.request import Request
 from epy.compiler.summary import Summary
@@ -59,6 +60,8 @@ class Instruction:
     frame: Frame
     subject: str = ""  # for the messages of its faults
     request: Request | None = None
+    handler: Label | None = None  # where its faults go, or those of what it calls
+    catch: Catch | None = None  # of the instruction that begins a handler
     saved: int = 0  # of a recursive call: the values that it has pushed, the caller's link first
     changes: Type = NOTHING  # the container that it stores into
     result: Type = NOTHING  # what it gives
@@ -77,7 +80,9 @@ class LoopSpan:
 class Bytecode:
     summary: Summary
     instructions: list[Instruction] = field(default_factory=list)
-    labels: dict[Label, int] = field(default_factory=dict)  # those that something jumps to, or calls
+    labels: dict[Label, int] = field(
+        default_factory=dict
+    )  # those that something jumps to or calls, and handlers
     slots: int = 0
     inputs: int = 0  # values that the host sends with each launch
     global_names: dict[Slot, str] = field(default_factory=dict)

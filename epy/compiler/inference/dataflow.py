@@ -13,12 +13,14 @@ from dataclasses import dataclass, field
 
 from epy.compiler import ir
 from epy.compiler.descriptions import Inputs
+from epy.compiler.inference import records
 from epy.compiler.inference.heap_model import HeapModel
 from epy.compiler.inference.rules import RuleContext, result_type
 from epy.compiler.options import Options
 from epy.compiler.place import Place
 from epy.compiler.types import (
     IN_ARITHMETIC,
+    NONE,
     NOTHING,
     NUMPY_BOOL,
     NUMPY_INT,
@@ -30,6 +32,8 @@ from epy.compiler.types import (
     with_tags,
 )
 from epy.machine.values import Tag
+
+__all__ = ["Inference", "Instance", "TypeFlow", "records"]  # importing that one adds its rules
 
 MAX_INSTANCES = 24  # of one function; further calls share one more
 MAX_CALL_DEPTH = 100  # of different functions
@@ -89,9 +93,13 @@ class Inference:
         self.instances: dict[Instance, None] = {}  # those that the latest round reached, in that order
         self._shapes: dict[ir.Function, _Shape] = {}
         self._depth = 0
+        self.dispatcher = unit.dispatcher
 
         place = unit.launch.place
         arguments = [parameter.variable for parameter in unit.launch.parameters]
+        given = len(inputs.values) - len(arguments) + len(inputs.residents)
+        if unit.hosts_variables != given:
+            raise unit.outdated()
         self.input_types: ir.Types = {
             variable: self.heap.from_description(
                 description, None if inputs.aliased else variable, variable, place
@@ -111,6 +119,10 @@ class Inference:
                 unit.launch, [self.input_types[variable] for variable in arguments], place
             )
             self.heap.settle_escapes(place)
+        if unit.hosts_variables != given:
+            raise unit.outdated()
+        if self.heap.outdated:
+            raise self.heap.outdated
 
     def shape_of(self, function: ir.Function) -> _Shape:
         if function not in self._shapes:
@@ -125,6 +137,7 @@ class Inference:
         key: Hashable = tuple(outline(type_, telling) for type_ in arguments)
         if key not in known and len(known) >= MAX_INSTANCES:
             key = None
+        self.heap.changed |= self.heap.has_records and key not in known  # lowering it may have taught more
         instance = known.setdefault(key, Instance(function, list(arguments)))
         widened = [old | new for old, new in zip(instance.parameters, arguments, strict=True)]
         self.heap.changed |= widened != instance.parameters
@@ -155,7 +168,8 @@ class TypeFlow:
             return operand.type
         if operand in self.types:
             return self.types[operand]
-        return self._heap.pool(operand) if operand.is_global else UNBOUND
+        # A literal that was met after the inputs were gathered has a type of its own.
+        return self._heap.pool(operand) or operand.type if operand.is_global else UNBOUND
 
     def solve(self) -> None:
         """One round over the instance. Blocks are taken in the order of the code."""
@@ -194,8 +208,24 @@ class TypeFlow:
         """What holds after a fault, which may come amid a call."""
         return {variable: type_ for variable, type_ in self.types.items() if not variable.is_global}
 
+    def replacement(self, node: ir.Node) -> ir.Replacement | None:
+        """What stands for the node, given the classes of its operands."""
+        dispatcher = self._inference.dispatcher
+        if dispatcher and (self._heap.has_records or isinstance(node, ir.Dynamic)):
+            return dispatcher.replacement(node, self.type_of, self._instance.function)
+        return None
+
+    def _apply_all(self, operations: Sequence[ir.Operation]) -> Type:
+        result = NONE
+        for operation in operations:
+            if not (result := self.apply(operation)):
+                break
+        return result
+
     def apply(self, node: ir.Operation) -> Type:
         """Gives its result's type, or NOTHING if it always faults."""
+        if replacement := self.replacement(node):
+            return self._apply_all(replacement.operations)
         if isinstance(node, ir.Require):
             result = with_tags(self.type_of(node.value), node.tags)
             if isinstance(node, ir.RequireIterable):
@@ -223,12 +253,27 @@ class TypeFlow:
 
     def edges(self, node: ir.Terminator) -> list[tuple[ir.BasicBlock, ir.Types]]:
         """The targets that it can go to, each with what is known there."""
+        if replacement := self.replacement(node):
+            return self._edges_of(replacement, node.targets)
         if isinstance(node, ir.Return):
             self._return(node)
         if not isinstance(node, ir.Branch):
             return [(target, self.types) for target in node.targets]
         outcomes = zip(node.targets, node.outcomes(self.type_of), strict=True)
         return [(target, self.types | learnt) for target, learnt in outcomes if learnt is not None]
+
+    def _edges_of(
+        self, replacement: ir.Replacement, targets: Sequence[ir.BasicBlock]
+    ) -> list[tuple[ir.BasicBlock, ir.Types]]:
+        assert replacement.branch
+        if not self._apply_all(replacement.operations):
+            return []
+        edges = []
+        for target, types in self.edges(replacement.branch):
+            self.types, is_true = types, target is replacement.branch.targets[0]
+            if not is_true or self._apply_all(replacement.if_true):
+                edges.append((targets[0 if is_true else 1], self.types))
+        return edges
 
     def _return(self, node: ir.Return) -> None:
         instance, result = self._instance, self.type_of(node.value)
@@ -244,14 +289,19 @@ class TypeFlow:
         functions = [atom for atom in atoms if isinstance(atom, ir.Function)]
         for function in sorted(functions, key=lambda function: function.number):
             try:
-                arguments = function.bind(call.arguments, call.keywords)
+                dispatcher = self._inference.dispatcher
+                adapter = dispatcher and dispatcher.adapter(
+                    function, call, self.type_of, self._instance.function
+                )
+                is_bound = adapter or isinstance(call, ir.BoundCall)
+                arguments = call.arguments if is_bound else function.bind(call.arguments, call.keywords)
             except TypeError as mismatch:
                 yield Callee(function, mismatch=str(mismatch))
                 continue
             types = list(map(self.type_of, arguments))
             yield Callee(
                 function,
-                self._inference.enter(function, types, call.place) if all(types) else None,
+                self._inference.enter(adapter or function, types, call.place) if all(types) else None,
                 arguments,
             )
 

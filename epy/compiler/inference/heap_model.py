@@ -1,5 +1,6 @@
 """What inference knows of the heap, of globals and of messages: the places that outlast a call."""
 
+import functools
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 
@@ -11,19 +12,28 @@ from epy.compiler.descriptions import (
     ChannelOf,
     Container,
     Description,
+    GroupField,
+    RecordDescriber,
+    RecordGroup,
     Refinement,
+    Route,
     TooDeep,
 )
+from epy.compiler.errors import InputsOutdated
+from epy.compiler.layouts import Layout
 from epy.compiler.place import Place
 from epy.compiler.types import (
     NOTHING,
+    UNBOUND,
     Atom,
     ChannelEnd,
     KnownFunction,
+    RecordSite,
     Site,
     Type,
     channels_of,
     reachable,
+    records_of,
     sites_of,
     tags_of,
     unforeseeable,
@@ -32,7 +42,8 @@ from epy.machine.values import Tag
 
 
 def _has_anything(description: Description) -> bool:
-    inner = (part.items for part in description if isinstance(part, Container))
+    inner = [part.items for part in description if isinstance(part, Container)]
+    inner += [part.holds for part in description if isinstance(part, GroupField)]
     return Refinement.ANYTHING in description or any(map(_has_anything, inner))
 
 
@@ -44,6 +55,8 @@ class HeapModel:
         self.near = not spill
         self.changed = False
         self._sites: dict[Hashable, Site] = {}
+        self._records: dict[Hashable, RecordSite] = {}
+        self.outdated: InputsOutdated | None = None
         self._pools: dict[Hashable, Type] = {}
         # Containers that nothing is known about. Whatever is put in one may come out of any.
         self._unknown = (Site(Tag.LIST, False), Site(Tag.TUPLE, False))
@@ -75,7 +88,33 @@ class HeapModel:
 
     @property
     def sites(self) -> list[Site]:
-        return [*self._sites.values(), *self._unknown]
+        return [*self._sites.values(), *self._records.values(), *self._unknown]
+
+    @property
+    def has_records(self) -> bool:
+        return bool(self._records)
+
+    def record(
+        self, key: Hashable, layout: Layout, certain: frozenset[str] | None, size: int | None = None
+    ) -> RecordSite:
+        site = self._records.setdefault(
+            (key, layout), RecordSite(Tag.OBJECT, True, layout=layout, certain=certain, size=size)
+        )
+        if certain is not None and (site.certain is None or not site.certain <= certain):
+            site.certain, self.changed = certain if site.certain is None else site.certain & certain, True
+        return site
+
+    def field(self, record: RecordSite, name: str, place: Place, added: Type = NOTHING) -> Type:
+        """Everything that it is ever given."""
+        self.changed |= name not in record.layout.offsets
+        if record.layout.offset_of(name) >= (record.size or record.layout.size):
+            message = f"this {record.layout} was made without an attribute '{name}'; give it one in __init__"
+            self.outdated = InputsOutdated(*place.error(message).args)
+        known = record.attributes.get(name, NOTHING)
+        if not added <= known:
+            self.store(record, added - UNBOUND, place)
+            record.attributes[name], self.changed = (known := known | added), True
+        return known if record.certain is None or name in record.certain else known | UNBOUND
 
     def store(self, site: Site, items: Type, place: Place) -> None:
         self.refuse_closures(items, place)
@@ -100,10 +139,14 @@ class HeapModel:
     def refuse_closures(type_: Type, place: Place, of: KnownFunction | None = None) -> None:
         for atom in type_:
             if isinstance(atom, KnownFunction) and atom.outer and of in (None, atom.outer):
-                raise place.error(
-                    f"closures that outlive their function are not supported in kernels: {atom.name} uses "
-                    f"variables of {atom.outer.name}(), so it can be called or passed but not stored or returned"
+                error = place.error(
+                    f"{atom.name} uses variables of {atom.outer.name}(), which defines a class, so in a kernel it "
+                    "can be called or passed but not stored or returned; define the class outside"
                 )
+                if atom.outer.keep_cells:
+                    atom.outer.keep_cells()
+                    raise InputsOutdated(*error.args)
+                raise error
 
     def settle_escapes(self, place: Place) -> None:
         """A list that was put in an unknown container gets whatever is stored into any unknown one."""
@@ -137,6 +180,14 @@ class HeapModel:
                 f"the resident variable '{name}' cannot keep a strided view, such as a.T; keep a .copy()"
             )
 
+    @staticmethod
+    def refuse_private_records(resident: Type, name: str, place: Place) -> None:
+        for record in records_of(reachable(resident)):
+            if not record.layout.outlasts_its_kernel:
+                raise place.error(
+                    f"the resident variable '{name}' cannot keep a {record.layout}, whose code ends with this kernel"
+                )
+
     def from_description(self, description: Description, key: Hashable, origin: object, place: Place) -> Type:
         """Containers that have the same key and description share a site, so they may be aliases."""
         atoms: set[Atom] = set()
@@ -153,6 +204,11 @@ class HeapModel:
                 site = self.site((key, part), part.tag, items, place, fields)
                 site.near &= part.near
                 atoms.add(site)
+            elif isinstance(part, RecordGroup):
+                atoms.add(self.record((key, part), part.layout, None, part.size))
+            elif isinstance(part, GroupField):
+                record = self.record((key, part.group), part.group.layout, None, part.group.size)
+                self.field(record, part.name, place, self.from_description(part.holds, key, origin, place))
             elif isinstance(part, Array):
                 atoms.add(replace(part, origin=origin, near=part.near and self.near))
             elif isinstance(part, ChannelOf):
@@ -180,27 +236,36 @@ class HeapModel:
         return described
 
     def _describe_whole(self, type_: Type, vague: set[Site]) -> Description:
+        self._describer, self._routes = RecordDescriber(), dict[Site, Route]()
         try:
-            return self._describe(type_, vague, 0)
+            return self._describe(type_, vague, 0) | self._describer.fields()
         except TooDeep:
             return ANYTHING | {Tag.UNBOUND} if Tag.UNBOUND in type_ else ANYTHING
 
-    def _describe(self, atoms: Iterable[Atom], vague: set[Site], depth: int) -> Description:
+    def _describe(
+        self, atoms: Iterable[Atom], vague: set[Site], depth: int, route: Route = ()
+    ) -> Description:
         parts: list[Description] = []
         for atom in atoms:
             if isinstance(atom, Site) and atom in vague:
                 parts.append(ANYTHING)
+            elif isinstance(atom, RecordSite):
+                field = functools.partial(self._describe_field, atom, vague)
+                parts.append(
+                    self._describer.group(atom, atom.layout, atom.size or atom.layout.size, route, field)
+                )
             elif isinstance(atom, Site):
                 if depth == MAX_DESCRIBED_DEPTH:
                     raise TooDeep
+                own = self._routes.setdefault(atom, route)
                 is_short = atom.fields is not None and len(atom.fields) <= MAX_DESCRIBED_FIELDS
                 fields = (
-                    tuple(self._describe(f, vague, depth + 1) for f in atom.fields or ())
+                    tuple(self._describe(f, vague, depth + 1, own) for f in atom.fields or ())
                     if is_short
                     else None
                 )
-                items = self._describe(atom.items, vague, depth + 1)
-                parts.append(frozenset([Container(atom.tag, items, fields, atom.near)]))
+                items = self._describe(atom.items, vague, depth + 1, own)
+                parts.append(frozenset([Container(atom.tag, items, fields, atom.near, own)]))
             elif isinstance(atom, Array):
                 parts.append(frozenset([replace(atom, origin=None)]))
             else:
@@ -208,3 +273,10 @@ class HeapModel:
                     frozenset([Tag.FUNCTION if isinstance(atom, KnownFunction | ChannelEnd) else atom])
                 )
         return frozenset().union(*parts)
+
+    def _describe_field(self, record: RecordSite, vague: set[Site], name: str, route: Route) -> Description:
+        # A launch that fails may leave a field unset that is certain otherwise, but then nothing refers to the record.
+        is_set = name in record.attributes and (record.certain is None or name in record.certain)
+        return self._describe(
+            record.attributes.get(name, NOTHING) | (NOTHING if is_set else UNBOUND), vague, 0, route
+        )

@@ -9,5 +9,7 @@ from epy.compiler.ir.channels import *  # noqa: F403
 from epy.compiler.ir.complexes import *  # noqa: F403
 from epy.compiler.ir.control import *  # noqa: F403
 from epy.compiler.ir.core import *  # noqa: F403
+from epy.compiler.ir.exceptions import *  # noqa: F403
+from epy.compiler.ir.objects import *  # noqa: F403
 from epy.compiler.ir.operations import *  # noqa: F403
 from epy.compiler.ir.units import *  # noqa: F403

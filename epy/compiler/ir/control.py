@@ -4,7 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from epy.compiler.ir.core import Operand, Terminator, Types, Variable
-from epy.compiler.types import INT, NONE, ZERO, Type, channel_items, dtypes_in, item_type, tags_of, with_tags
+from epy.compiler.types import (
+    INT,
+    NONE,
+    ZERO,
+    KnownFunction,
+    Type,
+    channel_items,
+    dtypes_in,
+    item_type,
+    tags_of,
+    with_tags,
+)
 from epy.machine.faults import Fault
 from epy.machine.values import Tag
 
@@ -79,6 +90,13 @@ class Is(Branch):
     opcode = "jump_is"
     left: Operand
     right: Operand
+
+    def outcomes(self, type_of: TypeOf) -> tuple[Types | None, Types | None]:
+        possible, marker = type_of(self.left), type_of(self.right)
+        if len(marker) > 1 or not all(isinstance(atom, KnownFunction) and atom.is_marker for atom in marker):
+            return {}, {}
+        may_be_it = marker <= possible or Tag.FUNCTION in possible
+        return narrowed(self.left, marker) if may_be_it else None, narrowed(self.left, possible - marker)
 
 
 @dataclass(eq=False)

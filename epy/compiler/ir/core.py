@@ -181,6 +181,7 @@ class Parameter:
     default: Operand | None = None
     by_position: bool = True
     by_name: bool = True
+    stars: int = 0  # 1 for *args and 2 for **kwargs, which come neither by position nor by name
 
 
 class Function(KnownFunction):
@@ -189,6 +190,7 @@ class Function(KnownFunction):
         self.place = place
         self.wraps = wraps  # ints wrap on overflow
         self.hidden = hidden  # it is epy's own, and so left out of tracebacks
+        self.meets_records = True  # most of the library does not, and is lowered to less
         self.has_cells = False  # functions inside it use its variables, which are therefore globals
         self.updates: set[Place] = (
             set()
@@ -228,6 +230,8 @@ class Function(KnownFunction):
             given[positions[name]] = operand
         bound = []
         for position, parameter in enumerate(self.parameters):
+            if parameter.stars:
+                continue
             chosen = given.get(position, parameter.default)
             if chosen is None:
                 raise TypeError(f"{self.name}() is missing the argument '{parameter.variable.name}'")

@@ -1,10 +1,12 @@
 """The IR as text, beside the source that it came from."""
 
 import dataclasses
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import Enum
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -55,6 +57,8 @@ class _FunctionPrinter:
                 return TYPE_NAMES[value]
             case Enum() | DType():
                 return str(value.name)
+            case FunctionType() | functools.partial():
+                return "..."
             case Request():
                 return value.method or value.effect
             case np.unsignedinteger():

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from epy.compiler.descriptions import Description
+from epy.compiler.errors import InputsOutdated
 from epy.compiler.ir.core import Function, Node, Types, Variable
+from epy.compiler.ir.objects import Dispatcher
 from epy.compiler.types import Site, Type
 
 
@@ -17,6 +19,17 @@ class Unit:
     captures: dict[Variable, Callable[[], Any]] = field(default_factory=dict)  # and how to read each now
     residents: dict[str, Variable] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # for the user, once
+    dispatcher: Dispatcher | None = None  # if its language has records
+
+    @property
+    def hosts_variables(self) -> int:
+        """How many it uses. They grow as inference comes upon methods."""
+        return len(self.captures) + len(self.residents)
+
+    def outdated(self) -> InputsOutdated:
+        return InputsOutdated(
+            *self.launch.place.error("this kernel's methods use too many of the host's variables").args
+        )
 
 
 @dataclass
@@ -32,6 +45,7 @@ class TypedUnit:
     inputs_are_apart: bool  # no list or array can be reached from two of them
     residents_after: dict[str, Description]  # however the launch ends
     residents_after_success: dict[str, Description]
+    dispatcher: Dispatcher | None = None
 
     @property
     def launch(self) -> Function:

@@ -108,7 +108,7 @@ class _TypeChecker:
         self._checked.add(block)
         types = self._entries.pop(block) if block.types is None else dict(block.types)
         for node in block.nodes:
-            if block.handler and Effect.FAULTS in node.effects:
+            if block.handler:
                 self._reach(block.handler, types)
             for operand in node.operands:
                 self._check_use(operand, types)

@@ -6,7 +6,7 @@ from epy.compiler import ir
 
 
 def _runs_into(block: ir.BasicBlock, following: ir.BasicBlock) -> bool:
-    return isinstance(block.terminator, ir.Jump) and block.successors == (following,)
+    return isinstance(block.terminator, ir.Jump) and block.terminator.targets == (following,)
 
 
 def merge_blocks(function: ir.Function) -> None:
@@ -14,7 +14,7 @@ def merge_blocks(function: ir.Function) -> None:
     predecessors, kept = function.predecessors(), function.blocks[:1]
     for block in function.blocks[1:]:
         last = kept[-1]
-        if _runs_into(last, block) and len(predecessors[block]) == 1 and not block.handler:
+        if _runs_into(last, block) and len(predecessors[block]) == 1 and block.handler is last.handler:
             last.operations += block.operations
             last.terminator = block.terminator
         else:
@@ -26,7 +26,8 @@ def skip_empty_blocks(function: ir.Function) -> None:
     """Removes a block that only runs into the next, unless it declares types, as a loop's header does."""
     skipped: dict[ir.BasicBlock, ir.BasicBlock] = {}
     for following, block in itertools.pairwise(reversed(function.blocks[1:])):
-        if not block.operations and block.types is None and _runs_into(block, following):
+        is_empty = not block.operations and block.types is None and block.handler in (None, following.handler)
+        if is_empty and _runs_into(block, following):
             skipped[block] = skipped.get(following, following)
     function.blocks = [block for block in function.blocks if block not in skipped]
     for block in function.blocks if skipped else []:

@@ -2,7 +2,7 @@
 
 from epy.compiler import ir
 from epy.compiler.passes.rewriting import Inserter, rewrite
-from epy.compiler.types import FLOAT, INT, UINT, UNBOUND, ZERO, may_be_reference, tags_of
+from epy.compiler.types import FLOAT, INT, UINT, UNBOUND, ZERO, may_be_reference, with_tags
 from epy.machine.values import Tag
 
 _ALREADY = {"index": INT | {ZERO}, "int": INT | {ZERO}, "uint": UINT, "float": FLOAT}
@@ -10,7 +10,7 @@ _ALREADY = {"index": INT | {ZERO}, "int": INT | {ZERO}, "uint": UINT, "float": F
 
 def _unless_proven(node: ir.Operation, _: Inserter) -> ir.Operation | None:
     match node:
-        case ir.Require(value, tags) if value.type and tags_of(value.type) <= tags:
+        case ir.Require(value, tags) if value.type and with_tags(value.type, tags) == value.type:
             return None
         case ir.Release(variable) if not may_be_reference(variable.type):
             return None

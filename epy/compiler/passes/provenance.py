@@ -4,7 +4,7 @@ import math
 from typing import TypeVar
 
 from epy.compiler import ir
-from epy.compiler.types import TOO_LARGE, TOO_SMALL, only, plain
+from epy.compiler.types import TOO_LARGE, TOO_SMALL, RecordSite, only, plain
 from epy.machine.values import SMALLEST_FLOAT
 
 N = TypeVar("N", bound=ir.Node)
@@ -77,6 +77,8 @@ def forget_provenance(unit: ir.TypedUnit) -> None:
             block.types = block.types and _plain_types(block.types)
     for site in unit.sites:
         site.items, site.fields = plain(site.items), site.fields and list(map(plain, site.fields))
+        if isinstance(site, RecordSite):
+            site.attributes = {name: plain(type_) for name, type_ in site.attributes.items()}
     for capture in unit.captures:
         capture.type = plain(capture.type)
     unit.globals, unit.anything = _plain_types(unit.globals), plain(unit.anything)

@@ -4,6 +4,7 @@ Every operand gets the type that inference found for it, a branch that the types
 call becomes direct.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from epy.compiler import ir
@@ -20,6 +21,7 @@ class _Specialiser:
         self.inference = inference
         self.functions: dict[Instance, ir.Function] = {}
         self.globals: dict[ir.Variable, None] = {}
+        self.callers: dict[Instance, Place] = {}  # a call in the user's code that leads to each
         self._pending: list[Instance] = []
         self.function_of(inference.launch)
         for instance in self._pending:  # grows meanwhile
@@ -78,6 +80,9 @@ class _Copier:
             self._pending.append((block, types if copy.types is None else dict(copy.types)))
         return self._copies[block][0]
 
+    def _blamed(self, place: Place) -> Place:
+        return self._whole.callers.get(self._instance, place) if self._instance.function.hidden else place
+
     def _typed(self, operand: ir.Operand) -> ir.Operand:
         if isinstance(operand, ir.Constant):
             return operand
@@ -87,7 +92,18 @@ class _Copier:
         self._own[-1].terminator = terminator.at(place).to(*targets)
 
     def _copy_nodes(self, block: ir.BasicBlock) -> None:
-        for node in block.operations:
+        if self._copy_operations(block.operations):
+            self._terminator(block.terminator, block.terminator.targets)
+
+    def _copy_operations(self, operations: Sequence[ir.Operation]) -> bool:
+        """Whether the code goes on after them."""
+        for node in operations:
+            if replacement := self._flow.replacement(node):
+                if not self._copy_operations(replacement.operations):
+                    return False
+                continue
+            if isinstance(node, ir.Refuse):
+                raise self._blamed(node.place).error(node.message)
             if isinstance(node, ir.Call):
                 self._call(node)
                 result = self._flow.apply(node)
@@ -97,18 +113,35 @@ class _Copier:
                 copy.dest = node.dest and self._whole.typed(node.dest, result)
                 self._own[-1].operations.append(copy)
             if not result:
-                return self._end(ir.Fail(Fault.UNREACHABLE), node.place)
-        self._terminator(block.terminator)
+                self._end(ir.Fail(Fault.UNREACHABLE), node.place)
+                return False
+        return True
 
-    def _terminator(self, node: ir.Terminator) -> None:
+    def _terminator(
+        self, node: ir.Terminator, leads_to: Sequence[ir.BasicBlock], if_true: Sequence[ir.Operation] = ()
+    ) -> None:
+        """`leads_to` is in step with its own targets, which a replacement's are only stand-ins for."""
+        if replacement := self._flow.replacement(node):
+            if replacement.branch and self._copy_operations(replacement.operations):
+                self._terminator(replacement.branch, leads_to, replacement.if_true)
+            return
         copy, edges = node.with_operands(self._typed), self._flow.edges(node)
         if node.dest:
             copy.dest = node.dest.typed(edges[0][1].get(node.dest, only()))
-        targets = [self._copy_of(target, types) for target, types in edges]
-        if len(targets) == len(node.targets):
-            self._own[-1].terminator = copy.to(*targets)
-        else:
-            self._end(ir.Jump() if targets else ir.Fail(Fault.UNREACHABLE), node.place, *targets)
+        last, targets = self._own[-1], []
+        for target, types in edges:
+            position = node.targets.index(target)
+            if position or not if_true:
+                targets.append(self._copy_of(leads_to[position], types))
+                continue
+            self._own.append(on_the_way := ir.BasicBlock())
+            targets.append(on_the_way)
+            self._flow.types = types
+            if self._copy_operations(if_true):
+                self._end(ir.Jump(), node.place, self._copy_of(leads_to[0], self._flow.types))
+        if len(targets) != len(node.targets):
+            copy = (ir.Jump() if targets else ir.Fail(Fault.UNREACHABLE)).at(node.place)
+        last.terminator = copy.to(*targets)
 
     def _call(self, call: ir.Call) -> None:
         """Where the callee is not certain, tests for each that it may be."""
@@ -116,12 +149,13 @@ class _Copier:
         is_certain, end = len(callees) == 1 and called.type == only(callees[0].function), ir.BasicBlock()
         for callee in callees:
             if callee.mismatch and isinstance(called, ir.Constant):
-                raise place.error(callee.mismatch)
+                raise self._blamed(place).error(callee.mismatch)
             other = ir.BasicBlock()
             if not is_certain:
                 self._end(ir.Is(called, ir.Constant(callee.function)), place, same := ir.BasicBlock(), other)
                 self._own.append(same)
             if callee.instance:
+                self._whole.callers.setdefault(callee.instance, self._blamed(place))
                 function = self._whole.function_of(callee.instance)
                 invoke = ir.Invoke(function, list(map(self._typed, callee.arguments)))
                 invoke.types = dict(self._flow.types) if function.hidden else None
@@ -156,6 +190,7 @@ def specialise(unit: ir.Unit, inputs: Inputs, options: Options) -> ir.TypedUnit:
     for name, variable in unit.residents.items():
         heap.refuse_shared_arrays(heap.pool(variable), name, unit.launch.place)
         heap.refuse_views(heap.pool(variable), name, unit.launch.place)
+        heap.refuse_private_records(heap.pool(variable), name, unit.launch.place)
     every_global = [*unit.captures, *unit.residents.values(), *specialiser.globals]
     return ir.TypedUnit(
         functions=[
@@ -169,6 +204,7 @@ def specialise(unit: ir.Unit, inputs: Inputs, options: Options) -> ir.TypedUnit:
         inputs_are_apart=not inputs.aliased,
         residents_after=_residents_after(unit, inference, {}),
         residents_after_success=_residents_after(unit, inference, inference.launch.leaves or {}),
+        dispatcher=unit.dispatcher,
     )
 
 
@@ -183,7 +219,8 @@ def without_types(typed: ir.TypedUnit) -> ir.Unit:
         for block in function.blocks:
             *operations, terminator = map(_untyped, block.nodes)
             block.operations, block.terminator, block.types = operations, terminator, None
-    return ir.Unit(typed.launch, {capture.home: lambda: None for capture in typed.captures}, typed.residents)
+    captures: dict[ir.Variable, Any] = {capture.home: lambda: None for capture in typed.captures}
+    return ir.Unit(typed.launch, captures, typed.residents, dispatcher=typed.dispatcher)
 
 
 def _untyped(node: ir.Node) -> Any:

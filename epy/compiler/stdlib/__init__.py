@@ -4,13 +4,14 @@ Each function is specialised, for the types at hand, into the kernels that use i
 out cost nothing.
 """
 
-from epy.compiler.stdlib import cmath, collectives, lists, numpy, sampling, scalars, sums
+from epy.compiler.stdlib import cmath, collectives, lists, numpy, objects, sampling, scalars, sums
 
 __all__ = [
     "cmath",
     "collectives",
     "lists",
     "numpy",
+    "objects",
     "sampling",
     "scalars",
     "sums",

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from epy.compiler import ir
+from epy.compiler.place import Place
+from epy.compiler.source import Source
 from epy.machine.dtypes import INT8, INT16, UINT8, UINT16
 
 
@@ -46,6 +48,26 @@ class Number:
     """For `isinstance`: a real or a complex number."""
 
 
+class Record:
+    """For `isinstance`: an instance, a dict, a set, a closure or an iterator."""
+
+
+def marker(name: str) -> ir.Function:
+    """A value that is only ever compared with `is`."""
+    function = ir.Function(name, Place(Source("<library>", ""), 1), hidden=True)
+    function.is_marker = True
+    return function
+
+
+NOT_IMPLEMENTED = ir.Constant(marker("NotImplemented"))
+ABSENT: Any = ir.Constant(marker("absent"))  # in the place of an argument
+NO_DEFAULT: Any = ir.Constant(marker("no default"))  # where the default itself may be that
+
+refuse_copy = Primitive(
+    lambda: ir.Refuse("in a kernel, copy.copy() takes no instance without __copy__; make a new one")
+)
+another = Primitive(ir.Another)  # a record of the same class, with no field set
+nothing = Primitive(ir.Unbind)  # what `__step__` gives in the place of an item, at the end
 make_complex = Primitive(ir.MakeComplex)
 move_item = instruction("move_item")
 truncate = instruction("truncate")

@@ -10,6 +10,9 @@ Flag = bool | None
 
 IMPLEMENTATIONS: dict[str, Callable[..., Any]] = {}  # by the host's name for it, such as "math.gcd"
 ARRAY_METHODS: dict[str, Callable[..., Any]] = {}
+REPLACEMENTS: dict[
+    int, Any
+] = {}  # by the id of the host's function or class, which means this one throughout
 SCALAR_METHODS = ("astype", "clip", "item", "round")  # those of them that an element has too
 
 
@@ -28,3 +31,13 @@ def implements(name: str, method: bool = False) -> Callable[[F], F]:
 def method_of_arrays(function: F) -> F:
     ARRAY_METHODS[function.__name__] = function
     return function
+
+
+def replaces(*originals: object) -> Callable[[F], F]:
+    """Unlike `implements`, it may be a class, or take starred arguments, and is a value like a user's function."""
+
+    def register(function: F) -> F:
+        REPLACEMENTS.update(dict.fromkeys(map(id, originals), function))
+        return function
+
+    return register

@@ -109,6 +109,24 @@ def factorial(n: Any, /) -> Any:
     return math.prod(range(2, n + 1))
 
 
+def bit_length(n: Any) -> Any:
+    length = 0
+    while n:
+        n, length = (n >> 1) + (n & 1 if n < 0 else 0), length + 1
+    return length
+
+
+def bit_count(n: Any) -> Any:
+    count = 0
+    while n:
+        n, count = (n >> 1) + (n & 1 if n < 0 else 0), count + (n & 1)
+    return count
+
+
+def is_integer(x: Any) -> Any:
+    return not isinstance(x, float) or (math.isfinite(x) and math.fmod(x, 1.0) == 0)
+
+
 def add_flags(a: Any, b: Any) -> Any:
     """`a + b`, where a bool is NumPy's."""
     if isinstance(a, bool):

@@ -6,13 +6,9 @@ from epy.compiler.syntax.places import Refusal, Token
 from epy.compiler.syntax.tokens import DEDENT, END, INDENT, NEWLINE
 
 _UNSUPPORTED = {
-    "class": "class definitions are not supported in kernels; keep the data in lists or tuples, "
-    "and write functions that take it",
-    "try": "try statements are not supported in kernels; test the condition first, "
-    "or catch the error on the host",
+    "except": "except* clauses are not supported in kernels; use a plain except",
     "async": "async statements are not supported in kernels; write a plain def, "
     "and start it with .submit() to run it in the background",
-    "match": "match statements are not supported in kernels; use if and elif",
     "type": "type statements are not supported in kernels; define the alias outside the kernel",
 }
 _TYPE_PARAMETERS = "type parameters are not supported in kernels; remove them, as types come from the call"
@@ -31,16 +27,13 @@ def _unsupported(tokens: Sequence[Token], index: int) -> Refusal | None:
     start = index
     while start and tokens[start - 1].type not in (NEWLINE, INDENT, DEDENT):
         start -= 1
-    end = next(i for i in range(index, len(tokens)) if tokens[i].type == NEWLINE)
     first, previous = tokens[start], tokens[index - 1]
 
-    if index == start and token in ("class", "try"):
-        return Refusal(_UNSUPPORTED[token], token)
-    if first == "async" or (first == "match" and tokens[end - 1] == ":" and end - start > 2):
+    if first == "async" or (first == "except" and index == start + 1 and token == "*"):
         return Refusal(_UNSUPPORTED[first], first)
     if previous == "type" and token.type == "NAME" and tokens[index + 1] in ("=", "["):
         return Refusal(_UNSUPPORTED[previous], previous)
-    if first == "def" and index == start + 2 and token == "[":
+    if first in ("def", "class") and index == start + 2 and token == "[":
         return Refusal(_TYPE_PARAMETERS, token)
     return None
 
@@ -51,6 +44,8 @@ def _mistake(tokens: Sequence[Token], index: int, expected: Collection[str]) -> 
         return "expected an indented block"
     if token.type == INDENT:
         return "unexpected indent"
+    if "FINALLY" in expected:
+        return "expected 'except' or 'finally' block"
     if token.type in (DEDENT, END):
         return "expected a def after the decorator"
     if token.type == NEWLINE:

@@ -5,24 +5,25 @@ from typing import Any
 
 from lark import v_args
 
-from epy.compiler.syntax.expressions import BINARY_OPERATORS, ExpressionBuilder
+from epy.compiler.syntax.expressions import BINARY_OPERATORS
 from epy.compiler.syntax.parameters import arrange_parameters
-from epy.compiler.syntax.places import Located, Token, at, make_token
+from epy.compiler.syntax.patterns import PatternBuilder
+from epy.compiler.syntax.places import Located, Refusal, Token, at, make_token
 from epy.compiler.syntax.targets import as_annotated_target, as_single_target, as_target
 
 Block = list[ast.stmt]
 
 _LONE_KEYWORDS: dict[str, type[ast.stmt]] = {"pass": ast.Pass, "break": ast.Break, "continue": ast.Continue}
 _NOT_LAZY: dict[str, Any] = {"is_lazy": 0} if "is_lazy" in ast.Import._fields else {}
+_NOT_GENERIC: dict[str, Any] = {"type_params": []} if "type_params" in ast.FunctionDef._fields else {}
 
 
 def function_node(place: Located, name: str, parameters: ast.arguments, body: Block) -> ast.FunctionDef:
-    newer_fields: dict[str, Any] = {"type_params": []} if "type_params" in ast.FunctionDef._fields else {}
-    return at(place, ast.FunctionDef(name, parameters, body, decorator_list=[], **newer_fields))
+    return at(place, ast.FunctionDef(name, parameters, body, decorator_list=[], **_NOT_GENERIC))
 
 
 @v_args(inline=True)
-class StatementBuilder(ExpressionBuilder):
+class StatementBuilder(PatternBuilder):
     def start(self, body: Block | None = None) -> ast.Module:
         return ast.Module(body or [], [])
 
@@ -73,6 +74,44 @@ class StatementBuilder(ExpressionBuilder):
 
     def with_item(self, manager: ast.expr, target: ast.expr | None) -> ast.withitem:
         return ast.withitem(manager, target and as_target(target))
+
+    def try_statement(
+        self,
+        keyword: Token,
+        _colon: Token,
+        body: Block,
+        handlers: list[ast.ExceptHandler],
+        orelse: Block | None,
+        final: Block | None,
+    ) -> ast.stmt:
+        for handler in handlers[:-1]:
+            if handler.type is None:
+                raise Refusal("default 'except:' must be last", handler)
+        return at(keyword, ast.Try(body, handlers, orelse or [], final or []))
+
+    def try_finally(self, keyword: Token, _colon: Token, body: Block, final: Block) -> ast.stmt:
+        return at(keyword, ast.Try(body, [], [], final))
+
+    def handler(
+        self, keyword: Token, classes: ast.expr | None, name: Token | None, _colon: Token, body: Block
+    ) -> ast.ExceptHandler:
+        return at(keyword, ast.ExceptHandler(classes, name and name.value, body))
+
+    def class_definition(
+        self,
+        decorators: list[ast.expr] | None,
+        keyword: Token,
+        name: Token,
+        arguments: list[Any] | None,
+        _colon: Token,
+        body: Block,
+    ) -> ast.stmt:
+        call = self.call(self.name(name), *arguments or [])
+        assert isinstance(call, ast.Call)
+        return at(
+            keyword,
+            ast.ClassDef(name.value, call.args, call.keywords, body, decorators or [], **_NOT_GENERIC),
+        )
 
     def function(
         self,

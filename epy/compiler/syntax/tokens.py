@@ -64,6 +64,7 @@ class _Scanner:
         self.position = 0
         self.tokens: list[Token] = []
         self.brackets: list[Token] = []
+        self.matches: list[int] = []  # the depth of each open match statement
         # Each open block's indentation, with tab stops 8 apart and 1 apart. The two must tell one story.
         self.indents: list[tuple[int, int]] = [] if indented else [(0, 0)]
 
@@ -124,12 +125,23 @@ class _Scanner:
             self.position = self.text.index("\n", self.position) + 1
             return
         self.indent(_measure(margin[0]))
+        first = len(self.tokens)
         while True:
             match = self.next_match()
             if match.lastgroup == "newline" and not self.brackets:
                 self.emit(NEWLINE, "", match.start("newline"))
-                return
+                return self.mark_soft_keyword(self.tokens[first:])
             self.take(match)
+
+    def mark_soft_keyword(self, line: list[Token]) -> None:
+        """`match` and `case` are names, except where they begin the lines of a match statement."""
+        depth = len(self.indents)
+        self.matches = [outer for outer in self.matches if outer < depth]
+        if line[0] == "case" and depth - 1 in self.matches:
+            line[0].type = "_CASE"
+        elif line[0] == "match" and len(line) > 3 and line[-2] == ":":
+            line[0].type = "MATCH"
+            self.matches.append(depth)
 
     def indent(self, indentation: tuple[int, int]) -> None:
         indents = self.indents

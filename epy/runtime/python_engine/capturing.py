@@ -1,5 +1,6 @@
 """What a launch takes from the host when it is issued, and each core's own copy of that."""
 
+import inspect
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ from epy.compiler.bindings import (
     unwrap,
 )
 from epy.compiler.frontend.python.table import known_name
+from epy.compiler.frontend.python.unit import is_users
+from epy.compiler.layouts import is_record
 from epy.compiler.namespaces import Namespace, Residents, namespace_of
 from epy.compiler.source import Source, function_source
 from epy.machine.faults import Fault
@@ -100,6 +103,8 @@ class Captured:
         """`view` gives the array that all the cores share for a handle."""
         self._resident_names = residents
         self._cell_count = 0
+        self._sent = set(map(id, inputs[0].values))
+        self._host = host
         self._data: dict[int, Any] = {}
         self._library: dict[int, Any] = {}
         self._residents: dict[int, str] = {}
@@ -118,7 +123,7 @@ class Captured:
         self.inputs = inputs
         self.copies: list[Any] = []  # by rank: those of the inputs that are watched
         self._own_data: list[list[Any]] = []
-        sent = [name for name, value in arguments.items() if isinstance(value, (*DATA_TYPES, Split))]
+        sent = [name for name, value in arguments.items() if self._is_data(value)]
         for own in inputs:
             pieces = {id(arguments[name]): value for name, value in zip(sent, own.values, strict=False)}
             values = [pieces.get(id(value), host.contents(value)) for value in self._data.values()]
@@ -131,6 +136,11 @@ class Captured:
             self.copies.append(copies)
         self._data = dict.fromkeys(self._data)  # so that no shared array is kept
 
+    def _is_data(self, value: Any) -> bool:
+        """Of some objects, the compiler has taken only attributes."""
+        is_whole = is_record(value) and id(self._host.contents(value)) in self._sent
+        return is_whole or isinstance(value, (*DATA_TYPES, Split))
+
     def _cell(self, kind: dict[int, Any], contents: Any) -> int:
         kind[self._cell_count] = contents
         self._cell_count += 1
@@ -142,7 +152,7 @@ class Captured:
         """`paths` are the attributes that follow the name wherever it is used."""
         if resident := resident_name(name, namespace, value, self._resident_names):
             return self._cell(self._residents, resident)
-        if isinstance(value, (*DATA_TYPES, Split)):
+        if self._is_data(value):
             return self._cell(self._data, value)
         paths = set(paths)
         if paths and () not in paths and not is_library(value):
@@ -154,7 +164,7 @@ class Captured:
         inner = unwrap(value) if callable(value) and not known_name(value) else None
         if isinstance(inner, Compilable):
             return self._function(inner._definition, wraps)
-        if isinstance(inner, FunctionType):
+        if isinstance(inner, FunctionType) and is_users(inner):
             return self._function(Definition(inner), wraps)
         return self._cell({} if value is MISSING else self._library, value)
 
@@ -210,7 +220,10 @@ class Captured:
                 )
                 own.__kwdefaults__ = values(function.keyword_defaults)
             kernel, given = cells[self._kernel].cell_contents, values(self._arguments)
-            by_position = [given.pop(name) for name in list(given)[: kernel.__code__.co_argcount]]
+            flags, count = kernel.__code__.co_flags, kernel.__code__.co_argcount
+            by_position = [given.pop(name) for name in list(given)[:count]]
+            by_position += given.pop(next(iter(given))) if flags & inspect.CO_VARARGS else ()
+            given |= given.popitem()[1] if flags & inspect.CO_VARKEYWORDS else {}
             return kernel(*by_position, **given)
 
         return run, [cells[index].cell_contents for index in self._functions]

@@ -7,7 +7,7 @@ import numpy as np
 from epy.compiler.bindings import ChannelData
 from epy.errors import CHANNEL_STAYS, FUNCTION_STAYS
 from epy.machine.dtypes import device_dtype
-from epy.runtime.nesting import copied
+from epy.runtime.nesting import copied, stays_on_core
 from epy.runtime.python_engine.elements import CoreArray, bare, element_class
 
 
@@ -39,7 +39,7 @@ def for_a_core(value: Any) -> Any:
 
 def for_the_host(value: Any) -> Any:
     def checked(part: Any) -> Any:
-        if callable(part):
+        if stays_on_core(part):
             raise TypeError(FUNCTION_STAYS)
         if isinstance(part, ChannelData):
             raise TypeError(CHANNEL_STAYS)

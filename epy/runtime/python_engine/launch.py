@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from epy.compiler.bindings import ChannelData
-from epy.errors import DeviceError, raised_on_core
+from epy.errors import DeviceError, leaving_core, raised_on_core
 from epy.machine.faults import Fault
 from epy.machine.protocol import CLOCK_HZ, LOCKS
 from epy.parallel import current_core
@@ -28,7 +28,7 @@ from epy.runtime.python_engine.capturing import Captured, CoreEnvironment
 from epy.runtime.python_engine.copying import for_the_host, on_a_core, on_the_host
 from epy.runtime.python_engine.library import Library
 from epy.runtime.python_engine.messages import Mesh, Messenger
-from epy.runtime.python_engine.recompiling import CHECK_IN, TICK
+from epy.runtime.python_engine.recompiling import CHECK_IN, STOPPED, TICK
 from epy.runtime.python_engine.turns import CoreThread
 from epy.runtime.python_engine.wrapping import HOOKS
 from epy.runtime.reports import MOST_FRAMES_SHOWN
@@ -96,7 +96,7 @@ class _Core(Messenger):
         home.library.generator.rank = rank
         home.library.stream.select(launch.call_stream, rank)
         ticks = itertools.cycle(reversed(range(_PASSES_PER_CHECK)))
-        hooks = {TICK: ticks.__next__, CHECK_IN: self._check_in, **HOOKS}
+        hooks = {TICK: ticks.__next__, CHECK_IN: self._check_in, STOPPED: _Stopped, **HOOKS}
         variables = {
             name: home.variables.setdefault(id_, CellType()) for name, id_ in launch.residents.items()
         }
@@ -139,7 +139,7 @@ class _Core(Messenger):
         except _Stopped as stop:
             self.stopped_at = Whereabouts(_positions(stop)[-1], self.call)
         except Exception as error:
-            self.error = _on_core(error, self.physical)
+            self.error = leaving_core(_on_core(error, self.physical))
         except BaseException as error:  # such as exit() in the debugger
             self.error = error
         current_core.reset(token)

@@ -18,6 +18,7 @@ from epy.runtime.python_engine.wrapping import HOOKS, Wrapping
 
 TICK = "__epy_tick__"  # now and then gives 0
 CHECK_IN = "__epy_check_in__"  # is called then, and gives True
+STOPPED = "__epy_stopped__"  # the exception that ends a core, which no handler may take
 
 Path = tuple[str, ...]
 
@@ -35,6 +36,12 @@ class _Checkpoints(ast.NodeTransformer):
         return node
 
     visit_For = visit_While = visit_FunctionDef = _block
+
+    def visit_Try(self, node: ast.Try) -> ast.AST:
+        self.generic_visit(node)
+        passing = ast.ExceptHandler(ast.Name(STOPPED, ast.Load()), None, [ast.Raise()])
+        node.handlers.insert(0, ast.fix_missing_locations(ast.copy_location(passing, node)))
+        return node
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
         self.generic_visit(node)
@@ -135,6 +142,8 @@ def recompile_function(source: Source, wraps: bool) -> Recompiled:
         change.visit(function)
     outer = ast.parse("def outer(): pass").body[0]
     assert isinstance(outer, ast.FunctionDef)
+    if "super" in renaming.originals:
+        renaming.originals["__class__"] = "__class__"
     names = renaming.originals.keys() - {"__debug__", TICK, CHECK_IN, *HOOKS}
     outer.args.args, outer.body = [ast.copy_location(ast.arg(name), outer) for name in names], [statement]
     code = _only_code_in(code_of(outer, source))

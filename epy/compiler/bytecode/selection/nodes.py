@@ -2,12 +2,12 @@
 
 from epy.compiler import ir
 from epy.compiler.bytecode.program import Label
-from epy.compiler.bytecode.selection import arithmetic, containers, messages
+from epy.compiler.bytecode.selection import arithmetic, containers, messages, records
 from epy.compiler.bytecode.selection.chosen import Chosen, Selected, choose
 from epy.compiler.inference.arrays import broadcast_ndim
 from epy.compiler.types import INT_ATOMS, NONE, UINT, tags_of
 from epy.machine.opcodes import OPCODES, Role
-from epy.machine.values import Tag, tag_set
+from epy.machine.values import Tag
 
 
 def _operation(node: ir.Operation, wraps: bool) -> Chosen:
@@ -41,8 +41,10 @@ def _operation(node: ir.Operation, wraps: bool) -> Chosen:
                 value,
                 ir.PARTS.index(part),
             )
-        case ir.Require(value, tags, fault, subject):
-            return choose(node, node.opcode, value, tag_set(*tags), fault.code, subject=subject)
+        case ir.NewRecord() | ir.GetField() | ir.SetField():
+            return records.operation(node)
+        case ir.Require(value, _, fault, subject):
+            return choose(node, node.opcode, value, records.tag_mask(node), fault.code, subject=subject)
     return choose(node, node.opcode, *_operands(node))
 
 
@@ -74,6 +76,8 @@ def _operands(node: ir.Operation) -> list[object]:
             return [*node.operands[: -len(indexes)], ir.PARTS.index(part), finder, indexes]
         case ir.CellOffset(shape, indexes):
             return [shape, indexes]
+        case ir.Catch(_, raised):
+            return [raised, "unwind"]
         case ir.AskHost(_, arguments):
             return [arguments]
     return [*node.operands]
@@ -86,10 +90,8 @@ def _branch(node: ir.Branch, when: bool, target: Label) -> Chosen:
             return arithmetic.compare(node, when, target)
         case ir.Is(left, right):
             return choose(node, "jump_is" if when else "jump_is_not", target, left, right)
-        case ir.HasTag(value, tags):
-            return choose(
-                node, "jump_tag", target, value, tag_set(*(tags if when else tags_of(value.type) - tags))
-            )
+        case ir.HasTag(value):
+            return choose(node, "jump_tag", target, value, records.tag_mask(node, when))
         case ir.HasForm(value, ndim, dtype):
             return choose(
                 node, "jump_form", target, value, when << 15 | (ndim or 0) << 8 | (dtype.item if dtype else 0)
@@ -116,6 +118,11 @@ def _terminator(
             return [choose(node, "fail", fault.code, subject=subject)]
         case ir.Compare() | ir.Is() | ir.HasTag() | ir.HasForm() | ir.Truth() if targets[0] is following:
             return [_branch(node, False, targets[1])]
+        case ir.HasLayout():
+            return [
+                *records.layout_test(node, targets[0]),
+                choose(ir.Jump().at(node.place), "jump", targets[1]),
+            ]
         case ir.Branch():
             return [_branch(node, True, targets[0]), choose(ir.Jump().at(node.place), "jump", targets[1])]
     return [choose(node, "jump", *targets)]
@@ -140,7 +147,6 @@ def select(function: ir.Function, labels: dict[ir.BasicBlock, Label]) -> list[Se
     items: list[Selected] = []
     order = [labels[block] for block in function.blocks]
     for block, following in zip(function.blocks, [*order[1:], None], strict=True):
-        assert not block.handler, "the virtual machine has no handler tables"
         items.append(labels[block])
         items += (
             node if isinstance(node, ir.Invoke) else _operation(node, function.wraps)

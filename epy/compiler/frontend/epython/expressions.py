@@ -16,8 +16,7 @@ from epy.compiler.frontend.epython.showing import joined
 from epy.compiler.frontend.epython.symbols import DialectSymbols
 from epy.compiler.frontend.epython.tree import OperatorNode
 from epy.compiler.frontend.python import text
-from epy.compiler.frontend.python.builder import Builder, Item
-from epy.compiler.frontend.python.expressions import BOUND
+from epy.compiler.frontend.python.builder import BOUND, Builder, Item
 from epy.compiler.frontend.python.scopes import Scope
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.machine.faults import Fault

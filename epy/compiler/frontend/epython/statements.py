@@ -8,14 +8,12 @@ from epy.compiler.frontend.epython import inline, operators
 from epy.compiler.frontend.epython.calls import DialectCalls
 from epy.compiler.frontend.epython.script import function_name, is_on_one_line
 from epy.compiler.frontend.epython.tree import OperatorNode
-from epy.compiler.frontend.python.builder import Item
-from epy.compiler.frontend.python.iteration import LoopTargets
+from epy.compiler.frontend.python.builder import Item, LoopTargets
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.machine.values import Tag
 
 
 class DialectStatements(DialectCalls):
-    loops: tuple[LoopTargets, ...] = ()
     outcomes: Sequence[tuple[Variable, Variable]] = ()  # where each parameter goes when the function returns
 
     def finish(self, result: Operand) -> None:
@@ -93,7 +91,7 @@ class DialectStatements(DialectCalls):
         self.jump(loop.next)
         self.start(top)
         enter()
-        self.loops = (*outer, loop)
+        self.loops = [*outer, loop]
         self.body(node.body)
         self.loops, self.place = outer, self.place_of(node)
         self.start(loop.next)

@@ -6,36 +6,84 @@ import ast
 import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Protocol, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from epy.compiler import ir
 from epy.compiler.bindings import is_wide
 from epy.compiler.errors import CompileError
-from epy.compiler.frontend.python.scopes import HostName, Meaning, Scope
+from epy.compiler.frontend.python.scopes import Cell, HostName, HostObject, Meaning, Scope, stored_names
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
+from epy.compiler.layouts import Layout
 from epy.compiler.place import Place
 from epy.machine.faults import Fault
 from epy.machine.opcodes import OPCODES, Role
-from epy.machine.values import Tag, as_int32
+from epy.machine.values import RECORDS, Tag, as_int32
 
 # A tuple that has not been built, as its items. Most are taken apart again at once.
 Pack = list["Item"]
 Item = Operand | Pack
 N = TypeVar("N", bound=ir.Node)
+BOUND = frozenset(Tag) - {Tag.UNBOUND}
+
+
+class Evaluated(ast.expr):
+    """Stands in the syntax for what has been evaluated already."""
+
+    def __init__(self, operand: Operand, node: ast.AST) -> None:
+        self.operand = operand
+        ast.copy_location(self, node)
+
+
+@dataclass
+class LoopTargets:
+    """Where `continue` and `break` go."""
+
+    next: BasicBlock = field(default_factory=BasicBlock)
+    exit: BasicBlock = field(default_factory=BasicBlock)
+
+
+class Caught(NamedTuple):
+    """The exception that a handler has. Without a record, it is the host's alone."""
+
+    ticket: Operand
+    record: Operand
+
+
+class Exit(NamedTuple):
+    """What every way out of a block must do, and the loops, handler and except clauses that lie around the block."""
+
+    loops: int
+    handler: BasicBlock | None
+    caught: int
+    leave: Callable[[], None]
 
 
 class Surroundings(Protocol):
     """The host, and the other functions of the unit."""
 
+    raised: Variable  # the record that is on its way to a handler
+    raised_classes: set[type]  # of the exceptions that the host makes for the unit
+
+    def is_read_on_host(self, owner: HostObject, name: str) -> bool: ...
+    def class_named(self, kind: type, wraps: bool, place: Place) -> Operand: ...
     def host_meaning(self, name: HostName, user: ir.Function, place: Place) -> Meaning: ...
     def as_value(self, meaning: Meaning, wraps: bool, place: Place) -> Operand: ...
     def resident(self, name: HostName) -> Variable | None: ...
     def literal(self, value: str | bytes | tuple[Any, ...]) -> Variable: ...
     def library(self, function: Callable[..., Any], wraps: bool) -> ir.Function: ...
-    def define(self, function: ir.Function, node: ast.FunctionDef | ast.Lambda, scope: Scope) -> None: ...
+    def define(
+        self,
+        function: ir.Function,
+        node: ast.FunctionDef | ast.Lambda,
+        scope: Scope,
+        begin: Callable[[Builder], None] = ...,
+    ) -> None: ...
 
 
 class Builder(ABC):
+    assigns_in_expressions = False  # the function has a `:=`
+    keeps_cells = False  # on the heap, even where its closures seem to be used at once
     max_nodes = 20_000  # far more than a core can hold
 
     def __init__(self, surroundings: Surroundings, scope: Scope) -> None:
@@ -43,6 +91,11 @@ class Builder(ABC):
         self.scope = scope
         self.function = scope.function
         self.place = self.function.place
+        self.handler: BasicBlock | None = None
+        self.loops: list[LoopTargets] = []
+        self.exits: list[Exit] = []
+        self.caught: list[Caught] = []
+        self.environments: dict[Layout, Operand] = {}  # the records that have the cells in sight
         self._fresh: Variable | None = None  # written by the last node, and by no other
         self._size = 0
         self._block: BasicBlock | None = None
@@ -76,7 +129,7 @@ class Builder(ABC):
         """What follows a jump or a return gets a block that nothing leads to."""
         if self._block is None:
             self.function.blocks.append(block := BasicBlock())
-            self._block = block
+            self._block, block.handler = block, self.handler
         return self._block
 
     def _placed(self, node: N, dest: Variable | None) -> N:
@@ -117,14 +170,33 @@ class Builder(ABC):
         if self._block:
             self._block.terminator = ir.Jump().at(self.place).to(block)
         self.function.blocks.append(block)
-        self._block, self._fresh = block, None
+        self._block, self._fresh, block.handler = block, None, self.handler
+
+    @contextlib.contextmanager
+    def handled_by(self, handler: BasicBlock | None) -> Iterator[None]:
+        outer, self.handler = self.handler, handler
+        self.start(BasicBlock())
+        yield
+        self.handler = outer
+        self.start(BasicBlock())
+
+    def leave_blocks(self, within_loops: int, go: Callable[[], None]) -> None:
+        """Does what the blocks inside that many loops ask of a way out, and then `go`."""
+        around = self.loops, self.exits, self.caught, self.handler
+        while self.exits and self.exits[-1].loops >= within_loops:
+            *self.exits, (loops, self.handler, caught, leave) = self.exits
+            self.loops, self.caught = self.loops[:loops], self.caught[:caught]
+            self.start(BasicBlock())
+            leave()
+        go()
+        self.loops, self.exits, self.caught, self.handler = around
 
     def move(self, dest: Variable, source: Operand) -> None:
         self.do(ir.Move(source), dest)
 
     def move_last(self, dest: Variable, source: Operand) -> None:
         """Like `move`, for a source that nothing else will read."""
-        if source is self._fresh:
+        if source is self._fresh and not (self.handler and dest.name):  # a handler may want the old value
             self._open_block().operations[-1].dest, self._fresh = dest, None
         else:
             self.move(dest, source)
@@ -154,6 +226,18 @@ class Builder(ABC):
 
     def call(self, callee: Operand, args: Sequence[Operand], keywords: Sequence[str] = ()) -> Variable:
         return self.op(ir.Call(callee, list(args), list(keywords)))
+
+    def call_method(
+        self, owner: Operand, name: str, *args: Operand, keywords: Sequence[str] = ()
+    ) -> Variable:
+        return self.op(ir.CallMethod(owner, name, list(args), list(keywords)))
+
+    def nothing_from(self, operation: ir.Operation) -> Operand:
+        self.do(operation)
+        return Constant(None)
+
+    def store_cell(self, cell: Cell, value: Operand) -> None:
+        self.do(ir.SetField(value, self.environments[cell.layout], cell.name))
 
     def call_library(
         self, function: Callable[..., Any], *args: Operand, keywords: Sequence[str] = ()
@@ -187,8 +271,12 @@ class Builder(ABC):
         return operands
 
     def before(self, operand: Operand, later: Sequence[ast.expr]) -> Operand:
-        is_global = isinstance(operand, Variable) and operand.is_global
-        return self.held(operand) if is_global and self.has_effects(later) else operand
+        if not isinstance(operand, Variable) or not operand.name or operand.is_fixed or not later:
+            return operand
+        if operand.is_global:
+            return self.held(operand) if self.has_effects(later) else operand
+        is_assigned = self.assigns_in_expressions and operand.name in stored_names(later)
+        return self.held(operand) if is_assigned else operand
 
     def truth(self, branch_if_false: Callable[[BasicBlock], None], dest: Variable | None = None) -> Variable:
         result, otherwise, end = dest or Variable(), BasicBlock(), BasicBlock()
@@ -220,3 +308,21 @@ class Builder(ABC):
         self.move_last(result, otherwise())
         self.start(end)
         return result
+
+    def by_kind(
+        self, operand: Operand, of_record: Callable[[], Operand], otherwise: Callable[[], Operand]
+    ) -> Operand:
+        if isinstance(operand, Constant) or not self.function.meets_records:
+            return otherwise()
+        return self.by_tag(operand, {RECORDS: of_record}, otherwise)
+
+    def iterable(self, operand: Operand, use: ir.Use, is_spent: bool = False) -> Operand:
+        """If it `is_spent`, nothing else will read a temporary."""
+        if (
+            isinstance(operand, Constant) and not isinstance(operand.value, ir.Function)
+        ) or not self.function.meets_records:
+            return operand
+        if is_spent and isinstance(operand, Variable) and not operand.name:
+            self.do(ir.AsIterable(operand, use), operand)
+            return operand
+        return self.op(ir.AsIterable(operand, use))

@@ -4,32 +4,32 @@ import ast
 import contextlib
 import functools
 import itertools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from epy.compiler import ir
 from epy.compiler.bounded_text import formatted
 from epy.compiler.descriptions import Refinement
-from epy.compiler.frontend.python import iteration, operators, text
-from epy.compiler.frontend.python.builder import Builder, Item
-from epy.compiler.frontend.python.refusals import unsupported
-from epy.compiler.frontend.python.scopes import HostObject
-from epy.compiler.frontend.python.table import NONE, function
+from epy.compiler.frontend.python import displays, iteration, operators, text
+from epy.compiler.frontend.python.builder import Builder, Evaluated, Item
+from epy.compiler.frontend.python.classes import static_class
+from epy.compiler.frontend.python.table import NONE, function, taking_stars
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.compiler.stdlib import complexes, lists, scalars, sums
-from epy.compiler.stdlib.primitives import Number, Strided
+from epy.compiler.stdlib.objects import iterators, protocols
+from epy.compiler.stdlib.primitives import Number, Record, Strided
 from epy.machine.dtypes import COMPLEX64, FLOAT32, INT32, DType
 from epy.machine.faults import Fault
-from epy.machine.values import ARRAYS, NUMBER_TAGS, Tag
+from epy.machine.values import ARRAYS, HOST_TYPES, NUMBER_TAGS, RECORDS, Tag
 
 _CLASSES: dict[type, tuple[Tag, ...]] = {
     bool: (Tag.BOOL,), int: (Tag.BOOL, Tag.INT), float: (Tag.FLOAT,), np.uint32: (Tag.UINT,),
     str: (Tag.STR,), bytes: (Tag.BYTES,), range: (Tag.RANGE,),
     tuple: (Tag.TUPLE,), list: (Tag.LIST,), np.ndarray: tuple(ARRAYS), Strided: (Tag.VIEW,),
-    complex: (Tag.OBJECT,), Number: tuple(NUMBER_TAGS),
+    complex: (Tag.OBJECT,), Number: tuple(NUMBER_TAGS), Record: tuple(RECORDS), object: tuple(Tag),
 }  # fmt: skip
+_EMPTY, _INT_ZERO = (ast.Constant(value, lineno=0, col_offset=0) for value in ("", 0))
 _ZERO = ast.Constant(0.0, lineno=0, col_offset=0)
 
 
@@ -38,12 +38,17 @@ def _one_instruction(opcode: str, builder: Builder, x: ast.expr, /) -> Item:
 
 
 def _as_text(convert: Callable[..., str], builder: Builder, x: ast.expr, /) -> Item:
-    return text.on_host(builder, convert, [x])
+    return text.on_host(builder, convert, [x], shows="repr")
+
+
+@function("builtins.str")
+def _str(builder: Builder, x: ast.expr = _EMPTY, /) -> Item:
+    return builder.value(x) if x is _EMPTY else text.on_host(builder, str, [x])
 
 
 for _name, _op in {"len": "length", "ord": "ordinal", "chr": "character"}.items():
     function(f"builtins.{_name}")(functools.partial(_one_instruction, _op))
-for _convert in (str, repr, hex, bin, oct):
+for _convert in (repr, ascii, hex, bin, oct):
     function(f"builtins.{_convert.__name__}")(functools.partial(_as_text, _convert))
 
 
@@ -58,10 +63,13 @@ def _format(builder: Builder, x: ast.expr, spec: ast.expr | None = None, /) -> I
 
 
 @function("builtins.print")
+@taking_stars
 def _print(
     builder: Builder, /, *values: ast.expr, sep: ast.expr = NONE, end: ast.expr = NONE, flush: ast.expr = NONE
 ) -> Item:
     builder.value(flush)  # every print is flushed
+    if displays.has_star(values):
+        values = (ast.Starred(Evaluated(displays.spread(builder, values), values[0])),)
     return text.print_(builder, values, sep, end)
 
 
@@ -85,7 +93,7 @@ def _number(kind: type, tag: Tag, builder: Builder, x: ast.expr | Operand) -> Op
 
 
 @function("builtins.int")
-def _int(builder: Builder, x: ast.expr, /, base: ast.expr | None = None) -> Item:
+def _int(builder: Builder, x: ast.expr = _INT_ZERO, /, base: ast.expr | None = None) -> Item:
     return (
         text.on_host(builder, int, [x, base], frozenset([Tag.INT]))
         if base
@@ -94,7 +102,7 @@ def _int(builder: Builder, x: ast.expr, /, base: ast.expr | None = None) -> Item
 
 
 @function("builtins.float")
-def _float(builder: Builder, x: ast.expr, /) -> Item:
+def _float(builder: Builder, x: ast.expr = _INT_ZERO, /) -> Item:
     return _number(float, Tag.FLOAT, builder, x)
 
 
@@ -138,32 +146,71 @@ function("numpy.complex64", "numpy.complex128")(functools.partial(_numpy_scalar,
 
 
 @function("builtins.bool")
-def _bool(builder: Builder, x: ast.expr, /) -> Item:
+def _bool(builder: Builder, x: ast.expr = _INT_ZERO, /) -> Item:
     return builder.truth(lambda otherwise: builder.branch(x, False, otherwise))
 
 
-def _tags_of(builder: Builder, classes: ast.expr) -> frozenset[Tag]:
-    match classes:
+def classes_in(builder: Builder, node: ast.expr) -> list[type]:
+    match node:
         case ast.Tuple(parts):
-            return frozenset(tag for part in parts for tag in _tags_of(builder, part))
+            return [kind for part in parts for kind in classes_in(builder, part)]
         case ast.BinOp(left, ast.BitOr(), right):
-            return _tags_of(builder, left) | _tags_of(builder, right)
-    meaning = builder.meaning(classes)
-    if isinstance(meaning, HostObject) and isinstance(meaning.value, type) and meaning.value in _CLASSES:
-        return frozenset(_CLASSES[meaning.value])
-    names = ", ".join(known.__name__ for known in _CLASSES if known not in (Strided, Number))
-    raise builder.error(f"isinstance() in a kernel knows only these classes: {names}", classes)
+            return classes_in(builder, left) + classes_in(builder, right)
+        case ast.Constant(None) | ast.Call(ast.Name("type"), [ast.Constant(None)]):
+            return [type(None)]
+    kind = static_class(builder, node)
+    is_untold = (
+        kind and kind not in _CLASSES and (issubclass(kind, np.generic | type) or _is_of_functions(kind))
+    )
+    if not kind or is_untold:
+        raise builder.error(
+            "in a kernel, this must name a class of values, but none of NumPy's scalars", node
+        )
+    return [kind]
+
+
+def _is_of_functions(kind: type) -> bool:
+    return any(isinstance(own, kind) for own in (len, _is_of_functions))
+
+
+def branch_on_class(
+    builder: Builder, value: Operand, classes: Sequence[type], when: bool, target: BasicBlock
+) -> None:
+    tags = frozenset(
+        tag
+        for kind in classes
+        for tag in _CLASSES.get(kind) or (t for t in HOST_TYPES if issubclass(HOST_TYPES[t], kind))
+    )
+    tests: list[ir.Branch] = [ir.HasTag(value, tags)] if tags else []
+    wanted = tuple(
+        kind for kind in classes if kind not in _CLASSES or (kind is tuple and builder.function.meets_records)
+    )
+    if wanted:
+        tests.append(
+            ir.HasLayout(
+                value, lambda layout: issubclass(layout.host, wanted) or issubclass(layout.kind, wanted)
+            )
+        )
+    *first, last = tests or [ir.HasTag(value, tags)]
+    skip = BasicBlock()
+    for test in first:
+        builder.test(test, True, target if when else skip)
+    builder.test(last, when, target)
+    if first:
+        builder.start(skip)
 
 
 def branch_isinstance(
-    builder: Builder, x: ast.expr, classes: ast.expr, when: bool, target: BasicBlock
+    builder: Builder, value: Operand, classes: ast.expr, when: bool, target: BasicBlock
 ) -> None:
-    builder.test(ir.HasTag(builder.value(x), _tags_of(builder, classes)), when, target)
+    branch_on_class(builder, value, classes_in(builder, classes), when, target)
 
 
 @function("builtins.isinstance")
 def _isinstance(builder: Builder, x: ast.expr, classes: ast.expr, /) -> Item:
-    return builder.truth(lambda otherwise: branch_isinstance(builder, x, classes, False, otherwise))
+    return builder.truth(
+        lambda otherwise: branch_isinstance(builder, builder.value(x), classes, False, otherwise)
+    )
 
 
 @function("builtins.divmod")
@@ -192,9 +239,26 @@ def _range(builder: Builder, /, *args: ast.expr) -> Item:
     return builder.op(ir.intrinsic("make_range", *iteration.range_bounds(builder, list(args))))
 
 
-@function("builtins.enumerate", "builtins.zip", "builtins.reversed")
-def _iterator(builder: Builder, /, *_: ast.expr, **__: Any) -> Item:
-    raise builder.error(unsupported("iterators as values", "loop over this directly, or put it in list(...)"))
+@function("builtins.enumerate")
+def _enumerate(builder: Builder, /, iterable: ast.expr, start: ast.expr = _INT_ZERO) -> Item:
+    return builder.call_library(iterators.enumerated, *builder.values([iterable, start]))
+
+
+@function("builtins.reversed")
+def _reversed(builder: Builder, sequence: ast.expr, /) -> Item:
+    return builder.call_library(iterators.backwards, builder.value(sequence))
+
+
+@function("builtins.zip")
+@taking_stars
+def _zip(builder: Builder, /, *iterables: ast.expr, strict: ast.expr = NONE) -> Item:
+    if len(iterables) in (2, 3) and not displays.has_star(iterables):
+        return builder.call_library(
+            iterators.zipped, *builder.values([*iterables, strict]), keywords=["strict"]
+        )
+    return builder.call_library(
+        iterators.all_zipped, displays.spread(builder, iterables), builder.value(strict)
+    )
 
 
 @function("builtins.list")
@@ -275,7 +339,12 @@ def _sum(builder: Builder, iterable: ast.expr, /, start: ast.expr | None = None)
     if iteration.is_lazy(builder, iterable) or iteration.is_range(builder, iterable):
         return _sum_as_they_come(builder, iterable, start or 0)
     items, *given = builder.values([iterable, start] if start else [iterable])
-    return builder.call_library(sums.summed, items, *given or [Constant(0)])
+    operands = [items, *(given or [Constant(0)])]
+    return builder.by_kind(
+        items,
+        lambda: builder.op(ir.LateCall(protocols.total, operands)),
+        lambda: builder.call_library(sums.summed, *operands),
+    )
 
 
 def _search(wanted: bool, builder: Builder, iterable: ast.expr, /) -> Item:
@@ -297,6 +366,7 @@ function("builtins.any")(functools.partial(_search, True))
 function("builtins.all")(functools.partial(_search, False))
 
 
+@taking_stars
 def _extreme(
     symbol: str,
     builder: Builder,
@@ -308,6 +378,12 @@ def _extreme(
 ) -> Item:
     if rest and default:
         raise builder.error("cannot give a default together with several values")
+    if displays.has_star([first, *rest]):
+        listed = displays.spread(builder, [first, *rest])
+        first, rest = (
+            Evaluated(builder.call_library(protocols.candidates, listed) if not rest else listed, first),
+            (),
+        )
     measure, fallback = (Variable() if given else None for given in (key, default))
     best = builder.op(ir.Unbind())
     best_key = builder.op(ir.Unbind()) if measure else best

@@ -17,26 +17,32 @@ from epy.compiler.frontend.python import (
     builtins,
     channels,
     copies,
+    displays,
+    generators,
     iteration,
     messages,
     methods,
     numerics,
+    objects,
     operators,
     table,
     text,
 )
-from epy.compiler.frontend.python.builder import Builder, Item
+from epy.compiler.frontend.python.builder import BOUND, Builder, Evaluated, Item
 from epy.compiler.frontend.python.dtypes import dtype_value
+from epy.compiler.frontend.python.members import class_in
 from epy.compiler.frontend.python.refusals import refusal, unsupported
-from epy.compiler.frontend.python.scopes import HostObject, Meaning
+from epy.compiler.frontend.python.scopes import Cell, HostObject, Meaning
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
+from epy.compiler.layouts import is_record, is_record_class
 from epy.compiler.numpy_rules.subscripts import Part
 from epy.compiler.numpy_rules.ufuncs import COMPARISONS
 from epy.compiler.stdlib import lists
+from epy.compiler.stdlib.objects import protocols
 from epy.compiler.stdlib.primitives import Primitive
 from epy.compiler.types import UINT
 from epy.machine.faults import Fault
-from epy.machine.values import ARRAYS, MAX_DIMENSIONS, Tag
+from epy.machine.values import ARRAYS, MAX_DIMENSIONS, RECORDS, Tag
 
 __all__ = [
     "Expressions",
@@ -47,7 +53,6 @@ __all__ = [
     "numerics",
 ]  # importing these fills in the table
 
-BOUND = frozenset(Tag) - {Tag.UNBOUND}
 _UNARY: dict[type[ast.unaryop], ir.UnarySymbol] = {ast.USub: "-", ast.UAdd: "+", ast.Invert: "~"}
 
 
@@ -76,7 +81,7 @@ class Indexing:
 
 class Expressions(Builder):
     @abstractmethod
-    def inner_function(self, node: ast.FunctionDef | ast.Lambda) -> Constant: ...
+    def inner_function(self, node: ast.FunctionDef | ast.Lambda) -> Operand: ...
 
     def item(self, node: ast.expr) -> Item:
         lower = getattr(self, f"_{type(node).__name__.lower()}", None)
@@ -103,7 +108,7 @@ class Expressions(Builder):
         if name:
             meaning = self.surroundings.host_meaning(name, self.function, place)
         for attribute in attributes:
-            if isinstance(meaning, HostObject):
+            if isinstance(meaning, HostObject) and self.surroundings.is_read_on_host(meaning, attribute):
                 name = meaning.name
             elif not (name and attribute == "py_func" and isinstance(meaning, Constant)):
                 return None
@@ -119,7 +124,19 @@ class Expressions(Builder):
             variable.name,
         )
 
+    def _evaluated(self, node: Evaluated) -> Item:
+        return node.operand
+
+    def _namedexpr(self, node: ast.NamedExpr) -> Item:
+        value = self.op(ir.Move(self.value(node.value)))
+        self.assign(node.target, self.op(ir.Move(value)))
+        return value
+
     def _read(self, meaning: Meaning) -> Operand:
+        if isinstance(meaning, Cell):
+            value = self.op(ir.GetField(self.environments[meaning.layout], meaning.name))
+            self.require(value, BOUND, Fault.UNBOUND_GLOBAL, meaning.name)
+            return value
         if isinstance(meaning, Variable) and not meaning.is_fixed:
             self.check_bound(meaning)
         return self.surroundings.as_value(meaning, self.function.wraps, self.place)
@@ -132,21 +149,40 @@ class Expressions(Builder):
     def _attribute(self, node: ast.Attribute) -> Item:
         if meaning := self.meaning(node):
             return self._read(meaning)
-        if node.attr in ir.PARTS:
-            return self.op(ir.PartOf(self.value(node.value), node.attr))
-        if node.attr not in methods.ARRAY_ATTRIBUTES:
-            known = ", ".join(f".{name}" for name in (*methods.ARRAY_ATTRIBUTES, *ir.PARTS))
-            raise self.error(f"the attribute .{node.attr} is not supported in kernels; arrays have {known}")
-        return self.op(
-            methods.ARRAY_ATTRIBUTES[node.attr](methods.owner(self, node.value, node.attr, *ARRAYS))
+        if parent := objects.super_of(self, node.value):
+            return self.op(ir.GetAttribute(parent[0], node.attr, parent[1]))
+        return self.attribute_of(self.value(node.value), node)
+
+    def attribute_of(self, owner: Operand, node: ast.Attribute) -> Operand:
+        name = node.attr
+
+        def of_record() -> Operand:
+            return self.op(ir.GetAttribute(owner, name))
+
+        def of_array() -> Operand:
+            self.require(owner, ARRAYS, Fault.NO_ATTRIBUTE, name)
+            return self.op(methods.ARRAY_ATTRIBUTES[name](owner))
+
+        if self._is_class(owner) or name not in (*ir.PARTS, *methods.ARRAY_ATTRIBUTES):
+            return of_record()
+        return self.by_kind(
+            owner, of_record, lambda: self.op(ir.PartOf(owner, name)) if name in ir.PARTS else of_array()
         )
+
+    @staticmethod
+    def _is_class(operand: Operand) -> bool:
+        return bool(class_in(operand)) or (isinstance(operand, Variable) and operand.name == "cls")
 
     def _known_callee(self, call: ast.Call) -> str | None:
         meaning = self.meaning(call.func)
         return table.known_name(meaning.value) if isinstance(meaning, HostObject) else None
 
     def has_effects(self, nodes: Iterable[ast.expr]) -> bool:
-        for part in (part for node in nodes for part in ast.walk(node) if isinstance(part, ast.Call)):
+        for part in (part for node in nodes for part in ast.walk(node)):
+            if isinstance(part, ast.NamedExpr | ast.Yield | ast.YieldFrom):
+                return True
+            if not isinstance(part, ast.Call):
+                continue
             try:
                 known = self._known_callee(part)
             except CompileError:
@@ -170,10 +206,36 @@ class Expressions(Builder):
         return text.f_string(self, node)
 
     def _list(self, node: ast.List) -> Item:
+        if displays.has_star(node.elts):
+            return displays.spread(self, node.elts)
         return self.op(ir.Build(Tag.LIST, self.values(node.elts)))
 
     def _tuple(self, node: ast.Tuple) -> Item:
+        if displays.has_star(node.elts):
+            return self.op(ir.Copy(displays.spread(self, node.elts), Tag.TUPLE))
         return list(self.values(node.elts))
+
+    def _dict(self, node: ast.Dict) -> Item:
+        return displays.dict_of(self, node)
+
+    def _dictcomp(self, node: ast.DictComp) -> Item:
+        iteration.dict_comprehension(self, node, result := displays.empty(self, dict))
+        return result
+
+    def _set(self, node: ast.Set | ast.SetComp) -> Item:
+        return displays.set_of(self, node)
+
+    _setcomp = _set
+
+    def _generatorexp(self, node: ast.GeneratorExp) -> Item:
+        """It goes to something that takes all its items at once. Any other has become a call."""
+        return iteration.as_list(self, node)
+
+    def _yield(self, node: ast.Yield) -> Item:
+        return generators.yield_(self, self.value(node.value) if node.value else Constant(None))
+
+    def _yieldfrom(self, node: ast.YieldFrom) -> Item:
+        return generators.yield_from(self, node.value)
 
     def _listcomp(self, node: ast.ListComp) -> Item:
         result = self.op(ir.Build(Tag.LIST, []))
@@ -193,12 +255,12 @@ class Expressions(Builder):
     def _binop(self, node: ast.BinOp) -> Item:
         symbol = self.symbol(node.op)
         match symbol, node.left, node.right:
-            case "*", ast.List([only]), count:
+            case "*", ast.List([only]), count if not isinstance(only, ast.Starred):
                 return self.op(ir.Fill(*self.values([only, count])))
-            case "*", count, ast.List([only]):
+            case "*", count, ast.List([only]) if not isinstance(only, ast.Starred):
                 return self.op(ir.Fill(*reversed(self.values([count, only]))))
             case "%", ast.Constant(str()), _:
-                return text.on_host(self, interpolated, [node.left, node.right])
+                return text.on_host(self, interpolated, [node.left, node.right], shows="any")
         left, right = self.values([node.left, node.right])
         return operators.binary(self, symbol, left, right)
 
@@ -244,7 +306,7 @@ class Expressions(Builder):
     def _compare_arrays(
         self, symbol: str, operands: list[Operand], result: Variable, end: BasicBlock
     ) -> None:
-        """Where one is an array, makes the result and goes to `end`."""
+        """Where one is an array or a record, makes the result and goes to `end`."""
         for operand in operands:
             if isinstance(operand, Variable):
                 with self.if_tag(operand, *ARRAYS):
@@ -252,10 +314,16 @@ class Expressions(Builder):
                         ir.Elementwise(COMPARISONS[symbol], [*map(operators.as_element, operands)]), result
                     )
                     self.jump(end)
+            if isinstance(operand, Variable) and not self.function.hidden:
+                with self.if_tag(operand, *RECORDS):
+                    self.do(ir.Compared(symbol, *operands), result)
+                    self.jump(end)
 
     def _is_attribute(self, node: ast.expr, name: str) -> bool:
-        """Of a value on the core."""
-        return isinstance(node, ast.Attribute) and node.attr == name and not self.meaning(node)
+        """Of what should be an array on the core."""
+        if not isinstance(node, ast.Attribute) or getattr(node.value, "id", None) == "self":
+            return False
+        return node.attr == name and not self.meaning(node)
 
     def _is_about_dtypes(self, node: ast.Compare) -> bool:
         is_equality = len(node.ops) == 1 and isinstance(node.ops[0], ast.Eq | ast.NotEq)
@@ -321,7 +389,11 @@ class Expressions(Builder):
                 if len(comparisons) > 1:
                     self.start(skip)
             case ast.Call(_, [value, classes], []) if self._known_callee(node) == "builtins.isinstance":
-                builtins.branch_isinstance(self, value, classes, when, target)
+                builtins.branch_isinstance(self, self.value(value), classes, when, target)
+            case ast.Call(ast.Name("hasattr"), [value, ast.Constant(str(name))]) if self.function.hidden:
+                self.test(
+                    objects.class_defines(self.value(value), name), when, target
+                )  # which inference can decide
             case _:
                 tested = self.value(node)
                 if not isinstance(tested, Constant):
@@ -344,13 +416,13 @@ class Expressions(Builder):
             )
 
     def _comparand(self, comparison: ast.cmpop, node: ast.expr) -> Operand:
-        is_searched = isinstance(comparison, ast.In | ast.NotIn)
-        return iteration.as_sequence(self, node) if is_searched else self.value(node)
+        is_searched = isinstance(comparison, ast.In | ast.NotIn) and iteration.is_lazy(self, node)
+        return iteration.as_list(self, node) if is_searched else self.value(node)
 
     def _last_link(
         self, comparison: ast.cmpop, left: Operand, node: ast.expr, when: bool, target: BasicBlock
     ) -> None:
-        is_listed = isinstance(node, ast.Tuple | ast.List)
+        is_listed = isinstance(node, ast.Tuple | ast.List | ast.Set) and not displays.has_star(node.elts)
         if not (isinstance(comparison, ast.In | ast.NotIn) and (is_listed or iteration.is_lazy(self, node))):
             self._link(comparison, left, self._comparand(comparison, node), when, target)
             return
@@ -359,7 +431,7 @@ class Expressions(Builder):
         def consider(candidate: Operand) -> None:
             operators.compare(self, "==", candidate, left, True, target if jumps_if_found else skip)
 
-        if isinstance(node, ast.Tuple | ast.List):
+        if isinstance(node, ast.Tuple | ast.List | ast.Set):
             for candidate in self.values(node.elts):
                 consider(candidate)
         else:
@@ -374,7 +446,12 @@ class Expressions(Builder):
         if isinstance(comparison, ast.IsNot | ast.NotIn):
             when = not when
         if isinstance(comparison, ast.In | ast.NotIn):
-            self.test(ir.Truth(self.call_library(lists.contains, right, left)), when, target)
+            is_found = self.by_kind(
+                right,
+                lambda: self.op(ir.LateCall(protocols.contains, [right, left])),
+                lambda: self.call_library(lists.contains, right, left),
+            )
+            self.test(ir.Truth(is_found), when, target)
         elif not isinstance(comparison, ast.Is | ast.IsNot):
             operators.compare(self, operators.SYMBOLS[type(comparison)], left, right, when, target)
         elif isinstance(right, Constant) and right.value is None:
@@ -386,7 +463,11 @@ class Expressions(Builder):
 
     def indexing(self, node: ast.Subscript, later: Sequence[ast.expr] = ()) -> Indexing:
         """Takes `a[i][j]` as one step where no one can tell, so that an array's row needs no view."""
-        if isinstance(node.slice, ast.Tuple) and len(node.slice.elts) > 1:
+        if (
+            isinstance(node.slice, ast.Tuple)
+            and len(node.slice.elts) > 1
+            and not displays.has_star(node.slice.elts)
+        ):
             return Indexing(node.value, node.slice.elts, False)
         container, indexes = node.value, [node.slice]
         while (
@@ -439,26 +520,45 @@ class Expressions(Builder):
     # Calls
 
     def _call(self, node: ast.Call) -> Item:
-        for keyword in node.keywords:
-            if keyword.arg is None:
-                raise self.error(unsupported("** arguments", "pass each argument by name"), keyword.value)
-        for argument in node.args:
-            if isinstance(argument, ast.Starred):
-                raise self.error(refusal(argument), argument)
         meaning = self.meaning(node.func)
-        if isinstance(meaning, HostObject):
+        if isinstance(meaning, HostObject) and not (
+            is_record(meaning.value) or is_record_class(meaning.value)
+        ):
             return self._call_known(meaning, node)
         if meaning is None and isinstance(node.func, ast.Attribute):
-            name = node.func.attr
-            if name not in table.METHODS:
-                raise self.error(f"the method .{name}() is not supported in kernels; {table.suggest(name)}")
-            return table.apply(self, table.METHODS[name], name, node, node.func.value)
-        callee, *args = self.values([node.func, *node.args, *(keyword.value for keyword in node.keywords)])
-        return self.call(callee, args, [str(keyword.arg) for keyword in node.keywords])
+            return self._call_method(node.func, node)
+        callee = self.before(
+            self.value(node.func), [*node.args, *(keyword.value for keyword in node.keywords)]
+        )
+        return self.call(callee, *displays.arguments(self, node))
+
+    def _call_method(self, method: ast.Attribute, node: ast.Call) -> Item:
+        name, lowering = method.attr, table.METHODS.get(method.attr)
+        if parent := objects.super_of(self, method.value):
+            return self.op(ir.CallMethod(parent[0], name, *displays.arguments(self, node), parent[1]))
+        if lowering and (isinstance(method.value, ast.Constant) or not self.function.meets_records):
+            return table.apply(self, lowering, name, node, method.value)
+        owner = self.before(
+            self.value(method.value), [*node.args, *(keyword.value for keyword in node.keywords)]
+        )
+        problem = f"the method .{name}() is not supported in kernels; {table.suggest(name)}"
+        problem = table.mismatch(lowering, name, node, method.value) if lowering else problem
+
+        def of_record() -> Operand:
+            return self.op(ir.CallMethod(owner, name, *displays.arguments(self, node), refusal=problem))
+
+        if not lowering or problem or self._is_class(owner):
+            return of_record()
+        evaluated = Evaluated(owner, method.value)
+        return self.by_kind(
+            owner, of_record, lambda: self.built(table.apply(self, lowering, name, node, evaluated))
+        )
 
     def _call_known(self, callee: HostObject, node: ast.Call) -> Item:
         if isinstance(callee.value, Primitive):
             return self.primitive(callee.value.make(*self.values(node.args)))
+        if callee.value is object.__setattr__:
+            return table.apply(self, objects.set_directly, callee.name.text, node)
         lowering: Any = table.FUNCTIONS.get(table.known_name(callee.value) or "")
         if lowering is None:
             raise self.error(table.explain_missing(callee))

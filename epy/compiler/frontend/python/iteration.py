@@ -3,18 +3,17 @@
 import ast
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 from epy.compiler import ir
 from epy.compiler.bindings import is_wide
-from epy.compiler.frontend.python import operators
-from epy.compiler.frontend.python.builder import Builder, Item
+from epy.compiler.frontend.python import closures, operators
+from epy.compiler.frontend.python.builder import Builder, Evaluated, Item, LoopTargets
 from epy.compiler.frontend.python.refusals import unsupported
 from epy.compiler.frontend.python.scopes import HostObject, stored_names
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.machine.faults import Fault
-from epy.machine.values import SEQUENCES, Tag
+from epy.machine.values import RECORDS, SEQUENCES, Tag
 
 # Fetches the next item, or goes to the label.
 Advance = Callable[[BasicBlock], Item]
@@ -22,21 +21,15 @@ Advance = Callable[[BasicBlock], Item]
 Run = Callable[[Variable | None, BasicBlock], contextlib.AbstractContextManager[Item]]
 
 
-@dataclass
-class LoopTargets:
-    """Where `continue` and `break` go."""
-
-    next: BasicBlock = field(default_factory=BasicBlock)
-    exit: BasicBlock = field(default_factory=BasicBlock)
-
-
 def _called(builder: Builder, node: ast.expr) -> object:
-    meaning = builder.meaning(node.func) if isinstance(node, ast.Call) else None
+    if not isinstance(node, ast.Call) or any(isinstance(argument, ast.Starred) for argument in node.args):
+        return None
+    meaning = builder.meaning(node.func)
     return meaning.value if isinstance(meaning, HostObject) else None
 
 
 def is_lazy(builder: Builder, node: ast.expr) -> bool:
-    """Whether the node can be looped over but is no value in a kernel."""
+    """Whether the node can be looped over without an object."""
     called = _called(builder, node)
     return isinstance(node, ast.GeneratorExp) or any(called is lazy for lazy in (enumerate, zip, reversed))
 
@@ -113,12 +106,15 @@ def _table(node: ast.expr) -> Any:
     return None
 
 
-def _sequence(builder: Builder, node: ast.expr) -> Operand:
+def _sequence(builder: Builder, node: ast.expr, use: ir.Use = "iterator") -> Operand:
     # The host sends a table such as (-1, 0, 1) once, so that an outer loop need not build it in every iteration.
     if isinstance(node, ast.Tuple | ast.List) and (table := _table(ast.Tuple(node.elts))):
         return builder.surroundings.literal(table)
-    sequence = builder.held(builder.value(node))
-    builder.do(ir.RequireIterable(sequence, SEQUENCES, Fault.NOT_A_SEQUENCE))
+    sequence = builder.iterable(
+        builder.held(builder.value(node)), use, is_spent=not isinstance(node, Evaluated)
+    )
+    tags = SEQUENCES | RECORDS if builder.function.meets_records else SEQUENCES
+    builder.do(ir.RequireIterable(sequence, tags, Fault.NOT_A_SEQUENCE))
     return sequence
 
 
@@ -153,7 +149,7 @@ def _advance(builder: Builder, node: ast.expr) -> Advance:
         if called is zip and node.args and set(keywords) <= {"strict"}:
             return _zip(builder, node.args, keywords.get("strict"))
         if called is reversed and len(node.args) == 1 and not keywords:
-            return _reversed(builder, _sequence(builder, node.args[0]))
+            return _reversed(builder, _sequence(builder, node.args[0], "reversible"))
         raise builder.error(f"wrong arguments for {ast.unparse(node.func)}()", node)
     sequence, position = _sequence(builder, node), builder.op(ir.Move(Constant(0)))
 
@@ -191,6 +187,7 @@ def _zip(builder: Builder, nodes: list[ast.expr], strict: ast.expr | None) -> Ad
         items = [inners[0](first_ended), *(inner(uneven) for inner in inners[1:])]
         builder.jump(fetched)
         builder.start(first_ended)
+        builder.test(ir.Truth(is_strict), False, done)
         for inner in inners[1:]:
             ended = BasicBlock()
             inner(ended)
@@ -296,18 +293,37 @@ def each(
         builder.start(stop)
 
 
-def comprehension(builder: Builder, node: ast.ListComp, consume: Callable[[Operand], None]) -> None:
+def comprehension(
+    builder: Builder, node: ast.ListComp | ast.SetComp, consume: Callable[[Operand], None]
+) -> None:
     with _produced(builder, node) as item:
         consume(item)
+
+
+def dict_comprehension(builder: Builder, node: ast.DictComp, result: Operand) -> None:
+    with _clauses(builder, node):
+        key, value = builder.values([node.key, node.value])
+        builder.do(ir.SetItem(value, result, [key]))
 
 
 @contextlib.contextmanager
 def _produced(
     builder: Builder,
-    node: ast.GeneratorExp | ast.ListComp,
+    node: ast.GeneratorExp | ast.ListComp | ast.SetComp,
     stop: BasicBlock | None = None,
     prepare: Callable[[], None] = lambda: None,
 ) -> Iterator[Operand]:
+    with _clauses(builder, node, stop, prepare):
+        yield builder.value(node.elt)
+
+
+@contextlib.contextmanager
+def _clauses(
+    builder: Builder,
+    node: ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp,
+    stop: BasicBlock | None = None,
+    prepare: Callable[[], None] = lambda: None,
+) -> Iterator[None]:
     outer = builder.scope
     with contextlib.ExitStack() as loops:
         for clause in node.generators:
@@ -317,6 +333,7 @@ def _produced(
             if builder.scope is outer:
                 prepare()
                 builder.scope = outer.inner()
+                closures.open_comprehension(builder, node)
             names = stored_names([clause.target])
             reused = names & stored_names(other.target for other in node.generators if other is not clause)
             for name in names - set(builder.scope.meanings):
@@ -326,7 +343,7 @@ def _produced(
             for condition in clause.ifs:
                 builder.branch(condition, False, again)
         inner = builder.scope
-        yield builder.value(node.elt)
+        yield
     if stop:
         builder.start(stop)
     for variable in inner.meanings.values():
@@ -355,5 +372,9 @@ def as_list(builder: Builder, node: ast.expr) -> Variable:
 
 
 def as_sequence(builder: Builder, node: ast.expr) -> Operand:
-    """The node's value, or a list of its items if it is no value in a kernel."""
-    return as_list(builder, node) if is_lazy(builder, node) else builder.value(node)
+    """The node's value, or a list of its items if it is no sequence."""
+    return (
+        as_list(builder, node)
+        if is_lazy(builder, node)
+        else builder.iterable(builder.value(node), "items", True)
+    )

@@ -1,6 +1,7 @@
 """`epy.lock` and the atomics."""
 
 import ast
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from epy.compiler import ir
 from epy.compiler.frontend.python import table
 from epy.compiler.frontend.python.builder import Builder, Item
-from epy.compiler.frontend.python.refusals import unsupported
+from epy.compiler.frontend.python.exceptions import finally_
 from epy.compiler.frontend.python.scopes import HostObject
 from epy.compiler.stdlib import atomics
 from epy.machine.protocol import ATOMICS_LOCK
@@ -25,22 +26,17 @@ def _lock(builder: Builder, /, number: ast.expr) -> Item:
     return held
 
 
-def acquire(builder: Builder, item: ast.withitem) -> ir.Operand:
-    """For an item of a with statement. Returns the lock's number."""
-    call = item.context_expr
-    callee = builder.meaning(call.func) if isinstance(call, ast.Call) else None
-    if (
-        not isinstance(callee, HostObject)
-        or table.known_name(callee.value) != "epy.lock"
-        or item.optional_vars
-    ):
-        raise builder.error(
-            unsupported(
-                "with statements other than `with epy.lock(k):`", "use it on the host, around the call"
-            )
-        )
-    assert isinstance(call, ast.Call)
-    return builder.built(table.apply(builder, _lock, callee.name.text, call))
+def is_lock(builder: Builder, item: ast.withitem) -> bool:
+    callee = builder.meaning(item.context_expr.func) if isinstance(item.context_expr, ast.Call) else None
+    return isinstance(callee, HostObject) and table.known_name(callee.value) == "epy.lock"
+
+
+def locked(builder: Builder, item: ast.withitem) -> contextlib.AbstractContextManager[None]:
+    assert isinstance(item.context_expr, ast.Call)
+    if item.optional_vars:
+        raise builder.error("epy.lock() gives no value; write `with epy.lock(k):`", item.optional_vars)
+    number = builder.built(table.apply(builder, _lock, "epy.lock", item.context_expr))
+    return finally_(builder, lambda: release(builder, number), is_cleanup=True)
 
 
 def release(builder: Builder, number: ir.Operand) -> None:
@@ -50,8 +46,8 @@ def release(builder: Builder, number: ir.Operand) -> None:
 def _atomically(builder: Builder, update: Callable[..., Any], nodes: list[ast.expr]) -> Item:
     operands = builder.values(nodes)
     builder.do(ir.intrinsic("lock_atomics", operands[0]))
-    old = builder.call_library(update, *operands)
-    release(builder, ir.Constant(ATOMICS_LOCK))
+    with finally_(builder, lambda: release(builder, ir.Constant(ATOMICS_LOCK)), is_cleanup=True):
+        old = builder.call_library(update, *operands)
     return old
 
 

@@ -8,11 +8,11 @@ from typing import Any
 from epy.compiler import ir
 from epy.compiler.bounded_text import method_result
 from epy.compiler.descriptions import Container, Description
-from epy.compiler.frontend.python import iteration, operators, text
-from epy.compiler.frontend.python.builder import Builder, Item
-from epy.compiler.frontend.python.table import NONE, method
+from epy.compiler.frontend.python import displays, iteration, operators, text
+from epy.compiler.frontend.python.builder import Builder, Evaluated, Item
+from epy.compiler.frontend.python.table import NONE, method, taking_stars
 from epy.compiler.ir import Constant, Operand
-from epy.compiler.stdlib import complexes, lists
+from epy.compiler.stdlib import complexes, lists, scalars
 from epy.compiler.stdlib.numpy import sorting
 from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, NUMBER_TAGS, SEQUENCES, Tag
@@ -30,8 +30,11 @@ _INT: Description = frozenset([Tag.INT])
 _TEXT_METHODS: dict[str, Description] = {
     **dict.fromkeys("format join upper lower strip lstrip rstrip replace ljust rjust center zfill".split(), text.TEXT),
     **dict.fromkeys("capitalize title swapcase removeprefix removesuffix decode".split(), text.TEXT),
+    **dict.fromkeys("casefold expandtabs translate".split(), text.TEXT),
     **dict.fromkeys("startswith endswith isdigit isalpha isalnum isspace islower isupper".split(), _BOOL),
-    **dict.fromkeys("find rfind".split(), _INT),
+    **dict.fromkeys("isnumeric isdecimal istitle isascii isidentifier isprintable".split(), _BOOL),
+    **dict.fromkeys("find rfind rindex".split(), _INT),
+    **dict.fromkeys(["partition", "rpartition"], frozenset([Container(Tag.TUPLE, text.TEXT, (text.TEXT,) * 3)])),
     **dict.fromkeys("split rsplit splitlines".split(), frozenset([Container(Tag.LIST, text.TEXT)])),
     "encode": frozenset([Tag.BYTES]),
 }  # fmt: skip
@@ -138,6 +141,17 @@ def _fill(builder: Builder, node: ast.expr, value: ast.expr, /) -> Item:
     return Constant(None)
 
 
+def _of_number(
+    function: Callable[..., Any], tags: tuple[Tag, ...], builder: Builder, node: ast.expr, /
+) -> Item:
+    return builder.call_library(function, owner(builder, node, function.__name__, *tags))
+
+
+for _function in (scalars.bit_length, scalars.bit_count):
+    method(_function.__name__)(functools.partial(_of_number, _function, (Tag.BOOL, Tag.INT)))
+method("is_integer")(functools.partial(_of_number, scalars.is_integer, (Tag.BOOL, Tag.INT, Tag.FLOAT)))
+
+
 def _call_method(name: str, receiver: Any, *args: Any, keywords: tuple[str, ...] = ()) -> Any:
     """`keywords` are the names of the last arguments."""
     count = len(args) - len(keywords)
@@ -174,6 +188,7 @@ def _count(builder: Builder, node: ast.expr, item: ast.expr, /) -> Item:
     return _look_for(builder, lists.count, node, item)
 
 
+@taking_stars
 def _text_method(name: str, builder: Builder, node: ast.expr, /, *args: ast.expr, **named: ast.expr) -> Item:
     call, result = functools.partial(_call_method, name, keywords=tuple(named)), _TEXT_METHODS[name]
     args += tuple(named.values())
@@ -183,7 +198,12 @@ def _text_method(name: str, builder: Builder, node: ast.expr, /, *args: ast.expr
     is_literal = isinstance(node, ast.Constant) and isinstance(node.value, str)
     tag = Tag.BYTES if name == "decode" else Tag.STR
     receiver = node if is_literal else owner(builder, node, name, tag, later=args)
-    return text.on_host(builder, call, [receiver, *args], result)
+    if displays.has_star(args):
+        if named or name != "format":
+            raise builder.error(f"in a kernel, {name}() takes no starred arguments; write each one out")
+        listed = Evaluated(displays.spread(builder, args), node)
+        return text.on_host(builder, lambda own, items: call(own, *items), [receiver, listed], result, "any")
+    return text.on_host(builder, call, [receiver, *args], result, "any")
 
 
 for _name in _TEXT_METHODS:

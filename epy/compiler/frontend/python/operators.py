@@ -73,7 +73,13 @@ def binary(builder: Builder, symbol: str, left: Operand, right: Operand, in_plac
     if folded := _fold(symbol, left, right):
         return folded
     if symbol == "@":
-        return builder.call_library(products.matmul_in_place if in_place else products.matmul, left, right)
+        return builder.by_kind(
+            left,
+            lambda: builder.op(ir.BinaryOp(symbol, left, right, in_place)),
+            lambda: builder.call_library(
+                products.matmul_in_place if in_place else products.matmul, left, right
+            ),
+        )
 
     def suited(operand: Operand, other: Operand) -> Operand:
         wide = wide_literal(operand)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from epy.compiler.bindings import look_up_attribute
-from epy.compiler.frontend.python.refusals import unsupported
 from epy.compiler.ir import Function, Operand, Parameter, Variable
+from epy.compiler.layouts import Layout
 from epy.compiler.namespaces import Namespace
 
 _COMPREHENSIONS = (ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp)
@@ -38,33 +38,57 @@ class HostObject:
     name: HostName
 
 
-Meaning = Operand | HostObject
+@dataclass(frozen=True)
+class Cell:
+    """A variable that inner functions share, as a field of the record that each call of its function makes."""
+
+    layout: Layout
+    name: str
+
+
+Meaning = Operand | HostObject | Cell
 
 
 def parameters_of(function: ast.FunctionDef | ast.Lambda) -> list[ast.arg]:
-    return [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]
+    args = function.args
+    return list(filter(None, [*args.posonlyargs, *args.args, args.vararg, *args.kwonlyargs, args.kwarg]))
 
 
 def defaults_of(function: ast.FunctionDef | ast.Lambda) -> list[ast.expr | None]:
     """In step with `parameters_of`."""
     args = function.args
-    required: list[ast.expr | None] = [None] * (len(args.posonlyargs) + len(args.args) - len(args.defaults))
-    return [*required, *args.defaults, *args.kw_defaults]
+    given = dict(zip(reversed([*args.posonlyargs, *args.args]), reversed(args.defaults), strict=False))
+    by_name = dict(zip(args.kwonlyargs, args.kw_defaults, strict=True))
+    return [given.get(parameter) or by_name.get(parameter) for parameter in parameters_of(function)]
 
 
 def declare_parameters(
     function: Function, node: ast.FunctionDef | ast.Lambda, defaults: Iterable[Operand | None]
 ) -> None:
-    if starred := node.args.vararg or node.args.kwarg:
-        message = unsupported("*args and **kwargs", "name each parameter, or take a list")
-        raise function.place.source.error(message, starred)
+    args = node.args
     for parameter, default in zip(parameters_of(node), defaults, strict=True):
-        by_position, by_name = parameter not in node.args.kwonlyargs, parameter not in node.args.posonlyargs
-        function.parameters.append(Parameter(Variable(parameter.arg), default, by_position, by_name))
+        by_position, by_name = (
+            parameter in args.posonlyargs + args.args,
+            parameter in args.args + args.kwonlyargs,
+        )
+        stars = {args.vararg: 1, args.kwarg: 2}.get(parameter, 0)
+        function.parameters.append(Parameter(Variable(parameter.arg), default, by_position, by_name, stars))
+
+
+def own_nodes(body: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """Without those inside the functions and classes that it defines."""
+    pending = list(body)
+    for node in pending:  # grows meanwhile
+        yield node
+        if not isinstance(node, ast.FunctionDef | ast.Lambda | ast.ClassDef):
+            pending += ast.iter_child_nodes(node)
 
 
 def mangle_private_names(function: ast.AST, qualified_name: str) -> None:
     """Inside a class, at any depth, Python reads `__name` as `_Class__name`."""
+    for inner in reversed([node for node in ast.walk(function) if isinstance(node, ast.ClassDef)]):
+        for statement in inner.body:
+            mangle_private_names(statement, f"{inner.name}.")
     *_, owner = ["", *re.findall(r"(\w+)\.(?!<locals>)", qualified_name)]
     if not owner.strip("_"):
         return
@@ -86,9 +110,17 @@ def bound_name(alias: ast.alias) -> str:
     return alias.asname or alias.name.partition(".")[0]
 
 
+def _name_bound_by(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(name, ast.Store() | ast.Del()):
+            return name
+        case ast.ExceptHandler() | ast.MatchAs() | ast.MatchStar() | ast.FunctionDef() | ast.ClassDef():
+            return node.name
+    return node.rest if isinstance(node, ast.MatchMapping) else None
+
+
 def stored_names(nodes: Iterable[ast.AST]) -> set[str]:
-    every = (part for node in nodes for part in ast.walk(node))
-    return {part.id for part in every if isinstance(part, ast.Name) and not isinstance(part.ctx, ast.Load)}
+    return {name for node in nodes for part in ast.walk(node) if (name := _name_bound_by(part))}
 
 
 class Names:
@@ -98,6 +130,8 @@ class Names:
         self.bindings = Counter(parameters)
         # Those outside any block, which are sure to run.
         self.definitions = {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
+        self.statements = list(body)
+        self.has_assignment_expressions = False
         self.imports: list[ast.Import | ast.ImportFrom] = []
         self.globals: set[str] = set()
         self.nonlocals: set[str] = set()
@@ -125,11 +159,13 @@ class Names:
 
     def _note(self, node: ast.AST, hidden: frozenset[str]) -> Iterable[ast.AST]:
         """Returns the parts of the node that belong to this body."""
+        if (bound := _name_bound_by(node)) and bound not in hidden:
+            self.bindings[bound] += 1
         match node:
-            case ast.Name(name, context) if name not in hidden:
+            case ast.Name(name) if name not in hidden:
                 self.used.add(name)
-                if not isinstance(context, ast.Load):
-                    self.bindings[name] += 1
+            case ast.NamedExpr():
+                self.has_assignment_expressions = True
             case ast.Global(names):
                 self.globals.update(names)
             case ast.Nonlocal(names):
@@ -139,12 +175,16 @@ class Names:
             case ast.AnnAssign(target, _, value):
                 return [target, value] if value else [target]
             case ast.FunctionDef() | ast.Lambda():
-                if isinstance(node, ast.FunctionDef):
-                    self.bindings[node.name] += 1
                 inner = Names.of(node)
                 self.used_inside |= inner.free
                 self.globals_inside |= inner.globals | inner.globals_inside
-                return [default for default in defaults_of(node) if default]
+                return [*filter(None, defaults_of(node)), *getattr(node, "decorator_list", ())]
+            case ast.ClassDef():
+                inner = Names(node.body)
+                self.used |= inner.used
+                self.used_inside |= inner.used_inside
+                self.globals_inside |= inner.globals_inside
+                return [*node.bases, *node.decorator_list]
         return ast.iter_child_nodes(node)
 
 
@@ -158,6 +198,8 @@ class Scope:
     meanings: dict[str, Meaning] = field(default_factory=dict)
     globals: set[str] = field(default_factory=set)
     used_inside: set[str] = field(default_factory=set)
+    # The definitions of classes whose names can mean no other from there on.
+    classes: set[ast.AST] = field(default_factory=set)
 
     @property
     def depth(self) -> int:

@@ -1,18 +1,29 @@
 """Statements."""
 
 import ast
+import collections
+import contextlib
 from collections.abc import Sequence
 
 from epy.compiler import ir
-from epy.compiler.frontend.python import iteration, locks, operators, text
-from epy.compiler.frontend.python.builder import Item, Surroundings
+from epy.compiler.frontend.python import (
+    classes,
+    closures,
+    exceptions,
+    iteration,
+    locks,
+    operators,
+    patterns,
+    text,
+)
+from epy.compiler.frontend.python.builder import Item, LoopTargets
 from epy.compiler.frontend.python.expressions import Expressions
-from epy.compiler.frontend.python.iteration import LoopTargets
+from epy.compiler.frontend.python.members import class_in, class_value
 from epy.compiler.frontend.python.refusals import refusal, unsupported
 from epy.compiler.frontend.python.scopes import (
+    Cell,
     HostObject,
     Names,
-    Scope,
     declare_parameters,
     defaults_of,
     stored_names,
@@ -20,8 +31,9 @@ from epy.compiler.frontend.python.scopes import (
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.compiler.stdlib import lists
 from epy.compiler.stdlib.numpy import signals
+from epy.compiler.stdlib.objects import protocols
 from epy.machine.faults import Fault
-from epy.machine.values import ARRAYS, Tag
+from epy.machine.values import ARRAYS, RECORDS, Tag
 
 
 def _reads_its_target(node: ast.Assign) -> bool:
@@ -32,11 +44,6 @@ def _reads_its_target(node: ast.Assign) -> bool:
 
 
 class Statements(Expressions):
-    def __init__(self, surroundings: Surroundings, scope: Scope) -> None:
-        super().__init__(surroundings, scope)
-        self._loops: list[LoopTargets] = []
-        self._locks: list[tuple[int, Operand]] = []  # those held, each with the number of loops around it
-
     def body(self, statements: Sequence[ast.stmt]) -> None:
         for statement in statements:
             lower = getattr(self, f"_{type(statement).__name__.lower()}", None)
@@ -58,17 +65,17 @@ class Statements(Expressions):
         if self.scope.is_module:
             raise self.error("'return' outside function")
         result = self.value(node.value) if node.value else Constant(None)
-        self._release_locks(within_loops=0)
-        self.finish(result)
+        result = self.held(result) if self.exits else result
+        self.leave_blocks(0, lambda: self.finish(result))
 
     # Assignment
 
-    def _variable(self, node: ast.Name) -> Variable:
+    def _variable(self, node: ast.Name) -> Variable | Cell:
         holder = self.scope.holder(node.id)
         meaning = (
             holder.meanings[node.id] if holder else self.surroundings.resident(self.scope.host_name(node.id))
         )
-        if isinstance(meaning, Variable):
+        if isinstance(meaning, Variable | Cell):
             return meaning
         if holder:
             raise self.error(
@@ -90,25 +97,25 @@ class Statements(Expressions):
     def assign(self, target: ast.expr, item: Item) -> None:
         match target:
             case ast.Name():
-                self.move_last(self._variable(target), self.built(item))
+                variable, value = self._variable(target), self.built(item)
+                self.store_cell(variable, value) if isinstance(variable, Cell) else self.move_last(
+                    variable, value
+                )
             case ast.Tuple(parts) | ast.List(parts):
                 self._unpack(parts, item)
             case ast.Subscript():
                 self._store(target, self.before(self.built(item), [target]))
-            case ast.Attribute(owner, part) if part in ir.PARTS:
-                self._store_part(self.before(self.built(item), [owner]), self.value(owner), part)
-            case ast.Attribute():
-                raise self.error(unsupported("assignments to attributes", "use a variable or a list"), target)
+            case ast.Attribute(owner, name):
+                self._store_attribute(self.before(self.built(item), [owner]), self.value(owner), name)
             case _:
                 raise self.error(refusal(target), target)
 
     def _unpack(self, targets: list[ast.expr], item: Item) -> None:
-        for target in targets:
-            if isinstance(target, ast.Starred):
-                raise self.error(refusal(target), target)
         item = self._steady(item, stored_names(targets))
+        if any(isinstance(target, ast.Starred) for target in targets):
+            return self._unpack_starred(targets, self.iterable(self.built(item), "items"))
         if not isinstance(item, list) or len(item) != len(targets):
-            sequence = self.built(item)
+            sequence = self.iterable(self.built(item), "items")
             self.do(ir.CheckLength(sequence, len(targets)))
             if all(isinstance(target, ast.Name) for target in targets):
                 for position, target in enumerate(targets):
@@ -118,9 +125,30 @@ class Statements(Expressions):
         for target, part in zip(targets, item, strict=True):
             self.assign(target, part)
 
-    def _store_part(self, value: Operand, array: Operand, part: str) -> None:
+    def _unpack_starred(self, targets: list[ast.expr], items: Operand) -> None:
+        star, *others = [
+            position for position, target in enumerate(targets) if isinstance(target, ast.Starred)
+        ]
+        if others:
+            raise self.error("multiple starred expressions in assignment", targets[others[0]])
+        after = len(targets) - 1 - star
+        rest = self.call_library(protocols.starred_part, items, Constant(star), Constant(after))
+        parts = [self.op(ir.GetItem(items, [Constant(index)])) for index in (*range(star), *range(-after, 0))]
+        for target, part in zip(targets, [*parts[:star], rest, *parts[star:]], strict=True):
+            self.assign(target.value if isinstance(target, ast.Starred) else target, part)
+
+    def _store_attribute(self, value: Operand, owner: Operand, name: str) -> None:
+        def of_record() -> Operand:
+            return self.nothing_from(ir.SetAttribute(owner, name, [value]))
+
+        if name in ir.PARTS:
+            self.by_kind(owner, of_record, lambda: self._store_part(value, owner, name))
+        else:
+            of_record()
+
+    def _store_part(self, value: Operand, array: Operand, part: str) -> Operand:
         self.require(array, ARRAYS, Fault.BAD_CALL, f"only an array's .{part} can be assigned")
-        self.call_library(signals.set_part, array, Constant(True if part == "imag" else None), value)
+        return self.call_library(signals.set_part, array, Constant(True if part == "imag" else None), value)
 
     def _suited(self, value: Operand, container: Operand) -> Operand:
         element = operators.as_element(value)
@@ -167,6 +195,12 @@ class Statements(Expressions):
     def _assign(self, node: ast.Assign) -> None:
         if _reads_its_target(node):
             self.function.updates.add(self.place)
+        if node in self.scope.classes and isinstance(node.value, ast.Call):
+            maker = self.meaning(node.value.func)
+            if isinstance(maker, HostObject) and maker.value is collections.namedtuple:
+                return self._name_class(
+                    node, min(stored_names(node.targets)), class_value(classes.named_tuple(self, node.value))
+                )
         item = self._assigned(node.targets, node.value)
         if len(node.targets) > 1:
             common = Variable()
@@ -191,14 +225,13 @@ class Statements(Expressions):
             return old
 
         if isinstance(target, ast.Name):
-            variable = self._variable(target)
-            self.check_bound(variable)
-            self.move_last(variable, updated(self.before(variable, [node.value])))
-        elif isinstance(target, ast.Attribute) and target.attr in ir.PARTS:
-            array = self.before(self.value(target.value), [node.value])
-            self._store_part(updated(self.op(ir.PartOf(array, target.attr))), array, target.attr)
+            self._variable(target)
+            self.assign(target, updated(self.before(self.value(target), [node.value])))
+        elif isinstance(target, ast.Attribute):
+            owner = self.before(self.value(target.value), [node.value])
+            self._store_attribute(updated(self.attribute_of(owner, target)), owner, target.attr)
         elif not isinstance(target, ast.Subscript):
-            raise self.error(unsupported("assignments to attributes", "use a variable or a list"), target)
+            raise self.error(refusal(target), target)
         elif parts := self.slice_parts(target):
             cut = ir.Slice(*(self.before(part, [node.value]) for part in self.values(parts)))
             self._store_slice(cut, updated(self.op(cut)), updates=True)
@@ -220,26 +253,33 @@ class Statements(Expressions):
             match target := pending.pop(0):
                 case ast.Name():
                     variable = self._variable(target)
-                    self.check_bound(variable)
-                    self.do(ir.Unbind(), variable)
+                    self.value(target)
+                    if isinstance(variable, Cell):
+                        self.store_cell(variable, self.op(ir.Unbind()))
+                    else:
+                        self.do(ir.Unbind(), variable)
                 case ast.Tuple(parts) | ast.List(parts):
                     pending[:0] = parts
                 case ast.Subscript(container, index):
                     bounds = self.slice_parts(target)
                     items, *rest = self.values(bounds or [container, index])
+                    done = BasicBlock()
+                    if not bounds:
+                        with self.if_tag(items, *RECORDS):
+                            self.op(ir.LateCall(protocols.delete_item, [items, *rest]))
+                            self.jump(done)
                     self.require(items, [Tag.LIST], Fault.IMMUTABLE)
                     self.call_library(lists.delete_slice if bounds else lists.delete_item, items, *rest)
-                case _:
-                    raise self.error(
-                        unsupported("deletions of attributes", "delete a variable or an item"), target
-                    )
+                    self.start(done)
+                case ast.Attribute(owner, name):
+                    self.do(ir.SetAttribute(self.value(owner), name, []))
 
     # Control
 
     def _if(self, node: ast.If) -> None:
         otherwise, end = BasicBlock(), BasicBlock()
         match node.body:
-            case [ast.Break() | ast.Continue() as only] if not node.orelse and not self._locks:
+            case [ast.Break() | ast.Continue() as only] if not node.orelse and not self.exits:
                 self.branch(node.test, True, self._loop_label(only))
                 return
         self.branch(node.test, False, otherwise)
@@ -251,9 +291,9 @@ class Statements(Expressions):
         self.start(end)
 
     def _loop_body(self, loop: LoopTargets, statements: Sequence[ast.stmt]) -> None:
-        self._loops.append(loop)
+        self.loops.append(loop)
         self.body(statements)
-        self._loops.pop()
+        self.loops.pop()
 
     def _while(self, node: ast.While) -> None:
         # With the test at the bottom, an iteration takes one jump.
@@ -275,29 +315,35 @@ class Statements(Expressions):
         self.start(loop.exit)
 
     def _loop_label(self, node: ast.Break | ast.Continue) -> BasicBlock:
-        if not self._loops:
+        if not self.loops:
             raise self.error(f"'{type(node).__name__.lower()}' outside loop", node)
-        return self._loops[-1].exit if isinstance(node, ast.Break) else self._loops[-1].next
+        return self.loops[-1].exit if isinstance(node, ast.Break) else self.loops[-1].next
 
     def _break(self, node: ast.Break | ast.Continue) -> None:
-        self._release_locks(within_loops=len(self._loops))
-        self.jump(self._loop_label(node))
+        target = self._loop_label(node)
+        self.leave_blocks(len(self.loops), lambda: self.jump(target))
 
     _continue = _break
 
     def _with(self, node: ast.With) -> None:
-        for item in node.items:
-            self._locks.append((len(self._loops), locks.acquire(self, item)))
-        self.body(node.body)
-        self.place = self.place_of(node)
-        for _ in node.items:
-            locks.release(self, self._locks.pop()[1])
+        with contextlib.ExitStack() as blocks:
+            for item in node.items:
+                blocks.enter_context(
+                    (locks.locked if locks.is_lock(self, item) else exceptions.managed)(self, item)
+                )
+            self.body(node.body)
 
-    def _release_locks(self, within_loops: int) -> None:
-        """On the way out of their with statements."""
-        for loops, number in reversed(self._locks):
-            if loops >= within_loops:
-                locks.release(self, number)
+    def _try(self, node: ast.Try) -> None:
+        exceptions.try_statement(self, node, self.body)
+
+    def _match(self, node: ast.Match) -> None:
+        subject, end = self.op(ir.Move(self.value(node.subject))), BasicBlock()
+        for case in node.cases:
+            patterns.match_case(self, case, subject, other := BasicBlock())
+            self.body(case.body)
+            self.jump(end)
+            self.start(other)
+        self.start(end)
 
     def _assert(self, node: ast.Assert) -> None:
         holds = BasicBlock()
@@ -306,59 +352,76 @@ class Statements(Expressions):
         self.start(holds)
 
     def _raise(self, node: ast.Raise) -> None:
-        if node.exc is None or node.cause:
-            raise self.error(unsupported("re-raising and 'raise from'", "raise a new exception"))
-        call = node.exc if isinstance(node.exc, ast.Call) else ast.Call(node.exc, [], [])
-        meaning = self.meaning(call.func)
-        kind = meaning.value if isinstance(meaning, HostObject) else None
-        if not (isinstance(kind, type) and issubclass(kind, Exception)) or call.keywords:
-            raise self.error(
-                "a kernel raises an exception class with positional arguments: raise ValueError(...)"
-            )
-        if issubclass(kind, StopIteration):  # no future can carry one
-            raise self.error("a kernel cannot raise StopIteration; return, or raise another exception")
-        text.raise_(self, kind, call.args)
+        exceptions.raise_statement(self, node)
 
-    # Functions
+    # Functions and classes
+
+    def _classdef(self, node: ast.ClassDef) -> None:
+        self._name_class(node, node.name, classes.define_class(self, node, self.inner_function))
+
+    def _name_class(self, node: ast.stmt, name: str, kind: Constant) -> None:
+        if node in self.scope.classes:
+            self.scope.meanings[name] = kind
+        else:
+            self.assign(ast.copy_location(ast.Name(name), node), kind)
 
     def _functiondef(self, node: ast.FunctionDef) -> None:
+        decorators = [self.held(decorator) for decorator in self.values(node.decorator_list)]
         function = self.inner_function(node)
+        for decorator in reversed(decorators):
+            function = self.call(decorator, [function])
         if self.scope.meanings.get(node.name) is not function:
-            self.move(self._variable(ast.copy_location(ast.Name(node.name), node)), function)
+            self.assign(ast.copy_location(ast.Name(node.name), node), function)
 
-    def inner_function(self, node: ast.FunctionDef | ast.Lambda) -> Constant:
+    def inner_function(self, node: ast.FunctionDef | ast.Lambda) -> Operand:
         name = node.name if isinstance(node, ast.FunctionDef) else "<lambda>"
-        if isinstance(node, ast.FunctionDef) and node.decorator_list:
-            raise self.error(unsupported("decorators on functions inside kernels", "define it without one"))
         declared = self.scope.meanings.get(name)
         constant = declared if isinstance(declared, Constant) else Constant(self.new_function(name, node))
         function: ir.Function = constant.value
-        holders = [
-            holder
-            for free in Names.of(node).free - {name}
+        shared = [
+            (holder, meaning)
+            for free in sorted(Names.of(node).free)
             if (holder := self.scope.holder(free))
-            and not holder.runs_once
-            and not isinstance(holder.meanings[free], HostObject)
+            and not isinstance(meaning := holder.meanings[free], HostObject)
+            and meaning is not constant
+            and not class_in(meaning)
+        ]
+        cells = list(dict.fromkeys(meaning.layout for _, meaning in shared if isinstance(meaning, Cell)))
+        holders = [
+            holder for holder, meaning in shared if not holder.runs_once and not isinstance(meaning, Cell)
         ]
         if holders:
             function.outer = max(holders, key=lambda holder: holder.depth).function  # the first to end
-        declare_parameters(
-            function, node, [self._default(function, default) for default in defaults_of(node)]
-        )
-        self.surroundings.define(function, node, self.scope)
-        return constant
+        defaults = [self._default(function, default) for default in defaults_of(node)]
+        declare_parameters(function, node, defaults)
+        own = {
+            at: value
+            for at, value in enumerate(defaults)
+            if isinstance(value, Variable) and not value.is_global
+        }
+        if not cells and not own:
+            self.surroundings.define(function, node, self.scope)
+            return constant
+        if holders:
+            what = (
+                f"functions that use both variables of {holders[0].function.name}() and values of their own"
+            )
+            raise self.error(unsupported(what, "pass those as arguments"), node)
+        closure, begin = closures.close_over(self, function, cells, own)
+        self.surroundings.define(function, node, self.scope, begin)
+        return closure
 
     def new_function(self, name: str, node: ast.FunctionDef | ast.Lambda) -> ir.Function:
-        return ir.Function(name, self.place_of(node), self.function.wraps, self.function.hidden)
+        function = ir.Function(name, self.place_of(node), self.function.wraps, self.function.hidden)
+        function.meets_records = self.function.meets_records
+        return function
 
     def _default(self, function: ir.Function, node: ast.expr | None) -> Operand | None:
         value = self.narrowed(self.value(node)) if node else None
         if not isinstance(value, Variable) or value.is_fixed:
             return value
-        # There is one slot for it, however often the definition runs.
-        if self._loops or not self.scope.runs_once:
-            what = "computed defaults for functions defined in loops or helpers"
-            raise self.error(unsupported(what, "pass the value as an argument"), node)
+        if self.loops or not self.scope.runs_once:  # each time, the definition makes a closure with its own
+            return self.op(ir.Move(value))
         self.function.has_cells = True
         slot = Variable(f"a default of {function.name}", is_global=True)
         self.move(slot, value)

@@ -26,10 +26,12 @@ FUNCTIONS: dict[str, Lowering] = {}
 METHODS: dict[str, Lowering] = {}
 NONE = ast.Constant(None, lineno=0, col_offset=0)
 _MODULES = {"builtins": builtins, "math": math, "cmath": cmath, "random": random, "time": time, "numpy": np}
+_TAKING_STARS: set[Lowering] = set()
 _INSTEAD = {
-    "map": "use a list comprehension",
-    "filter": "use a list comprehension",
-    "type": "use isinstance()",
+    **dict.fromkeys(
+        ["eval", "exec", "compile"], "a kernel is compiled before it runs, so do this on the host"
+    ),
+    "bytearray": "use a list, or np.zeros(n, np.uint8)",
 }
 
 
@@ -70,13 +72,33 @@ def known_name(value: object) -> str | None:
 signature_of = functools.cache(inspect.signature)
 
 
-def apply(builder: Builder, lowering: Lowering, shown: str, call: ast.Call, *leading: object) -> Item:
-    keywords = {str(keyword.arg): keyword.value for keyword in call.keywords}
+def taking_stars(lowering: L) -> L:
+    """It gets starred arguments as they are."""
+    _TAKING_STARS.add(lowering)
+    return lowering
+
+
+def mismatch(lowering: Lowering, shown: str, call: ast.Call, *leading: object) -> str:
+    """Why the call does not suit it, if so."""
+    takes_stars = getattr(lowering, "func", lowering) in _TAKING_STARS
+    has_stars = any(isinstance(argument, ast.Starred) for argument in call.args)
+    if (has_stars and not takes_stars) or not all(keyword.arg for keyword in call.keywords):
+        return f"in a kernel, {shown}() takes no starred arguments; write each one out"
     try:
-        signature_of(lowering).bind(builder, *leading, *call.args, **keywords)
-    except TypeError as mismatch:
-        raise builder.error(f"wrong arguments for {shown}() in a kernel: {mismatch}", call) from None
-    return lowering(builder, *leading, *call.args, **keywords)
+        signature_of(lowering).bind(
+            None, *leading, *call.args, **{str(k.arg): k.value for k in call.keywords}
+        )
+    except TypeError as problem:
+        return f"wrong arguments for {shown}() in a kernel: {problem}"
+    return ""
+
+
+def apply(builder: Builder, lowering: Lowering, shown: str, call: ast.Call, *leading: object) -> Item:
+    if problem := mismatch(lowering, shown, call, *leading):
+        raise builder.error(problem, call)
+    return lowering(
+        builder, *leading, *call.args, **{str(keyword.arg): keyword.value for keyword in call.keywords}
+    )
 
 
 def suggest(name: str) -> str:
@@ -95,7 +117,9 @@ def explain_missing(thing: HostObject) -> str:
     if ".random." in name:
         return f"{name}() is not supported in kernels; use np.random.random, normal, randint or the random module"
     if isinstance(thing.value, type) and thing.value.__module__ not in _MODULES:
-        return f"{name} is a class, and classes are not supported in kernels; use a tuple or a list"
+        return (
+            f"the class {name} is not supported in kernels, which take those that are written in plain Python"
+        )
     if isinstance(thing.value, functools.partial) or (
         inspect.ismethod(thing.value) and thing.value.__module__ not in _MODULES
     ):
@@ -104,5 +128,5 @@ def explain_missing(thing: HostObject) -> str:
         return f"{name}() is not supported in kernels; {suggest(name.rpartition('.')[2])}"
     return (
         f"{name} is a {type(thing.value).__name__}, which cannot go to a core; "
-        "kernels take numbers, strings, lists, tuples and NumPy arrays"
+        "kernels take numbers, strings, lists, tuples, dicts, sets, NumPy arrays and plain objects"
     )

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from epy.compiler import ir
@@ -14,6 +15,7 @@ from epy.machine.values import Tag
 
 Recipe = Callable[[Sequence[Any]], Any]
 TEXT: Description = frozenset([Tag.STR])
+NAME_OF_CLASS = Request("value", lambda values: values[0].__name__, TEXT)
 _CONVERSIONS: dict[int, Callable[[Any], Any]] = {ord("r"): repr, ord("s"): str, ord("a"): ascii}
 
 
@@ -23,22 +25,24 @@ class RequestBuilder:
     def __init__(self, builder: Builder) -> None:
         self.builder = builder
         self.operands: list[Operand] = []
+        self.shows: list[str] = []  # as in a request
 
-    def operand(self, operand: Operand) -> Recipe:
+    def operand(self, operand: Operand, shows: str = "") -> Recipe:
         if isinstance(operand, Constant) and not isinstance(operand.value, float | Function):
             return lambda _: operand.value
         position = len(self.operands)
         self.operands.append(operand)
+        self.shows.append(shows)
         return lambda values: values[position]
 
-    def parts(self, nodes: Sequence[ast.expr], followed: bool = False) -> list[Recipe]:
+    def parts(self, nodes: Sequence[ast.expr], followed: bool = False, shows: str = "str") -> list[Recipe]:
         """`followed` says that something with effects is evaluated after these nodes."""
         return [
-            self._part(node, followed or self.builder.has_effects(nodes[position + 1 :]))
+            self._part(node, followed or self.builder.has_effects(nodes[position + 1 :]), shows)
             for position, node in enumerate(nodes)
         ]
 
-    def _part(self, node: ast.expr, followed: bool) -> Recipe:
+    def _part(self, node: ast.expr, followed: bool, shows: str) -> Recipe:
         match node:
             case ast.Constant(str() | bytes() as literal):
                 return lambda _: literal
@@ -48,14 +52,21 @@ class RequestBuilder:
             case ast.FormattedValue() if followed:
                 return self.operand(f_string(self.builder, node))  # before the value can change
             case ast.FormattedValue(value, conversion, spec):
-                shown, layout = self.parts([value, spec or ast.Constant("")])
+                shown, layout = self.parts(
+                    [value, spec or ast.Constant("")], shows="repr" if conversion in map(ord, "ra") else "str"
+                )
                 convert = _CONVERSIONS.get(conversion, lambda same: same)
                 return lambda values: formatted(convert(shown(values)), layout(values))
+            case ast.Attribute(ast.Call(ast.Name("type"), [value]), "__name__") if (
+                not self.builder.scope.holder("type")
+            ):
+                instance = self._part(value, followed, "")
+                return lambda values: type(instance(values)).__name__
         operand = self.builder.value(node)
-        return self.operand(self.builder.held(operand) if followed else operand)
+        return self.operand(self.builder.held(operand) if followed else operand, shows)
 
     def send(self, request: Request) -> Variable:
-        return self.builder.op(ir.AskHost(request, [*self.operands]))
+        return self.builder.op(ir.AskHost(replace(request, shows=tuple(self.shows)), [*self.operands]))
 
 
 def _applied(function: Callable[..., Any], recipes: Sequence[Recipe]) -> Recipe:
@@ -67,11 +78,12 @@ def on_host(
     function: Callable[..., Any],
     args: Sequence[ast.expr | Operand],
     result: Description = TEXT,
+    shows: str = "str",
 ) -> Variable:
     """`function(*args)`, worked out by the host. Operands come before nodes."""
     message = RequestBuilder(builder)
-    recipes = [message.operand(arg) for arg in args if not isinstance(arg, ast.expr)]
-    recipes += message.parts([arg for arg in args if isinstance(arg, ast.expr)])
+    recipes = [message.operand(arg, shows) for arg in args if not isinstance(arg, ast.expr)]
+    recipes += message.parts([arg for arg in args if isinstance(arg, ast.expr)], shows=shows)
     return message.send(Request("value", _applied(function, recipes), result))
 
 
@@ -88,11 +100,16 @@ def _printed(*args: Any) -> str:
 
 
 def print_(builder: Builder, values: Sequence[ast.expr], sep: ast.expr, end: ast.expr) -> Variable:
-    message = RequestBuilder(builder)
-    recipe = _applied(_printed, message.parts([*values, sep, end]))
+    """The values may be one that is starred."""
+    message, is_starred = RequestBuilder(builder), len(values) == 1 and isinstance(values[0], ast.Starred)
+    if is_starred:
+        parts = message.parts([values[0].value, sep, end], shows="items")  # type: ignore[attr-defined]
+        recipe = _applied(lambda items, *rest: _printed(*items, *rest), parts)
+    else:
+        recipe = _applied(_printed, message.parts([*values, sep, end]))
     return message.send(Request("print", recipe, frozenset([Tag.NONE])))
 
 
-def raise_(builder: Builder, exception: Callable[..., Exception], args: Sequence[ast.expr]) -> None:
+def raise_(builder: Builder, exception: Callable[..., BaseException], args: Sequence[ast.expr]) -> None:
     message = RequestBuilder(builder)
-    message.send(Request("raise", _applied(exception, message.parts(args))))
+    message.send(Request("raise", _applied(exception, message.parts(args, shows="any"))))

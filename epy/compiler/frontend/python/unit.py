@@ -2,13 +2,14 @@
 
 import ast
 import builtins
+import contextlib
 import functools
 import importlib
 import inspect
-import os
 import reprlib
-from collections.abc import Callable, Hashable, Sequence
-from types import FunctionType
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from types import FunctionType, MethodDescriptorType
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,15 @@ from epy.compiler.bindings import (
     unwrap_note,
 )
 from epy.compiler.frontend.lowered import Lowered, depth_refused
-from epy.compiler.frontend.python import table
+from epy.compiler.frontend.python import closures, table
+from epy.compiler.frontend.python.builder import Builder
+from epy.compiler.frontend.python.dispatch import RecordDispatcher
 from epy.compiler.frontend.python.dtypes import SUPPORTED, dtype_named
+from epy.compiler.frontend.python.generators import make_generator
+from epy.compiler.frontend.python.members import ClassMember, class_value, classified
 from epy.compiler.frontend.python.refusals import unsupported
 from epy.compiler.frontend.python.scopes import (
+    Cell,
     HostName,
     HostObject,
     Meaning,
@@ -41,17 +47,25 @@ from epy.compiler.frontend.python.scopes import (
     defaults_of,
     mangle_private_names,
     parameters_of,
+    stored_names,
 )
 from epy.compiler.frontend.python.statements import Statements
+from epy.compiler.frontend.python.synthesis import method_caller
 from epy.compiler.ir import Constant, Operand, Variable
+from epy.compiler.layouts import COLLECTIONS, STANDARD_LIBRARY, is_record, is_record_class, layout_of
 from epy.compiler.namespaces import Namespace, Residents, namespace_of
 from epy.compiler.place import Place
 from epy.compiler.source import Source, function_source
+from epy.compiler.stdlib.primitives import ABSENT, NOT_IMPLEMENTED, marker
+from epy.compiler.stdlib.registry import REPLACEMENTS
 from epy.compiler.syntax import parse_function, parse_module
+from epy.compiler.types import STR
 
 MAX_FUNCTIONS = 500
-_IMPORTABLE = ("math", "cmath", "random", "time", "numpy", "epy", "typing", "__future__")
-_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_IMPORTABLE = """math cmath random time numpy epy abc bisect collections copy dataclasses enum functools heapq itertools
+    operator string typing __future__""".split()
+_MEETING_RECORDS = ("epy.compiler.stdlib.objects", "epy.compiler.frontend.python")
+_EMPTY_BY_DEFAULT = (int, float, bool, str, list, tuple)
 
 _library_source = functools.cache(function_source)
 
@@ -65,12 +79,21 @@ def _is_library(function: FunctionType) -> bool:
 def _parsed(source: Source, qualified_name: str = "") -> ast.FunctionDef:
     node = parse_function(source)
     mangle_private_names(node, qualified_name)
+    closures.store_generator_expressions(node)
     return node
+
+
+@functools.lru_cache(maxsize=8)
+def _parsed_module(source: Source) -> ast.Module:
+    tree = parse_module(source)
+    mangle_private_names(tree, "")
+    closures.store_generator_expressions(tree)
+    return tree
 
 
 def is_users(function: FunctionType) -> bool:
     filename = function.__code__.co_filename
-    is_standard = filename.startswith((_STANDARD_LIBRARY, "<frozen ")) and "-packages" not in filename
+    is_standard = filename.startswith((STANDARD_LIBRARY, "<frozen ")) and "-packages" not in filename
     return not is_standard and str(function.__module__).partition(".")[0] not in ("numpy", "epy")
 
 
@@ -90,22 +113,48 @@ def _names_of(function: FunctionType) -> Callable[[str], HostName]:
     return host_name
 
 
+def _definitions_of_classes(names: Names) -> set[ast.AST]:
+    """The statements that may define one whose name then means it for certain."""
+    found = [
+        (node, node.name if isinstance(node, ast.ClassDef) else min(stored_names(node.targets)))
+        for node in names.statements
+        if isinstance(node, ast.ClassDef)
+        or (isinstance(node, ast.Assign) and [*map(type, node.targets)] == [ast.Name])
+    ]
+    counts = Counter(
+        name for node, name in found if isinstance(node, ast.ClassDef) and name not in names.used_inside
+    )
+    return {
+        node for node, name in found if names.bindings[name] in (1, counts[name]) and name in names.bindings
+    }
+
+
 class UnitBuilder:
     def __init__(self, residents: Residents, place: Place) -> None:
         self.unit = ir.Unit(ir.Function("<launch>", place, hidden=True))
+        self.unit.dispatcher = RecordDispatcher(self)
+        self.raised = Variable("the exception in flight", is_global=True)
+        self.raised_classes: set[type] = set()
         self.guards: list[Guard] = []
         self.declared_global: set[tuple[str, Namespace]] = set()
         self._resident_names = residents
         self._values: dict[Hashable, Any] = {}
+        self._guarded_keys: set[Hashable] = set()
         self._captures: dict[Hashable, Variable] = {}
-        self._functions: dict[tuple[FunctionType, bool], ir.Function] = {}
+        self._functions: dict[tuple[Any, bool], ir.Function] = {}
         # A queue, so that the depth of calls does not add to the depth of this compiler's own recursion.
         self._pending: list[Callable[[], None]] = []
+        self.is_broken = False
+        self.guards.append(Guard(lambda: MISSING if self.is_broken else None, "", (), {}))
 
     def kernel(self, definition: Definition, arguments: Sequence[Any]) -> None:
         """`arguments` has a function or a resident variable where one is passed, and None for data."""
         kernel = self._function(definition, False, runs_once=True)
-        launch = self._launcher()
+        if definition.function.__code__.co_flags & inspect.CO_GENERATOR:
+            raise kernel.place.error(
+                "a generator cannot leave its core, so a kernel cannot yield; return a list"
+            )
+        launch = self._builder_of(self.unit.launch)
         operands: list[Operand] = []
         for position, argument in enumerate(arguments):
             if argument is None:
@@ -118,8 +167,7 @@ class UnitBuilder:
             if isinstance(meaning, Variable):
                 launch.check_bound(meaning)
             operands.append(self.as_value(meaning, kernel.wraps, kernel.place))
-        by_name = [parameter.variable.name for parameter in kernel.parameters if not parameter.by_position]
-        launch.finish(launch.call(Constant(kernel), operands, by_name))
+        launch.finish(launch.op(ir.BoundCall(Constant(kernel), operands, [])))
         self.lower_pending()
 
     def module(self, source: Source) -> None:
@@ -127,18 +175,18 @@ class UnitBuilder:
             return _fixed(name, name, "__main__" if name == "__name__" else getattr(builtins, name, MISSING))
 
         main = ir.Function("<module>", Place(source, source.first_line))
-        body = parse_module(source).body
+        body = _parsed_module(source).body
         names = Names(body)
         for name in names.globals_inside | names.globals:
             names.bindings[name] += 2  # so never a function that is fixed for good
         names.globals.clear()
         self._pending.append(lambda: self._lower(Scope(main, None, host_name, True, True), names, body))
-        launch = self._launcher()
+        launch = self._builder_of(self.unit.launch)
         launch.finish(launch.call(Constant(main), []))
         self.lower_pending()
 
-    def _launcher(self) -> Statements:
-        return Statements(self, Scope(self.unit.launch, None, lambda name: _fixed(name, name, MISSING)))
+    def _builder_of(self, function: ir.Function) -> Statements:
+        return Statements(self, Scope(function, None, lambda name: _fixed(name, name, MISSING)))
 
     def lower_pending(self) -> None:
         for count, lower in enumerate(self._pending):
@@ -146,13 +194,28 @@ class UnitBuilder:
                 raise self.unit.launch.place.error(f"a kernel can use at most {MAX_FUNCTIONS} functions")
             lower()
         self._pending.clear()
+        self._values.clear()  # the unit keeps its builder, which must not keep the host's data
+
+    def stub(self, name: str, place: Place, wraps: bool) -> Builder:
+        """For a function that the compiler writes as IR."""
+        return self._builder_of(ir.Function(name, place, wraps, hidden=True))
+
+    @contextlib.contextmanager
+    def lowering_late(self) -> Iterator[None]:
+        """An error leaves functions half made, so the unit must then be lowered anew."""
+        try:
+            yield
+        except BaseException:
+            self.is_broken = True
+            raise
 
     # What names mean
 
     def _guarded(self, name: HostName, guard: bool = True) -> Any:
         if name.key not in self._values:
             self._values[name.key] = name.read()
-            if guard:
+            if guard and name.key not in self._guarded_keys:
+                self._guarded_keys.add(name.key)
                 self.guards.append(Guard(name.read, name.text, name.namespace, self._resident_names))
         return self._values[name.key]
 
@@ -168,8 +231,13 @@ class UnitBuilder:
             return resident
         if value is MISSING:
             raise place.error(f"name '{name.text}' is not defined")
+        value = REPLACEMENTS.get(id(value), value)
+        if isinstance(
+            value, Constant | Variable
+        ):  # a marker, or the default of a field in a kernel's own class
+            return value
         if is_wide(value) or (user.hidden and isinstance(value, int | float)):
-            return Constant(int(value) if isinstance(value, int) else value)
+            return Constant(int(value) if isinstance(value, int) and not isinstance(value, bool) else value)
         if isinstance(value, DATA_TYPES):
             return self._capture(name)
         inner = unwrap(value) if callable(value) and not table.known_name(value) else None
@@ -180,6 +248,49 @@ class UnitBuilder:
             return Constant(self._function(Definition(inner), user.wraps))
         return HostObject(value, name)
 
+    def is_read_on_host(self, owner: HostObject, name: str) -> bool:
+        """Whether the attribute goes to the cores by itself. If not, they get the whole object."""
+        thing = owner.value
+        if isinstance(thing, type):
+            found = getattr(thing, name, None)
+            return not is_record_class(thing) or found is object.__setattr__ or not callable(found)
+        if not is_record(thing):
+            return True
+        if type(thing) in COLLECTIONS:
+            return False
+        kind = type(thing)
+        assigned = layout_of(kind).assigned
+
+        def is_apart() -> bool:
+            is_computed = inspect.isdatadescriptor(member := getattr(kind, name, None))
+            is_method = inspect.isroutine(member) or isinstance(member, Compilable)
+            return name not in assigned and not is_method and not (assigned and is_computed)
+
+        key: Any = "apart", kind, name
+        return self._guarded(HostName(key, "", lambda: None if is_apart() else MISSING)) is None
+
+    def member_value(self, member: ClassMember, is_setter: bool, wraps: bool, place: Place) -> Operand:
+        def read() -> Any:
+            now = classified(vars(member.home).get(member.name), None, "") if member.home else member
+            return now.setter if is_setter else now.target
+
+        if isinstance(target := read(), Constant | Variable):
+            return target
+        if target is None and not member.home:
+            return Constant(None)
+        text = f"{member.home.__name__}.{member.name}" if member.home else member.name
+        name = HostName((member.home, member.name, is_setter) if member.home else id(target), text, read)
+        user = ir.Function(text, place, wraps, hidden=not member.home)
+        return self.as_value(self.host_meaning(name, user, place), wraps, place)
+
+    def class_named(self, kind: type, wraps: bool, place: Place) -> Operand:
+        if table.known_name(kind) or is_record_class(kind):
+            return self.as_value(HostObject(kind, _fixed(kind, kind.__name__, kind)), wraps, place)
+        if (kind, False) not in self._functions:
+            self._functions[kind, False] = function = marker(kind.__name__)
+            function.number, function.is_class = layout_of(kind).number, True
+        return Constant(self._functions[kind, False])
+
     def _capture(self, name: HostName) -> Variable:
         if name.key not in self._captures:
             self._captures[name.key] = Variable(name.text, is_global=True, is_fixed=True)
@@ -187,7 +298,9 @@ class UnitBuilder:
         return self._captures[name.key]
 
     def literal(self, value: str | bytes | tuple[Any, ...]) -> Variable:
-        return self._capture(_fixed((type(value), value), f"the literal {reprlib.repr(value)}", value))
+        variable = self._capture(_fixed((type(value), value), f"the literal {reprlib.repr(value)}", value))
+        variable.type = STR if isinstance(value, str) else variable.type
+        return variable
 
     def library(self, function: Any, wraps: bool) -> ir.Function:
         return self._function(Definition(function), wraps)
@@ -201,13 +314,22 @@ class UnitBuilder:
 
     def as_value(self, meaning: Meaning, wraps: bool, place: Place) -> Operand:
         """A built-in becomes a function that calls it."""
+        assert not isinstance(meaning, Cell)
         if not isinstance(meaning, HostObject):
             return meaning
+        if meaning.value is NotImplemented:
+            return NOT_IMPLEMENTED
+        if is_record_class(meaning.value):
+            return class_value(layout_of(meaning.value))
+        if is_record(meaning.value):
+            return self._capture(meaning.name)
         if isinstance(meaning.value, np.dtype):
             if dtype := dtype_named(meaning.value):
                 return Constant(dtype)
             raise place.error(SUPPORTED)
         known = table.known_name(meaning.value)
+        if isinstance(meaning.value, MethodDescriptorType) and meaning.value.__name__ in table.METHODS:
+            return Constant(self.library(method_caller(meaning.value.__name__), wraps))
         if known is None:
             raise place.error(table.explain_missing(meaning))
         if (meaning.value, wraps) not in self._functions:
@@ -224,14 +346,21 @@ class UnitBuilder:
         text = f"lambda {names}: builtin({names})"
         if known in ("builtins.min", "builtins.max"):
             text = "lambda a, b=None: builtin(a) if b is None else builtin(a, b)"
+        may_be_empty = builtin.value in _EMPTY_BY_DEFAULT
+        text = "lambda a=0: builtin() if a is absent else builtin(a)" if may_be_empty else text
         node = _parsed(Source(place.source.filename, text, place.lineno))
         function = ir.Function(builtin.name.text, place, wraps, hidden=True)
         if isinstance(builtin.value, type) and issubclass(builtin.value, np.generic):
             function.dtype = dtype = dtype_named(builtin.value)
             function.number = dtype.item if dtype else function.number
-        declare_parameters(function, node, [Constant(None) if given else None for given in defaults_of(node)])
+        elif isinstance(builtin.value, type):
+            function.number, function.is_class = layout_of(builtin.value).number, True
+        default = ABSENT if may_be_empty else Constant(None)
+        declare_parameters(function, node, [default if given else None for given in defaults_of(node)])
         self.define(
-            function, node, Scope(function, None, lambda _: builtin.name, meanings={"builtin": builtin})
+            function,
+            node,
+            Scope(function, None, lambda _: builtin.name, meanings={"builtin": builtin, "absent": ABSENT}),
         )
         return function
 
@@ -246,6 +375,7 @@ class UnitBuilder:
         source = definition.source or (_library_source if hidden else function_source)(python)
         node = _parsed(source, python.__qualname__)
         function = ir.Function(python.__name__, Place(source, node.lineno, node.col_offset), wraps, hidden)
+        function.meets_records = not hidden or str(python.__module__).startswith(_MEETING_RECORDS)
         self._functions[python, wraps] = function
         # A kernel that is launched gets its defaults from the host, but it may call itself too.
         defaults = [
@@ -272,18 +402,47 @@ class UnitBuilder:
             raise function.place.error(f"the default of {name} does not fit a 32-bit int")
         return self.as_value(meaning, function.wraps, function.place)
 
-    def define(self, function: ir.Function, node: ast.FunctionDef | ast.Lambda, scope: Scope) -> None:
+    def define(
+        self,
+        function: ir.Function,
+        node: ast.FunctionDef | ast.Lambda,
+        scope: Scope,
+        begin: Callable[[Builder], None] = lambda _: None,
+    ) -> None:
         body = (
             node.body
             if isinstance(node, ast.FunctionDef)
             else [ast.copy_location(ast.Return(node.body), node)]
         )
         self._pending.append(
-            lambda: self._lower(Scope(function, scope, scope.host_name), Names.of(node), body)
+            lambda: self._lower(Scope(function, scope, scope.host_name), Names.of(node), body, begin)
         )
 
-    def _lower(self, scope: Scope, names: Names, body: Sequence[ast.stmt]) -> None:
-        builder = Statements(self, scope)
+    def _lower(
+        self,
+        scope: Scope,
+        names: Names,
+        body: Sequence[ast.stmt],
+        begin: Callable[[Builder], None] = lambda _: None,
+    ) -> None:
+        if scope.is_module or not closures.is_generator(body):
+            return self._lower_body(scope, names, body, begin)
+        maker, scope.runs_once = scope.function, False
+        scope.function = ir.Function(maker.name, maker.place, maker.wraps, maker.hidden)
+        scope.function.parameters, scope.function.meets_records = maker.parameters, maker.meets_records
+        self._lower_body(scope, names, body, begin)
+        make_generator(self._builder_of(maker), scope.function)
+
+    def _lower_body(
+        self, scope: Scope, names: Names, body: Sequence[ast.stmt], begin: Callable[[Builder], None]
+    ) -> None:
+        builder, first = Statements(self, scope), names.statements[0] if names.statements else ast.Pass()
+        builder.assigns_in_expressions = names.has_assignment_expressions
+        begin(builder)
+        builder.keeps_cells = first in closures.KEPT
+        if not builder.keeps_cells:
+            scope.function.keep_cells = functools.partial(self._keep_cells, first)
+        scope.classes = _definitions_of_classes(names)
         scope.globals, scope.used_inside = names.globals, names.used_inside
         self._declare_global(scope, names.globals)
         for name in names.nonlocals:
@@ -294,10 +453,20 @@ class UnitBuilder:
         parameters = {parameter.variable.name: parameter.variable for parameter in scope.function.parameters}
         if clash := set(parameters) & (names.globals | names.nonlocals):
             raise builder.error(f"name '{min(clash)}' is a parameter, and cannot be global or nonlocal")
+        if is_on_heap := closures.needs_heap_cells(builder, body, names):
+            shared = [name for name in names.bindings if name in names.used_inside]
+            if shared:
+                closures.open_cells(
+                    builder, shared, {name: parameters[name] for name in shared if name in parameters}
+                )
         for name, count in names.bindings.items():
-            definition = names.definitions.get(name) if count == 1 else None
-            if definition and all(
-                isinstance(default, ast.Constant | None) for default in defaults_of(definition)
+            definition = names.definitions.get(name) if count == 1 and not is_on_heap else None
+            if name in scope.meanings:
+                continue
+            if (
+                definition
+                and not definition.decorator_list
+                and all(isinstance(default, ast.Constant | None) for default in defaults_of(definition))
             ):
                 scope.meanings[name] = Constant(builder.new_function(name, definition))
             elif name in names.used_inside:
@@ -310,6 +479,10 @@ class UnitBuilder:
             self._import(builder, names, statement)
         builder.body(body)
         builder.finish(Constant(None))
+
+    def _keep_cells(self, first: ast.AST) -> None:
+        closures.KEPT.add(first)
+        self.is_broken = True
 
     def _declare_global(self, scope: Scope, names: set[str]) -> None:
         for name in names:
@@ -325,7 +498,7 @@ class UnitBuilder:
             path = alias.name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
             if path not in _IMPORTABLE:
                 instead = (
-                    "kernels can import math, cmath, random, time, numpy and epy, "
+                    f"kernels can import {', '.join(_IMPORTABLE[:-2])} and typing, "
                     "and call functions that the host imported"
                 )
                 raise builder.error(unsupported(f"imports of {path}", instead), node)

@@ -53,7 +53,11 @@ class Flow:
             pass
 
     def kept_across(self, call: int) -> int:
-        return self.live[call + 1] & ~self.writes[call]
+        return self.live[call + 1] & ~self.writes[call] | self._needed_by_handler(call)
+
+    def _needed_by_handler(self, position: int) -> int:
+        handler = self.program.instructions[position].handler
+        return self.live[self.program.labels[handler]] if handler else 0
 
     def link_of(self, call: int) -> int:
         """The slot with the call's return address. A traceback reads it, even where the function will never return."""
@@ -79,7 +83,7 @@ class Flow:
                 indexes |= _slots([*step.fields[_FIRST_INDEX[name] :]])
             elif name in _INDEX_ARITHMETIC and self.makes_index(position):
                 indexes |= self.reads[position]
-            needed |= self.reads[position]
+            needed |= self.reads[position] | self._needed_by_handler(position)
             changed |= needed != live[position] or indexes != indexing[position]
             live[position], indexing[position] = needed, indexes
         return changed

@@ -6,7 +6,7 @@ from epy.compiler.bytecode.program import Slot
 from epy.compiler.native.analysis.graph import COUNT_ON, HAS_MORE, NEXT, Step, Unsupported
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.ssa import ZERO, Condition, number
-from epy.compiler.native.translate import calls, complexes, containers, floats, memory, numbers
+from epy.compiler.native.translate import calls, complexes, containers, floats, memory, numbers, records
 from epy.compiler.native.translate.items import length_of
 from epy.compiler.native.translate.slots import Slots, typed
 from epy.compiler.types import INT, NONE, UNBOUND, tags_of, with_tags
@@ -19,6 +19,7 @@ _IN_WORDS = {
     "push": "recursion",
     "move_item": "inserting or removing an item amid a list",
     "make_complex": "a complex number that is kept in a list or a global, or may be unbound",
+    "new_record": "making an object, a dict, a set or an iterator",
     "make_range": _MAKING,
     "shape": _MAKING,
 }
@@ -99,6 +100,8 @@ def _truth(slots: Slots) -> Test:
     tags = tags_of(tagged.type)
     if tags and tags <= SEQUENCES - ARRAYS:
         test = Test(Condition.NE, length_of(slots, tagged), ZERO)
+    elif records.is_record_or_none(tagged.type):
+        test = records.truth(tagged)
     elif tags and tags <= numbers.NUMBERS | NONE:
         size = floats.is_nonzero(builder, tagged.bits).left
         test = Test(
@@ -134,6 +137,7 @@ OPERATIONS: dict[str, Callable[[Slots], None]] = {
     **containers.OPERATIONS,
     **calls.OPERATIONS,
     **complexes.OPERATIONS,
+    **records.OPERATIONS,
     "move": lambda slots: slots.write(slots.step.fields[0], slots.peek(slots.step.fields[1])),
     **dict.fromkeys(["jump", "top"], lambda slots: None),
     "clear": _clear,

@@ -193,6 +193,8 @@ class Slots:
             raise Unsupported("a value whose type is not known" if kept else "a value of that type")
         if kept == tagged.type:
             return tagged
+        if tags_of(kept) & tags_of(tagged.type - kept):
+            raise Unsupported("a value that may be a complex number or an object")
         level = self.builder.deoptimise_if(self.has_tag(tagged, tags_of(kept)).negated)
         return self.known_as(tagged, kept, level)
 

@@ -1,0 +1,302 @@
+"""Generators, the built-in iterators, and those of `itertools` that go through their sources once."""
+
+import itertools
+import types
+from typing import Any
+
+import epy.compiler.stdlib.primitives as core
+from epy.compiler.layouts import stands_for
+from epy.compiler.stdlib.primitives import Record
+from epy.compiler.stdlib.registry import replaces
+
+
+class Iterator:
+    def __iter__(self) -> Any:
+        return self
+
+    def __next__(self) -> Any:
+        for item in self:
+            return item
+        raise _stop(self)
+
+
+def _stop(iterator: Any) -> Any:
+    if hasattr(iterator, "__returns__"):
+        return StopIteration(iterator._result)
+    return StopIteration()
+
+
+class _Sending:
+    def __init__(self, generator: Any, value: Any) -> None:
+        self._generator, self._value = generator, value
+
+    def __step__(self) -> Any:
+        return self._generator.__resume__(self._value)
+
+
+@stands_for(types.GeneratorType)
+class Generator(Iterator):
+    """Each generator function has a class of its own, which adds `__resume__`."""
+
+    __resume__: Any
+    _state: int
+
+    def __step__(self) -> Any:
+        return self.__resume__(None)
+
+    def send(self, value: Any) -> Any:
+        if value is not None and not self._state:
+            raise TypeError("can't send non-None value to a just-started generator")
+        sending: Any = _Sending(self, value)
+        for item in sending:
+            return item
+        raise _stop(self)
+
+
+def result_of(source: Any) -> Any:
+    """What `yield from` gives."""
+    return source._result if hasattr(source, "__returns__") else None
+
+
+class _Walk(Iterator):
+    def __init__(self, sequence: Any) -> None:
+        self._sequence, self._at = sequence, 0
+
+    def __step__(self) -> Any:
+        at = self._at
+        if not 0 <= at < len(self._sequence):
+            self._at = -1  # for good, even if the list grows
+            return core.nothing()
+        self._at = at + 1
+        return self._sequence[at]
+
+
+def _each(source: Any) -> Any:
+    yield from source
+
+
+def _until(function: Any, sentinel: Any) -> Any:
+    while (item := function()) != sentinel:
+        yield item
+
+
+@replaces(iter)
+def iterator_over(source: Any, sentinel: Any = core.ABSENT, /) -> Any:
+    if sentinel is not core.ABSENT:
+        return _until(source, sentinel)
+    if hasattr(source, "__iter__"):
+        return source.__iter__()
+    if hasattr(source, "__items__"):
+        return _Walk(source.__items__())
+    if hasattr(source, "__getitem__"):
+        return _each(source)
+    if isinstance(source, Record | int | float | None):
+        raise TypeError(f"'{type(source).__name__}' object is not iterable")
+    return _Walk(source)
+
+
+@replaces(next)
+def next_of(iterator: Any, default: Any = core.ABSENT, /) -> Any:
+    if not hasattr(iterator, "__next__"):
+        raise TypeError(f"'{type(iterator).__name__}' object is not an iterator")
+    if default is core.ABSENT:
+        return iterator.__next__()
+    if hasattr(iterator, "__step__"):
+        for item in iterator:
+            return item
+        return default
+    try:
+        return iterator.__next__()
+    except StopIteration:
+        return default
+
+
+def enumerated(source: Any, start: Any) -> Any:
+    yield from enumerate(source, start)
+
+
+def backwards(source: Any) -> Any:
+    yield from reversed(source)
+
+
+def zipped(a: Any, b: Any, c: Any = core.ABSENT, *, strict: Any) -> Any:
+    if c is core.ABSENT:
+        yield from zip(a, b, strict=strict)
+    else:
+        yield from zip(a, b, c, strict=strict)
+
+
+def all_zipped(sources: Any, strict: Any) -> Any:
+    iterators = [iter(source) for source in sources]
+    while iterators:
+        items: Any = []
+        for iterator in iterators:
+            item = next(iterator, core.NO_DEFAULT)
+            if item is not core.NO_DEFAULT:
+                items.append(item)
+            elif not strict:
+                return
+        if len(items) < len(iterators):
+            if items:
+                raise ValueError("zip() arguments have different lengths")
+            return
+        yield tuple(items)
+
+
+@replaces(map)
+def mapped(function: Any, a: Any, b: Any = core.ABSENT, c: Any = core.ABSENT, /) -> Any:
+    if b is core.ABSENT:
+        for x in a:
+            yield function(x)
+    elif c is core.ABSENT:
+        for x, y in zip(a, b):  # noqa: B905
+            yield function(x, y)
+    else:
+        for x, y, z in zip(a, b, c):  # noqa: B905
+            yield function(x, y, z)
+
+
+@replaces(filter)
+def filtered(function: Any, source: Any, /) -> Any:
+    for item in source:
+        if item if function is None else function(item):
+            yield item
+
+
+@replaces(itertools.filterfalse)
+def filterfalse(function: Any, source: Any, /) -> Any:
+    for item in source:
+        if not (item if function is None else function(item)):
+            yield item
+
+
+@replaces(itertools.starmap)
+def starmap(function: Any, source: Any, /) -> Any:
+    for arguments in source:
+        yield function(*arguments)
+
+
+@replaces(itertools.count)
+def count(start: Any = 0, step: Any = 1) -> Any:
+    while True:
+        yield start
+        start = start + step
+
+
+@replaces(itertools.repeat)
+def repeat(object: Any, times: Any = None) -> Any:
+    while times is None:
+        yield object
+    for _ in range(times):
+        yield object
+
+
+@replaces(itertools.cycle)
+def cycle(source: Any, /) -> Any:
+    saved = []
+    for item in source:
+        saved.append(item)
+        yield item
+    while saved:
+        yield from saved
+
+
+@replaces(itertools.chain)
+class Chain(Iterator):
+    def __init__(self, *sources: Any) -> None:
+        self._items = self.from_iterable(sources)
+
+    def __step__(self) -> Any:
+        return self._items.__step__()
+
+    @staticmethod
+    def from_iterable(sources: Any, /) -> Any:
+        for source in sources:
+            yield from source
+
+
+@replaces(itertools.islice)
+def islice(source: Any, start: Any, stop: Any = core.ABSENT, step: Any = None, /) -> Any:
+    if stop is core.ABSENT:
+        start, stop = 0, start
+    wanted, stride = 0 if start is None else start, 1 if step is None else step
+    if wanted < 0 or stride < 1 or (stop is not None and stop < 0):
+        raise ValueError("the indexes for islice() must be None or not negative, and its step positive")
+    last = None if stop is None else max(wanted, stop) - 1
+    if last == -1:
+        return
+    for position, item in enumerate(source):
+        if position == wanted and (stop is None or position < stop):
+            wanted += stride
+            yield item
+        if position == last:
+            return
+
+
+@replaces(itertools.takewhile)
+def takewhile(predicate: Any, source: Any, /) -> Any:
+    for item in source:
+        if not predicate(item):
+            return
+        yield item
+
+
+@replaces(itertools.dropwhile)
+def dropwhile(predicate: Any, source: Any, /) -> Any:
+    has_begun = False
+    for item in source:
+        if has_begun or not predicate(item):
+            has_begun = True
+            yield item
+
+
+@replaces(itertools.compress)
+def compress(data: Any, selectors: Any) -> Any:
+    for item, is_chosen in zip(data, selectors):  # noqa: B905
+        if is_chosen:
+            yield item
+
+
+@replaces(itertools.accumulate)
+def accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Any:
+    total = core.ABSENT
+    if initial is not None:
+        total = initial
+        yield total
+    for item in iterable:
+        total = item if total is core.ABSENT else total + item if func is None else func(total, item)
+        yield total
+
+
+@replaces(itertools.pairwise)
+def pairwise(source: Any, /) -> Any:
+    previous = core.ABSENT
+    for item in source:
+        if previous is not core.ABSENT:
+            yield previous, item
+        previous = item
+
+
+@replaces(itertools.zip_longest)
+def zip_longest(*sources: Any, fillvalue: Any = None) -> Any:
+    iterators = [iter(source) for source in sources]
+    while True:
+        items = [next(iterator, core.NO_DEFAULT) for iterator in iterators]
+        if all(item is core.NO_DEFAULT for item in items):
+            return
+        yield tuple(fillvalue if item is core.NO_DEFAULT else item for item in items)
+
+
+@replaces(itertools.groupby)
+def groupby(iterable: Any, key: Any = None) -> Any:
+    """Each group is gathered before it is given."""
+    current, group = core.ABSENT, []  # type: ignore[var-annotated]
+    for item in iterable:
+        own = item if key is None else key(item)
+        if current is not core.ABSENT and own != current:
+            yield current, iter(group)
+            group = []
+        current = current if group else own
+        group.append(item)
+    if current is not core.ABSENT:
+        yield current, iter(group)

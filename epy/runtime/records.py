@@ -1,0 +1,165 @@
+"""The host's dicts, sets, deques and instances, as the fields of records and as plain contents."""
+
+import collections
+import enum
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from epy.compiler.layouts import COLLECTIONS, Layout, is_named_tuple, is_record, layout_of
+
+_VIEWS: dict[type, str] = {type({}.keys()): "keys", type({}.values()): "values", type({}.items()): "items"}
+
+
+def is_fixed(record: object) -> bool:
+    """Whether it is made from its parts, and cannot be filled in later."""
+    return isinstance(record, frozenset | tuple | enum.Enum)
+
+
+def is_changeable(value: object) -> bool:
+    return is_record(value) and not is_fixed(value)
+
+
+def is_hashing(record: object) -> bool:
+    """Whether its keys must be complete before it takes them."""
+    return isinstance(record, dict | set)
+
+
+def _slots(kind: type) -> list[str]:
+    names = (
+        name
+        for base in kind.__mro__
+        for name, member in vars(base).items()
+        if type(member).__name__ == "member_descriptor"
+    )
+    return [name for name in names if not name.startswith("__") or not name.endswith("__")]
+
+
+def contents(record: Any) -> dict[Any, Any]:
+    """A set's items are the keys, a deque's the values, and an instance's attributes are there by name."""
+    if isinstance(record, dict):
+        return dict(record.items())
+    if isinstance(record, set | frozenset):
+        return dict.fromkeys(record)
+    if isinstance(record, collections.deque):
+        return dict(enumerate(record))
+    if isinstance(record, enum.Enum):
+        return {}
+    if isinstance(record, tuple):
+        return dict(zip(record._fields, record, strict=True))  # type: ignore[attr-defined]
+    if isinstance(record, BaseException):
+        return {"args": record.args, **vars(record)}
+    in_slots = {name: getattr(record, name) for name in _slots(type(record)) if hasattr(record, name)}
+    return {**getattr(record, "__dict__", {}), **in_slots}
+
+
+def blank(kind: Any) -> Any:
+    return kind() if kind in COLLECTIONS else kind.__new__(kind)
+
+
+def blank_like(record: Any) -> Any:
+    if isinstance(record, collections.deque):
+        return collections.deque(maxlen=record.maxlen)
+    if isinstance(record, collections.defaultdict):
+        return collections.defaultdict(record.default_factory)
+    return blank(type(record))
+
+
+def fill(record: Any, new: Mapping[Any, Any]) -> None:
+    """Makes those its contents."""
+    if isinstance(record, dict | set | collections.deque):
+        record.clear()
+    if isinstance(record, dict):
+        for key, value in new.items():
+            record[key] = value
+    elif isinstance(record, set):
+        record.update(list(new))
+    elif isinstance(record, collections.deque):
+        record.extend(new[position] for position in sorted(new))
+    else:
+        for name in contents(record).keys() - new.keys() - {"args"}:
+            object.__delattr__(record, name)
+        for name, value in new.items():
+            if hasattr(record, "__dict__") and name not in (
+                *_slots(type(record)),
+                *["args"] * isinstance(record, BaseException),
+            ):
+                vars(record)[name] = value
+            else:
+                object.__setattr__(record, name, value)
+
+
+def rebuilt(record: Any, convert: Callable[[Any], Any]) -> Any:
+    """A fixed one, with what `convert` makes of each part."""
+    if isinstance(record, enum.Enum):
+        return record
+    parts = map(convert, record)
+    return frozenset(parts) if isinstance(record, frozenset) else tuple.__new__(type(record), parts)
+
+
+def fields_of(record: Any) -> tuple[Layout, dict[str, Any]]:
+    """As a core has it."""
+    from epy.compiler.stdlib.objects.tables import chains_for  # so that importing epy stays quick
+
+    fields: dict[str, Any]
+    if isinstance(record, dict | set | frozenset):
+        heads, links = chains_for(keys := list(record))
+        fields = {"_keys": keys, "_next": links, "_heads": heads, "_size": len(keys)}
+        fields |= {"_values": list(record.values())} if isinstance(record, dict) else {}
+        fields |= (
+            {"default_factory": record.default_factory} if isinstance(record, collections.defaultdict) else {}
+        )
+    elif isinstance(record, collections.deque):
+        fields = {"_items": list(record), "_first": 0, "maxlen": record.maxlen}
+    elif isinstance(record, enum.Enum):
+        fields = {"name": record.name, "value": record.value, "_place": list(type(record)).index(record)}
+    else:
+        fields = contents(record)
+    layout = layout_of(type(record))
+    for name in fields:
+        layout.offset_of(name)
+    return layout, fields
+
+
+def entries_in(fields: Mapping[str, Any]) -> dict[Any, Any]:
+    """Of a hash table."""
+    from epy.compiler.stdlib.objects.tables import DELETED
+
+    values = fields.get("_values") or [None] * len(fields["_next"])
+    return {
+        key: value
+        for key, value, link in zip(fields["_keys"], values, fields["_next"], strict=False)
+        if link != DELETED
+    }
+
+
+def waits_for_its_fields(kind: type) -> bool:
+    return (
+        kind in (frozenset, collections.deque, *_VIEWS) or is_named_tuple(kind) or issubclass(kind, enum.Enum)
+    )
+
+
+def made_from(kind: Any, fields: Mapping[str, Any]) -> Any:
+    """One that `waits_for_its_fields`. A deque is still empty."""
+    if kind is frozenset:
+        return frozenset(entries_in(fields))
+    if kind is collections.deque:
+        return collections.deque(maxlen=fields["maxlen"])
+    if kind in _VIEWS:
+        return getattr(fields["_table"], _VIEWS[kind])()
+    made = (
+        list(kind)[fields["_place"]]
+        if issubclass(kind, enum.Enum)
+        else tuple.__new__(kind, [fields[name] for name in kind._fields])
+    )
+    for name in fields.keys() & {"__str__text__", "__repr__text__"}:
+        vars(made)[name] = fields[name]
+    return made
+
+
+def fill_from(record: Any, fields: Mapping[str, Any]) -> None:
+    if isinstance(record, collections.deque):
+        record.extend(fields["_items"][fields["_first"] :])
+    else:
+        fill(record, entries_in(fields) if is_hashing(record) else fields)
+    if isinstance(record, collections.defaultdict) and isinstance(fields["default_factory"], type):
+        record.default_factory = fields["default_factory"]

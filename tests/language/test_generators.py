@@ -1,0 +1,121 @@
+import functools
+import itertools
+import math
+import operator
+
+from oracle import prints_as_in_cpython
+
+import epy
+
+
+def odd_numbers(limit):
+    for n in range(limit):
+        if n % 2:
+            yield n
+    yield from (7, 8)
+    return "done"
+
+
+def running_total():
+    total = 0
+    while True:
+        try:
+            total += 12 // (yield total)
+        except ZeroDivisionError:
+            yield "zero"
+
+
+def leaves(tree):
+    if isinstance(tree, int):
+        yield tree
+    else:
+        for branch in tree:
+            yield from leaves(branch)
+
+
+@prints_as_in_cpython
+def test_generators():
+    def outer():
+        print((yield from odd_numbers(2)))
+
+    numbers, totals = odd_numbers(6), running_total()
+    print(next(numbers), list(numbers), next(numbers, None), sum(outer()), list(leaves([1, [2, [3]], 4])))
+    print(next(totals), totals.send(4), totals.send(0), next(totals), totals.send(6))
+    first, *rest = odd_numbers(4)
+    return first, rest
+
+
+@prints_as_in_cpython(native=False)
+def test_stored_iterators_are_lazy():
+    def noted(n):
+        print("made", n)
+        return n
+
+    squares = (noted(n) ** 2 for n in range(9))
+    pairs = zip("ab", map(abs, squares))  # noqa: B905
+    print("before")
+    print(list(enumerate(pairs)), next(filter(None, squares)), list(zip(*[[1, 2], [3, 4]], strict=True)))
+
+
+def counter(count):
+    def step():
+        nonlocal count
+        count += 1
+        return count
+
+    return step
+
+
+def same(function):
+    return function
+
+
+def adder(k):
+    return same(lambda x: x + k)
+
+
+def everything(a, *rest, b=1, **named):
+    return a, rest, b, named
+
+
+@prints_as_in_cpython(native=False)
+def test_closures_and_starred_arguments():
+    first, second = counter(1), counter(10)
+    print(first(), first(), second(), adder(1)(adder(2)(0)))
+    print([f() for f in [lambda i=i: i for i in range(3)]], [f() for f in [lambda: i for i in range(3)]])  # noqa: B023
+    print(everything(1, 2, b=4, c=5), everything(*[1], **{"b": 3}), *"ab", [*range(2), 3])
+    n = 1
+    return n + (n := 5) + n
+
+
+def test_a_kernel_takes_starred_parameters(reused_device, python_device):
+    kernel = epy.offload(everything, target=0)
+    for device in (reused_device, python_device):
+        assert kernel.on(device=device)(1, 2, 3, c=4) == [everything(1, 2, 3, c=4)]
+
+
+@prints_as_in_cpython(native=False)
+def test_itertools():
+    print(list(itertools.product("ab", [1, 2])), list(itertools.permutations(range(4), 2)))
+    print(list(itertools.combinations(range(4), 2)), list(itertools.islice(itertools.count(), 2, 8, 3)))
+    print(list(itertools.chain([1], [2])), list(itertools.accumulate([1, 2, 3], operator.mul)))
+    print([(key, len(list(group))) for key, group in itertools.groupby("aab")])
+
+
+@prints_as_in_cpython(native=False)
+def test_functools_and_the_rest_of_math():
+    @functools.cache
+    def fibonacci(n):
+        return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+    print(
+        fibonacci(40),
+        functools.reduce(operator.add, range(5)),
+        sorted([(1, 2), (2, 1)], key=operator.itemgetter(1)),
+    )
+    print(
+        math.comb(33, 16),
+        math.perm(5, 2),
+        math.lcm(4, 6),
+        [(n.bit_length(), n.bit_count()) for n in (0, 5, -8, -7)],
+    )
