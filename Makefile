@@ -11,6 +11,7 @@ QUICK_TESTS = $(filter-out $(NEED_TOOLS),$(sort $(shell find tests -name 'test_*
 .PHONY: demo test quick-test list-quick-tests lint toolchain firmware check-firmware build-firmware
 
 demo: $(READY)
+	$(BIN)/python examples/hot_plate.py
 	$(BIN)/python examples/mandelbrot.py
 	$(BIN)/python examples/matrix_product.py
 

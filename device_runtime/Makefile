@@ -19,10 +19,10 @@ OPTIMIZE := -Os
 
 SOURCES := $(sort $(wildcard resident/*.S resident/*.c library/*.S library/*.c numeric/*.c))
 OBJECTS := $(SOURCES:%=$(BUILD)/%.o)
-HOT := records cells post control fourier integers floats indexing pairs scalars combining locks reductions sharing buffer streams
+HOT := records chunks cells post control fourier integers floats indexing pairs scalars combining locks reductions sharing buffer streams tables
 $(HOT:%=$(BUILD)/library/%.c.o) $(BUILD)/numeric/%.o: OPTIMIZE := -O2
 # Calls stay direct, so that the tests can bound the stack.
-$(patsubst %,$(BUILD)/library/%.c.o,buffer streams copies): OPTIMIZE += -fno-function-cse -fno-move-loop-invariants
+$(patsubst %,$(BUILD)/library/%.c.o,buffer streams tables copies): OPTIMIZE += -fno-function-cse -fno-move-loop-invariants
 # Each of these makes the resident code smaller still.
 $(BUILD)/resident/%.o: OPTIMIZE += -fno-move-loop-invariants -fno-tree-loop-im -fno-tree-scev-cprop \
                                    -fno-code-hoisting -fno-split-wide-types -fno-tree-sra \

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from types import FunctionType
@@ -25,9 +25,10 @@ from epy.streaming.results import Results
 
 P = ParamSpec("P")
 R = TypeVar("R")
+L = TypeVar("L", bound="Launchable[..., Any]")
 
 
-def _plain_function(function: Callable[..., Any]) -> FunctionType:
+def plain_function(function: Callable[..., Any]) -> FunctionType:
     """The function to compile, without the wrappers that cannot run on a core."""
     if isinstance(function, SpecWrapper):
         return function._definition.function
@@ -41,10 +42,8 @@ def _plain_function(function: Callable[..., Any]) -> FunctionType:
     return inner
 
 
-class Kernel(SpecWrapper, Generic[P, R]):
-    """A function that runs on the cores. Calling it gives a list of their results, in the order of the cores."""
-
-    __module__ = "epy"
+class Launchable(SpecWrapper, Generic[P, R]):
+    """What the functions of `@offload` and of `@epy.jit` have in common."""
 
     _bound: tuple[object, ...] = ()  # the instance, for a method
 
@@ -67,7 +66,7 @@ class Kernel(SpecWrapper, Generic[P, R]):
     def __repr__(self) -> str:
         return f"<epy kernel {self._last_spec.definition.function.__qualname__}>"
 
-    def __get__(self, instance: object, owner: type | None = None) -> Kernel[..., R]:
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
         """As a method, it gives the cores the instance too."""
         if instance is None or list(self._spec.signature.parameters)[:1] != ["self"]:
             return self
@@ -75,12 +74,12 @@ class Kernel(SpecWrapper, Generic[P, R]):
         bound._bound = (instance,)
         return bound
 
-    def __copy__(self) -> Kernel[P, R]:
+    def __copy__(self: L) -> L:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
         return twin
 
-    def __deepcopy__(self, memo: object) -> Kernel[P, R]:
+    def __deepcopy__(self: L, memo: object) -> L:
         return self  # as a function does
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -89,25 +88,24 @@ class Kernel(SpecWrapper, Generic[P, R]):
         return reduce_kernel(self)
 
     def on(
-        self,
+        self: L,
         target: Target = None,
         *,
         auto: int | None = None,
         timeout: float | None = None,
         device: Device | str | None = None,
-    ) -> Kernel[P, R]:
+    ) -> L:
         """The same kernel on the cores `target`, or on `auto` idle ones. What is not given stays as it was."""
         changed = copy.copy(self)
         changed._last_spec = self._spec.on(target, auto, timeout, device)
         return changed
 
-    def submit(self, /, *args: P.args, **kwargs: P.kwargs) -> WorkFuture[list[R]]:
-        """Issues a launch and returns at once, unless the device's queue is full."""
+    def _submit(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> WorkFuture[Any]:
         spec = self._spec
         with issuing():
             return spec.launch(spec.bind((*self._bound, *args), kwargs), choose_device(spec.device)).future
 
-    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
+    def _call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         spec = self._spec
         arguments, device = spec.bind((*self._bound, *args), kwargs), choose_device(spec.device)
         with issuing():
@@ -116,6 +114,20 @@ class Kernel(SpecWrapper, Generic[P, R]):
                 if device.name != "python":  # where the terminal may be a debugger's
                     watch_launch(spec.name, work, device._opened.queue)
                 return work.future.result()
+
+
+class Kernel(Launchable[P, R]):
+    """A function that runs on the cores. Calling it gives a list of their results, in the order of the cores."""
+
+    __module__ = "epy"
+
+    def submit(self, /, *args: P.args, **kwargs: P.kwargs) -> WorkFuture[list[R]]:
+        """Issues a launch and returns at once, unless the device's queue is full."""
+        return self._submit(args, kwargs)
+
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
+        results: list[R] = self._call(args, kwargs)
+        return results
 
     def _refuse_method(self) -> None:
         if self._bound:
@@ -212,10 +224,10 @@ class Kernel(SpecWrapper, Generic[P, R]):
 
 
 def _are_kernels(old: object, new: object) -> bool:
-    return isinstance(old, Kernel) and isinstance(new, Kernel)
+    return isinstance(old, Launchable) and type(new) is type(old)
 
 
-def _reload(old: Kernel[..., Any], new: Kernel[..., Any]) -> None:
+def _reload(old: Launchable[..., Any], new: Launchable[..., Any]) -> None:
     """Makes a kernel that was imported before its module was reloaded act as the new one of its name."""
     if old._last_spec.name == new._spec.name:
         old._latest.set(new._spec)  # for the kernels that `on` derived from it too
@@ -298,7 +310,7 @@ def offload(
 
     def decorate(function: Callable[P, R]) -> Kernel[P, R]:
         spec = KernelSpec.of(
-            _plain_function(function), Options(overflow, spill, native, fastmath, keep_dtypes)
+            plain_function(function), Options(overflow, spill, native, fastmath, keep_dtypes)
         )
         return Kernel(spec.on(target, auto, timeout, device))
 

@@ -10,6 +10,7 @@ from types import FunctionType
 from typing import Any
 
 from epy.compiler.bindings import Compilable, Definition, replaceable_parts
+from epy.compiler.descriptions import Passing
 from epy.compiler.errors import CompileError
 from epy.compiler.options import Options
 from epy.compiler.source import function_source
@@ -83,9 +84,13 @@ class KernelSpec:
         bound.apply_defaults()
         return bound.arguments
 
+    def request(self, arguments: Mapping[str, Any]) -> LaunchRequest:
+        passing = Passing.IN_PLACE if self.options.spread else Passing.BY_RESULT
+        return LaunchRequest(self.code, arguments, self.placement, self.timeout, passing)
+
     def launch(self, arguments: Mapping[str, Any], device: Device) -> Work[list[Any]]:
         try:
-            work = device._engine.launch(LaunchRequest(self.code, arguments, self.placement, self.timeout))
+            work = device._engine.launch(self.request(arguments))
         except CompileError as error:
             raise error.with_traceback(None) from None  # the compiler's own frames would bury the message
         return work.keeping(device)

@@ -23,6 +23,11 @@ def test_mandelbrot_matches_cpython(device):
     assert (np.array(example["picture"]()) == expected).mean() > 0.995
 
 
+def test_the_hot_plate_agrees_with_numpy(device):
+    spread, plate = map(load("examples/hot_plate.py").get, ("spread", "plate"))
+    np.testing.assert_allclose(spread(9, plate(), plate()), spread.py_func(9, plate(), plate()), atol=1e-6)
+
+
 def test_the_matrix_product_reports_simulated_time(capsys, monkeypatch):
     monkeypatch.setenv("EPY_DEVICE", "sim")
     runpy.run_path(str(ROOT / "examples/matrix_product.py"), run_name="__main__")

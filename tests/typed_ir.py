@@ -18,8 +18,8 @@ def lowered_for(text, arguments):
     return lowered, Inputs(image.descriptions, (), image.aliased)
 
 
-def unit_of(text, *arguments, passes=pipeline.PASSES):
-    return pipeline.typed_ir(*lowered_for(text, arguments), Options(), passes)
+def unit_of(text, *arguments, passes=pipeline.PASSES, **options):
+    return pipeline.typed_ir(*lowered_for(text, arguments), Options(**options), passes)
 
 
 def shown(*functions):

@@ -115,9 +115,8 @@ static NEVER_INLINE void join(Complex *out, const Complex *end, uint32_t size, u
     }
 }
 
-static NEVER_INLINE bool transform(const Value *result, const Value *input, uint32_t direction, float scale)
+static NEVER_INLINE void transform(const Value *result, const Value *input, uint32_t direction, float scale)
 {
-    if (block_of(input)->far == SPACE_SHARED) return false;
     uint32_t room = factorise(block_of(result)->length) << 1;
     Complex *column = (Complex *)allocate_near(make_form(TAG_ARRAY, ITEM_COMPLEX), room, 0)->data;
     Complex *out = (Complex *)block_of(result)->data, *end = out + block_of(result)->length;
@@ -125,7 +124,7 @@ static NEVER_INLINE bool transform(const Value *result, const Value *input, uint
     reorder(block_of(result), block_of(input), direction, scale);
     for (uint32_t stage = 0, size = 1;; size = int_multiply(size, radices[stage++])) {
         far_writes_pending |= block_of(result)->far;
-        if (stage == stages) return true;
+        if (stage == stages) return;
         settle_far_writes();
         if (radices[stage] == 4) join_fours(out, end, size);
         else if (radices[stage] == 2) join_pairs(out, end);
@@ -136,5 +135,6 @@ static NEVER_INLINE bool transform(const Value *result, const Value *input, uint
 HANDLER(fourier)
 {
     const uint16_t *more = more_operands();
-    give(low, value(transform(B, C, operand(more, 0)->bits, *(float *)operand(more, 1)), TAG_BOOL));
+    transform(B, C, operand(more, 0)->bits, *(float *)operand(more, 1));
+    give(low, value(true, TAG_BOOL));
 }

@@ -172,6 +172,32 @@ ALWAYS_INLINE void access_2d(uint32_t low, uint32_t high, bool store)
 HANDLER(get_2d) { access_2d(low, high, false); }
 HANDLER(set_2d) { access_2d(low, high, true); }
 
+static NEVER_INLINE uint32_t *far_word(const Block *array, uint32_t count)
+{
+    const uint16_t *indexes = listed_operands(2, count);
+    uint32_t offset = 0;
+    for (uint32_t axis = 0; axis < count; axis++) {
+        uint32_t length = axis ? shape_of(array)[axis] : array->length, given = operand(indexes, axis)->bits;
+        if (from_start(given, length) >= length) fault(FAULT_INDEX, given, length);
+        offset = (axis ? int_multiply(offset, length) : 0) + from_start(given, length);
+    }
+    return words_of(array) + offset;
+}
+
+HANDLER(get_far)
+{
+    const Block *array = block_of(B);
+    if (array->far) settle_far_writes();
+    give(low, value(*far_word(array, FIELD_C), array->item));
+}
+
+HANDLER(set_far)
+{
+    *far_word(block_of(B), FIELD_C) = A->bits;
+    if (block_of(B)->far) far_writes_pending = true;
+    next_instruction();
+}
+
 NEVER_INLINE uint32_t item_offset(const Block *array, const uint16_t *indexes, uint32_t count)
 {
     uint32_t offset = 0;

@@ -25,10 +25,11 @@
 #define STORE_ROW(w, x, y, z) \
     "str r" #x ", [%[out], #1]\n\tstr r" #y ", [%[out], #2]\n\tstr r" #z ", [%[out], #3]\n\t" \
     "str r" #w ", [%[out]], +%[out_down]\n\t"
+#define LOAD_ROW(w, x, y, z) "ldrd r" #y ", [%[out], #1]\n\tldrd r" #w ", [%[out]], +%[out_down]\n\t"
 #define EACH_ROW(of) of(48, 49, 50, 51) of(52, 53, 54, 55) of(56, 57, 58, 59) of(60, 61, 62, 63)
 
 /* `given` and `made` are the layouts of `a` and `b`, with their strides in bytes. */
-static NEVER_INLINE void multiply_four_rows(uint32_t out_row, uint32_t a_row, uint32_t b_first)
+ALWAYS_INLINE void four_rows(uint32_t out_row, uint32_t a_row, uint32_t b_first, bool adds)
 {
     int32_t a_down = given.axes[0].stride, a_on = given.axes[1].stride - a_down - a_down - a_down;
     int32_t b_across = made.axes[1].stride, b_on = made.axes[0].stride - b_across - b_across - b_across;
@@ -37,7 +38,10 @@ static NEVER_INLINE void multiply_four_rows(uint32_t out_row, uint32_t a_row, ui
         /* The last block moves back, and does some again. */
         if (UNLIKELY(columns < 4)) out_row -= (4 - columns) << 2, b_first -= int_multiply(4 - columns, b_across);
         uint32_t out = out_row, a = a_row, b = b_first, left = depth;
-        __asm__ volatile(NEXT_B0 NEXT_A0 NEXT_B1 NEXT_A1 EACH_ROW(ZERO_ROW)
+        if (adds) __asm__ volatile(EACH_ROW(LOAD_ROW) : [out] "+&r"(out) : [out_down] "r"(out_down) : "memory");
+        else __asm__ volatile(EACH_ROW(ZERO_ROW));
+        out = out_row;
+        __asm__ volatile(NEXT_B0 NEXT_A0 NEXT_B1 NEXT_A1
                          "sub %[left], %[left], #1\n\tbeq 2f\n"
                          "1:\t" STEP_AND_COUNT "beq 2f\n\t" STEP_AND_COUNT "beq 2f\n\t"
                          STEP_AND_COUNT "beq 2f\n\t" STEP_AND_COUNT "bne 1b\n"
@@ -49,8 +53,14 @@ static NEVER_INLINE void multiply_four_rows(uint32_t out_row, uint32_t a_row, ui
     }
 }
 
-/* Gives the address of its first element. */
-static NEVER_INLINE uint32_t read_in_bytes(Layout *layout, const Value *array)
+static NEVER_INLINE void multiply_four_rows(uint32_t out_row, uint32_t a_row, uint32_t b_first)
+{
+    four_rows(out_row, a_row, b_first, false);
+}
+
+void add_four_rows(uint32_t out_row, uint32_t a_row, uint32_t b_first) { four_rows(out_row, a_row, b_first, true); }
+
+NEVER_INLINE uint32_t read_in_bytes(Layout *layout, const Value *array)
 {
     read_layout(layout, array);
     layout->axes[0].stride <<= 2, layout->axes[1].stride <<= 2;

@@ -158,6 +158,13 @@ SHARING(set_at)
     take_item(low, block_of(B), index_in_matrix(block_of(B), listed_operands(5, 2)));
 }
 
+SHARING(fourier)
+{
+    if (!is_shared(block_of(C))) return op_fourier(low, high);
+    more_operands();
+    give(low, value(false, TAG_BOOL));
+}
+
 /* Where writes become visible. The host's other dealings with a core go through `before_reply`. */
 #define AFTER_EMPTYING(name) \
     SHARING(name) \

@@ -40,9 +40,12 @@ ALWAYS_INLINE void note_line(Line *line) { *hint_for(line->base) = (uint32_t)lin
 ALWAYS_INLINE Line *line_of(const StreamRecord *stream) { return (Line *)stream->line; }
 ALWAYS_INLINE void cut_strip(uint32_t more) { loop.strip.in_strip = smaller(loop.strip.in_strip, more); }
 
+/* Bytecode goes through the buffer from this address on. Under @epy.jit it never does. */
+uint32_t first_buffered = UINT32_MAX, first_buffered_sharing = SHARED_ARRAYS;
+
 ALWAYS_INLINE void note_space(uint32_t address)
 {
-    if (address >= SHARED_ARRAYS || loop.holds_spilled) return;
+    if (address >= first_buffered || loop.holds_spilled) return;
     loop.holds_spilled = true;
     settle_far_writes(); /* bytecode does not note where it writes */
 }

@@ -392,9 +392,9 @@ static NEVER_INLINE bool disturbs(const Value *array, const Value *source)
         return false;
     read_layout(&made, array);
     read_layout(&given, source);
-    bool differs = target->data != other->data || made.first != given.first;
+    bool differs = target->data != other->data || made.first != given.first || made.count != given.count;
     for (uint32_t i = 0; i < made.count; i++)
-        differs |= made.axes[i].length > 1 && made.axes[i].stride != given.axes[i].stride;
+        differs |= made.axes[i].length > 1 && (made.axes[i].stride != given.axes[i].stride || given.axes[i].length == 1);
     return differs && !lie_side_by_side(target, other);
 }
 

@@ -22,3 +22,9 @@ typedef struct {
 
 extern Layout given, made; /* scratch, for the instruction in hand */
 void read_layout(Layout *layout, const Value *array);
+
+/* products.c, for matrices of floats. */
+/* Likewise, with strides in bytes. Gives the address of the first element. */
+uint32_t read_in_bytes(Layout *layout, const Value *array);
+/* Adds four rows of the product of the matrices `given` and `made`, whose width is a multiple of 4. */
+void add_four_rows(uint32_t out_row, uint32_t a_row, uint32_t b_first);

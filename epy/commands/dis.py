@@ -12,7 +12,7 @@ from epy.compiler.errors import CompileError
 from epy.compiler.source import Source, file_source
 from epy.errors import DeviceError
 from epy.firmware.linker import Linked
-from epy.kernel import Kernel
+from epy.kernel import Launchable
 from epy.profiling import count_cycles
 from epy.resident import DeviceVariable
 from epy.runtime.preparation import Code
@@ -46,7 +46,7 @@ def _compiled_by_script(source: Source) -> list[tuple[str, Linked]]:
         sys.exit(1)
     compiled = [(name, linked) for linked, name in counted._tally.programs.items()]
     residents = {value.name: value._hides for value in names.values() if isinstance(value, DeviceVariable)}
-    specs = {value._spec.code: value._spec for value in names.values() if isinstance(value, Kernel)}
+    specs = {value._spec.code: value._spec for value in names.values() if isinstance(value, Launchable)}
     for code, spec in specs.items():
         if not code.compilations:
             compiled.append((code.name, code.for_any_values(list(spec.signature.parameters), residents)))

@@ -97,9 +97,16 @@ def far_streams(grid):
     return total
 
 
+@offload
+def thirds(values):
+    """Machine code divides by a literal with multiply-adds, which must round only once."""
+    return (values / 3).tolist()
+
+
 _HALVES = [i / 2 for i in range(200)]  # every partial sum is exact in single precision
 _ALTERNATED = [alternating.py_func(301)] * CORES
 _NOISE = np.random.default_rng(0).bytes(8192)
+_FRACTIONS = np.random.default_rng(0).random(200, np.float32)
 _TOO_BIG_FOR_A_CORE = np.arange(10_000, dtype=np.int32)
 _GRID = _TOO_BIG_FOR_A_CORE.reshape(100, 100)
 
@@ -116,6 +123,12 @@ SELF_TESTS: list[tuple[str, Kernel[..., Any], tuple[Any, ...], list[Any]]] = [
     ("floats", dot, (_HALVES, _HALVES), [dot.py_func(_HALVES, _HALVES)] * CORES),
     ("the FPU's modes in bytecode", offload(alternating.py_func, native=False), (301,), _ALTERNATED),
     ("the FPU's modes in machine code", alternating, (301,), _ALTERNATED),
+    (
+        "fused multiply-add, which `native=False` divides without",
+        thirds,
+        (_FRACTIONS,),
+        [(_FRACTIONS / 3).tolist()] * CORES,
+    ),
     ("core memory", bad_words, (5000,), [0] * CORES),
     ("transfers", echo, (_NOISE,), [_NOISE] * CORES),
     (

@@ -7,7 +7,7 @@ import traceback
 from epy.compiler.source import Source
 from epy.device import note_script_failure
 
-_OFFLOAD = re.compile(r"^[^#\n]*(@(\w+\.)?offload\b|\boffload\()", re.MULTILINE)
+_OFFLOAD = re.compile(r"^[^#\n]*(@(\w+\.)?(offload|jit)\b|\b(offload|jit)\()", re.MULTILINE)
 
 
 def uses_offload(source: Source) -> bool:

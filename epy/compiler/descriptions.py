@@ -102,6 +102,7 @@ class Array:
     origin: object = None  # in a type: the input that it is, or is a view of
     shared: bool = False  # it may be one of epy.shared
     strided: bool = False  # its elements need not lie end to end, and its tag is VIEW
+    banded: bool = False  # in a prange loop, its rows are brought into the core, unless there is no room
     has_provenance: bool = True  # its elements are known as NumPy's scalars
 
 
@@ -232,6 +233,7 @@ class Passing(Enum):
     """What becomes of the changes that a kernel makes to its copies of the host's lists and arrays."""
 
     BY_RESULT = "they go back to the host's own objects"
+    IN_PLACE = "likewise, even where the result holds them"
     ITEM = "they are dropped, as in a map, and one that nobody could see is an error"
     COPY = "they are dropped"
 

@@ -8,13 +8,15 @@ Overflow = Literal["raise", "wrap"]
 
 @dataclass(frozen=True)
 class Options:
-    """Each field is the option of `@offload` that has its name. Pickled kernels store them by these names."""
+    """Most are options of `@offload`, by the same names. Pickled kernels store them by these."""
 
     overflow: Overflow = "raise"
     spill: bool = False
     native: bool = True
     fastmath: bool = False
     keep_dtypes: bool = False
+    spread: bool = False  # it is under `@epy.jit`
+    alone: str = ""  # why one core runs all of it nevertheless
 
     def __post_init__(self) -> None:
         if self.overflow not in ("raise", "wrap"):

@@ -12,12 +12,14 @@ With EPY_VERIFY_IR=1 in the environment, as in the tests, the verifier checks wh
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from epy.compiler import ir
 from epy.compiler.analysis.carried_state import carried_state
 from epy.compiler.analysis.channel_items import computes_with_unknown_arrays
 from epy.compiler.analysis.footprint import footprint_of
 from epy.compiler.analysis.shared_writes import shared_updates, writes_shared_arrays
+from epy.compiler.analysis.spreading import catches_from_tasks, plan_of, refuse_what_is_for_one_core
 from epy.compiler.analysis.unseen_writes import refuse_unseen_writes
 from epy.compiler.bytecode.frames import assemble
 from epy.compiler.bytecode.program import Bytecode
@@ -27,6 +29,7 @@ from epy.compiler.expansions.channels import expand_channel_loops
 from epy.compiler.expansions.complexes import expand_complexes
 from epy.compiler.expansions.roundings import round_exactly
 from epy.compiler.expansions.scalars import follow_numpy_scalars
+from epy.compiler.expansions.spreading import spread_loops
 from epy.compiler.frontend.lowered import Lowered, depth_refused
 from epy.compiler.ir.printer import ir_text
 from epy.compiler.ir.verifier import InvalidIR, verify
@@ -34,13 +37,16 @@ from epy.compiler.options import Options
 from epy.compiler.passes.arrays import refuse_array_conditions
 from epy.compiler.passes.blocks import merge_blocks, skip_empty_blocks
 from epy.compiler.passes.checks import remove_proven_checks, unbind_locals
+from epy.compiler.passes.forking import begin_alone, fork_tasks
 from epy.compiler.passes.formatting import format_on_host
 from epy.compiler.passes.handlers import drop_idle_handlers
 from epy.compiler.passes.indexing import split_indexes
 from epy.compiler.passes.inlining import inline_library
+from epy.compiler.passes.joining import defer_joins
 from epy.compiler.passes.moves import skip_temporaries
 from epy.compiler.passes.promotion import promote_operands
 from epy.compiler.passes.provenance import forget_provenance
+from epy.compiler.passes.releasing import release_held_arrays
 from epy.compiler.passes.specialise import specialise, without_types
 from epy.compiler.passes.strength import reduce_strength
 from epy.compiler.passes.unboxing import unbox_complexes
@@ -70,7 +76,13 @@ PASSES: Sequence[Pass] = (
     skip_temporaries,
 )
 # These change calls too. They follow the analyses, which tell a user's code from the library's.
-UNIT_PASSES: Sequence[UnitPass] = (inline_library, unbox_complexes)
+UNIT_PASSES: Sequence[UnitPass] = (
+    inline_library,
+    unbox_complexes,
+    release_held_arrays,
+    fork_tasks,
+    defer_joins,
+)
 
 
 def _verify_after(step: str, unit: ir.TypedUnit) -> None:
@@ -81,13 +93,21 @@ def _verify_after(step: str, unit: ir.TypedUnit) -> None:
             raise InvalidIR(f"after {step}: {invalid}") from None
 
 
+def _expand(unit: ir.TypedUnit) -> bool:
+    """Loops are spread first, while their subscripts are still as they were written."""
+    spread = [function for function in unit.functions if spread_loops(function)]
+    return bool(
+        spread or [function for function in unit.functions for expand in EXPANSIONS if expand(function)]
+    )
+
+
 def typed_ir(
     lowered: Lowered, inputs: Inputs, options: Options, passes: Sequence[Pass] = PASSES
 ) -> ir.TypedUnit:
     with depth_refused(lowered.unit.launch.place):
         unit = specialise(lowered.unit, inputs, options)
         _verify_after("specialise", unit)
-        while [function for function in unit.functions for expand in EXPANSIONS if expand(function)]:
+        while _expand(unit):
             unit = specialise(without_types(unit), inputs, options)
             _verify_after("the expansions", unit)
     if len(unit.captures) + len(unit.residents) != lowered.unit.hosts_variables:
@@ -117,6 +137,12 @@ def optimised(unit: ir.TypedUnit, passes: Sequence[UnitPass] = UNIT_PASSES) -> i
 
 def compile_unit(lowered: Lowered, inputs: Inputs, options: Options) -> Bytecode:
     unit = typed_ir(lowered, inputs, options)
+    if options.spread:
+        refuse_what_is_for_one_core(unit)
+        if catches_from_tasks(unit):  # one core could not leave a task for its handler while the others go on
+            return compile_unit(
+                lowered, inputs, replace(options, alone="the function may catch its exceptions")
+            )
     footprint = footprint_of(unit, lowered.argument_names)
     if inputs.passing is Passing.ITEM:
         refuse_unseen_writes(unit, lowered.argument_names, footprint.written_inputs)
@@ -125,10 +151,15 @@ def compile_unit(lowered: Lowered, inputs: Inputs, options: Options) -> Bytecode
         carried_state(unit, lowered.argument_names),
         unit.residents_after,
         unit.residents_after_success,
-        sends_changes_back=inputs.passing is Passing.BY_RESULT and bool(footprint.written_inputs),
+        sends_changes_back=inputs.passing in (Passing.BY_RESULT, Passing.IN_PLACE)
+        and bool(footprint.written_inputs),
         # Made again if it is wanted, so that a kernel does not keep it.
         ir_text=lambda: ir_text(optimised(typed_ir(lowered, inputs, options)).functions, with_source=True),
         writes_shared_arrays=writes_shared_arrays(unit),
         shared_updates=shared_updates(unit),
+        plan=plan_of(unit, options.alone) if options.spread else None,
     )
-    return assemble(optimised(unit), summary)
+    unit = optimised(unit)
+    if options.spread and not summary.forks:
+        begin_alone(unit)
+    return assemble(unit, summary)

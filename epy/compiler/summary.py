@@ -34,6 +34,27 @@ class CarriedState:
     changed: frozenset[StatePart]
 
 
+class LinePlan(NamedTuple):
+    """One thing that a line does with arrays under `@epy.jit`."""
+
+    filename: str
+    lineno: int
+    text: str
+    is_spread: bool
+    how: str
+
+    @property
+    def in_words(self) -> str:
+        return f"{'all cores' if self.is_spread else 'one core'}: {self.how}"
+
+
+class CallPlan(NamedTuple):
+    name: str
+    cores: int
+    arrays: list[str]  # where each argument lives, in words
+    lines: tuple[LinePlan, ...]
+
+
 @dataclass(frozen=True)
 class Summary:
     footprint: Footprint
@@ -45,3 +66,12 @@ class Summary:
     ir_text: Callable[[], str]  # for `epy dis --ir`
     writes_shared_arrays: bool = False
     shared_updates: frozenset[tuple[Source, int]] = frozenset()  # the lines that may update one
+    plan: tuple[LinePlan, ...] | None = None  # under `@epy.jit`
+
+    @property
+    def is_spread(self) -> bool:
+        return self.plan is not None
+
+    @property
+    def forks(self) -> bool:
+        return any(plan.is_spread for plan in self.plan or ())

@@ -54,6 +54,9 @@ class Firmware:
             if section != library_index:
                 self.addresses[name], self.sizes[name] = address, size
             elif size:
+                if namesake := self.routines.get(name):  # a static of another file
+                    namesake.name = f"{name}.{len(self.routines)}"
+                    self.routines[namesake.name] = namesake
                 data = tables[".library"][address - base : address - base + size]
                 self.routines[name] = by_start.setdefault(address, Routine(name, data))
         starts = sorted(by_start)

@@ -3,7 +3,7 @@
 import bisect
 import functools
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 
 from epy.compiler.bytecode.program import Bytecode, Field, Instruction, Label, Literal, Slot
@@ -29,12 +29,18 @@ class Linked:
     inputs_bytes: int  # of the block that brings its inputs
     pairs: dict[int, str]  # the handlers that do the next instruction too, by position
     data: bytes = b""
+    # Under `@epy.jit`, if it holds arrays on the chip: where the routines start that only the first core needs.
+    leaders_code: int | None = None
     pages: bytes = b""  # the bytecode that stays in DRAM
     places: dict[Routine, int] = field(default_factory=dict)
     machine_code: dict[int, Instruction] = field(default_factory=dict)  # what each address stands for
     # Its start, that of its upper tier, and its end. Its bytes end `data`, though they lie below the slots.
     machine_code_span: tuple[int, int, int] = (0, 0, 0)
     reaches_spilled_data: bool = False  # in machine code
+    bytecode_for_dram: list[int] = field(
+        default_factory=list
+    )  # the positions of loops that have none for that
+    called_at: dict[int, set[str]] = field(default_factory=dict)  # by the machine code for each position
     # What to show at each position of the bytecode.
     machine_listing: Callable[[], dict[int, list[str]]] = dict
 
@@ -94,8 +100,20 @@ def relocated(routine: Routine, places: dict[Routine, int]) -> bytes:
     return bytes(data)
 
 
-def link(program: Bytecode, firmware: Firmware, in_dram: bool | None = False) -> Linked:
-    """With `in_dram` the bytecode stays in DRAM. With None, what would crowd out the data does."""
+def names_in(steps: Iterable[Instruction]) -> list[str]:
+    """Of the routines that they call."""
+    return [
+        field for step in steps for field in (step.opcode.handler, *step.fields) if isinstance(field, str)
+    ]
+
+
+def link(
+    program: Bytecode, firmware: Firmware, in_dram: bool | None = False, lowest: Container[Routine] = ()
+) -> Linked:
+    """With `in_dram` the bytecode stays in DRAM. With None, what would crowd out the data does.
+
+    The routines that are `lowest` lie below the others.
+    """
     room = CORE_BYTES - firmware.addresses["heap_start"]
     linked = _laid_out(program, firmware, [0] * len(program.instructions), {})
     if in_dram or (in_dram is None and linked.size > room - _ROOM_FOR_DATA):
@@ -111,6 +129,7 @@ def link(program: Bytecode, firmware: Firmware, in_dram: bool | None = False) ->
             f"this kernel needs {CORE_BYTES - linked.slots:,} bytes for its code and variables, and a core has "
             f"{room:,}; split it into smaller kernels"
         )
+    linked.routines.sort(key=lambda routine: routine not in lowest)
     _encode(linked, firmware)
     if len(linked.pages) > PAGES_BYTES:
         raise place.error(
@@ -127,10 +146,7 @@ def _literals(program: Bytecode) -> list[Literal]:
 
 def _laid_out(program: Bytecode, firmware: Firmware, pages: list[int], pairs: dict[int, str]) -> Linked:
     steps = program.instructions
-    names = [
-        field for step in steps for field in (step.opcode.handler, *step.fields) if isinstance(field, str)
-    ]
-    routines = needed(firmware, [*names, *pairs.values()])
+    routines = needed(firmware, [*names_in(steps), *pairs.values()])
     page_frame = (
         CORE_BYTES - sum(round_up(len(routine.data)) for routine in routines) - PAGE_BYTES * bool(pages[-1])
     )

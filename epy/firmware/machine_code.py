@@ -16,6 +16,7 @@ from epy.machine.protocol import COMMAND, HEAP, LAUNCH
 from epy.machine.record import round_up
 
 _ROOM_FOR_RECURSION = 2048  # between machine code and the slots; deeper recursion evicts the code
+_HEAP_OF_TASKS = 2560  # their large arrays lie elsewhere
 _LINK = Register(14)
 
 
@@ -162,7 +163,8 @@ def _listing(plan: planner.Plan, linked: Linked, resolve: Resolve) -> dict[int, 
 def add_machine_code(linked: Linked, firmware: Firmware, options: Options) -> None:
     program, layout = linked.program, _layout(linked, firmware)
     end = linked.slots + layout.spare
-    room = 0 if linked.pages else (end - firmware.addresses["heap_start"]) * 2 // 3
+    free = end - firmware.addresses["heap_start"]
+    room = 0 if linked.pages else free - _HEAP_OF_TASKS if program.summary.forks else free * 2 // 3
     plan = planner.plan(program, layout, room, options)
     lower = plan.for_spilled + plan.in_loops  # these give way first
     spilled = round_up(4 * max((region.spilled for region in plan.regions + lower), default=0))
@@ -174,5 +176,8 @@ def add_machine_code(linked: Linked, firmware: Firmware, options: Options) -> No
         placement.add_tier(regions)
     linked.machine_code = {at: program.instructions[line.origin] for at, line in placement.lines.items()}
     linked.machine_code_span = placement.span
+    for region in plan.regions + lower:
+        linked.called_at.setdefault(region.entry, set()).update(region.routines)
+    linked.bytecode_for_dram = plan.only_near
     linked.reaches_spilled_data = bool(plan.for_spilled)
     linked.data += placement.data()

@@ -22,6 +22,12 @@ class Fault(Enum):
     RECURSION = RecursionError, "maximum recursion depth exceeded: the core has no memory left for calls"
     TOO_DEEP = RecursionError, f"cannot compare values nested more than {MAX_COMPARED_DEPTH} deep"
 
+    DEPENDENT_ITERATIONS = (
+        RuntimeError,
+        "iterations of a prange loop depend on each other: two of them use one element of '{subject}', "
+        "and one writes it. Use range",
+    )
+
     UNBOUND_LOCAL = UnboundLocalError, "local variable '{subject}' is not associated with a value"
     UNBOUND_GLOBAL = NameError, "name '{subject}' is not defined"
     NO_VARIABLE = NameError, "'{subject}' is not defined on this core; call define_on_device first"

@@ -217,6 +217,8 @@ _define("assign_array", "in in", "reads writes faults", "A[...] = B")
 # Strided views. Where B may be "any array", it may be a view too.
 _define("subscript", "out in number ins", "views faults",
         "A = a view of any array B. Each part is an index or None, or a slice's three bounds if its bit of C is set")
+_define("get_far", "out in ins", "reads faults", "A = B[i, j, ...] for ints, in an array of words that may lie in DRAM")
+_define("set_far", "in in ins", "reads writes faults", "likewise B[i, j, ...] = A, which has the elements' tag")
 _define("get_strided", "out in ins", "reads faults", "A = the element B[i, j, ...]")
 _define("set_strided", "in in ins", "reads writes faults", "B[i, j, ...] = the number A")
 _define("next_strided", "label out in both", "reads views faults", "as next_any, for a view too")
@@ -291,6 +293,41 @@ _define("channel_put", "out ins", _ON_CHANNEL, "give it the last of the values",
 _define("cycles", "out", "clock", "A = its cycles, modulo 2**32", Tag.UINT)
 _define("seconds", "out", "clock", "A = its seconds", Tag.FLOAT)
 _define("sleep", "in", "clock faults", "let A seconds pass")
+
+# A call under @epy.jit. device_runtime/library/team.h says how these go together.
+_define("begin_team", "out number", _MESSAGE, "A = whether this core leads; only if B may it hold arrays", Tag.BOOL,
+        shown_as="start")
+_define("begin_alone", "number", "reads", "start a call that has no tasks")
+_define("fork", "number number ins", f"{_MESSAGE} reads allocates",
+        "begin the task A, on all the cores if its first operand is a large array or true; B is a set of Fork",
+        shown_as="fork")
+_define("join", "number", _MESSAGE, "end the task in hand, once all its cores have", shown_as="join")
+_define("join_later", "number", "reads", "likewise, but the leader goes on until the next fork or `catch_up`")
+_define("catch_up", "number", _MESSAGE, "wait for any task that has not been joined", shown_as="join")
+_define("await_task", "out", f"{_MESSAGE} allocates", "A = the next task, whose operands are then the inputs, or 0",
+        Tag.INT, shown_as="idle")
+_define("task_operand", "out number", "pure", "A = that task's operand B")
+_define("dismiss", "number", f"{_MESSAGE} allocates", "give the other cores the task 0", shown_as="fork")
+_define("team_rank team_size", "out", "reads", "A = that number, in the task in hand", Tag.INT)
+_define("block_edge", "out in in in in in in", "reads",
+        "A = edge B of this core's blocks of range(C, D, E): each has two, and the rest are D. There are many if F is "
+        "None; if it is a held array, the one block is that whose iterations, plus G, are this core's rows", Tag.INT)
+_define("band_limit", "out ins", "reads allocates", "A = how many iterations' bands fit, or 0", Tag.INT)
+_define("expect_bands", "number ins", "reads allocates", "see to it that the next fork leaves those room")
+_define("band_of", "out in in in", "allocates faults", "A = a band of the array B, for C iterations and D more rows")
+_define("band_end", "out in in in", "pure", "A = the end of up to D iterations from B towards C", Tag.INT)
+_define("place_band fetch_band store_band", "in in in in in in", "reads writes",
+        "let the band A stand for the rows of B from C + E up to D + F; and copy those in, or out")
+_define("note_change", "in", "reads", "the array A is about to be written through a band")
+_define("release", "in", "reads", "send the array A back to DRAM if it is held; for anything else, all of them")
+_define("move_to_dram", "in", "reads allocates faults", "put A's items where all the cores can write them")
+_define("overlap", "out in in", "pure", "A = whether B and C are arrays that may share items", Tag.BOOL)
+_define("chunk_of", "out in", "allocates faults", "A = a vector to stand for the chunks of any array B")
+_define("start_chunks", "in number ins", "reads writes faults",
+        "go through this core's share of A's shape, in pairs of an array and its vector; if B, store the first")
+_define("next_chunk", "out", "reads", "A = whether the vectors could be moved on", Tag.BOOL)
+_define("copy_chunk", "in in", "reads writes", "A[:] = B, for two such vectors of one dtype")
+_define("tiled_product", "in in in", f"{_MESSAGE} reads writes", "A[...] = B @ C, by the team", shown_as="@")
 
 # ePython's own ways
 _define("c_divide c_remainder", "out in in", "faults", "A = B op C for ints, as in C", Tag.INT)

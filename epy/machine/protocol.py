@@ -37,6 +37,7 @@ DRAM = 0x8E000000
 STAMPS = DRAM
 FLAGS = DRAM + 0x100
 ECHOES = DRAM + 0x200  # a word for each core to write and read back, so that its earlier writes have landed
+CALL_PLAN_AT = DRAM + 0x300
 INBOXES = DRAM + 0x1000
 INBOX_BYTES = 3 * CORE_BYTES  # a program, a command's image and an answer's
 OUTBOXES = INBOXES + CORES * INBOX_BYTES
@@ -74,6 +75,13 @@ STREAM = Record(
     Field("stride", "I", "of its stores, in bytes and with a sign"),
     Field("width", "I", "of its stores"),
     Field("run", "I", "how many neighbouring lines it has read in a row"),
+)
+CALL_PLAN = Record(
+    "CallPlan",
+    Field("workspace", "I", "the DRAM in which a call under `@epy.jit` may make arrays"),
+    Field("workspace_end", "I", "the end of that"),
+    Field("largest_local", "I", "the bytes of the largest array that it makes in a core"),
+    Field("leaders_code", "I", "from here up, the cores that serve may hold arrays; or 0, for nowhere"),
 )
 
 

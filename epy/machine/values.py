@@ -71,6 +71,15 @@ class Fourier(IntEnum):
     TO_REAL = 2  # the inverse, of a real signal's spectrum of which only the first half is given
 
 
+class Fork(IntEnum):
+    """What the instruction of that name may do, as bits."""
+
+    HOLDS = 1  # keep the task's arrays on the chip, as it will run again
+    FILLS = 2  # do without the present elements of the first
+    BANDS = 4  # apart from those below, it reaches its arrays only through bands
+    COPIES = 8  # times a count: so many of its first arrays are only read, from copies on the chip
+
+
 class Order(IntEnum):
     """The outcomes of a comparison, as bits: an operator is the set of those that make it true."""
 
@@ -111,6 +120,8 @@ CONTIGUOUS_SUBSCRIPT = (
 FIRST_FUNCTION = 256  # a lower number with a function's tag is a dtype, by its item
 FIRST_CHANNEL = 1 << 30  # and from this number on it is a channel
 WORTH_GIVING_BACK = 64  # bytes that a list may keep beyond twice what its items take
+LARGEST_LOCAL_ARRAY = 1024  # bytes. Under @epy.jit a larger one lies in DRAM, and all the cores work on it
+LEFT_FOR_HEAP = 1536  # bytes of a core that the arrays which are held there leave free
 NEVER_FAR_BYTES = 64  # so few items stay in core memory, whatever was asked
 # A denormal, which no float on the chip can be. It lets `[0] * n` take floats without growing.
 ZERO_MARK = 1

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from epy.compiler.summary import CallPlan
 from epy.machine.protocol import CLOCK_HZ, CORE_BYTES, CORES
 from epy.profiling.critical_path import PATH_KINDS
 from epy.profiling.limits import Effort, limit
@@ -97,6 +98,11 @@ def _limits(efforts: dict[str, Effort]) -> dict[str, Any]:
     }
 
 
+def _plan(plan: CallPlan) -> dict[str, Any]:
+    lines = [{"filename": own.filename, "lineno": own.lineno, "plan": own.in_words} for own in plan.lines]
+    return plan._asdict() | {"lines": lines}
+
+
 def _memory(occupancy: Occupancy) -> dict[str, Any]:
     parts = asdict(occupancy)
     parts["stack"] += parts.pop("recursion")
@@ -142,6 +148,7 @@ def document(tally: Tally) -> Document:
             ],
             "totals": _totals(tally.totals, is_simulated),
             **_limits(tally.efforts if is_simulated else {}),
+            "plans": list(map(_plan, tally.plans.values())),
             "sources": [
                 {
                     "filename": source.filename,
@@ -170,5 +177,8 @@ def completed(stored: Document) -> Document:
         return added | core | {"messages": messages}
 
     return (
-        _limits({}) | {"host_copies": None} | stored | {"cores": list(map(completed_core, stored["cores"]))}
+        _limits({})
+        | {"host_copies": None, "plans": []}
+        | stored
+        | {"cores": list(map(completed_core, stored["cores"]))}
     )

@@ -11,6 +11,7 @@ from epy.machine.protocol import CORES
 Array = np.ndarray[Any, Any]
 MOST_SOURCES = 200
 _MOST_PROGRAMS = 32
+_KINDS = 3  # of cycle. Bytes follow them
 _THE_REST = Source("(other functions)", "# the cheapest of very many functions, together")
 
 
@@ -29,7 +30,7 @@ class LineSites:
 
 @dataclass(frozen=True)
 class LineCycles:
-    """A line of source. Each list has its cycles on each core."""
+    """A line of source. Each list has a figure for each core."""
 
     filename: str
     lineno: int
@@ -39,6 +40,8 @@ class LineCycles:
     computing: list[int]
     waiting: list[int]
     dram: list[int]
+    dram_bytes: list[int]
+    mesh_bytes: list[int]
 
 
 class LineCounts:
@@ -46,8 +49,9 @@ class LineCounts:
         self._recent: dict[LineSites, Array] = {}  # by core, site and kind; adding to these is quick
         self._sources: dict[Source, dict[int, tuple[str, Array]]] = {}
 
-    def add(self, sites: LineSites, core: int, cycles: Array) -> None:
-        """`cycles` has a row for each site: computing, waiting and stalled."""
+    def add(self, sites: LineSites, core: int, cycles: Array, moved: Array) -> None:
+        """Each has a row for each site: cycles computing, waiting and stalled; and bytes with DRAM and with cores."""
+        cycles = np.hstack([cycles, moved])
         if sites not in self._recent:
             if len(self._recent) == _MOST_PROGRAMS:
                 self._fold()
@@ -73,7 +77,8 @@ class LineCounts:
 
     def _ranked(self) -> list[Source]:
         return sorted(
-            self._sources, key=lambda source: -sum(int(c.sum()) for _, c in self._sources[source].values())
+            self._sources,
+            key=lambda source: -sum(int(c[:, :_KINDS].sum()) for _, c in self._sources[source].values()),
         )
 
     def by_source(self) -> dict[Source, list[LineCycles]]:
@@ -86,7 +91,7 @@ class LineCounts:
                     lineno,
                     function,
                     source.line(lineno),
-                    cycles.sum(1).tolist(),
+                    cycles[:, :_KINDS].sum(1).tolist(),
                     *cycles.T.tolist(),
                 )
                 for lineno, (function, cycles) in sorted(self._sources[source].items())

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from epy.compiler.summary import CallPlan
 from epy.firmware.linker import Linked
 from epy.machine.protocol import CORES
 from epy.profiling.critical_path import MOST_STRETCHES
@@ -111,6 +112,7 @@ class Tally:
         self.devices: set[str] = set()  # "sim", "chaos", "board" or "python"
         self.cores = [CoreTally() for _ in range(CORES)]
         self.lines = LineCounts()
+        self.plans: dict[str, CallPlan] = {}  # of each function under `@epy.jit`, for its latest call
         self.totals: dict[tuple[str, str], Total] = {}
         self.efforts: dict[str, Effort] = {}  # by kernel
         self._offsets: weakref.WeakKeyDictionary[object, int] = weakref.WeakKeyDictionary()
@@ -138,6 +140,10 @@ class Tally:
 
     def total(self, kind: str, name: str) -> Total:
         return self.totals.setdefault(self._listed_as(kind, name), Total())
+
+    def add_plan(self, plan: CallPlan) -> None:
+        if self.is_detailed and (plan.name in self.plans or len(self.plans) < MOST_NAMES):
+            self.plans[plan.name] = plan
 
     def add_effort(self, kind: str, name: str, effort: Effort) -> None:
         self.efforts.setdefault(self._listed_as(kind, name)[1], Effort()).add(effort)

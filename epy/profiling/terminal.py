@@ -115,6 +115,19 @@ def _lines(document: Document) -> Table:
     return _with_remainder(made, len(lines))
 
 
+def _plan(document: Document, plan: dict[str, Any]) -> list[RenderableType]:
+    """With the bytes that each line moved, where those are known."""
+    ran = {(own["filename"], own["lineno"]): own for source in document["sources"] for own in source["lines"]}
+    made = table(["DRAM bytes", "mesh bytes", "line", "plan"], ["line", "plan"])
+    made.columns[-1].no_wrap = False
+    for line in plan["lines"]:
+        figures = ran.pop((line["filename"], line["lineno"]), None)
+        moved = [f"{sum(figures[key]):,}" if figures else "" for key in ("dram_bytes", "mesh_bytes")]
+        place = f"{os.path.basename(line['filename'])}:{line['lineno']}"
+        made.add_row(*moved, literal(place, "cyan"), literal(line["plan"]))
+    return ["", literal(f"The plan of {plan['name']}()", "bold"), *map(literal, plan["arrays"]), made]
+
+
 def _waits(document: Document) -> Table:
     waits: Counter[tuple[str, str]] = Counter()
     for wait in (wait for core in document["cores"] for wait in core["waits"]):
@@ -153,6 +166,8 @@ def tables(document: Document) -> Group:
         parts += ["", _totals(document)]
     if document["sources"]:
         parts += ["", _lines(document)]
+    for plan in document["plans"]:
+        parts += _plan(document, plan)
     if any(core["waits"] for core in document["cores"]):
         parts += ["", _waits(document)]
     return Group(*parts)

@@ -20,6 +20,7 @@ from epy.runtime.preparation import Prepared
 from epy.runtime.residents import ResidentRecord, ResidentTable, VariableHandle
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
 from epy.runtime.shared_jobs import ReadShared, WriteShared
+from epy.runtime.spread_launch import SpreadLaunch
 from epy.runtime.work import EVERY_CORE, Placement, Work
 
 T = TypeVar("T")
@@ -55,6 +56,10 @@ class ChipEngine:
     ) -> Work[list[Any]]:
         with self._issuing:
             prepared = self.prepare(request)
+            if request.code.options.spread:
+                workspace = self.shared_heap.workspace((prepared.far_images or prepared.images)[0].far_size)
+                team = request.placement.cores or range(request.placement.count)
+                return self._issue(SpreadLaunch(prepared, team, request.timeout, self._names(), workspace))
             job = make(prepared, request.placement, request.timeout, self._names())
             job.call_stream = request.call_stream
             job.use_channels(prepared.channels)

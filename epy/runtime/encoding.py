@@ -29,13 +29,14 @@ from epy.compiler.descriptions import (
 )
 from epy.compiler.layouts import Layout, is_record
 from epy.machine.dtypes import COMPLEX64, DTYPES, FLOAT32, DType, device_dtype
-from epy.machine.protocol import CORE_BYTES, FAR_HEAP_BYTES
+from epy.machine.protocol import BUFFER_LINE_BYTES, CORE_BYTES, FAR_HEAP_BYTES, SHARED_ARRAYS_BYTES
 from epy.machine.record import round_up
 from epy.machine.values import (
     ARRAYS,
     BLOCK,
     INT_MAX,
     INT_MIN,
+    LARGEST_LOCAL_ARRAY,
     MAX_DIMENSIONS,
     NEVER_FAR_BYTES,
     VALUE,
@@ -65,6 +66,14 @@ _ONLY = {tag: frozenset([tag]) for tag in Tag}
 
 
 @dataclass(frozen=True)
+class LocalArrays:
+    """How many bytes of arrays the first core may have to itself under `@epy.jit`."""
+
+    each: int = LARGEST_LOCAL_ARRAY
+    together: int = 2 * LARGEST_LOCAL_ARRAY
+
+
+@dataclass(frozen=True)
 class Image:
     """Values that cannot fit in any core have their sizes but no bytes: the core's refusal has the details."""
 
@@ -76,6 +85,8 @@ class Image:
     aliased: bool = False
     shared_heaps: frozenset[SharedHeap] = frozenset()  # of the shared arrays in it
     shared_arrays: frozenset[int] = frozenset()  # the addresses of their allocations
+    # Under `@epy.jit`, `far_data` goes to a workspace. The addresses at these offsets count from its start.
+    in_workspace: tuple[int, ...] = ()
     root: int = 0  # where the block of the values themselves lies, after those that other cores get too
     channels: bool = False  # there are some in it
 
@@ -361,12 +372,22 @@ class _Encoder:
         base.space = Space.FAR if self._far and base.payload_size > NEVER_FAR_BYTES else Space.CORE
         for view, member in zip(views, overlap.members, strict=True):
             view.owner, view.start, view.space = base, overlap.lowest_of(member) * dtype.width, base.space
-        if base.payload_size <= FAR_HEAP_BYTES:
+        if base.payload_size <= SHARED_ARRAYS_BYTES:
             elements = np.zeros(overlap.length, dtype.stored)
             for view, place in zip(views, overlap.views_of(elements), strict=True):
                 place[...] = as_stored(np.asarray(view.source), dtype, functools.partial(self._where, view))
             base.payload = elements.tobytes()
         self.blocks.append(base)
+
+    def send_large_arrays_far(self, limits: LocalArrays) -> None:
+        """And as many of the small ones as would crowd a core."""
+        room = limits.together
+        owners = [b for b in self.blocks if b.tag in ARRAYS and not b.owner and not b.space]
+        for block in sorted(owners, key=lambda block: block.payload_size):
+            room -= block.payload_size
+            block.space = Space.FAR if room < 0 or block.payload_size > limits.each else Space.CORE
+        for block in self.blocks:
+            block.space = block.owner.space if block.owner else block.space
 
     def put_first(self, positions: Iterable[int]) -> None:
         """Moves all that those values reach ahead of the root, in an order that depends on them alone."""
@@ -433,6 +454,19 @@ class _Describer:
         return self._known[block]
 
 
+def _wherever(description: Description) -> Description:
+    """For arrays that may lie anywhere, so that another size compiles nothing."""
+
+    def part(own: Any) -> Any:
+        if isinstance(own, Container):
+            return replace(
+                own, items=_wherever(own.items), fields=own.fields and tuple(map(_wherever, own.fields))
+            )
+        return replace(own, near=False, shared=False) if isinstance(own, Array) else own
+
+    return frozenset(map(part, description))
+
+
 def _descriptions(root: _Block) -> tuple[Description, ...]:
     describer = _Describer()
     try:
@@ -449,12 +483,13 @@ def encode(
     overlaps: Sequence[Overlap] = (),
     keep_dtypes: bool = False,
     common: Iterable[int] = (),
+    spread: LocalArrays | None = None,
     channels: dict[ChannelData, ChannelOf] | None = None,
 ) -> Image:
     """`labels` name the values in errors. With `far`, long runs of numbers go to DRAM.
 
     `channels` keeps what is found of those, which other threads may change, for the launch's other images.
-    `common` has the positions of the values that other cores get too.
+    `common` has the positions of the values that other cores get too. `spread` is for a call under `@epy.jit`.
     """
     strided = {
         id(member) for overlap in overlaps for member in overlap.members if not member.flags.c_contiguous
@@ -465,20 +500,26 @@ def encode(
         for overlap in overlaps:
             encoder.make_views(overlap)
         encoder.put_first(common)
-        return _image(encoder)
+        if spread:
+            encoder.send_large_arrays_far(spread)
+        return _image(encoder, bool(spread))
     finally:
         for block in encoder.blocks:  # they refer to each other, and would keep the values until a collection
             block.source = None
 
 
-def _image(encoder: _Encoder) -> Image:
+def _image(encoder: _Encoder, spread: bool) -> Image:
+    def taken(block: _Block) -> int:
+        """Under `@epy.jit`, an array in DRAM has whole lines of the buffer to itself."""
+        return block.payload_size + (-block.payload_size % BUFFER_LINE_BYTES if spread and block.space else 0)
+
     size = far_size = 0
     for block in encoder.blocks:
         block.offset = size
         size += BLOCK.size + round_up(4 * len(block.layout[1]))
         block.data = far_size if block.space else size
         size += 0 if block.space else block.payload_size
-        far_size += block.payload_size if block.space is Space.FAR else 0
+        far_size += taken(block) if block.space is Space.FAR else 0
     sizes = min(size, SIZE_BEYOND_ANY_CORE), min(far_size, SIZE_BEYOND_ANY_CORE)
     allocations = [block.source._allocation for block in encoder.blocks if block.space is Space.SHARED]
     shared_heaps = frozenset(allocation.heap for allocation in allocations)
@@ -490,6 +531,7 @@ def _image(encoder: _Encoder) -> Image:
         at + size > following for (at, size), (following, _) in itertools.pairwise(shared)
     )
     descriptions = _descriptions(encoder.root)
+    descriptions = tuple(map(_wherever, descriptions)) if spread else descriptions
     # The compiler must know where each one can go.
     is_special = any(
         block.tag is Tag.VIEW or block.item == Item.COMPLEX or block.kind for block in encoder.blocks
@@ -501,9 +543,9 @@ def _image(encoder: _Encoder) -> Image:
         )
     image = Image(sizes[0], b"", sizes[1], b"", descriptions, aliased, shared_heaps, shared_arrays)
     image = replace(image, channels=True) if encoder.channels else image
-    if size > CORE_BYTES or far_size > FAR_HEAP_BYTES:
+    if size > CORE_BYTES or far_size > (SHARED_ARRAYS_BYTES if spread else FAR_HEAP_BYTES):
         return image
-    near_data, far_data = bytearray(), bytearray()
+    near_data, far_data, in_workspace = bytearray(), bytearray(), []
     for block in encoder.blocks:
         length, words = block.layout
         shape, extra = struct.pack(f"<{len(words)}i", *words), max(len(words) - 1, 0)
@@ -513,12 +555,16 @@ def _image(encoder: _Encoder) -> Image:
         data, distance = owner.data + block.start, (owner.offset - block.offset) & 0xFFFF
         if block.space is Space.SHARED:
             data = block.source._address
-        header = BLOCK.pack(
-            own_size, 0, block.item, extra, block.space, block.tag, length, data, distance, 0, 0
-        )
+        space = Space.SHARED if spread and block.space else block.space
+        in_workspace += [block.offset + BLOCK.offsets["data"]] * (space is not block.space)
+        header = BLOCK.pack(own_size, 0, block.item, extra, space, block.tag, length, data, distance, 0, 0)
         near_data += (header + shape).ljust(header_size, b"\0")
         if block.space is not Space.SHARED and not block.owner:
-            (far_data if block.space else near_data).extend(
-                encoder.payload(block).ljust(block.payload_size, b"\0")
-            )
-    return replace(image, data=bytes(near_data), far_data=bytes(far_data), root=encoder.root.offset)
+            (far_data if block.space else near_data).extend(encoder.payload(block).ljust(taken(block), b"\0"))
+    return replace(
+        image,
+        data=bytes(near_data),
+        far_data=bytes(far_data),
+        in_workspace=tuple(in_workspace),
+        root=encoder.root.offset,
+    )

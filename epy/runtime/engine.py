@@ -18,6 +18,7 @@ from epy.machine.values import Tag
 from epy.memory import Memory
 from epy.profiling import open_tallies
 from epy.runtime.encoding import Image, encode
+from epy.runtime.explaining import call_plan
 from epy.runtime.narrowing import check_narrowing
 from epy.runtime.preparation import Code, Prepared, Resident
 from epy.runtime.residents import ResidentTable, VariableHandle
@@ -128,6 +129,8 @@ def _prepare_launch(request: LaunchRequest, records: ResidentTable, shared_heap:
     for tally in open_tallies():
         with tally.lock:
             tally.programs[prepared.linked] = code.name
+            if code.options.spread:
+                tally.add_plan(call_plan(prepared, arguments, placement.count))
     return prepared
 
 

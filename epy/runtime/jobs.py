@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Mapping
 from typing import Any, TypeVar
 
+from epy.compiler.bytecode.program import Instruction
 from epy.firmware.linker import Linked
 from epy.machine.protocol import HEAP_END, Command, Reply
 from epy.memory import Memory
@@ -12,7 +13,7 @@ from epy.runtime.decoding import UNBOUND, decode
 from epy.runtime.encoding import Image
 from epy.runtime.mailbox import Group, HostMessage, Mailbox, Received
 from epy.runtime.recording import COPY_IN, COPY_OUT, FREE
-from epy.runtime.reports import fault_error, on_core
+from epy.runtime.reports import call_stack, fault_error, on_core
 from epy.runtime.snapshot import Snapshot
 from epy.runtime.work import Placement, Work
 
@@ -116,8 +117,14 @@ class Job(Work[T], ABC):
     def _answer(self, reply: Received) -> HostMessage | None:
         """The answer to a core's request or fault. With None the core is left waiting, and `_watch` must answer it."""
         snapshot = Snapshot(self._mailbox, reply.core)
-        self._errors[reply.core] = fault_error(reply, snapshot, self.linked, self._names, self._purpose)
+        self._errors[reply.core] = fault_error(
+            reply, snapshot, self.linked, self._names, self._purpose, self._stack(reply)
+        )
         return HostMessage(Command.ABANDON)
+
+    def _stack(self, reply: Received) -> list[Instruction]:
+        """Where a core that has replied is in a kernel."""
+        return call_stack(Snapshot(self._mailbox, reply.core), self.linked, reply.pc) if self.linked else []
 
     def _watch(self, done: Mapping[int, Received]) -> None:
         """A hook that runs every short while during an exchange. `done` has the cores that have ended."""

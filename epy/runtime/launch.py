@@ -89,6 +89,10 @@ class ChipLaunch(Job[list[Any]]):
         self._raise_first_error()
         if self._stopped_at:
             raise self._why_stopped()
+        outcome: list[Any] = self._outcome(done)
+        return outcome
+
+    def _outcome(self, done: Mapping[int, Received]) -> Any:
         return (
             self._with_changes(done)
             if self.linked.program.summary.sends_changes_back
@@ -159,7 +163,7 @@ class ChipLaunch(Job[list[Any]]):
             self._stopped_at[reply.core] = self._stack(reply)
             return HostMessage(Command.ABANDON)
         snapshot, stack = Snapshot(self._mailbox, reply.core), self._stack(reply)
-        error = fault_error(reply, snapshot, self.linked, self._names, self._purpose)
+        error = fault_error(reply, snapshot, self.linked, self._names, self._purpose, stack)
         if isinstance(error, MemoryError):
             if self._lender:
                 self._lender.note_lack_of_memory(reply)

@@ -190,7 +190,7 @@ class Mailbox:
                 record = program_fields + _group_fields(group, core)
                 self.write_symbol(core, "launch", record, protocol.LAUNCH.size - len(record))
             if linked:
-                self.loaded[core] = linked
+                self.loaded[core] = None if linked.leaders_code else linked  # or arrays may take its place
             elif kind is Command.STORE and (loaded := self.loaded[core]) and loaded.code < protocol.HEAP_END:
                 self.loaded[core] = None  # the data may go where the program is
         self.backend.write(protocol.STAMPS, _WORDS.pack(*self._numbers))

@@ -1,6 +1,7 @@
 """From a call to what the cores need for it. Compiled code is kept for as long as it serves."""
 
 import contextlib
+import functools
 import os
 import threading
 import warnings
@@ -8,7 +9,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from epy.compiler.bindings import ChannelData, Definition, HostView, ResidentName, signature
+from epy.compiler.bindings import ChannelData, Definition, HostView, ResidentName, SharedData, signature
 from epy.compiler.descriptions import ANYTHING, ChannelOf, Description, Inputs, Passing
 from epy.compiler.errors import MOST_ATTEMPTS, InputsOutdated
 from epy.compiler.layouts import is_code
@@ -21,9 +22,10 @@ from epy.errors import KernelWarning
 from epy.firmware import Firmware, shipped
 from epy.firmware.linker import Linked, link
 from epy.firmware.sharing import for_shared_arrays
-from epy.machine.protocol import SPILL_MARGIN
+from epy.machine.protocol import CORE_BYTES, SPILL_MARGIN
+from epy.machine.values import LEFT_FOR_HEAP
 from epy.runtime.channel_use import ChannelUse
-from epy.runtime.encoding import NO_IMAGE, Image, encode
+from epy.runtime.encoding import NO_IMAGE, Image, LocalArrays, encode
 from epy.runtime.narrowing import check_narrowing
 from epy.runtime.residents import VariableHandle
 from epy.runtime.watching import CoreInputs, cut, find_overlaps, watch
@@ -74,6 +76,15 @@ class Prepared:
         return not footprint.has_side_effects and footprint.written_arguments.isdisjoint(reused)
 
 
+def local_arrays_for(linked: Linked) -> LocalArrays:
+    """Under `@epy.jit`. A program without tasks keeps what it can, and leaves its machine code room."""
+    if linked.program.summary.forks:
+        return LocalArrays()
+    end = min(linked.limits[0], linked.machine_code_span[1] or CORE_BYTES)
+    room = max(end - shipped().addresses["heap_start"] - LEFT_FOR_HEAP, 0)
+    return LocalArrays(room, room)
+
+
 def _kept(cache: dict[Hashable, V], key: Hashable, make: Callable[[], V]) -> V:
     cache[key] = cache.pop(key) if key in cache else make()
     if len(cache) > _MOST_KEPT:
@@ -98,7 +109,7 @@ class Code:
         self.name = origin.filename if isinstance(origin, Source) else origin.function.__name__
         self.options = options or Options()
         self.code_in_dram: bool | None = False  # as `link` takes it
-        self.spill_margin = SPILL_MARGIN if self.options.spill else 0
+        self.spill_margin = SPILL_MARGIN if self.options.spill or self.options.spread else 0
         self.compilations = 0  # for launches, so far
         self._warns = warns
         self._lock = threading.Lock()
@@ -136,12 +147,12 @@ class Code:
             *(host.contents(read()) for read in captures.values()),
         ]
         labels = [f"argument '{name}'" for name in lowered.argument_names] + [f"'{v.name}'" for v in captures]
-        if passing is Passing.BY_RESULT:  # a map checks each item as it takes it in
+        if passing in (Passing.BY_RESULT, Passing.IN_PLACE):  # a map checks each item as it takes it in
             check_narrowing(values, labels)
         by_rank = cut(values, count)
         common = [p for p, value in enumerate(values) if count > 1 and not isinstance(value, Split)]
 
-        def encoded(far: bool = False) -> list[Image]:
+        def encoded(far: bool = False, local: LocalArrays | None = None) -> list[Image]:
             images = {}
             for own in dict.fromkeys(by_rank):
                 sent = [*own.values, *(resident.id for resident in residents)]
@@ -155,6 +166,7 @@ class Code:
                         keep_dtypes=self.options.keep_dtypes,
                         common=common,
                         channels=channels,
+                        spread=(local or LocalArrays()) if self.options.spread else None,
                     )
                     if sent
                     else NO_IMAGE
@@ -190,10 +202,16 @@ class Code:
                 linked = compiled(True)
             if sends_changes_back := linked.program.summary.sends_changes_back:
                 watch(by_rank, values, labels, linked.program.summary.footprint.written_inputs)
+                if self.options.spread:  # so that they are not read back
+                    by_rank[0].watched = [
+                        own for own in by_rank[0].watched if not isinstance(own.sent, SharedData)
+                    ]
                 images = encoded()
         for message in lowered.unit.notes:
             self._warn(message, lowered.unit.launch.place)
         far_images = encoded(True) if self.options.spill else []
+        if self.options.spread and not linked.program.summary.forks:  # no other core needs its arrays
+            images, far_images = encoded(local=local_arrays_for(linked)), images
         uses = {
             channel._bits: ChannelUse(channel._queue, known.items(computes), self.options)
             for channel, known in channels.items()
@@ -235,14 +253,19 @@ class Code:
     def _link(self, lowered: "Lowered", inputs: Inputs, firmware: Firmware) -> Linked:
         from epy.compiler.pipeline import compile_unit  # so that importing epy stays quick
         from epy.firmware.machine_code import add_machine_code
+        from epy.firmware.spreading import link_spread
 
+        if self.options.spread:
+            return link_spread(functools.partial(compile_unit, lowered, inputs), firmware, self.options)
         linked = link(compile_unit(lowered, inputs, self.options), firmware, self.code_in_dram)
         if self.options.native:
             add_machine_code(linked, firmware, self.options)
         return linked
 
     def _build(self, lowered: "Lowered", inputs: Inputs, has_shared_arrays: bool) -> Linked:
-        firmware = for_shared_arrays(shipped()) if has_shared_arrays else shipped()
+        firmware = (
+            for_shared_arrays(shipped()) if has_shared_arrays and not self.options.spread else shipped()
+        )
         linked = self._link(lowered, inputs, firmware)
         self.compilations += 1
         return linked

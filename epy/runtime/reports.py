@@ -112,13 +112,17 @@ def _replaces_resident(instruction: Instruction, linked: Linked) -> bool:
 
 
 def fault_error(
-    reply: Received, snapshot: Snapshot, linked: Linked | None, names: dict[int, str], purpose: str
+    reply: Received,
+    snapshot: Snapshot,
+    linked: Linked | None,
+    names: dict[int, str],
+    purpose: str,
+    stack: list[Instruction],
 ) -> DeviceError:
     """`names` are the resident variables' by id, and `purpose` says what the host's image held."""
     fault = FAULTS_BY_CODE.get(reply.fault)
     if fault is None:
         raise damaged(f"the fault code {reply.fault}")
-    stack = call_stack(snapshot, linked, reply.pc) if linked else []
     a, b = as_int32(reply.a), as_int32(reply.b)
     if fault is Fault.MEMORY and linked and not stack:
         a, b = a + linked.beyond_reserve, b + linked.beyond_reserve
@@ -131,7 +135,11 @@ def fault_error(
         message += _largest(snapshot, linked, stack, names)
         if linked and stack and not _replaces_resident(stack[-1], linked):
             message += " If this replaces a value, `del` the old one first."
-        if stack:
+        if linked and linked.program.summary.is_spread:
+            message += (
+                f" The function's code takes {linked.size:,} bytes of each core; split it into smaller ones."
+            )
+        elif stack:
             message += " @offload(spill=True) lets data go to DRAM."
         elif linked:
             message += (

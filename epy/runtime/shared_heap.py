@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epy.errors import DeviceError
-from epy.machine.protocol import SHARED_ARRAYS, SHARED_ARRAYS_BYTES
+from epy.machine.protocol import BUFFER_LINE_BYTES, SHARED_ARRAYS, SHARED_ARRAYS_BYTES
 from epy.machine.record import round_up
 
 Bytes = NDArray[np.uint8]
@@ -69,6 +69,23 @@ class SharedHeap:
             f"this array needs {size:,} bytes, and {sum(gaps):,} of the {SHARED_ARRAYS_BYTES:,} for shared arrays "
             f"are free{scattered}. Drop the handles of others, or use kernel.stream()"
         )
+
+    def _widest_gap(self) -> range:
+        """In whole lines of a core's buffer."""
+        with self._lock:
+            gap = max(self._gaps(), key=len)
+        return range(gap.start + -gap.start % BUFFER_LINE_BYTES, gap.stop - gap.stop % BUFFER_LINE_BYTES)
+
+    def workspace(self, needed: int) -> range:
+        """The largest free stretch, for work that has every core. Whatever is put there next is queued behind that."""
+        if len(self._widest_gap()) < needed:
+            gc.collect()
+        if len(gap := self._widest_gap()) < needed:
+            raise MemoryError(
+                f"the arrays of this call need {needed:,} bytes of shared DRAM, and {len(gap):,} of its "
+                f"{SHARED_ARRAYS_BYTES:,} are free in one piece. Pass less at a time, or use kernel.stream()"
+            )
+        return gap
 
     def require_own(self, heap: "SharedHeap") -> None:
         if heap.is_lost:

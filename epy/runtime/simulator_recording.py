@@ -80,9 +80,10 @@ def _labelled(firmware: Firmware, linked: Linked | None, name: str) -> _Labelled
             labels.copying(address, len(routine.data))
     steps = linked.program.instructions
     numbers: dict[LineSite, int] = {}
+    outermost = {steps[0].frame, *(step.frame for step in steps if step.opcode.name == "await_task")}
 
     def site(step: Instruction) -> int:
-        is_launch = step.frame is steps[0].frame
+        is_launch = step.frame in outermost
         if step.frame.hidden and not is_launch:
             return 0
         line = LineSite(step.place.source, step.place.lineno, name if is_launch else step.frame.name)
@@ -224,7 +225,7 @@ class SimulatorRecording(ChipRecording):
                 self._add_sample(core, max(probe.times), at_rest)
             for tally, _ in self._tallies if self._linked else []:
                 with tally.lock:
-                    tally.lines.add(self._sites, core, probe.cycles()[1:])
+                    tally.lines.add(self._sites, core, probe.cycles()[1:], probe.bytes_moved()[1:])
         traffic = self._add_traffic()
         if self._linked:
             self._add_effort(traffic)

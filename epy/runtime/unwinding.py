@@ -116,6 +116,5 @@ class Unwinder:
                 core, linked.page_frame, linked.pages[(page - 1) * PAGE_BYTES : page * PAGE_BYTES]
             )
             mailbox.write_symbol(core, "current_page", struct.pack("<I", page))
-        return HostMessage(
-            Command.RESUME, variable=address << 16 | linked.places[mailbox.firmware.routines["unwind"]]
-        )
+        unwind = next(at for routine, at in linked.places.items() if routine.name == "unwind")
+        return HostMessage(Command.RESUME, variable=address << 16 | unwind)

@@ -293,6 +293,12 @@ def _merged(changes: list[_ListChange]) -> list[_ListChange]:
     return merged
 
 
+def write_back_in_place(left: CoreCopies) -> Any:
+    """As Python would: it makes every change, and gives the result with the host's own objects in it."""
+    write_back([left._replace(kept=None)])
+    return _Restorer(left).restored(left.kept)
+
+
 # Dicts, sets, deques and instances
 
 

@@ -98,6 +98,7 @@ class _Packer:
                 self._number(spec.definition.function, spec.definition.source),
                 dataclasses.asdict(spec.options),
                 on,
+                type(inner),
             )
         if isinstance(inner, FunctionType) and is_users(inner):
             return "function", self._number(inner)
@@ -142,11 +143,11 @@ def load_kernel(format_: int, *parts: Any) -> SpecWrapper:
                 )
             case "object", attributes:
                 return SimpleNamespace(**{name: resolve(part) for name, part in attributes.items()})
-            case "kernel", number, options, on:
+            case "kernel", number, options, on, *own_kind:  # the first release stored only the root's
                 stored = Options(
                     **options | {"overflow": options["overflow"] or "raise"}
                 )  # None is the default
-                return kind(KernelSpec.of(functions[number], stored).on(**on))
+                return (*own_kind, kind)[0](KernelSpec.of(functions[number], stored).on(**on))
             case "function", number:
                 return functions[number]
         return reference[1]

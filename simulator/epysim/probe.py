@@ -181,6 +181,11 @@ class Probe:
         assert self._labels
         return self._accounts[: self._labels.sites, :3]  # type: ignore[no-any-return]
 
+    def bytes_moved(self) -> Array:
+        """Likewise: to and from DRAM, and to and from cores."""
+        assert self._labels
+        return self._accounts[: self._labels.sites, 3:5]  # type: ignore[no-any-return]
+
     @property
     def traffic(self) -> tuple[list[int], list[int], int]:
         """The bytes written to and read from each core and then DRAM, and the cycles spent holding the eLink."""

@@ -246,3 +246,24 @@ def test_unbox_complexes():
             return z.imag"""
     (kernel,) = after_unit_passes(text, 1j)
     assert "complex" not in kernel and kernel.startswith("def f(%0: float, %1: float) -> float")
+
+
+def team_steps(text):
+    """What the first core does for the others, in the order of the code."""
+    kernel = pipeline.optimised(unit_of(text, MATRIX, spread=True)).functions[1]
+    wanted = ("fork", "join", "join_later", "catch_up", "release")
+    return [node.opcode for node in kernel.nodes if node.opcode in wanted]
+
+
+def test_fork_tasks():
+    assert team_steps("def f(a): return a + 1") == ["fork", "join"]
+
+
+def test_defer_joins_until_the_elements_are_needed():
+    steps = team_steps("def f(a):\n for _ in range(9): b = a + 1\n return 1")
+    assert steps[:3] == ["fork", "join_later", "catch_up"]
+
+
+def test_release_held_arrays_before_an_element_is_read():
+    steps = team_steps("def f(a):\n for _ in range(9): x = (a + 1)[0, 0]\n return 1")
+    assert steps[:4] == ["fork", "join_later", "catch_up", "release"]

@@ -4,6 +4,7 @@ from toolchain import ROOT
 
 from epy.firmware import shipped
 from epy.firmware.sharing import SUFFIX
+from epy.firmware.spreading import HOLDING_SUFFIX
 from epy.machine.opcodes import OPCODES
 from epy.machine.protocol import CORE_BYTES, PROGRAM_RESERVE
 
@@ -16,7 +17,11 @@ def test_the_firmware_was_built_from_todays_sources():
 
 
 def test_the_handlers_are_exactly_the_opcodes():
-    handlers = {name for name in shipped().routines if name.startswith("op_") and not name.endswith(SUFFIX)}
+    handlers = {
+        name
+        for name in shipped().routines
+        if name.startswith("op_") and not name.endswith((SUFFIX, HOLDING_SUFFIX))
+    }
     assert handlers == {opcode.handler for opcode in OPCODES.values()}
 
 

@@ -490,3 +490,18 @@ def test_so_does_an_error_that_it_raises(device):
 
     with pytest.raises(ValueError, match=r"(?s)s \+= positive\(x\).*raise ValueError"):
         offload(total, target=0)([1, 2, -3])
+
+
+@pytest.mark.parametrize("divisor", [3, 0.1, 2 - 2**-23, 999_983.0])
+def test_dividing_by_a_literal_is_quick_and_rounds_as_numpy_does(divisor):
+    random_floats = (
+        np.random.default_rng(1).integers(0x1A000000, 0x70000000, 2000, np.uint32).view(np.float32)
+    )
+    extremes = np.float32([0.0, -0.0, 1.0, 2**-78, 1.1 * 2**-79, -1e-30, 2**100, -1.7e37, math.inf, math.nan])
+    values = np.concatenate([random_floats[::2], -random_floats[1::2], extremes])
+    kernel = offload(f"def divided(a):\n a /= {divisor!r}\n return a", target=0)
+    with epy.Device("sim"), count_cycles() as counted:
+        (found,) = kernel(values)
+    expected = values / np.float32(divisor)
+    np.testing.assert_array_equal(found.view(np.uint32)[:-1], expected.view(np.uint32)[:-1])
+    assert math.isnan(found[-1]) and counted.cycles[0] < 25 * len(values)

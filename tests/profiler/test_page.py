@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from board.waiting import needs
 from playwright.sync_api import sync_playwright
@@ -285,3 +286,16 @@ def test_a_page_with_a_boards_work_has_loads_but_no_breakdown(show, unbalanced):
     assert "waiting" not in page.inner_text("#figures") + page.inner_text("#chip")
     assert "need the simulator" in page.inner_text("#notes")
     assert page.inner_text("#memory .hint").endswith("between launches")
+
+
+def test_the_plan_of_a_jit_function_lies_beside_its_source(show):
+    @epy.jit
+    def doubled(wide):
+        wide *= 2
+
+    with epy.profile() as profile:
+        doubled(np.ones(4000, np.float32))
+    page, moved = show(profile), sum(line_with(profile, "wide *= 2").dram_bytes)
+    assert page.locator(".plan.home").inner_text().startswith("wide: 4000 float32, 16,000 bytes")
+    plan = page.locator(".line:has-text('wide *= 2') + .plan").inner_text()
+    assert plan.startswith("all cores") and f"{moved:,} bytes with DRAM" in plan

@@ -52,6 +52,12 @@ def test_each_worker_has_its_own_device(client):
     assert client.submit(score.on(0), 5).result() == [16]
 
 
+def test_a_jit_function_runs_on_either_kind_of_worker(client):
+    total = epy.jit(lambda a: triple(a).sum())
+    futures = [client.submit(total, np.arange(999), workers=[name], pure=False) for name in (0, 1)]
+    assert client.gather(futures) == [3 * 999 * 998 // 2] * 2
+
+
 def test_arrays(client):
     data = np.arange(600).reshape(100, 6)
     ends = epy.dask.map(

@@ -71,7 +71,9 @@ class _Shape:
         assigned = (node.dest for node in function.nodes)
         self.unbound = {dest: UNBOUND for dest in assigned if dest and dest.name and not dest.is_global}
         # The temporaries that only one block mentions. To carry their types on would take quadratic time.
-        homes: dict[ir.Operand | None, ir.BasicBlock | None] = {}
+        homes: dict[ir.Operand | None, ir.BasicBlock | None] = {
+            own.variable: None for own in function.parameters
+        }
         for block in function.blocks:
             for own in (own for node in block.nodes for own in (node.dest, *node.operands)):
                 homes[own] = block if homes.get(own, block) is block else None
@@ -89,7 +91,7 @@ def _merged(known: ir.Types | None, types: ir.Types) -> ir.Types:
 
 class Inference:
     def __init__(self, unit: ir.Unit, inputs: Inputs, options: Options) -> None:
-        self.heap = HeapModel(options.spill, inputs.computes_with_items)
+        self.heap = HeapModel(options, inputs.computes_with_items)
         self.instances: dict[Instance, None] = {}  # those that the latest round reached, in that order
         self._shapes: dict[ir.Function, _Shape] = {}
         self._depth = 0

@@ -21,6 +21,7 @@ from epy.compiler.descriptions import (
 )
 from epy.compiler.errors import InputsOutdated
 from epy.compiler.layouts import Layout
+from epy.compiler.options import Options
 from epy.compiler.place import Place
 from epy.compiler.types import (
     NOTHING,
@@ -50,9 +51,11 @@ def _has_anything(description: Description) -> bool:
 class HeapModel:
     """Types here only grow. `changed` says that one has, and so that inference must go round again."""
 
-    def __init__(self, spill: bool, computes_with_items: bool = False) -> None:
+    def __init__(self, options: Options, computes_with_items: bool = False) -> None:
         self._computes_with_items = computes_with_items
-        self.near = not spill
+        self.spreads = options.spread and not options.alone
+        self._lists_are_near = not options.spill
+        self.near = not (options.spill or options.spread)  # new arrays are certainly in core memory
         self.changed = False
         self._sites: dict[Hashable, Site] = {}
         self._records: dict[Hashable, RecordSite] = {}
@@ -74,7 +77,7 @@ class HeapModel:
         """The containers made at `key`, which may hold the items."""
         if (key, tag) not in self._sites:
             self._sites[key, tag] = Site(
-                tag, self.near, fields=None if fields is None else [NOTHING] * len(fields)
+                tag, self._lists_are_near, fields=None if fields is None else [NOTHING] * len(fields)
             )
         site = self._sites[key, tag]
         self.store(site, items, place)

@@ -12,6 +12,7 @@ from epy.compiler.numpy_rules.forms import is_vague
 from epy.compiler.numpy_rules.ufuncs import BINARY, UNARY
 from epy.compiler.place import Place
 from epy.compiler.types import (
+    APART,
     BOOL,
     COMPLEX,
     COMPLEXES,
@@ -67,7 +68,7 @@ class RuleContext:
 
     type: ir.TypeOf
     heap: HeapModel
-    key: Hashable  # names the allocation site
+    key: tuple[Hashable, ir.Node]  # the specialisation and the node, which name an allocation site
     place: Place
 
     def made(self, tag: Tag, items: Type, fields: list[Type] | None = None) -> Type:
@@ -390,6 +391,27 @@ def _result_type(node: ir.ResultType, context: RuleContext) -> Type:
     return arrays.result_dtype(list(map(context.type, node.values)))
 
 
+@result_type.register
+def _is_spread(_: ir.IsSpread, context: RuleContext) -> Type:
+    return BOOL if context.heap.spreads else NONE
+
+
+@result_type.register
+def _chunk_of(node: ir.ChunkOf, context: RuleContext) -> Type:
+    origin = None if node.is_target else APART
+    return frozenset(Array(array.dtype, 1, origin=origin) for array in arrays_of(context.type(node.array)))
+
+
+@result_type.register
+def _band_of(node: ir.BandOf, context: RuleContext) -> Type:
+    return frozenset(replace(array, banded=True) for array in arrays_of(context.type(node.array)))
+
+
+@result_type.register
+def _team_step(_: ir.TeamStep, context: RuleContext) -> Type:
+    return INT  # of those that come before the types are known
+
+
 # The host, and messages. Every core runs the same unit, so what arrives is something that the unit sends.
 
 
@@ -425,13 +447,13 @@ def _send(node: ir.Send | ir.SendReceive | ir.Broadcast, context: RuleContext) -
     context.heap.refuse_closures(sent, node.place)
     if not isinstance(node, ir.Broadcast):  # whose root keeps the original
         sent = frozenset(replace(atom, shared=False) if isinstance(atom, Array) else atom for atom in sent)
-    known = context.heap.pool(("message", node.channel), sent)
+    known = context.heap.pool(("message", node.channel or context.key[0]), sent)
     return NONE if isinstance(node, ir.Send) else known
 
 
 @result_type.register
 def _receive(node: ir.Receive, context: RuleContext) -> Type:
-    return context.heap.pool(("message", node.channel))
+    return context.heap.pool(("message", node.channel or context.key[0]))
 
 
 def _reduced(kind: str, own: Type, operation: ir.Operand, context: RuleContext) -> Type:

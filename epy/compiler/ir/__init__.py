@@ -12,4 +12,5 @@ from epy.compiler.ir.core import *  # noqa: F403
 from epy.compiler.ir.exceptions import *  # noqa: F403
 from epy.compiler.ir.objects import *  # noqa: F403
 from epy.compiler.ir.operations import *  # noqa: F403
+from epy.compiler.ir.tasks import *  # noqa: F403
 from epy.compiler.ir.units import *  # noqa: F403

@@ -142,6 +142,9 @@ class NextInRange(Branch):
     counter: Variable
     stop: Operand
     step: Operand
+    # For a `prange` that has yet to be spread: the variables that its iterations only combine into, and how.
+    reductions: dict[Variable, str] | None = None
+    serial_because: str = ""  # for one that could not be
 
     def outcomes(self, type_of: TypeOf) -> tuple[Types | None, Types | None]:
         return {self.counter.home: INT}, {}

@@ -191,6 +191,7 @@ class Function(KnownFunction):
         self.wraps = wraps  # ints wrap on overflow
         self.hidden = hidden  # it is epy's own, and so left out of tracebacks
         self.meets_records = True  # most of the library does not, and is lowered to less
+        self.spreads = False  # of a specialisation: it is under `@epy.jit`
         self.has_cells = False  # functions inside it use its variables, which are therefore globals
         self.updates: set[Place] = (
             set()

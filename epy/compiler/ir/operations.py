@@ -322,6 +322,9 @@ class Call(Operation):
     callee: Operand
     arguments: list[Operand]
     keywords: list[str]
+    fork: int | None = (
+        None  # for a task: a set of `Fork`. Its first argument says whether it is worth all the cores
+    )
 
 
 @dataclass(eq=False)
@@ -331,6 +334,7 @@ class Invoke(Operation):
     opcode = "push"
     function: Function
     arguments: list[Operand]
+    fork: int | None = None
     types: Types | None = None  # what the caller's variables hold meanwhile, if the callee may be inlined
 
 
@@ -344,6 +348,7 @@ class AskHost(Operation):
 
 
 # Messages. What is received on a `channel` is something that the unit sends on it.
+# Each specialisation of a function has one of its own, whose name is empty.
 
 
 @dataclass(eq=False)

@@ -27,6 +27,7 @@ _FEWEST_AMID_MESSAGES = 2
 class Plan:
     regions: list[Region] = field(default_factory=list)
     for_spilled: list[Region] = field(default_factory=list)  # each is entered first, ahead of one of those
+    only_near: list[int] = field(default_factory=list)  # the entries of those that go without
     in_loops: list[Region] = field(default_factory=list)  # fragments of loops that bytecode runs
     # Why the loop that starts at a position stays in bytecode.
     reasons: dict[int, str] = field(default_factory=dict)
@@ -60,8 +61,10 @@ class _Planner:
         for function in self._add_loops(are_fallbacks=True):
             self._add_function(function)
         for graph, twin in self._may_meet_spilled:
-            with contextlib.suppress(Unsupported):
+            try:
                 self.plan.for_spilled.append(self._compile(graph, twin))
+            except Unsupported:
+                self.plan.only_near.append(twin.entry)
         for entry, loop in self._loops:
             if self._interrupted_in(loop) == [entry]:
                 self._add_stretches(entry, loop)

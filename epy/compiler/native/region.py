@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from epy.compiler.bytecode.program import Addresses
-from epy.compiler.native.analysis.far_items import reaches_shared_arrays, suspects_of
+from epy.compiler.native.analysis.far_items import reaches_shared_arrays, stores_in_dram, suspects_of
 from epy.compiler.native.analysis.graph import Graph
 from epy.compiler.native.codegen import operands, scheduling, spilling
 from epy.compiler.native.codegen.assembly import AsmLabel, Line
@@ -13,7 +13,7 @@ from epy.compiler.native.opt import double_words, fastmath, simplify
 from epy.compiler.native.opt.dead_stores import remove_dead_stores
 from epy.compiler.native.opt.overflow import merge_overflow_guards
 from epy.compiler.native.reasons import explain
-from epy.compiler.native.translate.dram import UnevenStore
+from epy.compiler.native.translate.dram import UnevenStore, routine_for
 from epy.compiler.native.translate.loops import translate_steps
 from epy.compiler.native.translate.slots import EscapingTuple
 from epy.compiler.native.translate.walk import Walk
@@ -60,7 +60,8 @@ def compile_region(
     """
     program, entry = graph.flow.program, graph.entry
     reaches_dram = twin is not None or reaches_shared_arrays(graph)
-    walk = _translate(graph, layout, not for_size, reaches_dram)
+    only_reads = program.summary.forks and not stores_in_dram(graph)
+    walk = _translate(graph, layout, not for_size, reaches_dram, only_reads)
 
     blocks = simplify.simplify(walk.slots.builder.blocks)
     remove_dead_stores(blocks, program.own_arrays)
@@ -74,9 +75,10 @@ def compile_region(
     operands.use_post_increment(blocks)
     operands.load_constants(blocks, at_entry=not for_size)
     registers, spilled = spilling.allocate_or_spill(blocks, layout.spare)
-    emission, start = Emission(blocks, registers, layout, reaches_dram), AsmLabel()
+    leaving = routine_for(walk.slots.builder, "leave_buffer") if reaches_dram else None
+    emission, start = Emission(blocks, registers, layout, leaving), AsmLabel()
     if twin:
-        emission.pass_on_unless_spilled(entry.position, suspects_of(graph), twin.start)
+        emission.pass_on_unless_spilled(entry.position, suspects_of(graph), twin.start, options.spread)
     is_function = graph.is_fragment and entry.position in program.known.keys() - graph.flow.headers
     callable_ = functions | ({entry.position: start} if is_function else {})
     code = emission.region(entry.position, entry.instruction.opcode.handler, walk.slots.cleared, callable_)
@@ -96,11 +98,12 @@ def compile_region(
     )
 
 
-def _translate(graph: Graph, layout: Addresses, unrolls: bool, reaches_dram: bool) -> Walk:
+def _translate(graph: Graph, layout: Addresses, unrolls: bool, reaches_dram: bool, only_reads: bool) -> Walk:
     """Each hope that fails is given up, and it starts again."""
     keeps_tuples = False
     while True:
         walk = Walk(graph, layout, unrolls, keeps_tuples, reaches_dram)
+        walk.slots.builder.only_reads_dram = only_reads
         try:
             walk.start()
             translate_steps(walk, None)

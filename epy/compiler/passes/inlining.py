@@ -84,7 +84,9 @@ def inline_library(unit: ir.TypedUnit) -> None:
                 recursive.add(call.function)
             if call.function in waiting:
                 waiting.add(function)
-        calls = [(block, call) for block, call in _calls(function) if call.function.hidden]
+        calls = [
+            (block, call) for block, call in _calls(function) if call.function.hidden and call.fork is None
+        ]
         ways_out = _ways_out(function) if calls else set()
         for block, call in reversed(calls) if function is not unit.launch else ():
             callee = call.function

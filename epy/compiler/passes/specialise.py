@@ -36,6 +36,7 @@ class _Specialiser:
                 generic.has_cells,
                 instance.result,
             )
+            function.spreads = self.inference.heap.spreads
             function.parameters = [
                 ir.Parameter(parameter.variable.typed(type_))
                 for parameter, type_ in zip(generic.parameters, instance.parameters, strict=True)
@@ -111,7 +112,7 @@ class _Copier:
                 copy = node.with_operands(self._typed)
                 result = self._flow.apply(node)
                 copy.dest = node.dest and self._whole.typed(node.dest, result)
-                self._own[-1].operations.append(copy)
+                self._own[-1].operations += [] if isinstance(node, ir.IsSpread) else [copy]
             if not result:
                 self._end(ir.Fail(Fault.UNREACHABLE), node.place)
                 return False
@@ -157,7 +158,7 @@ class _Copier:
             if callee.instance:
                 self._whole.callers.setdefault(callee.instance, self._blamed(place))
                 function = self._whole.function_of(callee.instance)
-                invoke = ir.Invoke(function, list(map(self._typed, callee.arguments)))
+                invoke = ir.Invoke(function, list(map(self._typed, callee.arguments)), call.fork)
                 invoke.types = dict(self._flow.types) if function.hidden else None
                 dest = self._whole.typed(call.dest or ir.Variable(), function.result)
                 self._own[-1].operations.append(invoke.at(place, dest))
@@ -212,18 +213,22 @@ def _home(operand: ir.Operand) -> ir.Operand:
     return operand.home if isinstance(operand, ir.Variable) else operand
 
 
+def forget_types(function: ir.Function) -> None:
+    function.parameters = [ir.Parameter(parameter.variable.home) for parameter in function.parameters]
+    for block in function.blocks:
+        *operations, terminator = map(_untyped, block.nodes)
+        block.operations, block.terminator, block.types = operations, terminator, None
+
+
 def without_types(typed: ir.TypedUnit) -> ir.Unit:
     """Makes the unit fit to be specialised again, once it has new code whose types are not known. It uses it up."""
     for function in typed.functions:
-        function.parameters = [ir.Parameter(parameter.variable.home) for parameter in function.parameters]
-        for block in function.blocks:
-            *operations, terminator = map(_untyped, block.nodes)
-            block.operations, block.terminator, block.types = operations, terminator, None
+        forget_types(function)
     captures: dict[ir.Variable, Any] = {capture.home: lambda: None for capture in typed.captures}
     return ir.Unit(typed.launch, captures, typed.residents, dispatcher=typed.dispatcher)
 
 
 def _untyped(node: ir.Node) -> Any:
     if isinstance(node, ir.Invoke):
-        node = ir.Call(ir.Constant(node.function), node.arguments, []).at(node.place, node.dest)
+        node = ir.Call(ir.Constant(node.function), node.arguments, [], node.fork).at(node.place, node.dest)
     return node.with_operands(_home).at(node.place, node.dest and node.dest.home)

@@ -26,6 +26,19 @@ def _reduced(node: ir.BinaryOp, _: Inserter) -> ir.BinaryOp:
     return ir.BinaryOp("*", left, left) if symbol == "**" and literal == 2 else node
 
 
+def _reduced_call(node: ir.MathCall, before: Inserter) -> ir.Operation:
+    """The division of an array's elements."""
+    divisor = node.arguments[-1]
+    if (
+        node.routine == "float_divide"
+        and isinstance(divisor, ir.Constant)
+        and _is_power_of_two(divisor.value)
+    ):
+        return _reduced(ir.BinaryOp("/", node.arguments[0], divisor), before)
+    return node
+
+
 def reduce_strength(function: ir.Function) -> None:
     """Dividing by a power of two becomes a product, a shift or a mask, and an int's square a product."""
+    rewrite(function, ir.MathCall, _reduced_call)
     rewrite(function, ir.BinaryOp, _reduced)

@@ -118,7 +118,7 @@ class _Unboxer:
                     ir.Require(self._marker(value, before), _for_marked(tags), node.fault, node.subject)
                 )
             case ir.Invoke(function):
-                node = ir.Invoke(function, self._arguments(node, before))
+                node = ir.Invoke(function, self._arguments(node, before), node.fork)
                 if dest and function in self._giving_parts:
                     return self._assign(dest, before.value(node, FLOAT), self._imag_result, before)
             case _:

@@ -11,6 +11,7 @@ from epy.compiler import ir
 from epy.compiler.place import Place
 from epy.compiler.source import Source
 from epy.machine.dtypes import INT8, INT16, UINT8, UINT16
+from epy.machine.values import Fork
 
 
 @dataclass(frozen=True)
@@ -111,3 +112,17 @@ reduce_list = Primitive(ir.ReduceList)
 reduce_array = Primitive(lambda array, operation: ir.ReduceArray(array, operation, ir.Constant(None)))
 # What `allgather` passes round has other types than the kernel's own broadcasts.
 broadcast_gathered = Primitive(lambda value, root: ir.Broadcast(value, root, ir.Constant(None), "allgather"))
+
+# Under `@epy.jit`
+is_spread = Primitive(ir.IsSpread)
+team_rank, team_size, next_chunk = map(instruction, ("team_rank", "team_size", "next_chunk"))
+tiled_product, move_to_dram, overlap = map(instruction, ("tiled_product", "move_to_dram", "overlap"))
+copy_chunk = instruction("copy_chunk")
+fork = Primitive(lambda task, *arguments: ir.Call(task, list(arguments), [], 0))
+fork_to_fill = Primitive(lambda task, *arguments: ir.Call(task, list(arguments), [], Fork.FILLS))
+chunk_of = Primitive(ir.ChunkOf)
+chunk_to_store = Primitive(lambda array: ir.ChunkOf(array, is_target=True))
+start_reading = Primitive(lambda like, *pairs: ir.StartChunks(like, list(pairs)))
+start_storing = Primitive(lambda target, *pairs: ir.StartChunks(target, [target, *pairs], stores=True))
+hand_on = Primitive(functools.partial(ir.Send, channel=""))
+take_over = Primitive(lambda rank: ir.Receive(rank, ir.Constant(None), channel=""))

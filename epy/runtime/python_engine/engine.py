@@ -144,6 +144,8 @@ class PythonEngine:
                 prepared.inputs,
                 request.code.options.keep_dtypes,
             )
+            if request.code.options.spread:
+                self.shared_heap.workspace(prepared.images[0].far_size)  # for its refusal
             work = PythonLaunch(captured, ids, request.placement, request.timeout)
             work.summary = prepared.linked.program.summary
             work.shared_arrays = prepared.shared_arrays

@@ -33,7 +33,7 @@ from epy.runtime.python_engine.turns import CoreThread
 from epy.runtime.python_engine.wrapping import HOOKS
 from epy.runtime.reports import MOST_FRAMES_SHOWN
 from epy.runtime.work import Placement, Work
-from epy.runtime.write_back import CoreCopies, write_back
+from epy.runtime.write_back import CoreCopies, write_back, write_back_in_place
 
 # Turns are counted and not timed, so that a program prints in the same order each time.
 _PASSES_PER_CHECK = 100
@@ -228,9 +228,11 @@ class PythonLaunch(Work[list[Any]]):
             self.time_out(self._timeout)
         return self.control.stop_request is not None
 
-    def rounds(self, homes: list[Home]) -> Generator[None, None, list[Any]]:
+    def rounds(self, homes: list[Home]) -> Generator[None, None, Any]:
         """Yields each time that every core has had a turn."""
         self._started = time.monotonic()
+        is_spread = bool(self.summary and self.summary.is_spread)
+        homes = homes[:1] if is_spread else homes  # here there is nothing to gain from the others
         mesh = Mesh(len(homes))
         cores = [_Core(self, mesh, rank, home) for rank, home in enumerate(homes)]
         deadlock: dict[int, CoreWait] = {}
@@ -246,6 +248,9 @@ class PythonLaunch(Work[list[Any]]):
             raise deadlock_error([core.physical for core in cores], stopped, deadlock)
         if stopped and self.control.stop_request:
             raise stop_error(self.control.stop_request, stopped)
+        if is_spread:
+            left = cores[0].copies()
+            return write_back_in_place(left._replace(kept=left.kept[0]))
         if any(self.captured.copies):
             write_back([core.copies() for core in cores])
         return [core.result for core in cores]

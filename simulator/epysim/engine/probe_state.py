@@ -65,6 +65,8 @@ class Account(Record):
     computing: int
     waiting: int
     stalled: int
+    dram_bytes: int  # That it has read and written.
+    mesh_bytes: int
     growths: int
     next_picture: int  # The count of growths at which another is due.
     largest_growth: int

@@ -21,7 +21,16 @@ from epysim.engine.probe_state import (
 from epysim.engine.sram import insert
 from epysim.engine.state import SLOTS, Action, CoreState, TimedStep, WaitReason
 from epysim.isa import LR, DecodedInstruction, Mnemonic
-from epysim.memory_map import CORES, NODE_SIZE, SRAM_SIZE, SRAM_WORDS, Config, SpecialRegister, node_of
+from epysim.memory_map import (
+    CORES,
+    DRAM_NODE,
+    NODE_SIZE,
+    SRAM_SIZE,
+    SRAM_WORDS,
+    Config,
+    SpecialRegister,
+    node_of,
+)
 from epysim.records import copy_record
 
 # A label holds a site, a tag and any flags but WAITING. What a core is doing is a label and that flag.
@@ -211,6 +220,11 @@ def _wrap_parcel(probe: ProbeState) -> int:
 
 @apart
 def note_packet(core: CoreState, is_read: bool, address: int, width: int) -> None:
+    account = core.probe.accounts[core.probe.site]
+    if node_of(address) == DRAM_NODE:
+        account.dram_bytes += width
+    else:
+        account.mesh_bytes += width
     if is_read:
         core.probe.bytes_from[node_of(address)] += width
     else:

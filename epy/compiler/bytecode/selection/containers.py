@@ -1,5 +1,7 @@
 """Choosing instructions that read and write items."""
 
+from dataclasses import replace
+
 from epy.compiler import ir
 from epy.compiler.bytecode.program import Label
 from epy.compiler.bytecode.selection.chosen import Chosen, choose
@@ -14,6 +16,7 @@ from epy.compiler.types import (
     Atom,
     Site,
     Type,
+    arrays_of,
     may_have_rows,
     tags_of,
 )
@@ -40,6 +43,12 @@ def _holds_words(atom: Atom, ndim: int = 1) -> bool:
     return dtype is not None and dtype.is_word
 
 
+def _as_if_near(container: Type) -> Type:
+    """For arrays that bytecode reaches without the buffer, wherever they lie."""
+    is_plain = all(isinstance(atom, Array) and not atom.shared for atom in container)
+    return frozenset(replace(array, near=True) for array in arrays_of(container)) if is_plain else container
+
+
 def _holds_bytes(atom: Atom) -> bool:
     return atom is Tag.BYTES or _near_dtype(atom, 1) is UINT8
 
@@ -63,6 +72,9 @@ def get_item(node: ir.GetItem) -> Chosen:
             return choose(node, "get_word" if len(indexes) == 1 else "get_2d", container, *indexes)
         if len(indexes) == 1 and all(map(_holds_bytes, container.type)):
             return choose(node, "get_byte", container, *indexes)
+    is_far = _has_int_indexes(node) and (near := _as_if_near(container.type)) != container.type
+    if is_far and all(_holds_words(atom, len(indexes)) for atom in near):
+        return choose(node, "get_far", container, indexes)
     if len(indexes) == 1:
         return choose(node, f"get_{_way_to_read(container.type)}", container, *indexes)
     return choose(node, "get_at", container, int(node.chained), indexes)
@@ -90,6 +102,9 @@ def set_item(node: ir.SetItem) -> Chosen:
         and _takes_as_word(container.type, len(indexes), value.type)
     ):
         return choose(node, "set_word" if len(indexes) == 1 else "set_2d", value, container, *indexes)
+    is_far = _has_int_indexes(node) and (near := _as_if_near(container.type)) != container.type
+    if is_far and _takes_as_word(near, len(indexes), value.type):
+        return choose(node, "set_far", value, container, indexes)
     innermost = tags_of(node.written if node.chained else NOTHING)
     setters = [name if tag in innermost else 0 for tag, name in _SETTERS.items()]
     if len(indexes) == 1:

@@ -69,6 +69,10 @@ def _operands(node: ir.Operation) -> list[object]:
             return [dtype, broadcast_ndim([array.type for array in arrays]), arrays]
         case ir.CommonShape(arrays):
             return [broadcast_ndim([array.type for array in arrays]), arrays]
+        case ir.StartChunks(like, pairs, stores):
+            return [like, int(stores), pairs]
+        case ir.TeamStep(opcode, numbers, arguments):
+            return [*numbers, *([arguments] if OPCODES[opcode].roles[-1] is Role.INS else arguments)]
         case ir.MakeComplex(real, imag, marked):
             return [marked, real, imag]
         case ir.GetPart(array, indexes, part) | ir.SetPart(_, array, indexes, part):

@@ -5,6 +5,12 @@ from collections.abc import Hashable
 
 from epy.compiler import ir
 from epy.compiler.expansions.arrays.cases import case_of, form_of, refusal
+from epy.compiler.expansions.arrays.chunks import (
+    spread_assignment,
+    spread_expression,
+    spread_reduction,
+    spread_reductions_of,
+)
 from epy.compiler.expansions.arrays.loops import LoopWriter, Tree, known_form, reductions_of
 from epy.compiler.expansions.calls import generated_call
 from epy.compiler.numpy_rules.forms import Form, forms_of
@@ -46,13 +52,23 @@ def _kind(dtype: DType) -> int:
     return {BOOL_: 0, FLOAT32: 3, COMPLEX64: 4}.get(dtype, 1 + dtype.is_signed)
 
 
-def _reduced_by(call: ir.Invoke, waiting: dict[ir.Variable, Tree]) -> Tree | None:
-    """The tree, if the call takes the whole of one to a number."""
+def _as_tree(array: ir.Operand) -> Tree | None:
+    form, *others = forms_of(array.type) or [None]
+    return (
+        Tree(ir.Elementwise("positive", [array]), [array]) if form and form.is_array and not others else None
+    )
+
+
+def _reduced_by(call: ir.Invoke, waiting: dict[ir.Variable, Tree], spreads: bool) -> Tree | None:
+    """The tree, if the call takes the whole of one to a number. To be spread, an array by itself needs one too."""
     if not call.function.hidden or not call.arguments:
         return None
     array, *options = call.arguments
     tree = waiting.get(array.home) if isinstance(array, ir.Variable) else None
-    is_known = tree and call.function.name in reductions_of(tree.loop.result)
+    tree = tree or (_as_tree(array) if spreads else None)
+    is_known = tree and call.function.name in (spread_reductions_of if spreads else reductions_of)(
+        tree.loop.result
+    )
     return tree if is_known and all(option.type == NONE for option in options) else None
 
 
@@ -86,10 +102,20 @@ class _Fuser:
             elif isinstance(node, ir.AssignArray):
                 target, *others = forms_of(node.target.type)
                 own = branches([node.value, *node.mask], target.ndim if target and not others else -1)
-                if case_of(node) is not None or isinstance(own[0], Tree):
+                is_clear = target and not others and len(forms_of(node.value.type)) == 1
+                is_spread = (
+                    is_clear
+                    and self._function.spreads
+                    and (form := form_of(node.value))
+                    and not form.is_listed
+                )
+                if case_of(node) is not None or isinstance(own[0], Tree) or is_spread:
                     self._branches[node] = own
-            elif isinstance(node, ir.Invoke) and (tree := _reduced_by(node, waiting)):
-                self._branches[node] = branches(node.arguments[:1], tree.ndim)
+            elif isinstance(node, ir.Invoke) and (tree := _reduced_by(node, waiting, self._function.spreads)):
+                (own_branch,) = branches(node.arguments[:1], tree.ndim)
+                self._branches[node] = [
+                    own_branch if isinstance(own_branch, Tree) else _as_tree(own_branch) or own_branch
+                ]
             if waiting and _may_change_data(node, set()):
                 waiting.clear()
             if dest := node.dest:
@@ -103,7 +129,7 @@ class _Fuser:
                 ):
                     waiting[dest.home] = Tree(node, self._branches[node])
 
-    def _assignment(self, node: ir.AssignArray, target: Form) -> ir.Operation:
+    def _assignment(self, node: ir.AssignArray, target: Form, before: Inserter) -> ir.Operation:
         value, *mask = self._branches[node]
         if node.casting == "same_kind" and _kind(source := known_form(node.value).dtype) > _kind(
             target.dtype
@@ -119,6 +145,8 @@ class _Fuser:
                 f"complex numbers would lose their imaginary parts as {target.dtype.name}; take .real first"
             )
             return refusal(node.target, Fault.BAD_CALL, message)
+        if self._function.spreads:
+            return spread_assignment(self._function, node.target, value, mask[0] if mask else None, before)
         writer = LoopWriter(target.ndim)
         text = writer.assigning(target, value, mask[0] if mask else None)
         return generated_call(self._function, text, node.target, *writer.arguments.values())
@@ -127,14 +155,18 @@ class _Fuser:
         if node in self._absorbed:
             return None
         if isinstance(node, ir.AssignArray) and node in self._branches:
-            return self._assignment(node, known_form(node.target))
+            return self._assignment(node, known_form(node.target), before)
         if isinstance(node, ir.Invoke) and isinstance(reduced := self._branches.get(node, [None])[0], Tree):
+            if self._function.spreads:
+                return spread_reduction(self._function, reduced, node.function.name, before)
             text = (writer := LoopWriter(reduced.ndim)).reducing(reduced, node.function.name)
             call = generated_call(self._function, text, *writer.arguments.values())
             return ir.NumpyScalar(before.value(call, NOTHING), [])
         if not isinstance(node, ir.Elementwise):
             return node
         tree = Tree(node, self._branches[node])
+        if self._function.spreads and tree.ndim:
+            return spread_expression(self._function, tree, before)
         text = (writer := LoopWriter(tree.ndim)).giving(tree)
         call = generated_call(self._function, text, ir.Constant(tree.loop.result), *writer.arguments.values())
         return call if tree.ndim else ir.NumpyScalar(before.value(call, NOTHING), [], tree.loop.result)
@@ -184,7 +216,13 @@ def _absorb_parts(function: ir.Function) -> None:
 
 
 def fuse(function: ir.Function) -> bool:
-    if not any(isinstance(node, ir.Elementwise | ir.AssignArray) for node in function.nodes):
+    if function.spreads:
+        rewrite(
+            function,
+            ir.Copy,
+            lambda node, _: tree.node if (tree := _as_tree(node.source)) and not node.tag else node,
+        )
+    elif not any(isinstance(node, ir.Elementwise | ir.AssignArray) for node in function.nodes):
         return False
     remove_proven_requirements(function)
     _share_views(function)

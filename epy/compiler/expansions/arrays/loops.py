@@ -112,6 +112,12 @@ def _converted(text: str, source: DType | None, to: DType) -> str:
     return f"low_bits({text})" if to is UINT32 else f"int({text})"
 
 
+def _is_plain_divisor(tree: Tree, last: ir.Constant) -> bool:
+    """Machine code divides by such a literal without a call."""
+    is_division = tree.node.name == "divide" and tree.loop.result is FLOAT32
+    return is_division and type(last.value) is float and 1e-6 < last.value < 1e6
+
+
 class LoopWriter:
     def __init__(self, ndim: int) -> None:
         self.arguments: dict[str, ir.Operand] = {}  # by the name of the parameter
@@ -176,7 +182,13 @@ class LoopWriter:
             root = loop_for("sqrt", [Form(loop.result, 0)])
             assert not isinstance(root, str)
             expression, branches = _POWERS.get(exponent or 0, root.expression), branches[:1]
-        text = f"({expression.format(*map(self._operand, branches, loop.operands))})"
+        operands = [
+            repr(float(last.value))
+            if branch is last and isinstance(last, ir.Constant) and _is_plain_divisor(tree, last)
+            else self._operand(branch, to)
+            for branch, to in zip(branches, loop.operands, strict=False)
+        ]
+        text = f"({expression.format(*operands)})"
         return _cut(text, loop.result), loop.result
 
     def _function(self, leading: str, lines: list[str]) -> str:
@@ -220,13 +232,7 @@ class LoopWriter:
 
     def assigning(self, target: Form, value: Tree | ir.Operand, mask: Tree | ir.Operand | None) -> str:
         """A function of the target and the `arguments`. It reads all that it needs before it changes that."""
-        if isinstance(value, Tree) or ((form := form_of(value)) and form.ndim):
-            text = _converted(*self.element(value), target.dtype)
-        else:
-            self.arguments[text := "value"] = value
-        body = [f"out{self._at} = {text}"]
-        if mask:
-            body = [f"if {self.element(mask)[0]}: {body[0]}", f"else: out{self._at} = target{self._at}"]
+        body = self._stores(target, value, mask, "target")
         if not self._arrays:
             return self._function("out, ", self._nest(target.strided, body))
         buffered = f"out = core.unshared(target, {', '.join(self._arrays)})"
@@ -234,3 +240,16 @@ class LoopWriter:
         return self._function(
             "target, ", [*self._stretched("target"), buffered, *loops, "core.copy_back(target, out)"]
         )
+
+    def _stores(
+        self, target: Form, value: Tree | ir.Operand, mask: Tree | ir.Operand | None, old: str
+    ) -> list[str]:
+        """Those of one element. Where the mask is false, it is taken from the array `old`."""
+        if isinstance(value, Tree) or ((form := form_of(value)) and form.ndim):
+            text = _converted(*self.element(value), target.dtype)
+        else:
+            self.arguments[text := "value"] = value
+        body = [f"out{self._at} = {text}"]
+        if mask:
+            body = [f"if {self.element(mask)[0]}: {body[0]}", f"else: out{self._at} = {old}{self._at}"]
+        return body

@@ -36,6 +36,8 @@ _TAKING_VIEWS = (
         ir.Branch,
         ir.Flatten,
         ir.PartOf,
+        ir.ChunkOf,
+        ir.StartChunks,
         ir.GetPart,
         ir.SetPart,
         ir.GetItem,
@@ -47,9 +49,8 @@ _TAKING_VIEWS = (
     ),
     *(ir.Elementwise, ir.AssignArray, ir.BinaryOp, ir.UnaryOp, ir.Convert),
 )
-_OPCODES_TAKING_VIEWS = (
-    "strided_dimension is_contiguous copy_back multiply_matrices convolve start_copy lock_atomics".split()
-)
+_OPCODES_TAKING_VIEWS = """strided_dimension is_contiguous copy_back multiply_matrices convolve start_copy lock_atomics
+    tiled_product move_to_dram overlap""".split()
 _NO_DIMENSIONS = "an array on a core has at least one dimension"
 
 

@@ -234,7 +234,7 @@ def _round(builder: Builder, /, number: ast.expr, ndigits: ast.expr | None = Non
     return builder.op(ir.Round("float_round_even", builder.value(number)))
 
 
-@function("builtins.range")
+@function("builtins.range", "epy.prange")
 def _range(builder: Builder, /, *args: ast.expr) -> Item:
     return builder.op(ir.intrinsic("make_range", *iteration.range_bounds(builder, list(args))))
 

@@ -9,9 +9,11 @@ from epy.compiler import ir
 from epy.compiler.bindings import is_wide
 from epy.compiler.frontend.python import closures, operators
 from epy.compiler.frontend.python.builder import Builder, Evaluated, Item, LoopTargets
+from epy.compiler.frontend.python.reductions import reductions_in
 from epy.compiler.frontend.python.refusals import unsupported
 from epy.compiler.frontend.python.scopes import HostObject, stored_names
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
+from epy.compiler.prange import prange
 from epy.machine.faults import Fault
 from epy.machine.values import RECORDS, SEQUENCES, Tag
 
@@ -35,7 +37,7 @@ def is_lazy(builder: Builder, node: ast.expr) -> bool:
 
 
 def is_range(builder: Builder, node: ast.expr) -> bool:
-    return _called(builder, node) is range
+    return any(_called(builder, node) is own for own in (range, prange))
 
 
 def as_index(builder: Builder, operand: Operand) -> Operand:
@@ -59,7 +61,7 @@ def _counted(builder: Builder, node: ast.expr) -> list[Operand] | None:
     """The start, stop and step of a range that needs no object."""
     if not isinstance(node, ast.Call) or node.keywords:
         return None
-    if _called(builder, node) is range:
+    if is_range(builder, node):
         return range_bounds(builder, node.args)
     match node.args:
         case [ast.Call(_, [_] | [_, _], []) as inner] if (
@@ -73,7 +75,7 @@ def _counted(builder: Builder, node: ast.expr) -> list[Operand] | None:
     return None
 
 
-def _count(builder: Builder, bounds: list[Operand]) -> Run:
+def _count(builder: Builder, bounds: list[Operand], reductions: dict[Variable, str] | None = None) -> Run:
     start, stop, step = bounds
 
     @contextlib.contextmanager
@@ -88,7 +90,7 @@ def _count(builder: Builder, bounds: list[Operand]) -> Run:
         yield counter
         builder.place = place
         builder.start(again)
-        builder.test(ir.NextInRange(counter, stop, step), True, top)
+        builder.test(ir.NextInRange(counter, stop, step, reductions), True, top)
         builder.start(done)
 
     return run
@@ -267,7 +269,11 @@ def _bound(
 
 
 def for_loop(builder: Builder, node: ast.For, loop: LoopTargets) -> contextlib.AbstractContextManager[None]:
-    return _bound(builder, _open(builder, node.iter), node.target, loop.next, stored_names(node.body))
+    if _called(builder, node.iter) is prange and (bounds := _counted(builder, node.iter)):
+        run = _count(builder, bounds, reductions_in(builder, node.body))
+    else:
+        run = _open(builder, node.iter)
+    return _bound(builder, run, node.target, loop.next, stored_names(node.body))
 
 
 def each(

@@ -10,7 +10,7 @@ from epy.compiler.types import NUMBERS, Atom, Site, Type, arrays_of, reachable, 
 def may_lie_in_dram(atom: Atom) -> bool:
     if isinstance(atom, Site):
         return not atom.near and bool(atom.items) and atom.items <= NUMBERS
-    return isinstance(atom, Array) and not atom.near and atom.dtype is not None
+    return isinstance(atom, Array) and not (atom.near or atom.banded) and atom.dtype is not None
 
 
 def far_containers(step: Step) -> Type:
@@ -46,3 +46,7 @@ def suspects_of(graph: Graph) -> Suspects:
             else:
                 others.append(type_)
     return Suspects(slots, not any(map(may_lie_in_dram, reachable(union(others)))))
+
+
+def stores_in_dram(graph: Graph) -> bool:
+    return any(step.instruction.changes and far_containers(step) for step in graph.steps)

@@ -6,6 +6,7 @@ from epy.machine.opcodes import READ_ROLES, WRITTEN_ROLES
 # The first of an instruction's fields that are indexes.
 _FIRST_INDEX = dict.fromkeys(
     """get_word get_byte get_item get_any set_word set_any set_cell get_2d set_2d get_at set_at get_strided set_strided
+    get_far set_far
     cell_offset""".split(),
     2,
 )

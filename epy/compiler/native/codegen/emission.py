@@ -41,9 +41,10 @@ _SURELY_AN_INT = float_bits(2.0**31 * (1 - 2.0**-16)) >> 15  # the upper bits of
 
 class Emission:
     def __init__(
-        self, blocks: list[MachineBlock], registers: dict[Value, int], layout: Addresses, reaches_dram: bool
+        self, blocks: list[MachineBlock], registers: dict[Value, int], layout: Addresses, leaving: str | None
     ) -> None:
-        self._reaches_dram = reaches_dram
+        """`leaving` is a routine to call on each way out."""
+        self._leaving = leaving
         self._blocks = blocks
         self._registers = {value: Register(register) for value, register in registers.items()}
         self._layout = layout
@@ -60,14 +61,15 @@ class Emission:
             if {self._loop_mode(self._target(way)) for way in block.successors} == {FLOAT_MODE, INTEGER_MODE}:
                 self._switching.update(way for way in block.successors if self._target(way) is not block)
 
-    def pass_on_unless_spilled(self, entry: int, suspects: Suspects, twin: AsmLabel) -> None:
+    def pass_on_unless_spilled(self, entry: int, suspects: Suspects, twin: AsmLabel, is_spread: bool) -> None:
         hot, own = self._hot, AsmLabel()
         hot.origin = entry
-        hot.move(SPARE, self._layout.words["heap"])
-        hot("ldr", SCRATCH, SPARE, HEAP.offsets["far_top"], False)
-        hot("ldr", SPARE, SPARE, HEAP.offsets["far_start"], False)
-        hot("sub", SCRATCH, SCRATCH, SPARE)
-        hot.branch(Condition.EQ, twin)
+        if not is_spread:  # whose arrays lie in DRAM without having spilled
+            hot.move(SPARE, self._layout.words["heap"])
+            hot("ldr", SCRATCH, SPARE, HEAP.offsets["far_top"], False)
+            hot("ldr", SPARE, SPARE, HEAP.offsets["far_start"], False)
+            hot("sub", SCRATCH, SCRATCH, SPARE)
+            hot.branch(Condition.EQ, twin)
         if not suspects.is_complete:
             return
         for slot in suspects.slots:
@@ -386,8 +388,8 @@ class Emission:
 
     def _leave(self, out: Writer, last: list[tuple[Any, ...]]) -> None:
         """Ends with those instructions. The change of mode comes late among them, so that it needs no filler."""
-        if self._reaches_dram:
-            out("bl", "leave_buffer")
+        if self._leaving:
+            out("bl", self._leaving)
         for instruction in last[:-1]:
             out(*instruction)
         if self._multiplies and (out is self._cold or out.mode is not FLOAT_MODE):

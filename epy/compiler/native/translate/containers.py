@@ -56,7 +56,7 @@ def _descend(
 
 def _operands(slots: Slots) -> tuple[Indexable, list[Tagged]]:
     fields, name = slots.step.fields, slots.step.name
-    if name.endswith("_strided"):
+    if name.endswith(("_strided", "_far")):
         return _descend(slots, fields[1], fields[3:], False)
     if name.endswith("_at"):
         return _descend(slots, fields[1], fields[4 if name == "get_at" else 6 :], bool(fields[2]))
@@ -253,8 +253,8 @@ def _cell_offset(slots: Slots) -> None:
 
 
 OPERATIONS: dict[str, Callable[[Slots], None]] = {
-    **dict.fromkeys("get_word get_byte get_item get_any get_2d get_at get_strided".split(), _get),
-    **dict.fromkeys("set_word set_any set_cell set_2d set_at set_strided".split(), _set),
+    **dict.fromkeys("get_word get_byte get_item get_any get_2d get_at get_far get_strided".split(), _get),
+    **dict.fromkeys("set_word set_any set_cell set_2d set_at set_far set_strided".split(), _set),
     "extended": lambda slots: None,
     "append": _append,
     "truncate": _truncate,

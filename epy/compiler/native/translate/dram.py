@@ -28,9 +28,14 @@ class UnevenStore(Exception):
     """The copies of an unrolled loop disagree on a store's stream, which would then cover items that none stores."""
 
 
+def routine_for(builder: MirBuilder, name: str) -> str:
+    """Its twin is in device_runtime/library/tables.c."""
+    return f"{name}_reading" if builder.only_reads_dram else name
+
+
 def _call(builder: MirBuilder, routine: str, *inputs: Linear) -> Value:
     args = [builder.operand(word) for word in inputs]
-    return builder.append(ops.CALL, args, RoutineCall(routine, 0, has_effect=True))
+    return builder.append(ops.CALL, args, RoutineCall(routine_for(builder, routine), 0, has_effect=True))
 
 
 def _set_field(builder: MirBuilder, strip: Strip, offset: int, word: Operand) -> None:
@@ -116,7 +121,7 @@ def _copy_to_load(builder: MirBuilder, address: Linear, width: int, is_unchanged
     is_sparse = _is_sparse(stream)
     if is_sparse and builder.hoist_limit == builder.depth:
         return None  # the loop may skip it
-    if is_sparse and is_unchanged and strip.iteration:
+    if is_sparse and is_unchanged and strip.iteration and not builder.only_reads_dram:
         stream = stream._replace(packed_width=width)
     if not _has_room(strip, stream, None):
         return None
@@ -130,7 +135,10 @@ def load(slots: Slots, address: Linear, container: Type, level: int, width: int)
     builder, loaded = slots.builder, slots.state.loaded
     if (address, width) in loaded:
         return loaded[address, width][0]
-    routine, unchanged = RoutineCall("load_anywhere", 0), memory.unchanged_from(slots, container)
+    routine, unchanged = (
+        RoutineCall(routine_for(builder, "load_anywhere"), 0),
+        memory.unchanged_from(slots, container),
+    )
     outermost = max(level, unchanged, builder.level_of(address))
     if outermost < builder.depth:
         key = routine, builder.block_at(outermost)

@@ -48,10 +48,33 @@ def finite(builder: MirBuilder, word: Linear) -> Linear:
     return word
 
 
+def is_quick_divisor(word: Linear) -> bool:
+    return 2.0**-20 < (_constant(word) or 0) < 2.0**20
+
+
+def quotient(builder: MirBuilder, a: Linear, b: Linear) -> Linear:
+    """By a literal, it corrects the product with the reciprocal by the exact remainder, which rounds right (Markstein).
+
+    Bytecode takes a dividend so large or small that a step might leave the range of floats.
+    """
+    if not (is_quick_divisor(b) and (divisor := _constant(b))):
+        return builder.call("float_divide", a, b)
+    size, inverse = _doubled(builder, a), number(float_bits(1 / divisor))
+    builder.deoptimise_if(Test(Condition.GTEU, size, number(as_int32(float_bits(2.0**100) << 1))))
+    builder.deoptimise_if(
+        Test(Condition.LTU, builder.word(size.offset(-1)), number(float_bits(2.0**-78) << 1))
+    )
+    estimate = builder.compute(ops.FMUL, a, inverse)
+    excess = builder.compute(
+        ops.FMADD, negated(builder, a), estimate, b
+    )  # this way round, -0.0 keeps its sign
+    return builder.compute(ops.FMSUB, estimate, excess, inverse)
+
+
 def _dividing(routine: str) -> Callable[[MirBuilder, Linear, Linear], Linear]:
     def divide(builder: MirBuilder, a: Linear, b: Linear) -> Linear:
         builder.deoptimise_if(is_nonzero(builder, b).negated)
-        return builder.call(routine, a, b)
+        return quotient(builder, a, b) if routine == "float_divide" else builder.call(routine, a, b)
 
     return divide
 

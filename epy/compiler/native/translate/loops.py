@@ -11,7 +11,7 @@ import functools
 from dataclasses import dataclass, replace
 
 from epy.compiler.bitsets import members
-from epy.compiler.bytecode.program import Slot
+from epy.compiler.bytecode.program import Literal, Slot
 from epy.compiler.native.analysis.far_items import far_containers
 from epy.compiler.native.analysis.graph import NaturalLoop, Step, Unsupported
 from epy.compiler.native.analysis.induction import LoopCounter, counter_of, direction_of, starting_value
@@ -19,7 +19,7 @@ from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Level, Recurrence, Test
 from epy.compiler.native.mir.ssa import ZERO, Condition, Linear, MachineBlock, Value, number
 from epy.compiler.native.mir.strips import Strip
-from epy.compiler.native.translate import dram, integers, paths, versioning
+from epy.compiler.native.translate import dram, floats, integers, paths, versioning
 from epy.compiler.native.translate.slots import Checkpoint, State, Tagged, typed
 from epy.compiler.native.translate.walk import Walk
 from epy.compiler.types import INT, INT_ATOMS, NOTHING
@@ -33,6 +33,14 @@ _SLOW = frozenset(
     "round_digits floordiv_int floordiv_wrap mod_int floordiv_uint mod_uint c_divide c_remainder".split()
 )
 _MOST_WITHOUT_POLL = 1 << 16  # iterations of an innermost loop
+
+
+def _is_slow(step: Step) -> bool:
+    if step.name == "div_float" or step.fields[-1:] == ["float_divide"]:
+        return not (
+            isinstance(divisor := step.fields[2], Literal) and floats.is_quick_divisor(number(divisor.bits))
+        )
+    return step.name in _SLOW
 
 
 @dataclass
@@ -163,7 +171,7 @@ class _LoopTranslation:
             not (self._walk.unrolls and loop.is_innermost)
             or count.stride.terms
             or abs(count.stride.constant) > INT_MAX // 8
-            or any(step.name in _SLOW for step in steps)
+            or any(map(_is_slow, steps))
             or (forks and any(step.instruction.changes for step in steps))
             or self._may_end_early(counter)
         ):

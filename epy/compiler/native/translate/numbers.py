@@ -202,7 +202,12 @@ def _character(slots: Slots) -> None:
 def _routine(slots: Slots) -> None:
     dest, *operands = slots.step.fields
     count = int(slots.step.name[-1])
-    bits = slots.builder.call(operands[count], *map(slots.bits, operands[:count]))
+    routine, inputs = operands[count], list(map(slots.bits, operands[:count]))
+    bits = (
+        floats.quotient(slots.builder, *inputs)
+        if routine == "float_divide"
+        else slots.builder.call(routine, *inputs)
+    )
     is_checked = slots.step.name.startswith("math")
     slots.write(dest, typed(floats.finite(slots.builder, bits) if is_checked else bits, FLOAT))
 

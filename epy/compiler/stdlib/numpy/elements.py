@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 import epy.compiler.stdlib.primitives as core
-from epy.compiler.stdlib import complexes
+from epy.compiler.stdlib import complexes, teamwork
 
-__all__ = ["complexes", "core", "math", "np"]
+__all__ = ["complexes", "core", "math", "np", "teamwork"]
 
 divide, power, sqrt = core.routine("float_divide"), core.routine("float_power"), core.routine("float_sqrt")
 floor, ceil, rint = core.routine("float_floor"), core.routine("float_ceil"), core.routine("float_round_even")

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 import epy.compiler.stdlib.primitives as core
+from epy.compiler.prange import prange
 from epy.compiler.stdlib.numpy.making import diagonal
 from epy.compiler.stdlib.numpy.shapes import as_narrow
 from epy.compiler.stdlib.numpy.sorting import position_in
 from epy.compiler.stdlib.registry import implements
 from epy.compiler.stdlib.sums import summed
 
+_FEWEST_SPREAD_PRODUCTS = 8192
 _NOT_NEGATIVE = 0xFFFFFF  # a mask that changes no index, and tells machine code that none counts from the end
 
 
@@ -46,7 +48,7 @@ def _zero(dtype: Any) -> Any:
 
 
 def _one_by_one(out: Any, a: Any, b: Any) -> None:
-    for i in range(out.shape[0]):
+    for i in prange(out.shape[0]):
         for j in range(out.shape[1]):
             total = _zero(out.dtype)
             for k in range(len(b)):
@@ -54,11 +56,20 @@ def _one_by_one(out: Any, a: Any, b: Any) -> None:
             out[i, j] = total
 
 
+def _tiled_product(_: Any, out: Any, a: Any, b: Any) -> None:
+    core.tiled_product(out, a, b)
+
+
 def _stacked(out: Any, a: Any, b: Any) -> None:
     """The matrices are in the last two axes, and the other axes broadcast."""
     if out.ndim != 2:
         for i in range(len(out)):
             _stacked(out[i], a[i if len(a) > 1 else 0], b[i if len(b) > 1 else 0])
+    elif core.is_spread() is not None and a.dtype == np.float32 and b.dtype == np.float32:
+        is_worth_it = float(out.size) * len(b) > _FEWEST_SPREAD_PRODUCTS
+        if is_worth_it:
+            core.move_to_dram(out)
+        core.fork_to_fill(_tiled_product, is_worth_it, out, a, b)
     elif not (a.dtype == np.float32 and b.dtype == np.float32 and core.multiply_matrices(out, a, b)):
         _one_by_one(out, a, b)
 
@@ -100,6 +111,8 @@ def matmul(a: Any, b: Any, /) -> Any:
         _check_aligned(a, b, len(b))
         if a.ndim == 1:
             return _of_vectors(a, b)
+        if core.is_spread() is not None and a.ndim == 2 and a.dtype == np.float32 and b.dtype == np.float32:
+            return core.flatten(_of_matrices(a, b[:, None]))
         out = np.empty(a.shape[:-1], np.result_type(a, b))
         _with_vector(out, a, b)
         return out
@@ -108,6 +121,8 @@ def matmul(a: Any, b: Any, /) -> Any:
 
 
 def _of_vectors(a: Any, b: Any) -> Any:
+    if core.is_spread() is not None and np.result_type(a, b) == np.float32:
+        return np.sum(a * b)
     if a.dtype == np.complex64 or b.dtype == np.complex64:
         return core.numpy_scalar(_one_sum(a, b))
     total = core.numpy_scalar(summed(a, 0.0 if a.dtype == np.float32 or b.dtype == np.float32 else 0, b))
@@ -122,7 +137,7 @@ def _one_sum(a: Any, b: Any) -> Any:
 
 
 def _with_vector(out: Any, a: Any, b: Any) -> None:
-    for i in range(len(out)):
+    for i in prange(len(out)):
         if out.ndim != 1:
             _with_vector(out[i], a[i], b)
         else:

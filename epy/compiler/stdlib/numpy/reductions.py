@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import epy.compiler.stdlib.primitives as core
+from epy.compiler.prange import prange
 from epy.compiler.stdlib.numpy.elements import divide, sqrt
 from epy.compiler.stdlib.numpy.shapes import from_start, one_axis_fewer
 from epy.compiler.stdlib.registry import Flag, implements
@@ -27,7 +28,7 @@ def in_a_row(a: Any) -> Any:
 
 
 def _fill(out: Any, reduce: Any, lanes: Any, option: Any) -> None:
-    for i in range(len(out)):
+    for i in prange(len(out)):
         if out.ndim == 1:
             out[i] = reduce(in_a_row(lanes[i]), option)
         else:
@@ -148,6 +149,10 @@ def squared_size(x: Any) -> Any:
 
 
 def _variance(items: Any, ddof: Any) -> Any:
+    if core.is_spread() is not None and isinstance(items, np.ndarray) and items.dtype == np.float32:
+        rough = np.mean(items)  # its error is what the second sum takes out
+        squares = np.sum((items - rough) ** 2) - np.sum(items - rough) ** 2 / max(len(items), 1)
+        return divide(float(np.maximum(squares, 0)), float(max(len(items) - ddof, 0)))
     # From the first item, so that the size of the mean costs no digits.
     if len(items) == 0:
         return math.nan
