@@ -1,4 +1,5 @@
-/* Under @epy.jit: how machine code that stores nothing in DRAM reads from there, or from the cores that hold an array.
+/* Under @epy.jit: how machine code whose innermost loops store nothing in DRAM reads from there, or from the
+   cores that hold an array.
 
    These stand in for the functions of streams.c, whose buffer would leave a task little room. */
 #include "team.h"
@@ -8,10 +9,11 @@
 #define SLAB_BYTES 320
 #define WIDEST_STRIDE 32 /* in bytes. Items that lie further apart are read where they are */
 
-StripRecord *begin_strips_reading(uint32_t count);
-uint32_t stream_in_reading(const StreamRecord *stream, uint32_t address, int32_t stride);
-uint32_t load_anywhere_reading(uint32_t address, uint32_t width);
-void leave_buffer_reading(void);
+StripRecord *begin_strips_unbuffered(uint32_t count);
+uint32_t stream_in_unbuffered(const StreamRecord *stream, uint32_t address, int32_t stride);
+uint32_t load_anywhere_unbuffered(uint32_t address, uint32_t width);
+void store_anywhere_unbuffered(uint32_t address, uint32_t width, uint32_t bits);
+void leave_buffer_unbuffered(void);
 
 /* Not static: the host would take an address just past its end for that of the next symbol. */
 struct {
@@ -75,9 +77,9 @@ static NEVER_INLINE const Window *slab_for(uint32_t address, int32_t stride)
     return slab;
 }
 
-StripRecord *begin_strips_reading(__attribute__((unused)) uint32_t count) { return &tables.strip; }
+StripRecord *begin_strips_unbuffered(__attribute__((unused)) uint32_t count) { return &tables.strip; }
 
-uint32_t stream_in_reading(const StreamRecord *stream, uint32_t address, int32_t stride)
+uint32_t stream_in_unbuffered(const StreamRecord *stream, uint32_t address, int32_t stride)
 {
     if (stream == (StreamRecord *)(&tables.strip + 1)) tables.pinned = 0, tables.shared = 0;
     const Window *window = tables.shared;
@@ -96,13 +98,25 @@ uint32_t stream_in_reading(const StreamRecord *stream, uint32_t address, int32_t
     return window->shift;
 }
 
-uint32_t load_anywhere_reading(uint32_t address, uint32_t width)
+uint32_t load_anywhere_unbuffered(uint32_t address, uint32_t width)
 {
     if (address >= CORE_BYTES) address += window_of(address)->shift;
     return width == 4 ? *(uint32_t *)address : width == 1 ? *(uint8_t *)address : *(uint16_t *)address;
 }
 
-void leave_buffer_reading(void)
+/* The array is not held. */
+void store_anywhere_unbuffered(uint32_t address, uint32_t width, uint32_t bits)
+{
+    if (address >= CORE_BYTES) {
+        for (uint32_t number; (number = slab_with(address)) < SLABS;) await_reads(), tables.slabs[number].bytes = 0;
+        far_writes_pending = true, tables.latest.bytes = 0;
+    }
+    if (width == 4) *(uint32_t *)address = bits;
+    else if (width == 1) *(uint8_t *)address = bits;
+    else *(uint16_t *)address = bits;
+}
+
+void leave_buffer_unbuffered(void)
 {
     await_reads();
     tables.latest.bytes = tables.arriving = 0;

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from epy.compiler.bitsets import members
 from epy.compiler.bytecode.program import Addresses, Bytecode, Frame
-from epy.compiler.native.analysis.far_items import may_meet_spilled_data
+from epy.compiler.native.analysis.far_items import can_do_without_buffer, may_meet_spilled_data
 from epy.compiler.native.analysis.flow import RANGE_ENDS, Flow
 from epy.compiler.native.analysis.graph import Graph, Unsupported
 from epy.compiler.native.analysis.slot_types import SlotTypes, slot_types
@@ -61,13 +61,20 @@ class _Planner:
         for function in self._add_loops(are_fallbacks=True):
             self._add_function(function)
         for graph, twin in self._may_meet_spilled:
-            try:
-                self.plan.for_spilled.append(self._compile(graph, twin))
-            except Unsupported:
-                self.plan.only_near.append(twin.entry)
+            self._add_for_dram(graph, twin)
         for entry, loop in self._loops:
             if self._interrupted_in(loop) == [entry]:
                 self._add_stretches(entry, loop)
+
+    def _add_for_dram(self, graph: Graph, twin: Region) -> None:
+        """The buffer is quicker for scattered items, but it is large, and knows nothing of held arrays."""
+        ways = [False]
+        if self._options.spread and can_do_without_buffer(graph):
+            ways = [True] if self._flow.program.summary.forks else [False, True]
+        for unbuffered in ways:
+            with contextlib.suppress(Unsupported):
+                return self.plan.for_spilled.append(self._compile(graph, twin, unbuffered))
+        self.plan.only_near.append(twin.entry)
 
     def _add_stretches(self, entry: int, loop: range) -> None:
         """Beside inner loops they matter only where there are messages, since other cores then wait for them too."""
@@ -115,12 +122,18 @@ class _Planner:
         total = routines + sum(own.size for own in regions)
         return total <= self._room and region.size + sum(own.size for own in alike) <= MOST_BYTES
 
-    def _compile(self, graph: Graph, twin: Region | None = None) -> Region:
+    def _compile(self, graph: Graph, twin: Region | None = None, unbuffered: bool = False) -> Region:
         """Compiles for speed if the result fits the room and the registers, and otherwise for size."""
         if self._room <= 0:
             raise _NoRoom
         compiled = functools.partial(
-            compile_region, graph, self._layout, self._options, self._function_starts, twin=twin
+            compile_region,
+            graph,
+            self._layout,
+            self._options,
+            self._function_starts,
+            twin=twin,
+            unbuffered=unbuffered,
         )
         if not self._for_size:
             with contextlib.suppress(registers.OutOfRegisters):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from epy.compiler.bytecode.program import Addresses
-from epy.compiler.native.analysis.far_items import reaches_shared_arrays, stores_in_dram, suspects_of
+from epy.compiler.native.analysis.far_items import reaches_shared_arrays, suspects_of
 from epy.compiler.native.analysis.graph import Graph
 from epy.compiler.native.codegen import operands, scheduling, spilling
 from epy.compiler.native.codegen.assembly import AsmLabel, Line
@@ -51,6 +51,7 @@ def compile_region(
     functions: dict[int, AsmLabel],
     for_size: bool,
     twin: Region | None = None,
+    unbuffered: bool = False,
 ) -> Region:
     """With `for_size`, no loop is unrolled, and constants are loaded where they are used.
 
@@ -60,8 +61,7 @@ def compile_region(
     """
     program, entry = graph.flow.program, graph.entry
     reaches_dram = twin is not None or reaches_shared_arrays(graph)
-    only_reads = program.summary.forks and not stores_in_dram(graph)
-    walk = _translate(graph, layout, not for_size, reaches_dram, only_reads)
+    walk = _translate(graph, layout, not for_size, reaches_dram, unbuffered)
 
     blocks = simplify.simplify(walk.slots.builder.blocks)
     remove_dead_stores(blocks, program.own_arrays)
@@ -98,12 +98,12 @@ def compile_region(
     )
 
 
-def _translate(graph: Graph, layout: Addresses, unrolls: bool, reaches_dram: bool, only_reads: bool) -> Walk:
+def _translate(graph: Graph, layout: Addresses, unrolls: bool, reaches_dram: bool, unbuffered: bool) -> Walk:
     """Each hope that fails is given up, and it starts again."""
     keeps_tuples = False
     while True:
         walk = Walk(graph, layout, unrolls, keeps_tuples, reaches_dram)
-        walk.slots.builder.only_reads_dram = only_reads
+        walk.slots.builder.is_unbuffered = unbuffered
         try:
             walk.start()
             translate_steps(walk, None)

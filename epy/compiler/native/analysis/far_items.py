@@ -48,5 +48,7 @@ def suspects_of(graph: Graph) -> Suspects:
     return Suspects(slots, not any(map(may_lie_in_dram, reachable(union(others)))))
 
 
-def stores_in_dram(graph: Graph) -> bool:
-    return any(step.instruction.changes and far_containers(step) for step in graph.steps)
+def can_do_without_buffer(graph: Graph) -> bool:
+    """No innermost loop stores in DRAM, so nothing changes under a stream."""
+    inner = (step for step in graph.steps if step.loop and step.loop.is_innermost)
+    return not any(step.instruction.changes and far_containers(step) for step in inner)

@@ -97,7 +97,7 @@ class Emitter:
         self.facts = Facts()
         self.origin = 0
         self.hoist_limit = 0  # of the step that is being translated
-        self.only_reads_dram = False  # and so does without the buffer
+        self.is_unbuffered = False  # it reaches DRAM by smaller routines, which stream only reads
         self.has_spare_registers = False  # as far as is known, so it may make induction variables freely
         self._exit = exit
         self._emitted: defaultdict[tuple[Any, ...], ByBlock[Value]] = defaultdict(ByBlock)

@@ -30,7 +30,7 @@ class UnevenStore(Exception):
 
 def routine_for(builder: MirBuilder, name: str) -> str:
     """Its twin is in device_runtime/library/tables.c."""
-    return f"{name}_reading" if builder.only_reads_dram else name
+    return f"{name}_unbuffered" if builder.is_unbuffered else name
 
 
 def _call(builder: MirBuilder, routine: str, *inputs: Linear) -> Value:
@@ -121,7 +121,7 @@ def _copy_to_load(builder: MirBuilder, address: Linear, width: int, is_unchanged
     is_sparse = _is_sparse(stream)
     if is_sparse and builder.hoist_limit == builder.depth:
         return None  # the loop may skip it
-    if is_sparse and is_unchanged and strip.iteration and not builder.only_reads_dram:
+    if is_sparse and is_unchanged and strip.iteration and not builder.is_unbuffered:
         stream = stream._replace(packed_width=width)
     if not _has_room(strip, stream, None):
         return None
