@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/ready
 PYTEST := $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8
 # Those that need no C compiler, cross-compiler, browser or ssh server.
-NEED_TOOLS := $(addprefix tests/,board/% firmware/% numeric/% simulator/% profiler/test_page.py)
+NEED_TOOLS := $(addprefix tests/,board/% firmware/% numeric/% wide/test_routines.py simulator/% profiler/test_page.py)
 QUICK_TESTS = $(filter-out $(NEED_TOOLS),$(sort $(shell find tests -name 'test_*.py')))
 
 .PHONY: demo test quick-test list-quick-tests lint toolchain firmware check-firmware build-firmware

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from epy.compiler.bindings import intrinsic
+from epy.compiler.width import bits
 from epy.machine.dtypes import device_dtype
 from epy.machine.faults import Fault
 from epy.parallel import current_core
@@ -39,7 +40,7 @@ def copy_async(destination: Any, source: Any) -> PendingCopy:
             raise _refusal(Fault.NOT_COPYABLE, type_a=type(array).__name__)
     if is_shared(destination) == is_shared(source):
         raise _refusal(Fault.COPY_SIDES)
-    given, wanted = (device_dtype(array.dtype, keep_dtypes=True).name for array in (source, destination))
+    given, wanted = (device_dtype(array.dtype, True, bits()).name for array in (source, destination))
     if given != wanted:
         raise _refusal(Fault.COPY_DTYPE, dtype_a=given, dtype_b=wanted)
     if source.shape != destination.shape:

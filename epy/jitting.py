@@ -48,6 +48,7 @@ def jit(
     overflow: Overflow = "raise",
     native: bool = True,
     fastmath: bool = False,
+    bits: int = 32,
 ) -> JitFunction[P, R]: ...
 @overload
 def jit(
@@ -58,6 +59,7 @@ def jit(
     overflow: Overflow = "raise",
     native: bool = True,
     fastmath: bool = False,
+    bits: int = 32,
 ) -> Callable[[Callable[P, R]], JitFunction[P, R]]: ...
 def jit(
     function: Any = None,
@@ -69,6 +71,7 @@ def jit(
     overflow: Overflow = "raise",
     native: bool = True,
     fastmath: bool = False,
+    bits: int = 32,
 ) -> Any:
     """Runs an ordinary function on the cores `target`, which share its array statements and `prange` loops.
 
@@ -76,7 +79,10 @@ def jit(
     """
 
     def decorate(function: Callable[P, R]) -> JitFunction[P, R]:
-        options = Options(overflow, native=native, fastmath=fastmath, keep_dtypes=True, spread=True)
+        alone = "it has bits=64" if bits == 64 else ""
+        options = Options(
+            overflow, native=native, fastmath=fastmath, keep_dtypes=True, bits=bits, spread=True, alone=alone
+        )
         return JitFunction(KernelSpec.of(plain_function(function), options).on(target, None, timeout, device))
 
     return decorate if function is None else decorate(function)

@@ -257,6 +257,7 @@ def offload(
     native: bool = True,
     fastmath: bool = False,
     keep_dtypes: bool = False,
+    bits: int = 32,
 ) -> Kernel[P, R]: ...
 @overload
 def offload(
@@ -272,6 +273,7 @@ def offload(
     native: bool = True,
     fastmath: bool = False,
     keep_dtypes: bool = False,
+    bits: int = 32,
 ) -> Kernel[..., Any]: ...
 @overload
 def offload(
@@ -285,6 +287,7 @@ def offload(
     native: bool = True,
     fastmath: bool = False,
     keep_dtypes: bool = False,
+    bits: int = 32,
 ) -> Callable[[Callable[P, R]], Kernel[P, R]]: ...
 def offload(
     function: Any = None,
@@ -299,6 +302,7 @@ def offload(
     native: bool = True,
     fastmath: bool = False,
     keep_dtypes: bool = False,
+    bits: int = 32,
 ) -> Any:
     """Makes a function, or the text of one, into a kernel. It is compiled when it is first called.
 
@@ -306,11 +310,12 @@ def offload(
     32 bits where they would raise OverflowError. With `spill=True` data that does not fit a core goes to DRAM.
     `native=False` keeps loops in bytecode. `fastmath=True` lets machine code fuse multiply-adds and reorder sums.
     With `keep_dtypes=True` arrays of int8, int16 and uint16 reach the cores as they are, and not widened to 32 bits.
+    With `bits=64` a float is a double and an int has 64 bits, in software, and every array keeps its dtype.
     """
 
     def decorate(function: Callable[P, R]) -> Kernel[P, R]:
         spec = KernelSpec.of(
-            plain_function(function), Options(overflow, spill, native, fastmath, keep_dtypes)
+            plain_function(function), Options(overflow, spill, native, fastmath, keep_dtypes, bits)
         )
         return Kernel(spec.on(target, auto, timeout, device))
 

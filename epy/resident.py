@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from typing import Any, Generic, Literal, ParamSpec, TypeVar
 
 from epy.compiler.namespaces import module_namespace, namespaces_hidden_from
+from epy.compiler.options import checked_bits
 from epy.device import Device, choose_device, placement
 from epy.errors import DeviceError
 from epy.runtime.residents import VariableHandle, foreign_handle
@@ -79,14 +80,17 @@ def define_on_device(
     *,
     memory: Literal["core", "shared"] = "core",
     device: Device | str | None = None,
+    bits: int = 32,
 ) -> Any:
     """Gives every core its own global variable, and returns a handle to it.
 
     Defining the name again frees the old value, and the old handle stops working unless it is passed as `name`.
     With `memory="shared"`, the lists and arrays of numbers that the host gives it lie in DRAM.
+    With `bits=64`, the numbers that the host gives it keep their width, for kernels that have that option.
     """
     if memory not in ("core", "shared"):
         raise ValueError(f"memory must be 'core' or 'shared', not {memory!r}")
+    checked_bits(bits)
     handle, chosen = _resolve(name, device)
     if handle._device is None:
         handle = DeviceVariable(handle.name)
@@ -94,7 +98,7 @@ def define_on_device(
         caller = sys._getframe(1)
         handle._token, handle._module = object(), module_namespace(caller.f_globals)
         handle._hides = namespaces_hidden_from(caller, handle.name)
-    chosen._engine.define(handle, value, memory == "shared")
+    chosen._engine.define(handle, value, memory == "shared", bits)
     return handle
 
 

@@ -45,7 +45,7 @@ class KernelSpec:
 
     @classmethod
     def of(cls, function: FunctionType, options: Options) -> "KernelSpec":
-        definition = Definition(function, function_source(function), options.overflow == "wrap")
+        definition = Definition(function, function_source(function), options.overflow == "wrap", options.bits)
         return cls(definition, inspect.signature(function, follow_wrapped=False), Code(definition, options))
 
     @property

@@ -8,6 +8,7 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 import array_kernels
+import wide_kernels
 from comparison import compare, on_epy
 from kernels import cases, dot, matrix_product
 
@@ -30,6 +31,10 @@ def main():
     print("\n| With whole arrays | C | epy | To C |\n| --- | --- | --- | --- |")
     for case in array_kernels.cases(cases()):
         row = compare(*case, reorders=True)
+        print(f"| `{row.name}` | {row.c:,} | {row.machine_code:,} | {row.ratio:.2f} |")
+    print("\n| With `bits=64` | C | epy | To C |\n| --- | --- | --- | --- |")
+    for case in wide_kernels.cases():
+        row = wide_kernels.compare(*case)
         print(f"| `{row.name}` | {row.c:,} | {row.machine_code:,} | {row.ratio:.2f} |")
 
 

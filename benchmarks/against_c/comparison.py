@@ -68,14 +68,14 @@ def _division():
     return built
 
 
-def in_c(name, arguments, place, like, flags):
+def in_c(name, arguments, place, like, flags, twins=HERE / "twins.c"):
     """The result, which is the array at `place` or else a number `like` this, and the cycles of the call."""
     sizes = [-(-value.nbytes // 8) * 8 if isinstance(value, np.ndarray) else 0 for value in arguments]
     addresses = list(itertools.accumulate(sizes, initial=DATA))
     given = [f"(void *){at}" if size else repr(value) for value, size, at in zip(arguments, sizes, addresses)]  # noqa: B905
     kind, dtype = C_TYPES.get(type(like), C_TYPES[int])
     source = MAIN.format(
-        twins=HERE / "twins.c",
+        twins=twins,
         kind=kind,
         floats=TIMED_FLOATS,
         ints=TIMED_INTS,

@@ -9,6 +9,7 @@ import sys
 from epy.commands.scripts import print_failure, print_report, uses_offload
 from epy.compiler.bytecode.listing import listing
 from epy.compiler.errors import CompileError
+from epy.compiler.options import Options
 from epy.compiler.source import Source, file_source
 from epy.errors import DeviceError
 from epy.firmware.linker import Linked
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a host script with kernels, or a program for `epy run`")
     parser.add_argument("kernel", metavar="KERNEL", nargs="?", help="show only the kernel of this name")
     parser.add_argument("--ir", action="store_true", help="show the compiler's typed IR in place of the code")
+    parser.add_argument("--bits", type=int, choices=(32, 64), default=32, help="as for `epy run`")
     parser.epilog = (
         "Bytecode depends on the types of the arguments, so a host script is run, with its output hidden, and "
         "each kernel is shown as it was compiled. One that the script never calls is shown for any arguments."
@@ -54,9 +56,10 @@ def _compiled_by_script(source: Source) -> list[tuple[str, Linked]]:
 
 
 def _code(name: str, linked: Linked) -> str:
+    notes = "".join(f"Note, {note}.\n" for note in linked.program.summary.narrowings)
     return (
         f"== {name}: {linked.size:,} bytes of a core, {linked.addresses[-1] - linked.addresses[0]:,} of them "
-        f"bytecode\n{listing(linked.program, linked.machine_listing())}"
+        f"bytecode\n{notes}{listing(linked.program, linked.machine_listing())}"
     )
 
 
@@ -69,7 +72,7 @@ def main(args: argparse.Namespace) -> int:
     if uses_offload(source):
         compiled = _compiled_by_script(source)
     else:
-        whole = Code(source)
+        whole = Code(source, Options(bits=args.bits))
         compiled = [(whole.name, whole.for_any_values([], {}))]
     shown = [(name, linked) for name, linked in compiled if args.kernel in (None, name)]
     if not shown:

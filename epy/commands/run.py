@@ -6,6 +6,7 @@ import sys
 from epy.commands.arguments import core_numbers
 from epy.commands.scripts import uses_offload
 from epy.compiler.errors import CompileError
+from epy.compiler.options import Options
 from epy.compiler.source import file_source
 from epy.device import Device, placement
 from epy.machine.protocol import CLOCK_HZ
@@ -24,6 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", metavar="NAME", help="(default: EPY_DEVICE, or the simulator)")
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help="stop the program after this long")
     parser.add_argument(
+        "--bits", type=int, choices=(32, 64), default=32, help="of a float and an int (default: 32)"
+    )
+    parser.add_argument(
         "--cycles", action="store_true", help="say on stderr how long it took, and the kernel's share"
     )
 
@@ -32,7 +36,9 @@ def main(args: argparse.Namespace) -> int:
     source, cores, timeout = file_source(args.file), placement(args.target), checked_timeout(args.timeout)
     with Device(args.device) as device, count_cycles() as counted:
         try:
-            work = device._engine.launch(LaunchRequest(Code(source), {}, cores, timeout))
+            work = device._engine.launch(
+                LaunchRequest(Code(source, Options(bits=args.bits)), {}, cores, timeout)
+            )
             work.future.result()
         except CompileError as error:
             if uses_offload(source):

@@ -14,8 +14,9 @@ import numpy as np
 
 from epy.compiler.namespaces import Namespace, Residents
 from epy.compiler.source import Source
+from epy.compiler.width import is_64_bit
 from epy.machine.dtypes import DType
-from epy.machine.values import INT_MAX, INT_MIN
+from epy.machine.values import INT_MAX, INT_MIN, LONG_RANGE
 
 F = TypeVar("F", bound=Callable[..., Any])
 MISSING = object()
@@ -27,6 +28,7 @@ class SharedData:
 
     shape: tuple[int, ...]
     _dtype: DType
+    _is_narrowed: bool = False  # the host's array had a dtype that only `bits=64` keeps
     _address: int
     _allocation: Any
 
@@ -73,6 +75,7 @@ class Definition:
     function: FunctionType
     source: Source | None = None
     wraps: bool | None = None
+    bits: int = 32  # that it asks for
 
 
 class Compilable:
@@ -114,6 +117,11 @@ def unwrap_note(wrapper: Any, inner: Any) -> list[str]:
 
 def is_wide(value: object) -> bool:
     return isinstance(value, int) and not INT_MIN <= value <= INT_MAX
+
+
+def is_too_wide(value: object) -> bool:
+    """For an int of the kernel that is being compiled."""
+    return is_wide(value) and not (is_64_bit() and value in LONG_RANGE)
 
 
 class HostView:

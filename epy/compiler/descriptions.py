@@ -10,7 +10,7 @@ from enum import Enum
 import numpy as np
 
 from epy.compiler.layouts import Layout
-from epy.machine.dtypes import COMPLEX64, FLOAT32, INT8, INT16, INT32, UINT16, DType
+from epy.machine.dtypes import COMPLEX64, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, UINT16, UINT64, DType
 from epy.machine.values import TYPE_NAMES, Tag
 
 # Deeper data is described as ANYTHING, which is always right but runs more slowly.
@@ -42,6 +42,13 @@ class Refinement(Enum):
     NUMPY_INT8 = "a numpy.int8"
     NUMPY_INT16 = "a numpy.int16"
     NUMPY_UINT16 = "a numpy.uint16"
+    # The wide numbers of `bits=64`. One of these ints may well fit 32 bits.
+    LONG = "Python's int"
+    DOUBLE = "Python's float"
+    NUMPY_LONG = "a numpy.int64"
+    ULONG = "a numpy.uint64"
+    NUMPY_DOUBLE = "a numpy.float64"
+    BOX = "any of those on the heap, once they have been split into words"
     # A float literal that 32 bits cannot hold. It can serve only as a bound.
     TOO_LARGE = "a literal that has become infinite"
     TOO_SMALL = "a literal that has become the smallest float"
@@ -49,12 +56,16 @@ class Refinement(Enum):
 
 SHORT_SCALARS = {INT8: Refinement.NUMPY_INT8, INT16: Refinement.NUMPY_INT16, UINT16: Refinement.NUMPY_UINT16}
 
+WIDE_SCALARS = {INT64: Refinement.NUMPY_LONG, UINT64: Refinement.ULONG, FLOAT64: Refinement.NUMPY_DOUBLE}
+
 
 @functools.cache
 def scalar_of(dtype: DType) -> Tag | Refinement:
     """What reading an element gives."""
     if dtype in SHORT_SCALARS:
         return SHORT_SCALARS[dtype]
+    if dtype in WIDE_SCALARS:
+        return WIDE_SCALARS[dtype]
     if dtype is COMPLEX64:
         return Refinement.NUMPY_COMPLEX
     if dtype.element is Tag.INT:

@@ -51,6 +51,10 @@ from epy.compiler.passes.specialise import specialise, without_types
 from epy.compiler.passes.strength import reduce_strength
 from epy.compiler.passes.unboxing import unbox_complexes
 from epy.compiler.summary import Summary
+from epy.compiler.wide.cases import expand_wide, refuse_unsupported
+from epy.compiler.wide.inputs import refuse_wide_inputs
+from epy.compiler.wide.splitting import split_wide_numbers
+from epy.compiler.width import at_width
 
 Pass = Callable[[ir.Function], None]
 UnitPass = Callable[[ir.TypedUnit], None]
@@ -63,6 +67,9 @@ EXPANSIONS: Sequence[Expansion] = (
     round_exactly,
     expand_channel_loops,
 )
+# A double rounds as CPython's does, so it needs no help with that.
+WIDE_EXPANSIONS = [expand for expand in EXPANSIONS if expand is not round_exactly]
+
 PASSES: Sequence[Pass] = (
     remove_proven_checks,
     merge_blocks,
@@ -93,23 +100,38 @@ def _verify_after(step: str, unit: ir.TypedUnit) -> None:
             raise InvalidIR(f"after {step}: {invalid}") from None
 
 
-def _expand(unit: ir.TypedUnit) -> bool:
-    """Loops are spread first, while their subscripts are still as they were written."""
-    spread = [function for function in unit.functions if spread_loops(function)]
-    return bool(
-        spread or [function for function in unit.functions for expand in EXPANSIONS if expand(function)]
-    )
+def _expanded(unit: ir.Unit, inputs: Inputs, options: Options, *stages: Sequence[Expansion]) -> ir.TypedUnit:
+    """A stage runs only once those before it have nothing left to do.
+
+    So loops are spread while their subscripts are still as they were written.
+    """
+    typed = specialise(unit, inputs, options)
+    _verify_after("specialise", typed)
+    while any([own for own in typed.functions for expand in stage if expand(own)] for stage in stages):
+        typed = specialise(without_types(typed), inputs, options)
+        _verify_after("the expansions", typed)
+    return typed
+
+
+def _from_64_bits(unit: ir.Unit, inputs: Inputs, options: Options) -> ir.TypedUnit:
+    with at_width(64):
+        wide = _expanded(
+            unit, inputs, options, [refuse_unsupported], [spread_loops], WIDE_EXPANSIONS, [expand_wide]
+        )
+    split = _expanded(split_wide_numbers(wide), inputs, options)
+    split.residents_after, split.residents_after_success = wide.residents_after, wide.residents_after_success
+    return split
 
 
 def typed_ir(
     lowered: Lowered, inputs: Inputs, options: Options, passes: Sequence[Pass] = PASSES
 ) -> ir.TypedUnit:
     with depth_refused(lowered.unit.launch.place):
-        unit = specialise(lowered.unit, inputs, options)
-        _verify_after("specialise", unit)
-        while _expand(unit):
-            unit = specialise(without_types(unit), inputs, options)
-            _verify_after("the expansions", unit)
+        if options.bits == 64:
+            unit = _from_64_bits(lowered.unit, inputs, options)
+        else:
+            refuse_wide_inputs(lowered, inputs)
+            unit = _expanded(lowered.unit, inputs, options, [spread_loops], EXPANSIONS)
     if len(unit.captures) + len(unit.residents) != lowered.unit.hosts_variables:
         raise lowered.unit.outdated()
     drop_idle_handlers(unit)
@@ -153,6 +175,8 @@ def compile_unit(lowered: Lowered, inputs: Inputs, options: Options) -> Bytecode
         unit.residents_after_success,
         sends_changes_back=inputs.passing in (Passing.BY_RESULT, Passing.IN_PLACE)
         and bool(footprint.written_inputs),
+        bits=options.bits,
+        narrowings=tuple(lowered.unit.narrowings),
         # Made again if it is wanted, so that a kernel does not keep it.
         ir_text=lambda: ir_text(optimised(typed_ir(lowered, inputs, options)).functions, with_source=True),
         writes_shared_arrays=writes_shared_arrays(unit),

@@ -53,6 +53,7 @@ class CallPlan(NamedTuple):
     cores: int
     arrays: list[str]  # where each argument lives, in words
     lines: tuple[LinePlan, ...]
+    narrowings: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class Summary:
     ir_text: Callable[[], str]  # for `epy dis --ir`
     writes_shared_arrays: bool = False
     shared_updates: frozenset[tuple[Source, int]] = frozenset()  # the lines that may update one
+    bits: int = 32
+    narrowings: tuple[str, ...] = ()
     plan: tuple[LinePlan, ...] | None = None  # under `@epy.jit`
 
     @property

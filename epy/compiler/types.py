@@ -91,8 +91,18 @@ _PLAIN: dict[Atom, Tag] = {
     **dict.fromkeys([NUMPY_FLOAT, TOO_LARGE, TOO_SMALL], Tag.FLOAT),
 }
 _WITH_PROVENANCE = frozenset(_PLAIN)
+
+# A wide number counts as one with its tag, until it is split into words.
+LONG, DOUBLE, NUMPY_LONG, ULONG, NUMPY_DOUBLE, BOX = (
+    Refinement[name] for name in "LONG DOUBLE NUMPY_LONG ULONG NUMPY_DOUBLE BOX".split()
+)
+LONGS, DOUBLES = only(LONG, NUMPY_LONG), only(DOUBLE, NUMPY_DOUBLE)
+WIDE = LONGS | DOUBLES | {ULONG}
+_TAGS = _PLAIN | dict.fromkeys(DOUBLES, Tag.FLOAT) | {ULONG: Tag.UINT, BOX: Tag.OBJECT}
+
 NUMPY_SCALARS = only(NUMPY_BOOL, NUMPY_INT, NUMPY_NARROW, NUMPY_FLOAT, Tag.UINT, *IN_ARITHMETIC)
-NUMBERS = NUMBER_ATOMS | _WITH_PROVENANCE  # the real ones
+NUMPY_SCALARS |= WIDE - {LONG, DOUBLE}
+NUMBERS = NUMBER_ATOMS | _WITH_PROVENANCE | WIDE  # the real ones
 
 
 def plain_atom(atom: Atom) -> Atom:
@@ -118,7 +128,7 @@ def tag_of(atom: Atom) -> Tag:
     if isinstance(atom, Site):
         return atom.tag
     if isinstance(atom, Refinement):
-        return Tag.OBJECT if atom in COMPLEXES else _PLAIN.get(atom, Tag.INT)
+        return Tag.OBJECT if atom in COMPLEXES else _TAGS.get(atom, Tag.INT)
     if isinstance(atom, Array):
         return Tag.VIEW if atom.strided else Tag.ARRAY
     return Tag.FUNCTION
@@ -202,12 +212,18 @@ def unforeseeable(type_: Type) -> str | None:
             return "complex numbers"
         if isinstance(atom, RecordSite):
             return f"{atom.layout} objects"
+        if is_wide_data(atom):
+            return "64-bit numbers"
     return None
+
+
+def is_wide_data(atom: object) -> bool:
+    return atom in WIDE or (isinstance(atom, Array) and atom.dtype is not None and atom.dtype.is_wide)
 
 
 def element_type(array: Array) -> Type:
     if array.dtype is None:
-        return frozenset(dtype.element for dtype in DTYPES.values() if dtype is not COMPLEX64)
+        return frozenset(dtype.element for dtype in DTYPES.values() if dtype.width <= 4)
     if array.has_provenance:
         return only(scalar_of(array.dtype))
     return only(COMPLEX if array.dtype is COMPLEX64 else array.dtype.element)
@@ -270,6 +286,8 @@ def type_name(type_: Type, depth: int = 2) -> str:
             return f"{atom.dtype.name}[{', '.join(':' * atom.ndim)}]"
         if isinstance(atom, DType | ChannelEnd):
             return "numpy.dtype" if isinstance(atom, DType) else "Channel"
+        if atom is BOX:
+            return "wide number"
         return "None" if atom is Tag.NONE else TYPE_NAMES[tag_of(atom)]
 
     return "Any" if Tag.FUNCTION in type_ else " | ".join(sorted(set(map(name, type_)))) or "Never"

@@ -42,13 +42,19 @@ class Fault(Enum):
 
     OVERFLOW = (
         OverflowError,
-        ('the result does not fit a 32-bit int; use floats, np.uint32 or @offload(overflow="wrap")'),
+        'the result does not fit a 32-bit int; use bits=64, floats, np.uint32 or overflow="wrap"',
     )
-    WIDE_LITERAL = OverflowError, "{subject} does not fit a 32-bit int; make it a float or an np.uint32"
+    WIDE_LITERAL = (
+        OverflowError,
+        "{subject} does not fit a 32-bit int; use bits=64, or make it a float or an np.uint32",
+    )
     ITEM_RANGE = OverflowError, "the value is out of bounds for the array's dtype"
     NEGATIVE_UINT = OverflowError, "Python integer {a} is out of bounds for uint32"
     INFINITY_TO_INT = OverflowError, "cannot convert float infinity to integer"
-    MATH_RANGE = OverflowError, "math range error: the result does not fit a 32-bit float"
+    MATH_RANGE = (
+        OverflowError,
+        "math range error: the result does not fit a 32-bit float; bits=64 has doubles",
+    )
 
     NAN_TO_INT = ValueError, "cannot convert float NaN to integer"
     MATH_DOMAIN = ValueError, "math domain error"
@@ -107,6 +113,16 @@ class Fault(Enum):
     BAD_CALL = TypeError, "{subject}"
     NO_ATTRIBUTE = AttributeError, "'{type_a}' object has no attribute '{subject}' in a kernel"
     MISSING_ATTRIBUTE = AttributeError, "{subject}"
+    LONG_OVERFLOW = OverflowError, 'the result does not fit a 64-bit int; use floats or overflow="wrap"'
+    LONG_LITERAL = OverflowError, "{subject} does not fit a 64-bit int; make it a float or an np.uint64"
+    LONG_COUNT = OverflowError, "a length, a count or a bound of range() must fit 32 bits, even with bits=64"
+    LONG_INDEX = IndexError, "the index is out of range: it does not even fit 32 bits"
+    WEAK_LONG = (
+        OverflowError,
+        "this Python integer is out of bounds for the 32-bit integer that it meets; convert that with int()",
+    )
+    NEGATIVE_ULONG = OverflowError, "a negative Python integer is out of bounds for uint64"
+    DOUBLE_RANGE = OverflowError, "math range error"
 
     def __init__(self, exception: type[Exception], message: str) -> None:
         self.code = len(type(self).__members__) + 1
@@ -115,3 +131,9 @@ class Fault(Enum):
 
 
 FAULTS_BY_CODE = {fault.code: fault for fault in Fault}
+
+# With `bits=64` these can only be about NumPy's numbers and indexes.
+MESSAGES_AT_64_BITS = {
+    Fault.OVERFLOW: "the result does not fit 32 bits, as an index or an int32 must; widen an element with int()",
+    Fault.MATH_RANGE: "math range error: the result does not fit a float32; widen it with float()",
+}

@@ -171,6 +171,17 @@ _define("get_field", "out in number", "reads", "A = the field C of B")
 _define("set_field", "in in number", "writes", "the field C of B = A")
 _define("layout_of", "out in", "pure", "A = the layout of B, or 0 if it is no record", Tag.INT)
 
+# Wide numbers. B:C is one whose lower and upper words those slots hold. A mark stands for one, by its tag.
+_define("wide", "out out in in in in routine", "pure", "A:B = G(C:D, E:F)", Tag.INT)
+_define("wide_checked", "out out in in in in routine", "faults", "likewise, where G may fail", Tag.INT)
+_define("modular_power", "out out ins", "pure", "A:B = pow() of three without signs, by their words", Tag.INT)
+_define("retag", "out in number", "pure", "A = the bits of B, with the tag C")
+_define("narrow", "out in in number number", "faults", "A = B:C as an int or a uint32, by the tag D; or else fault E")
+_define("box", "out in in in number", "allocates faults", "A = C:D if B is a mark with a tag in the set E, and else B")
+_define("unbox", "out out out in", "pure", "A = D or its mark, and B:C = its words")
+_define("get_wide", "out out in routine ins", "reads faults", "A:B = C[i, j, ...], which D finds in any array", Tag.INT)
+_define("set_wide", "in in in routine ins", "writes faults", "that element = A:B")
+
 # Sequences
 _define("length", "out in", "faults", "A = len(B)", Tag.INT)
 _define("check_length", "in number", "faults", "A must be a sequence of B items")

@@ -49,6 +49,10 @@ class Item(IntEnum):
     MIXED = 32  # whole values
     SCALARS = 33  # whole values, none of them a reference, which may therefore lie in DRAM
     COMPLEX = 34  # a real and an imaginary float
+    # The numbers of `bits=64`, in the order of their tags.
+    LONG = 48
+    ULONG = 49
+    DOUBLE = 50
     BYTE = 64
     SIGNED_BYTE = 64 + 24
     HALF = 96
@@ -110,6 +114,7 @@ SEQUENCES = frozenset([Tag.RANGE, Tag.BYTES, Tag.STR, Tag.TUPLE, Tag.LIST, *ARRA
 
 INT_MIN = -(2**31)
 INT_MAX = 2**31 - 1
+LONG_RANGE = range(-(2**63), 2**63)
 LARGEST_FLOAT = float(np.finfo(np.float32).max)
 SMALLEST_FLOAT = float(np.finfo(np.float32).smallest_normal)
 MAX_DIMENSIONS = 8
@@ -125,6 +130,8 @@ LEFT_FOR_HEAP = 1536  # bytes of a core that the arrays which are held there lea
 NEVER_FAR_BYTES = 64  # so few items stay in core memory, whatever was asked
 # A denormal, which no float on the chip can be. It lets `[0] * n` take floats without growing.
 ZERO_MARK = 1
+DOUBLE_MARK = 2  # another, which stands for a double whose words lie in slots of their own
+FAILED_HIGH_WORD = 0x7FF4DEAD  # of a wide result that may stand for a fault
 
 VALUE = Record("Value", Field("bits", "I", "the number, or a block's address"), Field("tag", "I", "a Tag"))
 

@@ -16,6 +16,7 @@ from epy.runtime.chip_thread import ChipThread
 from epy.runtime.engine import LaunchRequest, encode_variable, prepare_launch
 from epy.runtime.jobs import Fetch, Free, Job, Measure, Store
 from epy.runtime.launch import ChipLaunch, Preload
+from epy.runtime.narrowing import is_narrowed
 from epy.runtime.preparation import Prepared
 from epy.runtime.residents import ResidentRecord, ResidentTable, VariableHandle
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
@@ -79,24 +80,26 @@ class ChipEngine:
             return prepare_launch(request, self.records, self.shared_heap)
 
     def _store(
-        self, name: str, value: Any, placement: Placement, record: ResidentRecord, in_dram: bool
+        self, name: str, value: Any, placement: Placement, record: ResidentRecord, in_dram: bool, bits: int
     ) -> Work[None]:
-        images = encode_variable(name, value, placement, in_dram)
+        images = encode_variable(name, value, placement, in_dram, bits)
+        record.is_narrowed = record.is_narrowed or (bits == 32 and is_narrowed(value))
         job = Store(images, record.id, self._names() | {record.id: name})
         record.note_outcome(job.completion, {core: image.descriptions[0] for core, image in images.items()})
         return self._issue(job)
 
-    def define(self, handle: VariableHandle, value: Any, in_dram: bool) -> None:
+    def define(self, handle: VariableHandle, value: Any, in_dram: bool, bits: int) -> None:
         name = handle.name
         with self._issuing:
             is_new = name not in self.records
             record = self.records.get(name) or ResidentRecord(in_dram)
-            job = self._store(name, value, EVERY_CORE, record, in_dram)
+            job = self._store(name, value, EVERY_CORE, record, in_dram, bits)
             self.records[name] = record
             earlier_owner, record.owner = record.owner, record.owner.passed_to(handle)
         try:
             job.future.result()
-            record.in_dram = in_dram
+            record.in_dram, record.bits = in_dram, bits
+            record.is_narrowed = bits == 32 and is_narrowed(value)
         finally:
             if job.future.done() and not job.completion.has_succeeded:
                 record.owner = earlier_owner
@@ -106,7 +109,7 @@ class ChipEngine:
     def store(self, handle: VariableHandle, value: Any, placement: Placement) -> Work[None]:
         with self._issuing:
             record = self.records.of(handle)
-            return self._store(handle.name, value, placement, record, record.in_dram)
+            return self._store(handle.name, value, placement, record, record.in_dram, record.bits)
 
     def fetch(self, handle: VariableHandle, placement: Placement) -> Work[list[Any]]:
         with self._issuing:

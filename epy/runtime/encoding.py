@@ -28,7 +28,7 @@ from epy.compiler.descriptions import (
     widened,
 )
 from epy.compiler.layouts import Layout, is_record
-from epy.machine.dtypes import COMPLEX64, DTYPES, FLOAT32, DType, device_dtype
+from epy.machine.dtypes import COMPLEX64, DTYPES, FLOAT32, FLOAT64, DType, device_dtype
 from epy.machine.protocol import BUFFER_LINE_BYTES, CORE_BYTES, FAR_HEAP_BYTES, SHARED_ARRAYS_BYTES
 from epy.machine.record import round_up
 from epy.machine.values import (
@@ -37,6 +37,7 @@ from epy.machine.values import (
     INT_MAX,
     INT_MIN,
     LARGEST_LOCAL_ARRAY,
+    LONG_RANGE,
     MAX_DIMENSIONS,
     NEVER_FAR_BYTES,
     VALUE,
@@ -61,6 +62,7 @@ _SUPPORTED = (
     "int, float, complex, bool, None, str, bytes, range, lists, tuples, dicts, sets, deques, instances of plain "
     "classes and NumPy arrays of numbers"
 )
+_WIDER = "; bits=64 keeps 64-bit numbers as they are"
 _NUMBERS = (int, float, np.bool_, np.integer, np.floating)
 _ONLY = {tag: frozenset([tag]) for tag in Tag}
 
@@ -138,7 +140,9 @@ class _Block:
         )
 
 
-def array_dtype(array: NDArray[Any], where: Callable[[], str], keep_dtypes: bool = False) -> DType:
+def array_dtype(
+    array: NDArray[Any], where: Callable[[], str], keep_dtypes: bool = False, bits: int = 32
+) -> DType:
     """The dtype that the array has on a core, if it can go there. `where` names the array in errors."""
     if array.dtype.kind not in "biufc" or hasattr(array, "mask"):
         what = "a masked array" if hasattr(array, "mask") else f"an array of {array.dtype}"
@@ -148,12 +152,14 @@ def array_dtype(array: NDArray[Any], where: Callable[[], str], keep_dtypes: bool
             f"{where()} has the shape {array.shape}; a core takes up to {MAX_DIMENSIONS} "
             "dimensions, and sizes that fit a 32-bit int"
         )
-    return device_dtype(array.dtype, keep_dtypes)
+    return device_dtype(array.dtype, keep_dtypes, bits)
 
 
 def as_stored(array: NDArray[Any], dtype: DType, where: Callable[[], str]) -> NDArray[Any]:
     """The items of an array of one dimension or more, as they lie in a core."""
     converted: NDArray[Any]
+    if dtype is FLOAT64:
+        return np.array(array, dtype.stored, order="C")
     if dtype in (FLOAT32, COMPLEX64):
         converted = as_float32(array) if dtype is FLOAT32 else as_complex64(array)
         lost = np.isinf(converted) & np.isfinite(array)
@@ -163,7 +169,10 @@ def as_stored(array: NDArray[Any], dtype: DType, where: Callable[[], str]) -> ND
         lost = converted != array
     if lost.any():
         index = tuple(map(int, np.argwhere(lost)[0]))
-        raise OverflowError(f"{where()} has {array[index]} at {list(index)}, which does not fit {dtype.name}")
+        hint = _WIDER if array.itemsize > dtype.width and dtype is not COMPLEX64 else ""
+        raise OverflowError(
+            f"{where()} has {array[index]} at {list(index)}, which does not fit {dtype.name}{hint}"
+        )
     return converted
 
 
@@ -183,10 +192,12 @@ class _Encoder:
         strided: set[int],
         keep_dtypes: bool,
         channels: dict[ChannelData, ChannelOf],
+        bits: int,
     ) -> None:
         """`strided` has the ids of the arrays that must keep their strides."""
         self._strided = strided
         self.channels = channels
+        self._bits = bits
         self._labels = labels
         self._far = far
         self._keep_dtypes = keep_dtypes
@@ -209,29 +220,44 @@ class _Encoder:
         path = "".join(_step_text(*step) for step in reversed(steps[:-1]))
         return self._labels[steps[-1][1]] + (f" at {path}" if path else "")
 
+    def _boxed(self, value: Any, item: Item, kind: Refinement, parent: _Block, position: int) -> _Entry:
+        payload = struct.pack("<d", value) if item is Item.DOUBLE else struct.pack("<Q", int(value) % 2**64)
+        self.blocks.append(block := _Block(Tag.OBJECT, value, parent, position, item, (1,), payload=payload))
+        return _Entry(block, Tag.OBJECT, kind)
+
     def _number(self, value: Any, parent: _Block, position: int) -> _Entry:
-        scalar = (
-            scalar_of(device_dtype(value.dtype, self._keep_dtypes)) if isinstance(value, np.generic) else None
-        )
+        is_numpys = isinstance(value, np.generic)
+        scalar = scalar_of(device_dtype(value.dtype, self._keep_dtypes, self._bits)) if is_numpys else None
         refinement = scalar if isinstance(scalar, Refinement) else None
+        if self._bits == 64 and (isinstance(value, float) or refinement is Refinement.NUMPY_DOUBLE):
+            return self._boxed(value, Item.DOUBLE, refinement or Refinement.DOUBLE, parent, position)
+        if refinement is Refinement.ULONG:
+            return self._boxed(value, Item.ULONG, refinement, parent, position)
+        is_long = isinstance(value, int) or refinement is Refinement.NUMPY_LONG
+        if self._bits == 64 and is_long and int(value) in LONG_RANGE and not INT_MIN <= value <= INT_MAX:
+            return self._boxed(value, Item.LONG, refinement or Refinement.LONG, parent, position)
         if isinstance(value, bool | np.bool_):
             return _Entry(int(value), Tag.BOOL, refinement)
         if isinstance(value, float | np.floating):
             bits = float_bits(float(value))
             if bits & 0x7FFFFFFF == _INFINITY_BITS and np.isfinite(value):
                 raise OverflowError(
-                    f"{self._where(parent, position)} is {value}, which does not fit a 32-bit float"
+                    f"{self._where(parent, position)} is {value}, which does not fit a 32-bit float{_WIDER}"
                 )
             return _Entry(bits, Tag.FLOAT, refinement)
         if scalar is not Tag.UINT and not INT_MIN <= int(value) <= INT_MAX:
             shown = value if int(value).bit_length() < 100 else "a huge number"
             raise OverflowError(
-                f"{self._where(parent, position)} is {shown}, which does not fit a 32-bit int"
+                f"{self._where(parent, position)} is {shown}, which does not fit a {self._bits}-bit int"
+                + _WIDER * (int(value) in LONG_RANGE)
             )
         return _Entry(int(value) & 0xFFFFFFFF, Tag.UINT if scalar is Tag.UINT else Tag.INT, refinement)
 
     def _complex(self, value: Any, parent: _Block, position: int) -> _Entry:
-        parts = [self._number(float(part), parent, position).bits for part in (value.real, value.imag)]
+        parts = [
+            self._number(float(part) if self._bits == 32 else np.float32(part), parent, position).bits
+            for part in (value.real, value.imag)
+        ]
         block = _Block(
             Tag.OBJECT, value, parent, position, Item.COMPLEX, (1,), payload=struct.pack("<II", *parts)
         )
@@ -303,6 +329,11 @@ class _Encoder:
     def _plan(self, block: _Block) -> None:
         value = block.source
         if isinstance(value, SharedData):
+            if self._bits == 64 and value._is_narrowed:
+                raise TypeError(
+                    f"{self._where(block)} was made {value._dtype.name} when it was shared, and this kernel has "
+                    "bits=64; pass that to epy.shared() too, or convert the array with astype() first"
+                )
             block.dtype, block.shape, block.space = value._dtype, value.shape, Space.SHARED
             block.item = value._dtype.item
             return
@@ -318,7 +349,7 @@ class _Encoder:
         elif block.tag is Tag.STR:
             block.item, block.payload = Item.CODE_POINT, value.encode("utf-32-le", "surrogatepass")
         elif block.tag in ARRAYS:
-            block.dtype = array_dtype(value, lambda: self._where(block), self._keep_dtypes)
+            block.dtype = array_dtype(value, lambda: self._where(block), self._keep_dtypes, self._bits)
             block.item = block.dtype.item
         elif not self._plan_numbers(block):
             self._plan_entries(block)
@@ -345,7 +376,7 @@ class _Encoder:
         if kinds == {int} and min(values) >= INT_MIN and max(values) <= INT_MAX:
             block.item, block.payload = Tag.INT, struct.pack(f"<{len(values)}i", *values)
             block.plain_items = frozenset([Tag.INT if any(values) else Refinement.ZERO])
-        elif kinds == {float} and not np.isinf(floats := as_float32(values)).any():
+        elif kinds == {float} and self._bits == 32 and not np.isinf(floats := as_float32(values)).any():
             block.item, block.payload, block.plain_items = Tag.FLOAT, floats.tobytes(), _ONLY[Tag.FLOAT]
         return block.payload is not None
 
@@ -485,6 +516,7 @@ def encode(
     common: Iterable[int] = (),
     spread: LocalArrays | None = None,
     channels: dict[ChannelData, ChannelOf] | None = None,
+    bits: int = 32,
 ) -> Image:
     """`labels` name the values in errors. With `far`, long runs of numbers go to DRAM.
 
@@ -494,7 +526,7 @@ def encode(
     strided = {
         id(member) for overlap in overlaps for member in overlap.members if not member.flags.c_contiguous
     }
-    encoder = _Encoder(values, labels, far, strided, keep_dtypes, {} if channels is None else channels)
+    encoder = _Encoder(values, labels, far, strided, keep_dtypes, {} if channels is None else channels, bits)
     encoder.root.tag = root_tag
     try:
         for overlap in overlaps:
@@ -534,11 +566,12 @@ def _image(encoder: _Encoder, spread: bool) -> Image:
     descriptions = tuple(map(_wherever, descriptions)) if spread else descriptions
     # The compiler must know where each one can go.
     is_special = any(
-        block.tag is Tag.VIEW or block.item == Item.COMPLEX or block.kind for block in encoder.blocks
+        block.tag is Tag.VIEW or Item.COMPLEX <= block.item <= Item.DOUBLE or block.kind
+        for block in encoder.blocks
     )
     if ANYTHING in descriptions and (shared_heaps or is_special or encoder.channels):
         raise ValueError(
-            f"beside a shared array, a channel, objects, complex numbers or overlapping views, "
+            f"beside a shared array, a channel, objects, complex or 64-bit numbers or overlapping views, "
             f"lists may be nested at most {MAX_DESCRIBED_DEPTH} deep"
         )
     image = Image(sizes[0], b"", sizes[1], b"", descriptions, aliased, shared_heaps, shared_arrays)

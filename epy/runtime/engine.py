@@ -67,7 +67,7 @@ class Engine(Protocol):
     def prepare(self, request: LaunchRequest) -> Prepared:
         """What that launch would send."""
 
-    def define(self, handle: VariableHandle, value: Any, in_dram: bool) -> None: ...
+    def define(self, handle: VariableHandle, value: Any, in_dram: bool, bits: int) -> None: ...
 
     def store(self, handle: VariableHandle, value: Any, placement: Placement) -> Work[None]: ...
 
@@ -112,6 +112,11 @@ def _prepare_launch(request: LaunchRequest, records: ResidentTable, shared_heap:
             if isinstance(argument, VariableHandle):
                 records.of(argument)
     used = {name: records[name] for name in lowered.unit.residents}
+    for name in (name for name, record in used.items() if record.is_narrowed and code.options.bits == 64):
+        raise TypeError(
+            f"the value of '{name}' was narrowed to 32 bits on its way to the cores, and {code.name} has bits=64; "
+            "pass that to define_on_device() too, or convert the value with np.float32() or astype() first"
+        )
     residents = [Resident(record.id, record.description(cores)) for record in used.values()]
     prepared = code.prepare(lowered, arguments, placement.count, residents, request.host, request.passing)
     if request.is_batch and not prepared.is_repeatable(request.reused):
@@ -134,17 +139,20 @@ def _prepare_launch(request: LaunchRequest, records: ResidentTable, shared_heap:
     return prepared
 
 
-def encode_variable(name: str, value: Any, placement: Placement, in_dram: bool) -> dict[int, Image]:
+def encode_variable(
+    name: str, value: Any, placement: Placement, in_dram: bool, bits: int
+) -> dict[int, Image]:
     """Each core's image of a value. Its root is the variable itself, with room for the link to the next."""
     assert placement.cores
-    check_narrowing([value], [f"the value for '{name}'"])
+    if bits == 32:
+        check_narrowing([value], [f"the value for '{name}'"])
     pieces = [
         piece_of(value, rank, placement.count)
         for rank in range(placement.count if isinstance(value, Split) else 1)
     ]
     common = [0] if len(pieces) < placement.count else []
     encoded = [
-        encode([piece, None], [f"the value for '{name}'"], in_dram, Tag.INTERNAL, common=common)
+        encode([piece, None], [f"the value for '{name}'"], in_dram, Tag.INTERNAL, common=common, bits=bits)
         for piece in pieces
     ]
     if any(image.channels for image in encoded):

@@ -22,14 +22,14 @@ def _rooms_to_hold(linked: Linked, cores: int) -> list[int]:
     return [CORE_BYTES - linked.leaders_code, ceiling - shipped().addresses["heap_start"] - LEFT_FOR_HEAP]
 
 
-def _homes(prepared: Prepared, arguments: Mapping[str, Any], cores: int) -> list[str]:
+def _homes(prepared: Prepared, arguments: Mapping[str, Any], cores: int, bits: int) -> list[str]:
     """It follows `hold` in device_runtime/library/holding.c, which takes the arrays as they come."""
     lines, rooms = [], _rooms_to_hold(prepared.linked, cores)
     for name, value in arguments.items():
         for array, path in parts_of(value):
             if not (is_array(array) or isinstance(array, SharedData)):
                 continue
-            dtype = array._dtype if isinstance(array, SharedData) else device_dtype(array.dtype, True)
+            dtype = array._dtype if isinstance(array, SharedData) else device_dtype(array.dtype, True, bits)
             size = dtype.width * array.size
             if size <= LARGEST_LOCAL_ARRAY and not isinstance(array, SharedData):
                 home = "in the first core, and copied to those that need it"
@@ -45,8 +45,9 @@ def _homes(prepared: Prepared, arguments: Mapping[str, Any], cores: int) -> list
 
 
 def call_plan(prepared: Prepared, arguments: Mapping[str, Any], cores: int) -> CallPlan:
-    lines = prepared.linked.program.summary.plan or ()
-    return CallPlan(prepared.name, cores, _homes(prepared, arguments, cores), lines)
+    summary = prepared.linked.program.summary
+    homes = _homes(prepared, arguments, cores, summary.bits)
+    return CallPlan(prepared.name, cores, homes, summary.plan or (), summary.narrowings)
 
 
 def explanation(plan: CallPlan) -> str:
@@ -56,4 +57,4 @@ def explanation(plan: CallPlan) -> str:
     for (_, lineno, text), own in itertools.groupby(plan.lines, lambda line: line[:3]):
         lines += [f"  {lineno}: {text}", *(f"    {line.in_words}" for line in own)]
     lines.append(f"The first core runs the rest, and any statement of up to {LARGEST_LOCAL_ARRAY:,} bytes.")
-    return "\n".join(lines)
+    return "\n".join([*lines, *(f"Note, {note}." for note in plan.narrowings)])

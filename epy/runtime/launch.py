@@ -135,7 +135,7 @@ class ChipLaunch(Job[list[Any]]):
                 raise on_core(TypeError(FUNCTION_STAYS), core, [], None)
             results.append(result)
             left.append(CoreCopies(core, inputs.watched, copies, (result, residents)))
-        write_back(left)
+        write_back(left, self.linked.program.summary.bits)
         return results
 
     def _choose_images(self) -> Conversation[list[Image]]:
@@ -195,16 +195,17 @@ class ChipLaunch(Job[list[Any]]):
         if request.effect == "relay":
             return self._unless_failing(reply, functools.partial(self._park, reply, request))
         values = decode(reply.image, self._mailbox.read_dram, to_show=True)
+        bits = self.linked.program.summary.bits
         if request.effect == "raise again":
             return self._raise(reply.core, self._stack(reply), self._unwinder.with_ticket(values[0]))
         if request.effect == "caught":
             caught = request.compute([self._unwinder.with_ticket(values[0]).caught])
-            return HostMessage(Command.RESUME, encode([caught], ["the exception"]))
+            return HostMessage(Command.RESUME, encode([caught], ["the exception"], bits=bits))
         try:
             check_values(values)
             outcome = request.compute(values)
             if request.effect == "value":
-                return HostMessage(Command.RESUME, encode([outcome], ["the result"]))
+                return HostMessage(Command.RESUME, encode([outcome], ["the result"], bits=bits))
             if request.effect == "print":
                 print(outcome, end="", flush=True, file=sys.stdout)
                 return HostMessage(Command.RESUME)

@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from epy.compiler.layouts import is_record
+from epy.machine.dtypes import device_dtype
 from epy.machine.values import LARGEST_FLOAT, SMALLEST_FLOAT, as_float32
+from epy.runtime import records
 from epy.runtime.nesting import Path, is_array, parts_of, path_text
 from epy.splitting import Split
 
@@ -25,8 +28,8 @@ _MOST_FIELDS = 16  # of a tuple or a row whose floats are numbers of their own, 
 _LARGE = 2.0**20
 _CONSTANTS = (math.pi, math.e, math.tau)  # which a user's own shorter form may rightly equal
 _ACCEPT = "or convert with np.float32(...) or .astype(np.float32) to accept the loss"
-_OFFSET = f"Subtract an offset first, {_ACCEPT}"
-_SCALE = f"Scale the data first, {_ACCEPT}"
+_OFFSET = f"Subtract an offset first, use bits=64, {_ACCEPT}"
+_SCALE = f"Scale the data first, use bits=64, {_ACCEPT}"
 
 
 def _is_wide(value: Any) -> bool:
@@ -150,6 +153,20 @@ def _check_arrays_differ(arrays: list[tuple[NDArray[Any], str]]) -> None:
                 index = np.unravel_index(is_lost.argmax(), a.shape)
                 at = f" at [{', '.join(map(str, index))}]"
                 raise _refuse_equal((float(a[index]), first + at), (float(b[index]), second + at))
+
+
+def _changes_width(value: Any) -> bool:
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "iuf":
+        return device_dtype(value.dtype) is not device_dtype(value.dtype, bits=64)
+    return isinstance(value, float)
+
+
+def is_narrowed(value: Any) -> bool:
+    """Whether a core has another form of it than `bits=64` would give."""
+    parts = [part for part, _ in parts_of(value.whole if isinstance(value, Split) else value)]
+    items = (item for part in parts if isinstance(part, list | tuple) for item in part)
+    entries = (entry for part in filter(is_record, parts) for entry in records.contents(part).items())
+    return any(map(_changes_width, itertools.chain([value], parts, items, *entries)))
 
 
 def large_numbers(values: Sequence[Any], labels: Sequence[str]) -> tuple[Number, ...]:

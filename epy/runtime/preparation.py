@@ -18,6 +18,7 @@ from epy.compiler.options import Options
 from epy.compiler.place import Place
 from epy.compiler.source import Source
 from epy.compiler.summary import StatePart
+from epy.compiler.width import at_width
 from epy.errors import KernelWarning
 from epy.firmware import Firmware, shipped
 from epy.firmware.linker import Linked, link
@@ -129,7 +130,8 @@ class Code:
     def _lower(self, arguments: dict[str, Any], residents: Residents) -> "Lowered":
         from epy.compiler.frontend.python.unit import lower  # so that importing epy does not load the parser
 
-        return lower(self.origin, arguments, residents)
+        with at_width(self.options.bits):
+            return lower(self.origin, arguments, residents)
 
     def prepare(
         self,
@@ -147,7 +149,8 @@ class Code:
             *(host.contents(read()) for read in captures.values()),
         ]
         labels = [f"argument '{name}'" for name in lowered.argument_names] + [f"'{v.name}'" for v in captures]
-        if passing in (Passing.BY_RESULT, Passing.IN_PLACE):  # a map checks each item as it takes it in
+        # A map checks each item as it takes it in.
+        if passing in (Passing.BY_RESULT, Passing.IN_PLACE) and self.options.bits == 32:
             check_narrowing(values, labels)
         by_rank = cut(values, count)
         common = [p for p, value in enumerate(values) if count > 1 and not isinstance(value, Split)]
@@ -165,6 +168,7 @@ class Code:
                         overlaps=own.overlaps,
                         keep_dtypes=self.options.keep_dtypes,
                         common=common,
+                        bits=self.options.bits,
                         channels=channels,
                         spread=(local or LocalArrays()) if self.options.spread else None,
                     )
@@ -191,7 +195,7 @@ class Code:
         def compiled(overlap: bool) -> Linked:
             return self._compiled(lowered, inputs(overlap), has_shared_arrays)
 
-        if not all(known.is_declared for known in channels.values()):
+        if self.options.bits == 32 and not all(known.is_declared for known in channels.values()):
             computes = self._computes_with_items(lowered, inputs(False))
         linked = compiled(False)
         if written := linked.program.summary.footprint.written_inputs:
@@ -245,6 +249,7 @@ class Code:
             [read() for read in lowered.unit.captures.values()],
             [v.name for v in lowered.unit.captures],
             keep_dtypes=self.options.keep_dtypes,
+            bits=self.options.bits,
         )
         values = (ANYTHING,) * len(parameters) + captured.descriptions
         inputs = Inputs(values, (ANYTHING,) * len(lowered.unit.residents), captured.aliased)

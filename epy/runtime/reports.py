@@ -7,7 +7,7 @@ from epy.compiler.place import Place
 from epy.errors import ChipFailure, DeviceError, raised_on_core
 from epy.firmware.linker import Linked
 from epy.machine.dtypes import DTYPES
-from epy.machine.faults import FAULTS_BY_CODE, Fault
+from epy.machine.faults import FAULTS_BY_CODE, MESSAGES_AT_64_BITS, Fault
 from epy.machine.opcodes import Effect
 from epy.machine.protocol import HEAP_END
 from epy.machine.values import ARRAYS, TYPE_NAMES, VALUE, Tag, as_int32
@@ -71,12 +71,14 @@ def on_core(
     return raised_on_core(error, where, core, filename, lineno)
 
 
-def _message(fault: Fault, a: int, b: int, subject: str, snapshot: Snapshot) -> str:
+def _message(fault: Fault, a: int, b: int, subject: str, snapshot: Snapshot, is_wide: bool) -> str:
     has_array = fault in _ABOUT_ARRAYS and not ARRAYS.isdisjoint((a, b)) and {a, b} <= _COMPUTED_WITH
     template = (_ABOUT_ARRAYS[fault] if has_array else fault).message
+    template = MESSAGES_AT_64_BITS.get(fault, template) if is_wide else template
     if fault.exception is MemoryError and a >= SIZE_BEYOND_ANY_CORE:  # sizes are cut off there, or above
         template = template.replace("{a:,}", f"at least {SIZE_BEYOND_ANY_CORE:,}")
     names: Mapping[int, str] = {int(tag): name for tag, name in TYPE_NAMES.items()}
+    names = {**names, Tag.OBJECT: "64-bit number"} if is_wide else names
     shapes = {
         name: str(snapshot.block_at(address).lengths).replace(" ", "")
         for name, address in (("shape_a", a), ("shape_b", b))
@@ -126,7 +128,8 @@ def fault_error(
     a, b = as_int32(reply.a), as_int32(reply.b)
     if fault is Fault.MEMORY and linked and not stack:
         a, b = a + linked.beyond_reserve, b + linked.beyond_reserve
-    message = _message(fault, a, b, stack[-1].subject if stack else purpose, snapshot)
+    is_wide = linked is not None and linked.program.summary.bits == 64
+    message = _message(fault, a, b, stack[-1].subject if stack else purpose, snapshot, is_wide)
     if fault is Fault.CRASH:
         raise ChipFailure(f"core {reply.core}: {message}")
     if fault.exception is MemoryError:

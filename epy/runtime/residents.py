@@ -42,6 +42,8 @@ class Ownership(NamedTuple):
 @dataclass
 class ResidentRecord:
     in_dram: bool  # whether what the host copies to it goes to DRAM
+    bits: int = 32  # likewise, the width that its numbers get
+    is_narrowed: bool = False  # some of those have lost theirs
     owner: Ownership = field(default_factory=Ownership)
     id: int = field(default_factory=lambda: next(_ids))
     _descriptions: list[Description] = field(default_factory=lambda: [frozenset()] * CORES)

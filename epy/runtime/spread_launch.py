@@ -63,7 +63,8 @@ class SpreadLaunch(ChipLaunch):
         except TypeError:
             raise on_core(TypeError(FUNCTION_STAYS), leader, [], None) from None
         copies = changed[0] if changed else ()
-        return write_back_in_place(CoreCopies(leader, self._prepared.inputs[0].watched, copies, result))
+        left = CoreCopies(leader, self._prepared.inputs[0].watched, copies, result)
+        return write_back_in_place(left, self.linked.program.summary.bits)
 
     def _stack(self, reply: Received) -> list[Instruction]:
         """A task goes on from where the leader forked it."""

@@ -174,7 +174,8 @@ class _ListChange(NamedTuple):
 class _Restorer:
     """Takes one core's values back to the host's terms, in which a copy is its original again."""
 
-    def __init__(self, left: CoreCopies) -> None:
+    def __init__(self, left: CoreCopies, bits: int) -> None:
+        self.narrows = bits == 32
         self._core = left.core
         self._originals = {id(copy): own.sent for own, copy in zip(left.watched, left.copies, strict=True)}
         self._unfilled: list[tuple[Any, Any]] = []
@@ -193,7 +194,9 @@ class _Restorer:
         if isinstance(old, complex) and isinstance(new, complex):
             return self.is_unchanged((old.real, old.imag), (new.real, new.imag))
         if isinstance(old, float) and isinstance(new, float):
-            is_narrowed = new == float(np.float32(new)) and float_bits(old) == float_bits(new)
+            is_narrowed = (
+                self.narrows and new == float(np.float32(new)) and float_bits(old) == float_bits(new)
+            )
             return is_narrowed or old.hex() == new.hex()
         return (
             isinstance(old, type(new)) and isinstance(old, bool) == isinstance(new, bool) and bool(old == new)
@@ -293,10 +296,10 @@ def _merged(changes: list[_ListChange]) -> list[_ListChange]:
     return merged
 
 
-def write_back_in_place(left: CoreCopies) -> Any:
+def write_back_in_place(left: CoreCopies, bits: int) -> Any:
     """As Python would: it makes every change, and gives the result with the host's own objects in it."""
-    write_back([left._replace(kept=None)])
-    return _Restorer(left).restored(left.kept)
+    write_back([left._replace(kept=None)], bits)
+    return _Restorer(left, bits).restored(left.kept)
 
 
 # Dicts, sets, deques and instances
@@ -329,7 +332,7 @@ def _entry_name(watched: Watched, key: Any) -> str:
 
 def _record_change(core: int, watched: Watched, copy: Any, restorer: _Restorer) -> _RecordChange | None:
     before, now = watched.before, records.contents(watched.sent)
-    known = {_as_on_a_core(key): key for key in before}
+    known = {_as_on_a_core(key) if restorer.narrows else key: key for key in before}
     after = {
         known.get(own := restorer.restored(key), own): item for key, item in records.contents(copy).items()
     }
@@ -364,13 +367,13 @@ def _merged_contents(changes: list[_RecordChange]) -> dict[Any, Any]:
     return {key: merged[key] for key in order if merged[key] is not _GONE}
 
 
-def write_back(cores: Sequence[CoreCopies]) -> None:
+def write_back(cores: Sequence[CoreCopies], bits: int = 32) -> None:
     of_arrays: dict[Any, list[_ArrayChange]] = {}  # by dtype
     of_lists: dict[int, list[_ListChange]] = {}  # by the id of the host's list
     of_records: dict[int, list[_RecordChange]] = {}  # likewise
     with _writing:
         for left in cores:
-            kept_ids, restorer = {id(part) for part, _ in parts_of(left.kept)}, _Restorer(left)
+            kept_ids, restorer = {id(part) for part, _ in parts_of(left.kept)}, _Restorer(left, bits)
             pairs = list(zip(left.watched, left.copies, strict=True))
             kept = [watched for watched, copy in pairs if id(copy) in kept_ids]
             for watched, copy in pairs:

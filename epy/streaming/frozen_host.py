@@ -32,7 +32,8 @@ class FrozenHost(HostView):
         self._is_recording = False
         values = [*captured, *arguments.values()]
         labels += (f"argument '{name}'" for name in arguments)
-        check_narrowing(values, labels)
+        if code.options.bits == 32:
+            check_narrowing(values, labels)
         self.large_numbers = large_numbers(values, labels)
         mutable = [
             value

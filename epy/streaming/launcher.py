@@ -65,6 +65,7 @@ class Launcher:
             spec.options.spill,
             spec.options.keep_dtypes,
             self._host.large_numbers,
+            spec.options.bits,
             team=team,
         )
 

@@ -155,7 +155,7 @@ class Cutter:
                     if isinstance(record, Zipped) and not self._is_one_record:
                         raise TypeError("zipped() must be all of a stream's data, not one of its records")
                     is_empty = not _reach(record, 1)
-                    if all(map(_is_at_hand, _columns(record))):
+                    if self._intake.bits == 32 and all(map(_is_at_hand, _columns(record))):
                         check_narrowing(_columns(record), self._intake.labels)
                 except Exception as error:
                     yield failed(index, error)
@@ -221,7 +221,10 @@ class Cutter:
             own = max(math.prod(getattr(column, "shape", ())[1:]), 1)
             # These take no room in the core, but the kernel may copy them, and one call should not get all the work.
             is_weightless = isinstance(column, range | SharedData)
-            numbers, besides = numbers + own, besides + (self._plan.words_made + is_weightless) * _WORD * own
+            numbers, besides = (
+                numbers + own,
+                besides + (self._plan.words_made + is_weightless) * _WORD * self._intake.bits // 32 * own,
+            )
         length = _reach(record, start + room // numbers) - start
         while length > shortest:
             try:
@@ -229,6 +232,7 @@ class Cutter:
                     _stand_in(record, start, length),
                     self._intake.labels,
                     keep_dtypes=self._intake.keep_dtypes,
+                    bits=self._intake.bits,
                 ).size
             except (TypeError, OverflowError):
                 if not any(isinstance(column, list | tuple) for column in _columns(record)):

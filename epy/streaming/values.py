@@ -1,5 +1,6 @@
 """Takes values in from the caller: checked, measured, and copied, since a source may reuse its buffer."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,11 +25,15 @@ def _is_plain_number(value: Any) -> bool:
 
 
 def measured(
-    values: Sequence[Any], labels: Sequence[str], spill: bool = False, keep_dtypes: bool = False
+    values: Sequence[Any],
+    labels: Sequence[str],
+    spill: bool = False,
+    keep_dtypes: bool = False,
+    bits: int = 32,
 ) -> Image:
     """The values' image, for its size. Refuses what no core takes."""
     data = [None if is_code(value) or isinstance(value, ResidentName) else value for value in values]
-    return encode(data, labels, spill, keep_dtypes=keep_dtypes)
+    return encode(data, labels, spill, keep_dtypes=keep_dtypes, bits=bits)
 
 
 def largest_piece(value: Any, team: int) -> Any:
@@ -41,11 +46,12 @@ def largest_piece(value: Any, team: int) -> Any:
 
 
 def is_taken_by_cores(value: Any) -> bool:
-    try:
-        measured([largest_piece(value, 1)], ["a value"])
-    except (TypeError, ValueError, OverflowError):  # for the launch to report
-        return False
-    return True
+    """At either width."""
+    for bits in (32, 64):
+        with contextlib.suppress(TypeError, ValueError, OverflowError):  # for the launch to report
+            measured([largest_piece(value, 1)], ["a value"], bits=bits)
+            return True
+    return False
 
 
 def own_copy(result: Any) -> Any:
@@ -62,17 +68,19 @@ class Intake:
     spill: bool
     keep_dtypes: bool
     beside: tuple[Number, ...]  # what goes to every call, and must stay apart from an item's numbers
+    bits: int = 32
     advice: str = USE_STREAM
     team: int | None = None
 
     def __call__(self, values: Sequence[Any], start: int | None = None) -> CallArguments:
         # A piece or a row may be all tail, where the whole is not.
         are_parts = start is not None or any(getattr(value, "base", None) is not None for value in values)
-        check_narrowing(values, self.labels, are_parts, self.beside)
-        if all(map(_is_plain_number, values)):
+        if self.bits == 32:
+            check_narrowing(values, self.labels, are_parts, self.beside)
+        if self.bits == 32 and all(map(_is_plain_number, values)):
             return CallArguments(values, VALUE.size * len(values), start)
         pieces = [largest_piece(value, self.team) for value in values] if self.team else values
-        image = measured(pieces, self.labels, self.spill, self.keep_dtypes)
+        image = measured(pieces, self.labels, self.spill, self.keep_dtypes, self.bits)
         size = image.size + image.far_size - BLOCK.size
         if image.size > self.capacity or image.far_size > FAR_HEAP_BYTES:
             room = FAR_HEAP_BYTES if image.far_size > FAR_HEAP_BYTES else self.capacity

@@ -76,7 +76,11 @@ def too_near(code, entries):
 def test_the_firmware_keeps_the_spacing():
     starts = {function.address: name for name, function in functions().items()}
     code = disassembled("-j.resident", "-j.library", PATH)
-    routines = [at for at, name in starts.items() if re.match("math_|float_|uint_|random_", name)]
+    routines = [
+        at
+        for at, name in starts.items()
+        if re.match("math_|float_|uint_|random_|double_|u?long_|checked_", name)
+    ]
     found, changes = too_near(code, [(at, SINCE_FPU_AT_ROUTINE) for at in routines])
     assert changes > 40
     assert not {starts[max(start for start in starts if start <= address)] for address in found}

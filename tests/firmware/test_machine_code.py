@@ -75,6 +75,8 @@ def callees(name):
         }
     elif name == "call_hook":
         calls |= {"empty_buffer"}
+    elif name in ("op_wide", "op_wide_checked"):
+        calls |= {other for other in functions() if re.match("(checked_)?(double|u?long)_", other)}
     elif indirect and own.is_resident:
         calls |= {"reach", "forward", "relocate"}
     elif indirect and name not in ("op_arithmetic", "mixed_arithmetic"):
@@ -91,7 +93,9 @@ def with_twins(names, caller):
 def routine_operands():
     """Every library function that the compiler can name in an instruction."""
     compiler = "".join(path.read_text() for path in (ROOT / "epy/compiler").rglob("*.py"))
-    named = {name for name in functions() if f'"{name}"' in compiler or name.startswith("math_")}
+    named = {
+        name for name in functions() if f'"{name}"' in compiler or name.startswith(("math_", "combine_"))
+    }
     return {
         name
         for name in named

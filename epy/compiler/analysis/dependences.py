@@ -128,7 +128,7 @@ def _variables(function: ir.Function, operands: Iterable[ir.Operand]) -> list[Ha
 
 
 def _assigned(node: ir.Node) -> list[ir.Variable]:
-    assigned = [node.dest] if node.dest else []
+    assigned = [node.dest, *node.word_results] if node.dest else []
     if isinstance(node, ir.NextInRange):
         assigned.append(node.counter)
     if isinstance(node, ir.NextItem):

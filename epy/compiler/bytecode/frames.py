@@ -63,6 +63,8 @@ def _container_of(node: ir.Node) -> Type:
         return node.sequence.type
     if isinstance(node, ir.GetField):
         return frozenset(records_of(node.record.type))
+    if isinstance(node, ir.GetWords | ir.SetWords):
+        return node.array.type
     if not isinstance(node, ir.GetItem | ir.SetItem):
         return NOTHING
     return reachable(node.container.type) if len(node.indexes) > 1 else node.container.type

@@ -133,13 +133,13 @@ def _lowered(function: ir.Function, node: ir.Node, before: Inserter) -> ir.Node:
     return node
 
 
-def _loop_by_index(function: ir.Function, block: ir.BasicBlock, node: ir.NextItem) -> None:
-    """No instruction gives an element of a complex array whole."""
+def loop_by_index(function: ir.Function, block: ir.BasicBlock, node: ir.NextItem) -> None:
+    """No instruction gives an element of a complex or a wide array whole."""
     (body, done), place, fetch, length = node.targets, node.place, ir.BasicBlock(), ir.Variable()
     fetch.handler, fetch.terminator = block.handler, ir.Jump().at(place).to(body)
     fetch.operations = [
         ir.GetItem(node.sequence, [node.position]).at(place, node.dest),
-        ir.BinaryOp("+", node.position, ir.Constant(1)).at(place, node.position),
+        ir.BinaryOp("+", node.position, ir.Constant(1), counts=True).at(place, node.position),
     ]
     function.blocks.insert(function.blocks.index(body), fetch)
     block.operations.append(ir.intrinsic("length", node.sequence).at(place, length))
@@ -157,5 +157,5 @@ def expand_complexes(function: ir.Function) -> bool:
         (b, end) for b, end in ends if isinstance(end, ir.NextItem) and _has_complex_array(end.sequence.type)
     ]
     for block, end in loops:
-        _loop_by_index(function, block, end)
+        loop_by_index(function, block, end)
     return rewrite(function, ir.Node, lambda node, before: _lowered(function, node, before)) or bool(loops)

@@ -5,6 +5,7 @@ from epy.compiler.expansions.calls import library_call
 from epy.compiler.passes.rewriting import Inserter, rewrite
 from epy.compiler.stdlib import scalars
 from epy.compiler.types import BOOL, INT_ATOMS, NOTHING, NUMPY_BOOL, SIGNED_SCALARS, UINT, only, plain
+from epy.compiler.width import is_64_bit
 from epy.machine.values import Tag
 
 _NUMPY_BOOL = only(NUMPY_BOOL)
@@ -73,6 +74,8 @@ def follow_numpy_scalars(function: ir.Function) -> bool:
         a, b = node.left.type, node.right.type
         if node.symbol in _ON_FLAGS and a & _BOOLS and b & _BOOLS and NUMPY_BOOL in a | b:
             return _on_flags(function, node)
+        if is_64_bit():
+            return node
         if (Tag.UINT in a and b & SIGNED_SCALARS) or (a & SIGNED_SCALARS and Tag.UINT in b):
             return _widened(function, node, before)
         return node

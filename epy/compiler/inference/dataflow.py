@@ -20,17 +20,22 @@ from epy.compiler.options import Options
 from epy.compiler.place import Place
 from epy.compiler.types import (
     IN_ARITHMETIC,
+    INT,
     NONE,
     NOTHING,
     NUMPY_BOOL,
+    NUMPY_FLOAT,
     NUMPY_INT,
+    NUMPY_SCALARS,
     UNBOUND,
+    WIDE,
     Type,
     channels_of,
     only,
     outline,
     with_tags,
 )
+from epy.compiler.width import is_64_bit
 from epy.machine.values import Tag
 
 __all__ = ["Inference", "Instance", "TypeFlow", "records"]  # importing that one adds its rules
@@ -136,6 +141,8 @@ class Inference:
         telling = only(NUMPY_BOOL, *IN_ARITHMETIC)
         if any(Tag.UINT in type_ for type_ in arguments):
             telling |= {NUMPY_INT}
+        if is_64_bit():
+            telling |= WIDE | NUMPY_SCALARS - {NUMPY_FLOAT}
         key: Hashable = tuple(outline(type_, telling) for type_ in arguments)
         if key not in known and len(known) >= MAX_INSTANCES:
             key = None
@@ -238,9 +245,9 @@ class TypeFlow:
         if isinstance(node, ir.Call):
             result = self._call(node)
         else:
-            result = result_type(
-                node, RuleContext(self.type_of, self._heap, (self._instance, node), node.place)
-            )
+            self.note_words(node)
+            key, counts = (self._instance, node), not self._instance.function.generic.meets_records
+            result = result_type(node, RuleContext(self.type_of, self._heap, key, node.place, counts))
         if node.dest:
             self.types[node.dest] = result
             if node.dest.is_global:
@@ -248,6 +255,13 @@ class TypeFlow:
                 self._heap.pool(node.dest, result)
                 self._note_assigned({node.dest})
         return result
+
+    def note_words(self, node: ir.Operation) -> None:
+        for word in node.word_results:
+            self.types[word] = INT
+            if word.is_global:
+                self._heap.pool(word, INT)
+                self._note_assigned({word})
 
     def _note_assigned(self, variables: set[ir.Variable]) -> None:
         self._heap.changed |= not variables <= self._instance.assigns

@@ -24,8 +24,11 @@ from epy.compiler.layouts import Layout
 from epy.compiler.options import Options
 from epy.compiler.place import Place
 from epy.compiler.types import (
+    BOX,
+    LONGS,
     NOTHING,
     UNBOUND,
+    WIDE,
     Atom,
     ChannelEnd,
     KnownFunction,
@@ -39,6 +42,7 @@ from epy.compiler.types import (
     tags_of,
     unforeseeable,
 )
+from epy.compiler.width import is_64_bit
 from epy.machine.values import Tag
 
 
@@ -217,6 +221,8 @@ class HeapModel:
             elif isinstance(part, ChannelOf):
                 items = self.from_description(part.items(self._computes_with_items), (key, part), None, place)
                 atoms.add(ChannelEnd(items))
+            elif part in WIDE and not is_64_bit():
+                atoms |= {BOX, Tag.INT} if part in LONGS else {BOX}
             else:
                 atoms.add(part)
         return frozenset(atoms)

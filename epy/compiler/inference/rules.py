@@ -1,12 +1,13 @@
 """The type that each operation gives. NOTHING means that it can only fault."""
 
 import functools
+import itertools
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from epy.compiler import ir
 from epy.compiler.descriptions import Array, scalar_of
-from epy.compiler.inference import arrays
+from epy.compiler.inference import arrays, wide
 from epy.compiler.inference.heap_model import HeapModel
 from epy.compiler.numpy_rules.forms import is_vague
 from epy.compiler.numpy_rules.ufuncs import BINARY, UNARY
@@ -14,25 +15,32 @@ from epy.compiler.place import Place
 from epy.compiler.types import (
     APART,
     BOOL,
+    BOX,
     COMPLEX,
     COMPLEXES,
+    DOUBLE,
     FLOAT,
     IN_ARITHMETIC,
     INT,
     INT_ATOMS,
+    LONG,
+    LONGS,
     NONE,
     NOTHING,
     NUMBER_ATOMS,
     NUMBERS,
     NUMPY_BOOL,
     NUMPY_COMPLEX,
+    NUMPY_DOUBLE,
     NUMPY_FLOAT,
     NUMPY_INT,
+    NUMPY_LONG,
     NUMPY_NARROW,
     NUMPY_SCALARS,
     STR,
     UINT,
     UNBOUND,
+    WIDE,
     ZERO,
     Atom,
     ChannelEnd,
@@ -42,6 +50,7 @@ from epy.compiler.types import (
     arrays_of,
     channel_items,
     dtypes_in,
+    element_type,
     item_type,
     only,
     plain,
@@ -52,6 +61,7 @@ from epy.compiler.types import (
     union,
     with_tags,
 )
+from epy.compiler.width import is_64_bit
 from epy.machine.dtypes import COMPLEX64, FLOAT32
 from epy.machine.opcodes import OPCODES
 from epy.machine.values import ARRAYS, MAX_DIMENSIONS, REFERENCES, SEQUENCES, Tag
@@ -59,7 +69,7 @@ from epy.machine.values import ARRAYS, MAX_DIMENSIONS, REFERENCES, SEQUENCES, Ta
 INTEGER_OPERATORS = ("<<", ">>", "&", "|", "^")
 COMPLEX_OPERATORS = ("+", "-", "*", "/", "**")
 _REPEATABLE = (Tag.BYTES, Tag.STR, Tag.TUPLE, Tag.LIST)
-_CONVERTED = {"index": INT, "int": INT, "uint": UINT, "float": FLOAT}
+_CONVERTED = {"index": INT, "int": INT, "uint": UINT, "float": FLOAT, "int32": INT, "float32": FLOAT}
 
 
 @dataclass
@@ -70,6 +80,7 @@ class RuleContext:
     heap: HeapModel
     key: tuple[Hashable, ir.Node]  # the specialisation and the node, which name an allocation site
     place: Place
+    counts: bool = False  # in the library, where arithmetic on plain ints is about places and lengths
 
     def made(self, tag: Tag, items: Type, fields: list[Type] | None = None) -> Type:
         return only(self.heap.site(self.key, tag, items, self.place, fields))
@@ -134,6 +145,8 @@ def _as_numpy(type_: Type, *sources: Atom) -> Type:
         Tag.INT: NUMPY_NARROW if is_narrow else NUMPY_INT,
         Tag.FLOAT: NUMPY_FLOAT,
         COMPLEX: NUMPY_COMPLEX,
+        LONG: NUMPY_LONG,
+        DOUBLE: NUMPY_DOUBLE,
     }
     return frozenset(scalars.get(atom, atom) for atom in type_)
 
@@ -150,9 +163,20 @@ def _of_numbers(node: ir.BinaryOp, a: Atom, b: Atom) -> Type:
     return _as_numpy(_of_plain_numbers(node, left, right), a, b)
 
 
+def _of_wide_numbers(node: ir.BinaryOp, a: Atom, b: Atom, counts: bool) -> Type:
+    at_32_bits = _of_numbers(node, wide.STAND_INS.get(a, a), wide.STAND_INS.get(b, b))
+    if (
+        node.symbol == "**"
+        and (node.counts or (ir.literal_int(node.right) or -1) > 0)
+        and len(at_32_bits) > 1
+    ):
+        at_32_bits -= with_tags(at_32_bits, frozenset([Tag.FLOAT]))
+    return wide.widened(node, a, b, at_32_bits, counts or node.counts)
+
+
 def _ints_in(atom: Atom) -> int:
     """The length of a tuple that may be a shape, or else 0."""
-    is_shape = isinstance(atom, Site) and plain(atom.items) <= INT | {ZERO}
+    is_shape = isinstance(atom, Site) and plain(atom.items) <= INT | {ZERO, BOX} | LONGS
     return len(atom.fields or ()) if isinstance(atom, Site) and is_shape else 0
 
 
@@ -178,7 +202,7 @@ def _of_references(node: ir.BinaryOp, context: RuleContext, a: Atom, b: Atom) ->
         return STR
     if symbol == "*":
         for sequence, count in ((a, b), (b, a)):
-            if tag_of(sequence) in _REPEATABLE and plain_atom(count) in INT_ATOMS | UINT:
+            if tag_of(sequence) in _REPEATABLE and plain_atom(count) in INT_ATOMS | UINT | LONGS:
                 return only(a) if in_place else context.copy_of(sequence)
     return NOTHING
 
@@ -186,8 +210,9 @@ def _of_references(node: ir.BinaryOp, context: RuleContext, a: Atom, b: Atom) ->
 @result_type.register
 def _binary(node: ir.BinaryOp, context: RuleContext) -> Type:
     left, right = context.type(node.left), context.type(node.right)
+    of_numbers = functools.partial(_of_wide_numbers, counts=context.counts) if is_64_bit() else _of_numbers
     result = union(
-        _of_numbers(node, a, b) if {a, b} <= NUMBERS else _of_references(node, context, a, b)
+        of_numbers(node, a, b) if {a, b} <= NUMBERS else _of_references(node, context, a, b)
         for a in left
         for b in right
     )
@@ -215,6 +240,8 @@ def _of_number(symbol: str, atom: Atom) -> Type:
 def _unary(node: ir.UnaryOp, context: RuleContext) -> Type:
     value = context.type(node.value)
     result = union(_of_number(node.symbol, atom) for atom in value & NUMBERS)
+    if is_64_bit() and node.symbol in ("-", "abs") and Tag.INT in value and not context.counts:
+        result = result - INT | {LONG}
     if value <= NUMBERS:
         return result
     if node.symbol != "~":
@@ -234,8 +261,47 @@ def _numpy_scalar(node: ir.NumpyScalar, context: RuleContext) -> Type:
 
 
 @result_type.register
-def _convert(node: ir.Convert, _: RuleContext) -> Type:
+def _convert(node: ir.Convert, context: RuleContext) -> Type:
+    if is_64_bit() and (found := wide.converted(node.to, context.type(node.value), context.counts)):
+        return found
     return _CONVERTED[node.to]
+
+
+@result_type.register(ir.Round)
+@result_type.register(ir.ModularPower)
+def _whole_number(_: ir.Operation, __: RuleContext) -> Type:
+    return only(LONG) if is_64_bit() else INT
+
+
+@result_type.register
+def _math_call(node: ir.MathCall, context: RuleContext) -> Type:
+    if not is_64_bit():
+        return FLOAT
+    return frozenset(
+        wide.float_for(only(*atoms)) for atoms in itertools.product(*map(context.type, node.arguments))
+    )
+
+
+@result_type.register
+def _get_element(node: ir.GetElement, context: RuleContext) -> Type:
+    return union(map(element_type, arrays_of(context.type(node.array))))
+
+
+@result_type.register(ir.Retag)
+@result_type.register(ir.Narrow)
+def _with_tag(node: ir.Retag | ir.Narrow, _: RuleContext) -> Type:
+    return only(node.tag)
+
+
+@result_type.register
+def _box(node: ir.Box, context: RuleContext) -> Type:
+    mark = context.type(node.mark)
+    return mark - with_tags(mark, node.sure) | {BOX} | (INT if Tag.INT in node.tags else NOTHING)
+
+
+@result_type.register
+def _unbox(node: ir.Unbox, context: RuleContext) -> Type:
+    return context.type(node.value) - {BOX} | node.marks
 
 
 def _parts_of(complexes: Type) -> Type:
@@ -253,7 +319,7 @@ def _part_of(node: ir.PartOf, context: RuleContext) -> Type:
     result = _parts_of(value & COMPLEXES)
     for atom in value & NUMBERS:
         is_float = tag_of(atom) is Tag.FLOAT
-        zero = Tag.FLOAT if is_float else ZERO
+        zero = (DOUBLE if is_64_bit() else Tag.FLOAT) if is_float else ZERO
         result |= {zero if node.part == "imag" else Tag.INT if atom is Tag.BOOL else atom}
     for array in () if is_vague(value) else arrays_of(value):
         if array.dtype is COMPLEX64:
@@ -467,6 +533,9 @@ def _reduced(kind: str, own: Type, operation: ir.Operand, context: RuleContext) 
 
 @result_type.register
 def _reduce(node: ir.Reduce, context: RuleContext) -> Type:
+    if is_64_bit():  # every core must give the same kind of number
+        value = context.type(node.value) & NUMBERS
+        return wide.reduced(value) or (plain(value) | INT if Tag.BOOL in plain(value) else plain(value))
     return _reduced("reduce", context.type(node.value), node.operation, context)
 
 
@@ -491,6 +560,8 @@ def _like_own_array(node: ir.ReduceArray | ir.GatherArrays, context: RuleContext
 def _gather_scalars(node: ir.GatherScalars, context: RuleContext) -> Type:
     every = context.heap.pool("gathered", context.type(node.value))
     scalars = every - with_tags(every, REFERENCES)
+    if every & WIDE:  # it may be in a box
+        return _list_of_scalars(scalars, context) | NONE
     return (_list_of_scalars(scalars, context) if scalars else NOTHING) | (
         NONE if scalars != every else NOTHING
     )

@@ -14,3 +14,4 @@ from epy.compiler.ir.objects import *  # noqa: F403
 from epy.compiler.ir.operations import *  # noqa: F403
 from epy.compiler.ir.tasks import *  # noqa: F403
 from epy.compiler.ir.units import *  # noqa: F403
+from epy.compiler.ir.wide import *  # noqa: F403

@@ -7,7 +7,7 @@ from epy.compiler.ir.control import Branch, TypeOf, narrowed
 from epy.compiler.ir.core import Constant, Operand, Operation, Types, literal_int
 from epy.compiler.numpy_rules.subscripts import Part
 from epy.compiler.types import Type, arrays_of
-from epy.machine.dtypes import COMPLEX64, DType
+from epy.machine.dtypes import DType
 
 
 @dataclass(eq=False)
@@ -130,7 +130,7 @@ class HasForm(Branch):
         possible, arrays = type_of(self.value), list(arrays_of(type_of(self.value)))
         known = {a: [(a.ndim, self.ndim), (a.dtype, self.dtype)] for a in arrays}
         may = [a for a in arrays if all(None in pair or pair[0] == pair[1] for pair in known[a])]
-        if self.dtype is COMPLEX64:  # inference always foresees one
+        if self.dtype and self.dtype.width > 4:  # inference always foresees one
             may = [a for a in may if a.dtype]
         must = {a for a in may if all(wanted in (None, own) for own, wanted in known[a])}
         return narrowed(self.value, frozenset(may)), narrowed(self.value, possible - must)

@@ -14,25 +14,30 @@ import numpy as np
 from epy.compiler.place import Place
 from epy.compiler.types import (
     BOOL,
+    DOUBLE,
     FLOAT,
     INT,
+    LONG,
     NONE,
     NOTHING,
     TOO_LARGE,
     TOO_SMALL,
     UINT,
+    ULONG,
     ZERO,
     KnownFunction,
     Type,
     only,
 )
+from epy.compiler.width import is_64_bit
 from epy.machine.dtypes import DType
 from epy.machine.opcodes import OPCODES, Effect
-from epy.machine.values import LARGEST_FLOAT, SMALLEST_FLOAT, as_float32
+from epy.machine.values import INT_MAX, INT_MIN, LARGEST_FLOAT, SMALLEST_FLOAT, as_float32
 
 N = TypeVar("N", bound="Node")
 
 _CONSTANT_TYPES: dict[type, Type] = {type(None): NONE, bool: BOOL, float: FLOAT, np.uint32: UINT}
+_CONSTANT_TYPES[np.uint64] = only(ULONG)
 
 
 class Variable:
@@ -58,7 +63,7 @@ class Variable:
 
 
 class Constant:
-    """None, a bool, int, float or np.uint32, a `Function` or a `DType`."""
+    """None, a bool, int, float, np.uint32 or np.uint64, a `Function` or a `DType`."""
 
     __slots__ = ("type", "value")
 
@@ -66,6 +71,10 @@ class Constant:
         self.value = value
         if isinstance(value, Function | DType):
             self.type = only(value)
+        elif is_64_bit() and (
+            type(value) is float or (type(value) is int and not INT_MIN <= value <= INT_MAX)
+        ):
+            self.type = only(DOUBLE if type(value) is float else LONG)
         elif type(value) is int:
             self.type = INT if value else only(ZERO)
         elif type(value) is float and value and not SMALLEST_FLOAT <= abs(value) <= LARGEST_FLOAT:
@@ -113,6 +122,11 @@ class Node:
     def written(self) -> Type:
         """In typed IR, the lists and arrays that it may change."""
         return NOTHING
+
+    @property
+    def word_results(self) -> list[Variable]:
+        """The operands that it does not read, but gives the words of a wide number."""
+        return []
 
     @property
     def operands(self) -> list[Operand]:

@@ -89,6 +89,7 @@ class BinaryOp(Operation):
     left: Operand
     right: Operand
     in_place: bool = False
+    counts: bool = False  # ints that fit 32 bits give one that must, even with `bits=64`
 
     @property
     def effects(self) -> Effect:
@@ -112,7 +113,8 @@ class UnaryOp(Operation):
     value: Operand
 
 
-Conversion = Literal["index", "int", "uint", "float"]
+# Only a 64-bit kernel has those that name a width.
+Conversion = Literal["index", "int", "uint", "float", "int32", "int64", "uint64", "float32"]
 
 
 @dataclass(eq=False)

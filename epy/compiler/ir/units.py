@@ -19,6 +19,8 @@ class Unit:
     captures: dict[Variable, Callable[[], Any]] = field(default_factory=dict)  # and how to read each now
     residents: dict[str, Variable] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # for the user, once
+    # Where it asks for a width that it does not get.
+    narrowings: dict[str, None] = field(default_factory=dict)
     dispatcher: Dispatcher | None = None  # if its language has records
 
     @property

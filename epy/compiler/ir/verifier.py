@@ -9,7 +9,7 @@ from epy.compiler.ir.core import BasicBlock, Function, Node, Operand, Operation,
 from epy.compiler.ir.loops import loops_of, reverse_postorder
 from epy.compiler.ir.printer import ir_text
 from epy.compiler.ir.units import TypedUnit
-from epy.compiler.types import UNBOUND, Type, channels_of, covers, only, type_name, with_tags
+from epy.compiler.types import INT, UNBOUND, Type, channels_of, covers, only, type_name, with_tags
 from epy.machine.opcodes import OPCODES, Effect, Role
 
 
@@ -110,6 +110,7 @@ class _TypeChecker:
         for node in block.nodes:
             if block.handler:
                 self._reach(block.handler, types)
+            types |= {word.home: INT for word in node.word_results}
             for operand in node.operands:
                 self._check_use(operand, types)
             if isinstance(node, operations.Require) and isinstance(node.value, Variable):

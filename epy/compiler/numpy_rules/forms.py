@@ -4,11 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from epy.compiler.descriptions import SHORT_SCALARS, Array
 from epy.compiler.types import (
+    DOUBLES,
+    LONG,
     NOTHING,
+    NUMPY_DOUBLE,
     NUMPY_INT,
+    NUMPY_LONG,
     NUMPY_NARROW,
+    ULONG,
     Atom,
     Site,
     Type,
@@ -16,19 +23,24 @@ from epy.compiler.types import (
     item_type,
     tag_of,
 )
+from epy.compiler.width import is_64_bit
 from epy.machine.dtypes import (
     BOOL_,
     COMPLEX64,
     FLOAT32,
+    FLOAT64,
     FROM_UINT16,
     FROM_UINT64,
     INT8,
     INT16,
     INT32,
+    INT64,
     UINT8,
     UINT16,
     UINT32,
+    UINT64,
     DType,
+    device_dtype,
 )
 from epy.machine.values import MAX_DIMENSIONS, Tag
 
@@ -47,6 +59,7 @@ _BY_PROMOTION = [
     INT32,
     FLOAT32,
     COMPLEX64,
+    *(INT64, UINT64, FLOAT64),  # only for the order of forms
 ]
 
 
@@ -55,7 +68,7 @@ class Form(NamedTuple):
     ndim: int  # 0 for a number
     strided: bool = False
     is_listed: bool = False  # a list, a tuple or a range, which NumPy would make an array of
-    is_weak: bool = False  # Python's int, which takes the dtype of the integers that it meets
+    is_weak: bool = False  # Python's own number, which takes the dtype of those of its kind that it meets
     is_unsigned: bool = False  # weak, but made of unsigned elements, so it widens an int8 or an int16
 
     @property
@@ -63,8 +76,21 @@ class Form(NamedTuple):
         return self.ndim > 0 and not self.is_listed
 
 
+def default_float() -> DType:
+    return FLOAT64 if is_64_bit() else FLOAT32
+
+
+def _promoted_by_numpy(forms: list[Form]) -> DType:
+    given = [np.dtype(f.dtype.name).type(0).item() if f.is_weak else np.dtype(f.dtype.name) for f in forms]
+    if any(form.is_unsigned for form in forms) and any(form.dtype in (INT8, INT16) for form in forms):
+        given.append(np.dtype(np.int32))
+    return device_dtype(np.result_type(np.bool_, *given), bits=64)
+
+
 def promoted(forms: Iterable[Form]) -> DType:
     forms = list(forms)
+    if is_64_bit():
+        return _promoted_by_numpy(forms)
     dtypes = {form.dtype for form in forms if not form.is_weak}
     if dtypes & {INT8, INT16}:  # the result needs a sign, and room for the unsigned ones
         dtypes |= {INT32 for form in forms if form.is_unsigned}
@@ -81,7 +107,7 @@ def is_vague(type_: Type) -> bool:
 def _of_listed(sequences: Type, depth: int) -> Form | None:
     items = item_type(sequences)
     if not items:
-        return Form(FLOAT32, 1, is_listed=True)
+        return Form(default_float(), 1, is_listed=True)
     found = forms_of(items, depth + 1) if depth < MAX_DIMENSIONS else {None: items}
     forms = [form for form in found if form]
     if None in found or len({form.ndim for form in forms}) > 1 or forms[0].ndim == MAX_DIMENSIONS:
@@ -95,7 +121,9 @@ def _of_ints(type_: Type) -> Form:
     if ints <= _OF_SCALARS.keys():
         return Form(promoted(Form(_OF_SCALARS[atom], 0) for atom in ints), 0)
     # An int that may be NumPy's must not let a narrower array wrap.
-    return Form(INT32, 0, is_weak=ints.isdisjoint(_OF_SCALARS), is_unsigned=NUMPY_NARROW in ints)
+    is_weak = ints.isdisjoint(_OF_SCALARS) and NUMPY_LONG not in ints
+    is_wide = is_64_bit() and (is_weak or bool(ints & {LONG, NUMPY_LONG}))
+    return Form(INT64 if is_wide else INT32, 0, is_weak=is_weak, is_unsigned=NUMPY_NARROW in ints)
 
 
 def forms_of(type_: Type, depth: int = 0) -> dict[Form | None, Type]:
@@ -111,6 +139,10 @@ def forms_of(type_: Type, depth: int = 0) -> dict[Form | None, Type]:
                 if knows_arrays and atom.dtype and atom.ndim
                 else None
             )
+        if atom in DOUBLES:
+            return Form(FLOAT64, 0, is_weak=NUMPY_DOUBLE not in type_)
+        if atom is ULONG:
+            return Form(UINT64, 0)
         if dtype := _OF_NUMBERS.get(tag_of(atom)):
             return _of_ints(type_) if dtype is INT32 else Form(dtype, 0)
         return listed if atom in sequences else None

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from epy.compiler.numpy_rules.forms import Form, promoted
-from epy.machine.dtypes import BOOL_, COMPLEX64, FLOAT32, INT8, INT16, INT32, DType
+from epy.compiler.numpy_rules.forms import Form, default_float, promoted
+from epy.machine.dtypes import BOOL_, COMPLEX64, FLOAT32, FLOAT64, INT8, INT16, INT32, DType
 
 REFUSED = "refused"
 
@@ -127,11 +127,10 @@ def loop_for(name: str, forms: Sequence[Form]) -> UfuncLoop | str:
     dtype = given = promoted(forms[conditions:])
     if dtype is BOOL_ and not ufunc.bools:
         dtype = INT32
-    if dtype not in (BOOL_, COMPLEX64) and not ufunc.ints:
-        dtype = FLOAT32
-    expression = {BOOL_: ufunc.bools, FLOAT32: ufunc.floats, COMPLEX64: ufunc.complexes}.get(
-        dtype, ufunc.ints
-    )
+    if dtype not in (BOOL_, FLOAT32, FLOAT64, COMPLEX64) and not ufunc.ints:
+        dtype = default_float() if name == "divide" or (given is not BOOL_ and given.width >= 4) else FLOAT32
+    by_kind = {BOOL_: ufunc.bools, FLOAT32: ufunc.floats, FLOAT64: ufunc.floats, COMPLEX64: ufunc.complexes}
+    expression = by_kind.get(dtype, ufunc.ints)
     if dtype in (INT8, INT16):
         expression = ufunc.shorts or expression
     if expression == REFUSED:

@@ -27,7 +27,7 @@ def _refuse(unit: ir.TypedUnit, node: ir.Node, is_large: bool) -> None:
     )
     raise place.error(
         f"the literal {literal.value!r} is too {'large' if is_large else 'small'} for a 32-bit float, so it can "
-        f"only be compared; floats reach from {SMALLEST_FLOAT:.2g} to 3.4e+38"
+        f"only be compared; floats reach from {SMALLEST_FLOAT:.2g} to 3.4e+38, unless bits=64"
     )
 
 

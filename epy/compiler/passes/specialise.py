@@ -109,6 +109,7 @@ class _Copier:
                 self._call(node)
                 result = self._flow.apply(node)
             else:
+                self._flow.note_words(node)
                 copy = node.with_operands(self._typed)
                 result = self._flow.apply(node)
                 copy.dest = node.dest and self._whole.typed(node.dest, result)

@@ -4,7 +4,7 @@ Each function is specialised, for the types at hand, into the kernels that use i
 out cost nothing.
 """
 
-from epy.compiler.stdlib import cmath, collectives, lists, numpy, objects, sampling, scalars, sums
+from epy.compiler.stdlib import cmath, collectives, lists, numpy, objects, sampling, scalars, sums, wide
 
 __all__ = [
     "cmath",
@@ -15,4 +15,5 @@ __all__ = [
     "sampling",
     "scalars",
     "sums",
+    "wide",
 ]  # importing them fills in the registry

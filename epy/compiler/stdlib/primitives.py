@@ -8,9 +8,13 @@ from typing import Any
 import numpy as np
 
 from epy.compiler import ir
+from epy.compiler.descriptions import Refinement
 from epy.compiler.place import Place
+from epy.compiler.request import Request
 from epy.compiler.source import Source
+from epy.compiler.width import bits
 from epy.machine.dtypes import INT8, INT16, UINT8, UINT16
+from epy.machine.protocol import Collective
 from epy.machine.values import Fork
 
 
@@ -69,6 +73,16 @@ refuse_copy = Primitive(
 )
 another = Primitive(ir.Another)  # a record of the same class, with no field set
 nothing = Primitive(ir.Unbind)  # what `__step__` gives in the place of an item, at the end
+
+
+class Single:
+    """For `isinstance`: a float of 32 bits."""
+
+
+class PythonFloat(float):
+    """For `isinstance`: a double that cannot be one of NumPy's."""
+
+
 make_complex = Primitive(ir.MakeComplex)
 move_item = instruction("move_item")
 truncate = instruction("truncate")
@@ -126,3 +140,12 @@ start_reading = Primitive(lambda like, *pairs: ir.StartChunks(like, list(pairs))
 start_storing = Primitive(lambda target, *pairs: ir.StartChunks(target, [target, *pairs], stores=True))
 hand_on = Primitive(functools.partial(ir.Send, channel=""))
 take_over = Primitive(lambda rank: ir.Receive(rank, ir.Constant(None), channel=""))
+
+# For `bits=64`
+whole_power = Primitive(lambda base, exponent: ir.BinaryOp("**", base, exponent, counts=True))
+modular_power = Primitive(ir.ModularPower)
+any_core = Primitive(lambda flag: ir.Reduce(flag, ir.Constant(int(Collective.MAX))))
+_ROUND = Request("value", lambda pair: round(*pair), frozenset([Refinement.DOUBLE]))
+round_on_host = Primitive(lambda number, digits: ir.AskHost(_ROUND, [number, digits]))
+lowest_int = Primitive(lambda: ir.Move(ir.Constant(-(2.0 ** (bits() - 1)))))  # as a float, at either width
+beyond_ints = Primitive(lambda: ir.Move(ir.Constant(2.0 ** (bits() - 1))))

@@ -41,3 +41,16 @@ def replaces(*originals: object) -> Callable[[F], F]:
         return function
 
     return register
+
+
+AT_64_BITS: dict[Callable[..., Any], Callable[..., Any]] = {}
+
+
+def at_64_bits(original: Callable[..., Any]) -> Callable[[F], F]:
+    """It takes the place of that function in a kernel with `bits=64`."""
+
+    def register(function: F) -> F:
+        AT_64_BITS[original] = function
+        return function
+
+    return register

@@ -2,6 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
+import epy.compiler.stdlib.primitives as core
+
 IN_A_ROW = 16  # terms that are added plainly, as in NumPy's pairwise sum
 
 
@@ -9,20 +13,21 @@ def summed(a: Any, start: Any, b: Any = None) -> Any:
     """`sum(a, start)`, or with `b`, the sum of the products of their items."""
     total, count = start, len(a)
     for i in range(count):
-        if isinstance(total, float) and count - i > IN_A_ROW and not (count - i) & 3:
+        if isinstance(total, core.Single) and count - i > IN_A_ROW and not (count - i) & 3:
             return _in_blocks(a, b, i, total)
         total = total + (a[i] if b is None else a[i] * b[i])
     return total
 
 
-def _in_blocks(a: Any, b: Any, end: int, p: float) -> float:
+def _in_blocks(a: Any, b: Any, end: int, p: Any) -> Any:
     """The terms from `end` on, added to `p`. Four sums side by side keep the FPU busy.
 
     Each block goes into the total by Kahan's method: what that rounds off starts the next block.
     """
-    total, count = -0.0, len(a)
+    total, count = np.float32(-0.0), len(a)
     while end < count:
-        first, end, q, r, s = end, min(end + 4 * IN_A_ROW, count), -0.0, -0.0, -0.0
+        first, end = end, min(end + 4 * IN_A_ROW, count)
+        q, r, s = np.float32(-0.0), np.float32(-0.0), np.float32(-0.0)
         for i in range(first, end, 4):
             p = p + (a[i] if b is None else a[i] * b[i])
             q = q + (a[i + 1] if b is None else a[i + 1] * b[i + 1])

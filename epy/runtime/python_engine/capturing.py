@@ -24,6 +24,7 @@ from epy.compiler.frontend.python.unit import is_users
 from epy.compiler.layouts import is_record
 from epy.compiler.namespaces import Namespace, Residents, namespace_of
 from epy.compiler.source import Source, function_source
+from epy.compiler.width import bits
 from epy.machine.faults import Fault
 from epy.runtime.nesting import copied
 from epy.runtime.python_engine.copying import on_a_core
@@ -102,6 +103,7 @@ class Captured:
     ) -> None:
         """`view` gives the array that all the cores share for a handle."""
         self._resident_names = residents
+        self.bits = bits()
         self._cell_count = 0
         self._sent = set(map(id, inputs[0].values))
         self._host = host

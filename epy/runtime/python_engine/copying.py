@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from epy.compiler.bindings import ChannelData
+from epy.compiler.width import bits
 from epy.errors import CHANNEL_STAYS, FUNCTION_STAYS
 from epy.machine.dtypes import device_dtype
 from epy.runtime.nesting import copied, stays_on_core
@@ -16,7 +17,7 @@ def on_a_core(part: Any, keep_dtypes: bool = False) -> Any:
     if isinstance(part, CoreArray):
         return part.copy()
     if isinstance(part, np.ndarray) and part.ndim:
-        dtype = device_dtype(part.dtype, keep_dtypes).name if part.itemsize <= 4 else part.dtype
+        dtype = device_dtype(part.dtype, keep_dtypes, bits()).name if part.itemsize <= 4 else part.dtype
         array = np.array(part, dtype, order="C").view(CoreArray)
         array.element = element_class(part.dtype, keep_dtypes)
         return array
@@ -30,7 +31,11 @@ def on_a_core(part: Any, keep_dtypes: bool = False) -> Any:
 def on_the_host(part: Any) -> Any:
     if isinstance(part, np.ndarray):
         return np.array(part)
-    return part.item() if isinstance(part, np.generic) and not isinstance(part, np.uint32) else bare(part)
+    return (
+        part.item()
+        if isinstance(part, np.generic) and not isinstance(part, np.uint32 | np.uint64)
+        else bare(part)
+    )
 
 
 def for_a_core(value: Any) -> Any:

@@ -13,6 +13,7 @@ import numpy as np
 
 from epy.compiler.descriptions import Refinement, scalar_of
 from epy.compiler.stdlib.registry import SCALAR_METHODS
+from epy.compiler.width import bits
 from epy.machine.dtypes import device_dtype
 from epy.machine.faults import Fault
 
@@ -32,6 +33,10 @@ class ElementInt(_Element, int):
 
 
 class ElementNarrow(_Element, int):
+    pass
+
+
+class ElementLong(ElementInt):
     pass
 
 
@@ -103,14 +108,21 @@ _CLASSES: dict[object, Callable[[Any], Any]] = {
     Refinement.NUMPY_INT16: ElementInt16,
     Refinement.NUMPY_UINT16: ElementUint16,
     Refinement.NUMPY_FLOAT: ElementFloat,
+    Refinement.NUMPY_DOUBLE: ElementFloat,
+    Refinement.NUMPY_LONG: ElementLong,
+    Refinement.ULONG: np.uint64,
     Refinement.NUMPY_COMPLEX: ElementComplex,
 }
 _ON_BOOLS = {operator.add: operator.or_, operator.mul: operator.and_}
 
 
 @functools.cache
+def _element_class(dtype: "np.dtype[Any]", keep_dtypes: bool, width: int) -> Callable[[Any], Any]:
+    return _CLASSES.get(scalar_of(device_dtype(dtype, keep_dtypes, width)), np.uint32)
+
+
 def element_class(dtype: "np.dtype[Any]", keep_dtypes: bool = True) -> Callable[[Any], Any]:
-    return _CLASSES.get(scalar_of(device_dtype(dtype, keep_dtypes)), np.uint32)
+    return _element_class(dtype, keep_dtypes, bits())
 
 
 def _beside_an_array(value: Any) -> Any:
@@ -138,6 +150,12 @@ def without_elements(value: Any) -> Any:
 def _like(result: Any, *sources: Any) -> Any:
     if isinstance(result, bool | np.bool_):
         return ElementBool(bool(result))
+    if (
+        type(result) is int
+        and any(isinstance(own, ElementLong | np.uint32) for own in sources)
+        and bits() == 64
+    ):
+        return ElementLong(result)
     if type(result) is int:
         narrow, signed = (
             any(isinstance(own, kind) for own in sources) for kind in (ElementNarrow, ElementInt)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epy.compiler.bindings import SharedData
+from epy.compiler.width import at_width
 from epy.copies import SharedMemory
 from epy.errors import raised_on_core
 from epy.firmware import shipped
@@ -19,6 +20,7 @@ from epy.memory import Memory
 from epy.profiling.tally import DeviceIdentity
 from epy.runtime.encoding import encode
 from epy.runtime.engine import LaunchRequest, encode_variable, prepare_launch
+from epy.runtime.narrowing import is_narrowed
 from epy.runtime.nesting import copied, snapshot
 from epy.runtime.preparation import Prepared
 from epy.runtime.python_engine.capturing import Captured
@@ -135,15 +137,16 @@ class PythonEngine:
             ids = {name: record.id for name, record in self.records.items()}
             residents = self.records.hiding()
             residents = request.code.lowered(request.arguments, residents).as_seen(residents)
-            captured = Captured(
-                request.code.origin,
-                request.arguments,
-                residents,
-                self._view,
-                request.host,
-                prepared.inputs,
-                request.code.options.keep_dtypes,
-            )
+            with at_width(request.code.options.bits):
+                captured = Captured(
+                    request.code.origin,
+                    request.arguments,
+                    residents,
+                    self._view,
+                    request.host,
+                    prepared.inputs,
+                    request.code.options.keep_dtypes,
+                )
             if request.code.options.spread:
                 self.shared_heap.workspace(prepared.images[0].far_size)  # for its refusal
             work = PythonLaunch(captured, ids, request.placement, request.timeout)
@@ -160,29 +163,35 @@ class PythonEngine:
         with self._issuing, request.host.in_use():
             return prepare_launch(request, self.records, self.shared_heap)
 
-    def _store(self, name: str, value: Any, placement: Placement, record: ResidentRecord) -> Work[None]:
-        images, value = encode_variable(name, value, placement, record.in_dram), snapshot(value)
+    def _store(
+        self, name: str, value: Any, placement: Placement, record: ResidentRecord, bits: int
+    ) -> Work[None]:
+        images, value = encode_variable(name, value, placement, record.in_dram, bits), snapshot(value)
+        record.is_narrowed = record.is_narrowed or (bits == 32 and is_narrowed(value))
 
         def store(homes: list[Home]) -> None:
             for rank, home in enumerate(homes):
                 cell = home.variables.setdefault(record.id, CellType())
-                cell.cell_contents = for_a_core(piece_of(value, rank, len(homes)))
+                with at_width(bits):
+                    cell.cell_contents = for_a_core(piece_of(value, rank, len(homes)))
 
         work = _Errand(placement, store)
         record.note_outcome(work.completion, {core: image.descriptions[0] for core, image in images.items()})
         return self._issue(work, COPY_IN, name)
 
-    def define(self, handle: VariableHandle, value: Any, in_dram: bool) -> None:
+    def define(self, handle: VariableHandle, value: Any, in_dram: bool, bits: int) -> None:
         name = handle.name
         with self._issuing:
             record = self.records.get(name) or ResidentRecord(in_dram)
-            work = self._store(name, value, EVERY_CORE, record)
+            work = self._store(name, value, EVERY_CORE, record, bits)
+            record.bits, record.is_narrowed = bits, bits == 32 and is_narrowed(value)
             self.records[name], record.owner = record, record.owner.passed_to(handle)
         work.future.result()
 
     def store(self, handle: VariableHandle, value: Any, placement: Placement) -> Work[None]:
         with self._issuing:
-            return self._store(handle.name, value, placement, self.records.of(handle))
+            record = self.records.of(handle)
+            return self._store(handle.name, value, placement, record, record.bits)
 
     def fetch(self, handle: VariableHandle, placement: Placement) -> Work[list[Any]]:
         def fetch(homes: list[Home]) -> list[Any]:

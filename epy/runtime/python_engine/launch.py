@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from epy.compiler.bindings import ChannelData
+from epy.compiler.width import at_width
 from epy.errors import DeviceError, leaving_core, raised_on_core
 from epy.machine.faults import Fault
 from epy.machine.protocol import CLOCK_HZ, LOCKS
@@ -130,7 +131,8 @@ class _Core(Messenger):
         token = current_core.set(self)
         try:
             try:
-                result = self._kernel()
+                with at_width(self._launch.captured.bits):
+                    result = self._kernel()
             finally:
                 if _is_being_debugged():
                     sys.settrace(None)
@@ -250,9 +252,9 @@ class PythonLaunch(Work[list[Any]]):
             raise stop_error(self.control.stop_request, stopped)
         if is_spread:
             left = cores[0].copies()
-            return write_back_in_place(left._replace(kept=left.kept[0]))
+            return write_back_in_place(left._replace(kept=left.kept[0]), self.captured.bits)
         if any(self.captured.copies):
-            write_back([core.copies() for core in cores])
+            write_back([core.copies() for core in cores], self.captured.bits)
         return [core.result for core in cores]
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from epy.compiler.stdlib import collectives
+from epy.compiler.width import bits
 from epy.machine.dtypes import device_dtype
 from epy.machine.faults import Fault
 from epy.machine.protocol import REDUCTIONS
@@ -45,7 +46,7 @@ def _type_name(value: Any) -> str:
 
 
 def _require_alike(own: Any, other: Any, of_dtypes: Fault, of_shapes: Fault, subject: str = "") -> None:
-    dtype_a, dtype_b = (device_dtype(array.dtype, keep_dtypes=True).name for array in (own, other))
+    dtype_a, dtype_b = (device_dtype(array.dtype, True, bits()).name for array in (own, other))
     if dtype_a != dtype_b:
         raise _failure(of_dtypes, subject=subject, dtype_a=dtype_a, dtype_b=dtype_b)
     axis = subject == "allgather"  # along which the lengths may differ

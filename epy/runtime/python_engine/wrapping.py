@@ -6,11 +6,14 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from epy.compiler.width import is_64_bit
 from epy.machine.values import as_int32
-from epy.runtime.python_engine.elements import ElementInt, ElementNarrow
+from epy.runtime.python_engine.elements import ElementInt, ElementLong, ElementNarrow
 
 
 def _wrapped(value: Any) -> Any:
+    if is_64_bit() and type(value) in (int, ElementLong):
+        return type(value)((int(value) + 2**63) % 2**64 - 2**63)
     return type(value)(as_int32(int(value))) if type(value) in (int, ElementInt, ElementNarrow) else value
 
 

@@ -18,6 +18,15 @@ _OF_FLOATS = (
 )
 _OF_COMPLEXES = ("combine_float_sums", 0, 0, "combine_items")
 _OF_INTS = ("combine_int_sums", "combine_int_extremes", "combine_int_extremes", "combine_one_by_one")
+_OF_WIDE: dict[int | None, Sequence[str]] = {
+    item: (
+        f"combine_{kind}_sums",
+        "combine_wide_extremes",
+        "combine_wide_extremes",
+        f"combine_{kind}_products",
+    )
+    for item, kind in ((Item.LONG, "long"), (Item.ULONG, "long"), (Item.DOUBLE, "double"))
+}
 _OF_ANYTHING = ("combine_items",) * len(REDUCTIONS)
 
 
@@ -62,6 +71,9 @@ def _item_combiners(items: set[int | None], code: int | None) -> list[str | int]
     names: Sequence[str | int] = _OF_INTS if items <= {Tag.INT, Tag.UINT} else _OF_ANYTHING
     if items in ({Tag.FLOAT}, {Item.COMPLEX}):
         names = _OF_FLOATS if Tag.FLOAT in items else _OF_COMPLEXES
+    elif items & _OF_WIDE.keys():
+        (item,) = items
+        names = _OF_WIDE[item]
     return [name if code in (own, None) else 0 for own, name in enumerate(names, Collective.SUM)]
 
 

@@ -7,7 +7,7 @@ from epy.compiler.bytecode.selection.chosen import Chosen, Selected, choose
 from epy.compiler.inference.arrays import broadcast_ndim
 from epy.compiler.types import INT_ATOMS, NONE, UINT, tags_of
 from epy.machine.opcodes import OPCODES, Role
-from epy.machine.values import Tag
+from epy.machine.values import Tag, tag_set
 
 
 def _operation(node: ir.Operation, wraps: bool) -> Chosen:
@@ -41,11 +41,20 @@ def _operation(node: ir.Operation, wraps: bool) -> Chosen:
                 value,
                 ir.PARTS.index(part),
             )
+        case ir.WideCall(high, "ulong_modular_power", words):
+            return choose(node, "modular_power", high, words)
+        case ir.WideCall(high, routine, words):
+            name = "wide_checked" if routine.startswith("checked_") else "wide"
+            return choose(node, name, high, *words, *[ir.Constant(0)] * (4 - len(words)), routine)
         case ir.NewRecord() | ir.GetField() | ir.SetField():
             return records.operation(node)
         case ir.Require(value, _, fault, subject):
             return choose(node, node.opcode, value, records.tag_mask(node), fault.code, subject=subject)
     return choose(node, node.opcode, *_operands(node))
+
+
+def _finder(array: ir.Operand) -> str:
+    return "strided_offset" if Tag.VIEW in tags_of(array.type) else "item_offset"
 
 
 def _operands(node: ir.Operation) -> list[object]:
@@ -76,8 +85,15 @@ def _operands(node: ir.Operation) -> list[object]:
         case ir.MakeComplex(real, imag, marked):
             return [marked, real, imag]
         case ir.GetPart(array, indexes, part) | ir.SetPart(_, array, indexes, part):
-            finder = "strided_offset" if Tag.VIEW in tags_of(array.type) else "item_offset"
-            return [*node.operands[: -len(indexes)], ir.PARTS.index(part), finder, indexes]
+            return [*node.operands[: -len(indexes)], ir.PARTS.index(part), _finder(array), indexes]
+        case ir.GetWords(_, array, indexes) | ir.SetWords(_, _, array, indexes):
+            return [*node.operands[: -len(indexes)], _finder(array), indexes]
+        case ir.Retag(value, tag):
+            return [value, int(tag)]
+        case ir.Narrow(low, high, tag, fault):
+            return [low, high, int(tag), fault.code]
+        case ir.Box():
+            return [*node.operands, tag_set(*node.tags)]
         case ir.CellOffset(shape, indexes):
             return [shape, indexes]
         case ir.Catch(_, raised):

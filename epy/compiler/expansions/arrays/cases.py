@@ -8,7 +8,7 @@ from epy.compiler.descriptions import SHORT_SCALARS
 from epy.compiler.numpy_rules.forms import Form, forms_of, promoted
 from epy.compiler.numpy_rules.subscripts import Entry, Part, Selection, as_entry, select
 from epy.compiler.numpy_rules.ufuncs import BINARY, UNARY, loop_for
-from epy.compiler.types import NOTHING
+from epy.compiler.types import NOTHING, WIDE
 from epy.machine.dtypes import COMPLEX64
 from epy.machine.faults import Fault
 
@@ -69,6 +69,8 @@ def is_plain_assignment(array: Form, ndim: int, value: Form | None) -> bool:
     """Whether the instruction `assign_array` can give the value to `ndim` axes of a contiguous array."""
     if array.dtype is COMPLEX64 or (value and value.dtype is COMPLEX64 and value.ndim):
         return False
+    if array.dtype.is_wide or (value and value.dtype.is_wide):
+        return False
     if value is None or not value.ndim:
         return True
     if (
@@ -93,7 +95,7 @@ def _is_special(node: ir.Node, form_of: FormOf) -> bool:
         if isinstance(found, str):
             return False
         if not found.ndim:
-            return array.dtype is COMPLEX64
+            return array.dtype.width > 4 or bool(access.value and access.value.type & WIDE)
         return found.strided or bool(
             access.value and not is_plain_assignment(array, found.ndim, form_of(access.value))
         )

@@ -5,9 +5,10 @@ from collections.abc import Hashable
 
 from epy.compiler import ir
 from epy.compiler.expansions.arrays.cases import case_of
+from epy.compiler.inference.wide import SINGLES
 from epy.compiler.numpy_rules.forms import Form, forms_of
 from epy.compiler.passes.rewriting import duplicate_under
-from epy.compiler.types import NUMBERS, tags_of
+from epy.compiler.types import DOUBLES, NUMBERS, tags_of
 from epy.machine.values import Tag
 
 _MOST_CASES = 4096
@@ -24,6 +25,8 @@ def _test_for(variable: ir.Variable) -> ir.Branch:
         if first[:2] == second[:2]:
             return ir.HasTag(variable, frozenset([Tag.VIEW]))
         return ir.HasForm(variable, first.ndim, first.dtype)
+    if variable.type & DOUBLES and variable.type & SINGLES:
+        return ir.IsAmong(variable, DOUBLES)
     return ir.HasTag(variable, frozenset(tags_of(atoms)))
 
 

@@ -6,16 +6,25 @@ from epy.compiler import ir
 from epy.compiler.expansions.arrays.cases import SubscriptUse, access_in, case_of, form_of, refusal
 from epy.compiler.expansions.arrays.loops import nest
 from epy.compiler.expansions.arrays.operators import as_operand
-from epy.compiler.expansions.calls import generated_call
+from epy.compiler.expansions.calls import generated_call, library_call
 from epy.compiler.inference import arrays
 from epy.compiler.numpy_rules.forms import Form, forms_of
 from epy.compiler.numpy_rules.subscripts import Entry, Part, Selection, axes_taken, fields_of_index
 from epy.compiler.passes.rewriting import Inserter
-from epy.compiler.types import INT, NOTHING, Type, arrays_of, tags_of
-from epy.machine.dtypes import BOOL_, COMPLEX64
+from epy.compiler.stdlib import wide
+from epy.compiler.types import INT, NOTHING, WIDE, Type, arrays_of, tags_of
+from epy.compiler.width import is_64_bit
+from epy.machine.dtypes import BOOL_, COMPLEX64, FLOAT32, FLOAT64, INT64, UINT32, UINT64, DType
 from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, NUMBER_TAGS, Tag
 
+_CONVERSIONS: dict[DType, ir.Conversion] = {
+    FLOAT64: "float",
+    INT64: "int64",
+    UINT64: "uint64",
+    FLOAT32: "float32",
+    UINT32: "uint",
+}
 _OMITTED: list[ir.Operand] = [ir.Constant(None)] * 3
 
 
@@ -28,7 +37,7 @@ def _after(container: Type, index: ir.Operand) -> Type:
 def _needs_steps(container: Type, indexes: list[ir.Operand]) -> bool:
     for index in indexes:
         is_by_array = arrays.may_be_index_array(index.type)
-        if any(a.strided or a.dtype is COMPLEX64 or is_by_array for a in arrays_of(container)):
+        if any(a.strided or a.dtype is COMPLEX64 or is_by_array or is_64_bit() for a in arrays_of(container)):
             return True
         container = _after(container, index)
     return False
@@ -176,6 +185,13 @@ def _by_parts(access: SubscriptUse, indexes: list[ir.Operand], before: Inserter)
     return ir.SetPart(imag, access.array, indexes, "imag")
 
 
+def _as_element(function: ir.Function, value: ir.Operand, dtype: DType, before: Inserter) -> ir.Operand:
+    """For a wide number, or a wide array. An instruction takes care of the narrower integers' bounds."""
+    if dtype is BOOL_:
+        return before.value(library_call(function, wide.as_flag, value), NOTHING)
+    return before.value(ir.Convert(_CONVERSIONS.get(dtype, "int32"), value), NOTHING)
+
+
 def lower_subscript(function: ir.Function, node: ir.Operation, before: Inserter) -> ir.Operation | None:
     access = access_in(node)
     if not access:
@@ -200,6 +216,13 @@ def lower_subscript(function: ir.Function, node: ir.Operation, before: Inserter)
         indexes = [own[0] for own in bounds]
         if array.dtype is COMPLEX64:
             return _by_parts(access, indexes, before)
+        if access.value and (array.dtype.is_wide or access.value.type & WIDE):
+            element = _as_element(function, access.value, array.dtype, before)
+            if array.dtype.is_wide:
+                return ir.SetElement(element, access.array, indexes)
+            return ir.SetItem(element, access.array, indexes, len(indexes) == 1)
+        if array.dtype.is_wide:
+            return ir.GetElement(access.array, indexes)
         if isinstance(node, ir.GetItem | ir.SetItem):
             return node
         if access.value:

@@ -8,17 +8,22 @@ from epy.compiler.expansions.arrays.cases import form_of
 from epy.compiler.numpy_rules.forms import Form
 from epy.compiler.numpy_rules.ufuncs import UfuncLoop, loop_for
 from epy.compiler.stdlib.numpy import reductions
-from epy.compiler.types import arrays_of, tags_of
+from epy.compiler.types import WIDE, arrays_of, tags_of
+from epy.compiler.width import is_64_bit
 from epy.machine.dtypes import (
     BOOL_,
     COMPLEX64,
     FLOAT32,
+    FLOAT64,
     FROM_UINT16,
     INT8,
     INT16,
+    INT32,
+    INT64,
     UINT8,
     UINT16,
     UINT32,
+    UINT64,
     DType,
 )
 from epy.machine.values import Tag
@@ -54,6 +59,8 @@ _OF_OTHERS = {
 
 
 def reductions_of(dtype: DType) -> Mapping[str, list[str]]:
+    if is_64_bit() and dtype in (FLOAT32, FLOAT64, UINT64):  # whose texts make doubles
+        return _OF_FLOATS if dtype is FLOAT64 else {}
     return _OF_FLOATS if dtype is FLOAT32 else {} if dtype is COMPLEX64 else _OF_OTHERS
 
 
@@ -105,6 +112,10 @@ def _converted(text: str, source: DType | None, to: DType) -> str:
     """As `astype` does. A `source` of None is a number of any type."""
     if source is to:
         return text
+    if source is UINT64 and to not in (BOOL_, FLOAT32, FLOAT64):
+        text = f"with_sign({text})"
+    if is_64_bit() and to in (FLOAT32, FLOAT64, INT32, INT64, UINT64):
+        return f"np.{to.name}({text})"
     if to in _CONVERSIONS:
         return _CONVERSIONS[to].format(text)
     if to in _MASKS or to in _SIGNS:
@@ -145,7 +156,7 @@ class LoopWriter:
             if isinstance(operand, ir.Constant) and is_literal
             else self._parameter(operand)
         )
-        if to is None or (to is FLOAT32 and tags_of(operand.type) == {Tag.FLOAT}):
+        if to is None or (to is FLOAT32 and tags_of(operand.type) == {Tag.FLOAT} and not operand.type & WIDE):
             return text
         if to in _SIGNS:
             if (

@@ -13,6 +13,7 @@ from epy.compiler.numpy_rules.ufuncs import loop_for
 from epy.compiler.passes.rewriting import Inserter
 from epy.compiler.stdlib.numpy import shapes
 from epy.compiler.types import INT, NONE, dtypes_in, only, tags_of, type_name
+from epy.compiler.width import is_64_bit
 from epy.machine.dtypes import COMPLEX64, FLOAT32
 from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, Tag
@@ -40,6 +41,8 @@ _TAKING_VIEWS = (
         ir.StartChunks,
         ir.GetPart,
         ir.SetPart,
+        ir.GetElement,
+        ir.SetElement,
         ir.GetItem,
         ir.SetItem,
         ir.Subscript,
@@ -60,7 +63,7 @@ def _new_array_of(function: ir.Function, value: ir.Operand, form: Form, dtype: i
         return library_call(function, shapes.converted, value, dtype)
     firsts = [f"items{'[0]' * depth}" for depth in range(form.ndim)]
     lengths = ["len(items)", *(f"len(items) and len({first})" for first in firsts[1:])]
-    if form.ndim == 1 and COMPLEX64 in dtypes_in(dtype.type):
+    if form.ndim == 1 and (is_64_bit() or COMPLEX64 in dtypes_in(dtype.type)):
         filling = "for i in range(len(items)): out[i] = items[i]"
     elif form.ndim == 1:
         filling = "core.assign_array(out, items)"
@@ -124,7 +127,7 @@ def _about_view(node: ir.Operation, view: ir.Operand, ndim: int, before: Inserte
         return before.value(ir.intrinsic("strided_dimension", view, ir.Constant(axis)), INT)
 
     def times(size: ir.Operand, axis: int) -> ir.Operand:
-        return before.value(ir.BinaryOp("*", size, length(axis)), INT)
+        return before.value(ir.BinaryOp("*", size, length(axis), counts=True), INT)
 
     match node.opcode:
         case "length":
@@ -150,7 +153,7 @@ def _part(function: ir.Function, node: ir.PartOf) -> ir.Operation:
         return ir.UnaryOp("+", value) if Tag.BOOL in value.type else ir.Move(value)
     if form.is_array:
         return library_call(function, shapes.zeros_like, value)
-    return ir.Move(ir.Constant(0.0 if form.dtype is FLOAT32 else 0))
+    return ir.Move(ir.Constant(0.0 if form.dtype.element is Tag.FLOAT else 0))
 
 
 def _special(function: ir.Function, node: ir.Operation, before: Inserter) -> ir.Operation:

@@ -13,6 +13,7 @@ from epy.compiler.passes.rewriting import Inserter
 from epy.compiler.passes.specialise import forget_types
 from epy.compiler.stdlib import teamwork
 from epy.compiler.types import NOTHING, tags_of
+from epy.compiler.width import bits
 from epy.machine.values import ARRAYS, Fork, Tag
 
 # What the cores other than the leader start from. For the other ways, a value may count twice.
@@ -166,7 +167,7 @@ def outline(body: LoopBody, accesses: Accesses) -> None:
     verdict = _may_spread(body, accesses, before)
     if bands:
         before.do(ir.TeamStep("expect_bands", [0], _sizes(verdict, bands)))
-    task = generated_function(_task(len(inputs), list(body.reductions.values())), function.wraps)
+    task = generated_function(_task(len(inputs), list(body.reductions.values())), function.wraps, bits())
     arguments = [verdict, ir.Constant(_function_of(body, inputs, bands)), step.counter, step.stop, step.step]
     totals = before.value(
         ir.Call(

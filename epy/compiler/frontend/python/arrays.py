@@ -15,9 +15,11 @@ from epy.compiler.frontend.python.methods import owner
 from epy.compiler.frontend.python.operators import as_element
 from epy.compiler.frontend.python.table import function, method
 from epy.compiler.ir import Constant, Operand
+from epy.compiler.numpy_rules.forms import default_float
 from epy.compiler.numpy_rules.ufuncs import UFUNCS
 from epy.compiler.stdlib.numpy import making, random, shapes, sorting
-from epy.machine.dtypes import FLOAT32, INT8, INT16, UINT8, UINT16, UINT32, DType
+from epy.compiler.width import is_64_bit
+from epy.machine.dtypes import INT8, INT16, UINT8, UINT16, UINT32, UINT64, DType
 from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, Tag
 
@@ -83,6 +85,18 @@ def _uint32(builder: Builder, x: ast.expr, /) -> Item:
     return builder.by_tag(operand, {ARRAYS: converted}, lambda: builder.op(ir.Convert("uint", operand)))
 
 
+@function("numpy.uint64")
+def _uint64(builder: Builder, x: ast.expr, /) -> Item:
+    if not is_64_bit():
+        raise builder.error("np.uint64 needs bits=64; a 32-bit kernel has np.uint32")
+    operand = builder.value(x)
+    literal = operators.int_literal(operand)
+    if literal is not None and 0 <= literal < 2**64:
+        return Constant(np.uint64(literal))
+    converted = functools.partial(builder.call_library, shapes.converted, operand, Constant(UINT64))
+    return builder.by_tag(operand, {ARRAYS: converted}, lambda: builder.op(ir.Convert("uint64", operand)))
+
+
 def _narrow(dtype: DType, builder: Builder, x: ast.expr, /) -> Item:
     operand, (low, high) = builder.value(x), dtype.limits
     if not low <= (operators.int_literal(operand) or 0) <= high:
@@ -125,7 +139,9 @@ def _new_array(builder: Builder, shape: ast.expr, value: ast.expr | int, dtype: 
     if dtype := _given(dtype):
         kind = _kind(builder, dtype)
     else:
-        kind = builder.op(ir.ResultType([filler])) if isinstance(value, ast.expr) else Constant(FLOAT32)
+        kind = (
+            builder.op(ir.ResultType([filler])) if isinstance(value, ast.expr) else Constant(default_float())
+        )
     return builder.op(ir.NewArray(kind, filler, [*operands]))
 
 

@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from epy.compiler import ir
-from epy.compiler.bindings import is_wide
+from epy.compiler.bindings import is_too_wide
 from epy.compiler.errors import CompileError
 from epy.compiler.frontend.python.scopes import Cell, HostName, HostObject, Meaning, Scope, stored_names
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.compiler.layouts import Layout
 from epy.compiler.place import Place
+from epy.compiler.width import is_64_bit
 from epy.machine.faults import Fault
 from epy.machine.opcodes import OPCODES, Role
 from epy.machine.values import RECORDS, Tag, as_int32
@@ -69,6 +70,8 @@ class Surroundings(Protocol):
     def class_named(self, kind: type, wraps: bool, place: Place) -> Operand: ...
     def host_meaning(self, name: HostName, user: ir.Function, place: Place) -> Meaning: ...
     def as_value(self, meaning: Meaning, wraps: bool, place: Place) -> Operand: ...
+    def note_dtype(self, named: Any, place: Place) -> None: ...
+
     def resident(self, name: HostName) -> Variable | None: ...
     def literal(self, value: str | bytes | tuple[Any, ...]) -> Variable: ...
     def library(self, function: Callable[..., Any], wraps: bool) -> ir.Function: ...
@@ -245,15 +248,16 @@ class Builder(ABC):
         return self.call(Constant(self.surroundings.library(function, self.function.wraps)), args, keywords)
 
     def narrowed(self, operand: Operand) -> Operand:
-        """Makes an int literal fit 32 bits, or fail when it is reached."""
-        if not (isinstance(operand, Constant) and is_wide(operand.value)):
+        """Makes an int literal fit an int, or fail when it is reached."""
+        if not (isinstance(operand, Constant) and is_too_wide(operand.value)):
             return operand
         if not self.function.wraps:
             self.refuse_wide(operand.value)
-        return Constant(as_int32(operand.value))
+        return Constant((operand.value + 2**63) % 2**64 - 2**63 if is_64_bit() else as_int32(operand.value))
 
     def refuse_wide(self, value: int) -> None:
-        self.fail(Fault.WIDE_LITERAL, str(value) if value.bit_length() < 100 else "this number")
+        fault = Fault.LONG_LITERAL if is_64_bit() else Fault.WIDE_LITERAL
+        self.fail(fault, str(value) if value.bit_length() < 100 else "this number")
 
     def built(self, item: Item) -> Operand:
         if isinstance(item, list):

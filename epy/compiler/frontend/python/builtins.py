@@ -4,22 +4,27 @@ import ast
 import contextlib
 import functools
 import itertools
+import sys
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
 
 from epy.compiler import ir
 from epy.compiler.bounded_text import formatted
-from epy.compiler.descriptions import Refinement
+from epy.compiler.descriptions import Description, Refinement
 from epy.compiler.frontend.python import displays, iteration, operators, text
 from epy.compiler.frontend.python.builder import Builder, Evaluated, Item
 from epy.compiler.frontend.python.classes import static_class
+from epy.compiler.frontend.python.dtypes import dtype_named
 from epy.compiler.frontend.python.table import NONE, function, taking_stars
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
-from epy.compiler.stdlib import complexes, lists, scalars, sums
+from epy.compiler.stdlib import complexes, lists, scalars, sums, wide
 from epy.compiler.stdlib.objects import iterators, protocols
-from epy.compiler.stdlib.primitives import Number, Record, Strided
-from epy.machine.dtypes import COMPLEX64, FLOAT32, INT32, DType
+from epy.compiler.stdlib.primitives import Number, PythonFloat, Record, Single, Strided
+from epy.compiler.types import DOUBLE, DOUBLES, LONG, UINT, Type, only
+from epy.compiler.width import is_64_bit
+from epy.machine.dtypes import COMPLEX64, DType
 from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, HOST_TYPES, NUMBER_TAGS, RECORDS, Tag
 
@@ -28,7 +33,10 @@ _CLASSES: dict[type, tuple[Tag, ...]] = {
     str: (Tag.STR,), bytes: (Tag.BYTES,), range: (Tag.RANGE,),
     tuple: (Tag.TUPLE,), list: (Tag.LIST,), np.ndarray: tuple(ARRAYS), Strided: (Tag.VIEW,),
     complex: (Tag.OBJECT,), Number: tuple(NUMBER_TAGS), Record: tuple(RECORDS), object: tuple(Tag),
+    Single: (Tag.FLOAT,),
 }  # fmt: skip
+# With `bits=64` a tag does not tell these.
+_AMONG: dict[object, Type] = {np.uint32: UINT, PythonFloat: only(DOUBLE)}
 _EMPTY, _INT_ZERO = (ast.Constant(value, lineno=0, col_offset=0) for value in ("", 0))
 _ZERO = ast.Constant(0.0, lineno=0, col_offset=0)
 
@@ -79,6 +87,10 @@ def _breakpoint(_: Builder, /) -> Item:
     return Constant(None)
 
 
+def _parsed(tag: Tag) -> Description:
+    return frozenset([(LONG if tag is Tag.INT else DOUBLE) if is_64_bit() else tag])
+
+
 def _number(kind: type, tag: Tag, builder: Builder, x: ast.expr | Operand) -> Operand:
     if isinstance(x, ast.Constant) and isinstance(x.value, str):
         with contextlib.suppress(ValueError):
@@ -86,7 +98,7 @@ def _number(kind: type, tag: Tag, builder: Builder, x: ast.expr | Operand) -> Op
     operand = builder.value(x) if isinstance(x, ast.expr) else x
     if (literal := operators.int_literal(operand)) is not None:
         return operators.float_literal(literal) if kind is float else operand
-    parse = {Tag.STR: lambda: text.on_host(builder, kind, [operand], frozenset([tag]))}
+    parse = {Tag.STR: lambda: text.on_host(builder, kind, [operand], _parsed(tag))}
     return builder.by_tag(
         operand, dict(parse), lambda: builder.op(ir.Convert("float" if kind is float else "int", operand))
     )
@@ -95,9 +107,7 @@ def _number(kind: type, tag: Tag, builder: Builder, x: ast.expr | Operand) -> Op
 @function("builtins.int")
 def _int(builder: Builder, x: ast.expr = _INT_ZERO, /, base: ast.expr | None = None) -> Item:
     return (
-        text.on_host(builder, int, [x, base], frozenset([Tag.INT]))
-        if base
-        else _number(int, Tag.INT, builder, x)
+        text.on_host(builder, int, [x, base], _parsed(Tag.INT)) if base else _number(int, Tag.INT, builder, x)
     )
 
 
@@ -136,12 +146,24 @@ def _numpy_scalar(
     )
 
 
-function("numpy.int32", "numpy.int64")(
-    functools.partial(_numpy_scalar, INT32, functools.partial(_number, int, Tag.INT))
-)
-function("numpy.float32", "numpy.float64")(
-    functools.partial(_numpy_scalar, FLOAT32, functools.partial(_number, float, Tag.FLOAT))
-)
+def _of_width(name: str, builder: Builder, operand: Operand) -> Operand:
+    kind, tag = (int, Tag.INT) if "int" in name else (float, Tag.FLOAT)
+    if not is_64_bit() or name == "float64":
+        return _number(kind, tag, builder, operand)
+    number = builder.by_tag(operand, {Tag.STR: lambda: _number(kind, tag, builder, operand)}, lambda: operand)
+    return builder.op(
+        ir.Convert(cast(ir.Conversion, name), operand if isinstance(operand, Constant) else number)
+    )
+
+
+def _real_scalar(name: str, builder: Builder, x: ast.expr, /) -> Item:
+    dtype = dtype_named(name)
+    assert dtype
+    return _numpy_scalar(dtype, functools.partial(_of_width, name), builder, x)
+
+
+for _name in ("int32", "int64", "float32", "float64"):
+    function(f"numpy.{_name}")(functools.partial(_real_scalar, _name))
 function("numpy.complex64", "numpy.complex128")(functools.partial(_numpy_scalar, COMPLEX64, _as_complex))
 
 
@@ -176,6 +198,12 @@ def _is_of_functions(kind: type) -> bool:
 def branch_on_class(
     builder: Builder, value: Operand, classes: Sequence[type], when: bool, target: BasicBlock
 ) -> None:
+    if is_64_bit() and len(classes) == 1 and classes[0] in _AMONG:
+        return builder.test(ir.IsAmong(value, _AMONG[classes[0]]), when, target)
+    if is_64_bit() and list(classes) == [Single]:
+        builder.test(ir.IsAmong(value, DOUBLES), True, (skip := BasicBlock()) if when else target)
+        builder.test(ir.HasTag(value, frozenset([Tag.FLOAT])), when, target)
+        return builder.start(skip) if when else None
     tags = frozenset(
         tag
         for kind in classes
@@ -334,8 +362,25 @@ def _sum_as_they_come(builder: Builder, iterable: ast.expr, start: ast.expr | in
     return exact
 
 
+def _sum_of_doubles(builder: Builder, iterable: ast.expr, start: ast.expr | int) -> Variable:
+    """As the host's CPython adds them, which makes up for its roundings from 3.12 on."""
+    if sys.version_info < (3, 12) or builder.function.hidden:
+        return accumulate(builder, "+", iterable, start)
+    total, lost = Variable(), builder.op(ir.Move(Constant(0.0)))
+
+    def consume(item: Operand) -> None:
+        grown = operators.binary(builder, "+", total, item)
+        builder.move_last(lost, builder.call_library(wide.lost_so_far, lost, total, item, grown))
+        builder.move(total, grown)
+
+    iteration.each(builder, iterable, consume, prepare=lambda: _start(builder, total, start))
+    return builder.call_library(wide.made_up, total, lost)
+
+
 @function("builtins.sum")
 def _sum(builder: Builder, iterable: ast.expr, /, start: ast.expr | None = None) -> Item:
+    if is_64_bit():
+        return _sum_of_doubles(builder, iterable, start or 0)
     if iteration.is_lazy(builder, iterable) or iteration.is_range(builder, iterable):
         return _sum_as_they_come(builder, iterable, start or 0)
     items, *given = builder.values([iterable, start] if start else [iterable])

@@ -43,7 +43,9 @@ def is_range(builder: Builder, node: ast.expr) -> bool:
 def as_index(builder: Builder, operand: Operand) -> Operand:
     """An int that later assignments leave alone."""
     if operators.int_literal(operand) is not None:
-        return builder.narrowed(operand)
+        operand = builder.narrowed(operand)
+        if not is_wide(operators.int_literal(operand)):
+            return operand
     if isinstance(operand, Variable) and not operand.name:
         builder.do(ir.Convert("index", operand), operand)
         return operand
@@ -57,6 +59,12 @@ def range_bounds(builder: Builder, args: list[ast.expr]) -> list[Operand]:
     return [Constant(0), *given, Constant(1)] if len(given) == 1 else [*given, Constant(1)][:3]
 
 
+def _before(builder: Builder, index: Operand) -> Operand:
+    if (literal := operators.int_literal(index)) is not None:
+        return Constant(literal - 1)
+    return builder.op(ir.BinaryOp("-", index, Constant(1), counts=True))
+
+
 def _counted(builder: Builder, node: ast.expr) -> list[Operand] | None:
     """The start, stop and step of a range that needs no object."""
     if not isinstance(node, ast.Call) or node.keywords:
@@ -68,10 +76,7 @@ def _counted(builder: Builder, node: ast.expr) -> list[Operand] | None:
             _called(builder, node) is reversed and _called(builder, inner) is range
         ):
             start, stop, _ = range_bounds(builder, inner.args)
-            return [
-                *(operators.binary(builder, "-", end, Constant(1)) for end in (stop, start)),
-                Constant(-1),
-            ]
+            return [*(_before(builder, end) for end in (stop, start)), Constant(-1)]
     return None
 
 
@@ -168,11 +173,11 @@ def _advance(builder: Builder, node: ast.expr) -> Advance:
 def _enumerate(builder: Builder, node: ast.expr, start: ast.expr | None = None) -> Advance:
     inner, counter = _advance(builder, node), Variable()
     first = as_index(builder, builder.value(start)) if start else Constant(0)
-    builder.move_last(counter, operators.binary(builder, "-", first, Constant(1)))
+    builder.move_last(counter, _before(builder, first))
 
     def advance(done: BasicBlock) -> Item:
         item = inner(done)
-        builder.do(ir.BinaryOp("+", counter, Constant(1)), counter)
+        builder.do(ir.BinaryOp("+", counter, Constant(1), counts=True), counter)
         return [counter, item]
 
     return advance
@@ -211,7 +216,7 @@ def _reversed(builder: Builder, sequence: Operand) -> Advance:
     def advance(done: BasicBlock) -> Item:
         builder.test(ir.Compare("<", Constant(0), position), False, done)
         builder.test(ir.Compare("<=", position, builder.op(ir.intrinsic("length", sequence))), False, done)
-        builder.do(ir.BinaryOp("-", position, Constant(1)), position)
+        builder.do(ir.BinaryOp("-", position, Constant(1), counts=True), position)
         return builder.op(ir.GetItem(sequence, [position]))
 
     return advance

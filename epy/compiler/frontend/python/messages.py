@@ -6,9 +6,11 @@ from collections.abc import Callable
 
 from epy.compiler import ir
 from epy.compiler.frontend.python.builder import Builder, Item
+from epy.compiler.frontend.python.numerics import as_pythons_float
 from epy.compiler.frontend.python.table import function
 from epy.compiler.ir import Constant, Operand
-from epy.compiler.stdlib import collectives
+from epy.compiler.stdlib import collectives, wide
+from epy.compiler.width import is_64_bit
 from epy.machine.faults import Fault
 from epy.machine.protocol import REDUCTIONS, Collective
 from epy.machine.values import ARRAYS, Tag
@@ -27,12 +29,17 @@ for _name, _op in {
     function(f"epy.{_name}")(functools.partial(_no_arguments, _op))
 
 
-function("time.perf_counter")(functools.partial(_no_arguments, "seconds"))
+@function("time.perf_counter")
+def _perf_counter(builder: Builder, /) -> Item:
+    return as_pythons_float(builder, builder.op(ir.intrinsic("seconds")))
 
 
 @function("time.sleep")
 def _sleep(builder: Builder, seconds: ast.expr, /) -> Item:
-    return builder.primitive(ir.intrinsic("sleep", builder.value(seconds)))
+    length = builder.value(seconds)
+    return builder.primitive(
+        ir.intrinsic("sleep", builder.op(ir.Convert("float32", length)) if is_64_bit() else length)
+    )
 
 
 def _sent(builder: Builder, value: Operand, n: Operand | None) -> Operand:
@@ -180,6 +187,8 @@ def _reduced(
     builder: Builder, value: Operand, code: Operand, out: Operand | None, takes_tuple: bool
 ) -> Operand:
     cases: dict[Tag, Callable[[], Operand]] = {Tag.LIST: lambda: builder.op(ir.ReduceList(value, code))}
+    if is_64_bit():
+        cases[Tag.LIST] = lambda: builder.call_library(wide.reduce_list, value, code)
     cases[Tag.OBJECT] = lambda: builder.call_library(collectives.reduce_complex, value, code)
     if takes_tuple:
         cases[Tag.TUPLE] = lambda: builder.call_library(collectives.reduce_tuple, value, code)

@@ -17,6 +17,7 @@ from epy.compiler.ir import Constant, Operand
 from epy.compiler.stdlib import scalars
 from epy.compiler.stdlib.numpy import random
 from epy.compiler.stdlib.registry import ARRAY_METHODS, IMPLEMENTATIONS, SCALAR_METHODS, Flag
+from epy.compiler.width import is_64_bit
 from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, NUMBER_TAGS
 
@@ -30,6 +31,10 @@ _TWO_ARGUMENTS = {
 def as_float(builder: Builder, operand: Operand) -> Operand:
     literal = operators.int_literal(operand)
     return builder.op(ir.Convert("float", operand)) if literal is None else operators.float_literal(literal)
+
+
+def as_pythons_float(builder: Builder, single: Operand) -> Operand:
+    return builder.op(ir.Convert("float", single)) if is_64_bit() else single
 
 
 def _math1(routine: str, fault: Fault, builder: Builder, x: ast.expr, /) -> Operand:
@@ -105,7 +110,7 @@ function("math.ceil")(functools.partial(_to_whole, "float_ceil"))
 def _log(builder: Builder, x: ast.expr, base: ast.expr | None = None, /) -> Item:
     if base is None:
         return _math1("math_log", Fault.MATH_DOMAIN, builder, x)
-    if isinstance(base, ast.Constant) and base.value in (2, 10):
+    if isinstance(base, ast.Constant) and base.value in (2, 10) and not is_64_bit():
         return _math1(f"math_log{base.value:.0f}", Fault.MATH_DOMAIN, builder, x)
     return builder.call_library(scalars.log_in_base, *builder.values([x, base]))
 
@@ -133,7 +138,7 @@ def _prod(builder: Builder, iterable: ast.expr, /, *, start: ast.expr | None = N
 
 @function("random.random")
 def _random(builder: Builder, /) -> Item:
-    return builder.op(ir.intrinsic("random_float"))
+    return as_pythons_float(builder, builder.op(ir.intrinsic("random_float")))
 
 
 @function("random.seed")

@@ -8,10 +8,11 @@ from collections.abc import Callable
 import numpy as np
 
 from epy.compiler import ir
-from epy.compiler.bindings import is_wide
+from epy.compiler.bindings import is_too_wide
 from epy.compiler.frontend.python.builder import Builder
 from epy.compiler.ir import BasicBlock, Constant, Operand
 from epy.compiler.stdlib.numpy import products
+from epy.compiler.width import bits, is_64_bit
 from epy.machine.values import ARRAYS, Tag
 
 _MAX_FOLDED_BITS = 1000
@@ -33,17 +34,21 @@ def int_literal(operand: Operand) -> int | None:
 
 
 def wide_literal(operand: Operand) -> int | None:
-    return operand.value if isinstance(operand, Constant) and is_wide(operand.value) else None
+    return operand.value if isinstance(operand, Constant) and is_too_wide(operand.value) else None
 
 
 def float_literal(value: int) -> Constant:
-    return Constant(float(value) if value.bit_length() < 1000 else 1e308 if value > 0 else -1e308)
+    return Constant(float(value) if value.bit_length() < 1024 else 1e308 if value > 0 else -1e308)
+
+
+def _unsigned(value: int) -> Constant:
+    return Constant(np.uint64(value) if is_64_bit() else np.uint32(value))
 
 
 def as_element(operand: Operand) -> Operand:
     """A literal on its way into an array may be as wide as a uint32."""
     wide = wide_literal(operand)
-    return Constant(np.uint32(wide)) if wide is not None and 0 <= wide < 2**32 else operand
+    return _unsigned(wide) if wide is not None and 0 <= wide < 2 ** bits() else operand
 
 
 def _fold(symbol: str, left: Operand, right: Operand) -> Constant | None:
@@ -64,8 +69,8 @@ def _fold(symbol: str, left: Operand, right: Operand) -> Constant | None:
 def _to_suit(builder: Builder, wide: int, other: Operand, for_ints: Callable[[], Operand]) -> Operand:
     """A literal too wide for an int may still suit a float or a uint32."""
     cases: dict[Tag, Callable[[], Operand]] = {Tag.FLOAT: lambda: float_literal(wide)}
-    if 0 <= wide < 2**32:
-        cases |= dict.fromkeys([Tag.UINT, *ARRAYS], lambda: Constant(np.uint32(wide)))
+    if 0 <= wide < 2 ** bits():
+        cases |= dict.fromkeys([Tag.UINT, *ARRAYS], lambda: _unsigned(wide))
     return builder.by_tag(other, cases, for_ints)
 
 

@@ -21,6 +21,7 @@ from epy.compiler.bindings import (
     Compilable,
     Definition,
     Guard,
+    is_too_wide,
     is_wide,
     look_up,
     resident_name,
@@ -57,15 +58,17 @@ from epy.compiler.namespaces import Namespace, Residents, namespace_of
 from epy.compiler.place import Place
 from epy.compiler.source import Source, function_source
 from epy.compiler.stdlib.primitives import ABSENT, NOT_IMPLEMENTED, marker
-from epy.compiler.stdlib.registry import REPLACEMENTS
+from epy.compiler.stdlib.registry import AT_64_BITS, REPLACEMENTS
 from epy.compiler.syntax import parse_function, parse_module
 from epy.compiler.types import STR
+from epy.compiler.width import bits, is_64_bit
 
 MAX_FUNCTIONS = 500
 _IMPORTABLE = """math cmath random time numpy epy abc bisect collections copy dataclasses enum functools heapq itertools
     operator string typing __future__""".split()
 _MEETING_RECORDS = ("epy.compiler.stdlib.objects", "epy.compiler.frontend.python")
 _EMPTY_BY_DEFAULT = (int, float, bool, str, list, tuple)
+_WIDE_TYPES = (np.float64, np.int64, np.complex128)
 
 _library_source = functools.cache(function_source)
 
@@ -242,10 +245,14 @@ class UnitBuilder:
             return self._capture(name)
         inner = unwrap(value) if callable(value) and not table.known_name(value) else None
         if isinstance(inner, Compilable):
+            if inner._definition.bits > bits():
+                raise place.error(f"{name.text} has bits=64, so a kernel that calls it needs that too")
             return Constant(self._function(inner._definition, user.wraps))
         if isinstance(inner, FunctionType) and (is_users(inner) or _is_library(inner)):
             self.unit.notes += unwrap_note(value, inner)
             return Constant(self._function(Definition(inner), user.wraps))
+        if not user.hidden and (isinstance(value, np.dtype) or any(value is kind for kind in _WIDE_TYPES)):
+            self.note_dtype(value, place)
         return HostObject(value, name)
 
     def is_read_on_host(self, owner: HostObject, name: str) -> bool:
@@ -290,6 +297,12 @@ class UnitBuilder:
             self._functions[kind, False] = function = marker(kind.__name__)
             function.number, function.is_class = layout_of(kind).number, True
         return Constant(self._functions[kind, False])
+
+    def note_dtype(self, named: Any, place: Place) -> None:
+        given = dtype_named(named)
+        if given and given.width < (asked := np.dtype(named)).itemsize:
+            remedy = "" if asked.kind == "c" else ", without bits=64"
+            self.unit.narrowings[f"line {place.lineno}: {asked.name} is {given.name} here{remedy}"] = None
 
     def _capture(self, name: HostName) -> Variable:
         if name.key not in self._captures:
@@ -367,7 +380,8 @@ class UnitBuilder:
     # Functions
 
     def _function(self, definition: Definition, wraps: bool, runs_once: bool = False) -> ir.Function:
-        python = definition.function
+        python: Any = definition.function
+        python = AT_64_BITS.get(python, python) if is_64_bit() else python
         wraps = wraps if definition.wraps is None else definition.wraps
         if (python, wraps) in self._functions:
             return self._functions[python, wraps]
@@ -393,13 +407,14 @@ class UnitBuilder:
         value = parameter.default if parameter else inspect.Parameter.empty
         if value is inspect.Parameter.empty:
             return None
-        if value is None or (type(value) in (bool, int, float, np.uint32) and not is_wide(value)):
+        if value is None or (type(value) in (bool, int, float, np.uint32) and not is_too_wide(value)):
             return Constant(value)
         meaning = self.host_meaning(
             _fixed((python, name), f"the default of {name}", value), function, function.place
         )
-        if isinstance(meaning, Constant) and is_wide(meaning.value):
-            raise function.place.error(f"the default of {name} does not fit a 32-bit int")
+        if isinstance(meaning, Constant) and is_too_wide(meaning.value):
+            hint = "" if is_64_bit() else "; use bits=64"
+            raise function.place.error(f"the default of {name} does not fit a {bits()}-bit int{hint}")
         return self.as_value(meaning, function.wraps, function.place)
 
     def define(

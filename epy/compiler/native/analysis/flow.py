@@ -9,7 +9,7 @@ _FIRST_INDEX = dict.fromkeys(
     get_far set_far
     cell_offset""".split(),
     2,
-)
+) | dict.fromkeys(["get_wide", "set_wide"], 3)
 _INDEX_ARITHMETIC = set(
     "move to_index add_int sub_int mul_int add_wrap_int sub_wrap_int mul_wrap_int".split()
 )

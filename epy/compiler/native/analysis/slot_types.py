@@ -8,6 +8,8 @@ from epy.machine.opcodes import Role
 
 SlotTypes = dict[int, Type]  # a slot that is missing may hold anything
 
+_GIVING_WORDS = ("wide", "wide_checked", "modular_power", "unbox", "get_wide")
+
 
 def _after(flow: Flow, position: int, before: SlotTypes) -> SlotTypes:
     step, types = flow.program.instructions[position], dict(before)
@@ -16,6 +18,8 @@ def _after(flow: Flow, position: int, before: SlotTypes) -> SlotTypes:
     for slot in members(flow.writes[position]):
         if name == "clear":
             types[slot] = UNBOUND
+        elif name in _GIVING_WORDS:
+            types[slot] = step.result if Slot(slot) == results[0] else INT
         elif results and Slot(slot) == results[-1] and step.result:
             types[slot] = step.result
         elif roles[0] is Role.LABEL and Slot(slot) not in results:  # a loop's counter

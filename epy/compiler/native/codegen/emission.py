@@ -35,7 +35,7 @@ from epy.machine.values import BLOCK, VALUE, as_int32, float_bits
 
 _SUFFIXES = {1: "b", 2: "h", 4: "", 8: "d"}
 _MODES = {"float": FLOAT_MODE, "integer": INTEGER_MODE, None: None}
-_OFFSETS = {**BLOCK.offsets, "code": BLOCK.size}
+_OFFSETS = {**BLOCK.offsets, "code": BLOCK.size, "upper": BLOCK.size + 4}
 _SURELY_AN_INT = float_bits(2.0**31 * (1 - 2.0**-16)) >> 15  # the upper bits of a product's estimate
 
 
@@ -47,6 +47,9 @@ class Emission:
         self._leaving = leaving
         self._blocks = blocks
         self._registers = {value: Register(register) for value, register in registers.items()}
+        self._seconds = {
+            value.detail: own for value, own in self._registers.items() if value.op is ops.SECOND
+        }
         self._layout = layout
         self._hot, self._cold = Writer(), Writer()
         self._labels = {block: AsmLabel() for block in blocks}
@@ -238,7 +241,7 @@ class Emission:
         args, result = [self._source(arg) for arg in value.args], self._registers.get(value, SCRATCH)
         if op.is_guard:
             self._guard(value, args)
-        elif op is ops.UPPER:
+        elif op in (ops.UPPER, ops.SECOND):
             return
         elif op is ops.LOAD_SLOT:
             hot("ldr", result, SLOTS, value.detail, False)
@@ -270,7 +273,9 @@ class Emission:
             # So that a profile knows whose time it is.
             hot.move(PC, self._layout.instructions[value.origin + 1])
             hot("bl", value.detail.routine)
-            hot.move(result, Register(value.detail.result))
+            results = [(result, Register(value.detail.result))]
+            results += [(self._seconds[value], Register(1))] if value in self._seconds else []
+            hot.parallel_move([(target, source) for target, source in results if not same(target, source)])
         else:
             hot(op.name, result, *args)
 

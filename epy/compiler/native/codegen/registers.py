@@ -54,6 +54,8 @@ def _live_ranges(blocks: list[MachineBlock]) -> tuple[dict[Value, int], int]:
                 defined = point + 2
                 if value.op is ops.UPPER:  # the load before it writes both registers
                     defined -= _POINTS
+                elif value.op is ops.SECOND:
+                    defined -= _POINTS * (place - 1 - values.index(value.detail))
                 ranges[value] = ranges.get(value, 0) | (1 << until.pop(value, point + 3)) - (1 << defined)
             if value.op is ops.CALL:
                 calls |= 1 << point + 1

@@ -208,6 +208,15 @@ class Emitter:
         args = [self.operand(total) for total in inputs]
         return self.pure(ops.CALL, args, RoutineCall(routine, result), self.hoist_limit).linear
 
+    def call_for_two(self, routine: str, *inputs: Linear) -> tuple[Linear, Linear]:
+        """For a routine that gives a double word."""
+        call = self.call(routine, *inputs).value
+        assert call
+        seconds = self._emitted[(ops.SECOND, call)]
+        if not seconds.dominating(call.block):
+            seconds.add(call.block, self.append(ops.SECOND, [call], call, call.block))
+        return call.linear, seconds.dominating(call.block)[0].linear
+
     def pinned(self, word: Linear, level: int) -> Linear:
         """A copy that stays at that level, and so keeps there whatever is loaded through it."""
         return (

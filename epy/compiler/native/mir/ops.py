@@ -61,6 +61,9 @@ FIX = replace(_FLOAT, name="fix")
 CONSTANT = MachineOp("constant")  # the number `detail`
 PHI = MachineOp("phi")
 CALL = MachineOp("call", fpu_mode="float")  # of the RoutineCall `detail`
+SECOND = MachineOp(
+    "second", cycles=0
+)  # the upper word of what the call `detail` gives; a keeps that call alive
 # c if a ? b, else d
 SELECT = MachineOp(
     "select", compares=True, is_speculable=True, immediates=IMMEDIATES, tied=(3, 2), cycles=2, latency=2

@@ -175,6 +175,11 @@ def store(slots: Slots, address: Linear, container: Type, word: Linear, width: i
         # The firmware writes back the items as far as this one, even if the strip ends early.
         noted = _offset_of(strip, stream, slots.step) + STREAM.offsets["stored"]
         _set_field(builder, strip, noted, builder.pure(ops.ADD, place))
+        memory.note_store(slots, address, container, word, width)
     else:
-        _call(builder, "store_anywhere", address, number(width), word)
+        store_by_call(slots, address, container, word, width)
+
+
+def store_by_call(slots: Slots, address: Linear, container: Type, word: Linear, width: int) -> None:
+    _call(slots.builder, "store_anywhere", address, number(width), word)
     memory.note_store(slots, address, container, word, width)

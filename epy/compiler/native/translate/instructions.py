@@ -6,7 +6,7 @@ from epy.compiler.bytecode.program import Slot
 from epy.compiler.native.analysis.graph import COUNT_ON, HAS_MORE, NEXT, Step, Unsupported
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.ssa import ZERO, Condition, number
-from epy.compiler.native.translate import calls, complexes, containers, floats, memory, numbers, records
+from epy.compiler.native.translate import calls, complexes, containers, floats, memory, numbers, records, wide
 from epy.compiler.native.translate.items import length_of
 from epy.compiler.native.translate.slots import Slots, typed
 from epy.compiler.types import INT, NONE, UNBOUND, tags_of, with_tags
@@ -138,6 +138,7 @@ OPERATIONS: dict[str, Callable[[Slots], None]] = {
     **calls.OPERATIONS,
     **complexes.OPERATIONS,
     **records.OPERATIONS,
+    **wide.OPERATIONS,
     "move": lambda slots: slots.write(slots.step.fields[0], slots.peek(slots.step.fields[1])),
     **dict.fromkeys(["jump", "top"], lambda slots: None),
     "clear": _clear,

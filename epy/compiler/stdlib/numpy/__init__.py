@@ -15,6 +15,7 @@ from epy.compiler.stdlib.numpy import (
     signals,
     sorting,
     statistics,
+    wide,
 )
 
 __all__ = [
@@ -29,4 +30,5 @@ __all__ = [
     "signals",
     "sorting",
     "statistics",
+    "wide",
 ]

@@ -86,6 +86,11 @@ def low_bits(x: Any) -> Any:
     return np.uint32(whole >> 1 & 0x7FFFFFFF) << 1 | whole & 1
 
 
+def with_sign(x: Any) -> Any:
+    """The int64 that has the bits of a uint64."""
+    return int(x) if x >> 63 == 0 else ~int(~x)
+
+
 def short_power(a: Any, b: Any) -> Any:
     """Its low 16 bits."""
     return int(whole_power(low_bits(a), int(b)) & 0xFFFF)

@@ -41,7 +41,11 @@ def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, *, dtyp
         out[i] = start + i * step
     if endpoint and num > 1:
         out[-1] = stop
-    return out if dtype is None else (out if dtype == np.float32 else np.floor(out)).astype(dtype)
+    return (
+        out
+        if dtype is None
+        else (out if dtype == np.float32 or dtype == np.float64 else np.floor(out)).astype(dtype)
+    )
 
 
 @implements("numpy.logspace")
@@ -51,7 +55,7 @@ def logspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, base: A
 
 @implements("numpy.fromfunction")
 def fromfunction(function: Any, shape: Any, *, dtype: Any = None) -> Any:
-    kind = np.float32 if dtype is None else dtype
+    kind = np.float64 if dtype is None else dtype
     rows, columns = shape
     down, across = meshgrid(arange(rows, None, 1, kind), arange(columns, None, 1, kind), indexing="ij")
     return function(down, across)
@@ -66,7 +70,7 @@ def fill_diagonal(a: Any, val: Any) -> None:
 
 @implements("numpy.eye")
 def eye(N: Any, M: Any = None, k: Any = 0, dtype: Any = None) -> Any:
-    out = np.zeros((N, N if M is None else M), np.float32 if dtype is None else dtype)
+    out = np.zeros((N, N if M is None else M), np.float64 if dtype is None else dtype)
     for i in range(max(-k, 0), min(N, out.shape[1] - k)):
         out[i, i + k] = 1
     return out

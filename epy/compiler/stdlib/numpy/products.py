@@ -296,7 +296,7 @@ def interp(x: Any, xp: Any, fp: Any) -> Any:
         raise ValueError("fp and xp must have the same length, and not be empty")
     if isinstance(x, core.Number):
         return _interpolated(x, xp, fp)
-    out = np.array(x, np.float32)
+    out = np.array(x, np.float64)
     items = core.flatten(out)
     for i in range(len(items)):
         items[i] = _interpolated(items[i], xp, fp)

@@ -106,7 +106,7 @@ def integers(
     end += 1 if endpoint else 0
     if size is None:
         return between(rng, first, end)
-    out = np.empty(size, np.int32 if dtype is None else dtype)
+    out = np.empty(size, np.int64 if dtype is None else dtype)
     items = out.ravel()
     for i in range(len(items)):
         items[i] = between(rng, first, end)
@@ -129,7 +129,7 @@ def permutation(rng: Any, /, x: Any) -> Any:
 
 def _weights(p: Any, count: Any) -> Any:
     """A copy, in floats."""
-    weights = np.array(p, np.float32)
+    weights = np.array(p, np.float64)
     if weights.ndim != 1 or len(weights) != count:
         raise ValueError("'a' and 'p' must have same size")
     total = 0.0

@@ -130,7 +130,7 @@ def _mean(items: Any, _: None) -> Any:
 
 @implements("numpy.mean", method=True)
 def mean(a: Any, /, axis: Any = None, dtype: Any = None, *, keepdims: Flag = None) -> Any:
-    if dtype is not None and dtype != np.float32 and dtype != np.complex64:
+    if dtype is not None and dtype != np.float32 and dtype != np.float64 and dtype != np.complex64:
         raise TypeError("in a kernel, the dtype of a mean is a float or a complex one")
     return reduced(_mean, _widened(a, dtype), axis, keepdims, 1.0)
 
@@ -293,7 +293,11 @@ def clip(
 @implements("numpy.around")
 @implements("numpy.round", method=True)
 def array_round(a: Any, /, decimals: Any = None) -> Any:
-    if np.result_type(a) != np.float32 and np.result_type(a) != np.complex64:
+    if (
+        np.result_type(a) != np.float32
+        and np.result_type(a) != np.float64
+        and np.result_type(a) != np.complex64
+    ):
         if decimals is not None and decimals < 0:
             raise ValueError("in a kernel, round() takes integers only to 0 or more decimals")
         return np.positive(a)

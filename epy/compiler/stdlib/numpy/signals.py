@@ -71,7 +71,7 @@ def sinc(x: Any, /) -> Any:
 
 @implements("numpy.unwrap")
 def unwrap(p: Any, /) -> Any:
-    out = np.array(p, np.float32)
+    out = np.array(p, np.float64)
     each_lane(_unwrap_row, out)
     return out
 

@@ -67,7 +67,7 @@ def argsort(a: Any, /, axis: Any = -1, kind: Any = None) -> Any:
     if axis is None:
         return argsort(np.ravel(a))
     a = np.asarray(a)
-    out = np.empty(a.shape, np.int32)
+    out = np.empty(a.shape, np.int64)
     _order(core.move_axis(out, axis, -1), core.move_axis(a, axis, -1))
     return out
 
@@ -90,7 +90,7 @@ def searchsorted(a: Any, /, v: Any, side: Any = None) -> Any:
         raise ValueError("search side must be 'left' or 'right'")
     if isinstance(v, core.Number):
         return core.numpy_scalar(position_in(a, v, is_right))
-    out = np.empty(np.shape(v), np.int32)
+    out = np.empty(np.shape(v), np.int64)
     places = core.flatten(out)
     for i, value in enumerate(in_a_row(v)):
         places[i] = position_in(a, value, is_right)
@@ -100,7 +100,7 @@ def searchsorted(a: Any, /, v: Any, side: Any = None) -> Any:
 @implements("numpy.flatnonzero")
 def flatnonzero(a: Any, /) -> Any:
     items = in_a_row(a)
-    out, count = np.empty(np.count_nonzero(items), np.int32), 0
+    out, count = np.empty(np.count_nonzero(items), np.int64), 0
     for i in range(len(items)):
         if items[i]:
             out[count] = i
@@ -132,7 +132,7 @@ def nonzero(a: Any, /) -> Any:
 @implements("numpy.unique")
 def unique(ar: Any, /, *, return_counts: Flag = None) -> Any:
     items, kept = sort(ar, None), 0
-    counts = None if return_counts is None else np.zeros(len(items), np.int32)
+    counts = None if return_counts is None else np.zeros(len(items), np.int64)
     for item in items:
         if not kept or _precedes(items[kept - 1], item):
             items[kept] = item
@@ -161,7 +161,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
     if weights is not None and len(weights) != len(x):
         raise ValueError("The weights and list don't have the same length.")
     out = np.zeros(
-        max(int(np.max(x)) + 1 if len(x) else 0, minlength), np.int32 if weights is None else np.float32
+        max(int(np.max(x)) + 1 if len(x) else 0, minlength), np.int64 if weights is None else np.float64
     )
     for i in range(len(x)):
         out[core.to_index(x[i])] += 1 if weights is None else weights[i]
@@ -187,7 +187,7 @@ def histogram(a: Any, /, bins: Any = 10, range: Any = None, *, weights: Any = No
     for i in builtins.range(1, len(edges)):
         if edges[i] < edges[i - 1]:
             raise ValueError("`bins` must increase monotonically, when an array")
-    counts = np.zeros(len(edges) - 1, np.int32 if weights is None else np.result_type(weights))
+    counts = np.zeros(len(edges) - 1, np.int64 if weights is None else np.result_type(weights))
     for i, item in enumerate(items):
         if edges[0] <= item <= edges[-1]:
             counts[min(position_in(edges, item, True), len(counts)) - 1] += 1 if shares is None else shares[i]

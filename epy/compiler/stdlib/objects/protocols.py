@@ -151,7 +151,7 @@ def hash_of(key: Any) -> Any:
     if isinstance(key, float | np.uint32):  # as the int that it may equal
         return (
             hash_of(int(key)) ^ int((key - int(key)) * 256.0) & 255
-            if -2147483648.0 <= key < 2147483648.0
+            if core.lowest_int() <= key < core.beyond_ints()
             else 0
         )
     if isinstance(key, list | np.ndarray | Record):

@@ -22,6 +22,8 @@ from epy.compiler.layouts import Layout, is_plain_class, layout_of
 from epy.compiler.request import Request
 from epy.compiler.stdlib.objects import protocols, showing
 from epy.compiler.types import (
+    DOUBLE,
+    LONG,
     NUMPY_COMPLEX,
     NUMPY_SCALARS,
     RecordSite,
@@ -33,6 +35,7 @@ from epy.compiler.types import (
     union,
     with_tags,
 )
+from epy.compiler.width import is_64_bit
 from epy.machine.faults import Fault
 from epy.machine.values import HOST_TYPES, RECORDS, Tag
 
@@ -391,7 +394,7 @@ def _ask_host(node: ir.AskHost, context: Context) -> ir.Replacement | None:
     return context.steps(tuple(shown), make)
 
 
-def _plain(value: object, depth: int = MAX_DESCRIBED_DEPTH - 2) -> object:
+def _plain(value: object, depth: int) -> object:
     """As a value whose type no kernel need foresee. An object becomes its text."""
     if type(value) in (list, tuple) and isinstance(value, list | tuple) and depth:
         return type(value)(_plain(item, depth - 1) for item in value)
@@ -400,11 +403,12 @@ def _plain(value: object, depth: int = MAX_DESCRIBED_DEPTH - 2) -> object:
 
 def _described(kinds: frozenset[type]) -> Description:
     parts: set[Any] = set()
+    wide = {LONG, DOUBLE} if is_64_bit() else set()
     for layout in map(layout_of, kinds):
         layout.offset_of("args")
         parts.add(group := RecordGroup(layout, layout.size, ()))
         for name in list(layout.offsets):
-            holds = Container(Tag.TUPLE, ANYTHING) if name == "args" else Tag.UNBOUND
+            holds = Container(Tag.TUPLE, ANYTHING | wide) if name == "args" else Tag.UNBOUND
             parts.add(GroupField(group, name, frozenset([holds])))
     return frozenset(parts)
 
@@ -416,11 +420,13 @@ def _caught(node: ir.CaughtOnHost, context: Context) -> ir.Replacement:
     )
     kinds = frozenset(kind for kind in known if issubclass(kind, node.classes))
 
+    depth = 0 if is_64_bit() else MAX_DESCRIBED_DEPTH - 2  # wide numbers must be foreseen
+
     def nearest(values: Any) -> BaseException:
         (error,) = values
         kind: Any = next(base for base in type(error).__mro__ if base in kinds)
         made: BaseException = kind.__new__(kind)
-        made.args = tuple(map(_plain, error.args)) if kind is type(error) else (str(error),)
+        made.args = tuple(_plain(arg, depth) for arg in error.args) if kind is type(error) else (str(error),)
         return made
 
     def make(steps: Steps) -> None:
