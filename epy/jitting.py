@@ -79,9 +79,8 @@ def jit(
     """
 
     def decorate(function: Callable[P, R]) -> JitFunction[P, R]:
-        alone = "it has bits=64" if bits == 64 else ""
         options = Options(
-            overflow, native=native, fastmath=fastmath, keep_dtypes=True, bits=bits, spread=True, alone=alone
+            overflow, native=native, fastmath=fastmath, keep_dtypes=True, bits=bits, spread=True
         )
         return JitFunction(KernelSpec.of(plain_function(function), options).on(target, None, timeout, device))
 

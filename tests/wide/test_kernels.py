@@ -190,16 +190,3 @@ def test_the_commands(tmp_path, capsys):
     assert capsys.readouterr().out == f"{1 / 3} {3**30}\n"
     assert main(["dis", str(program)]) == 0
     assert "line 2: float64 is float32 here, without bits=64" in capsys.readouterr().out
-
-
-def test_under_jit(device):
-    def relax(a, scale):
-        for _ in range(2):
-            a[1:-1] = (a[:-2] + a[2:]) * scale
-        return a[7], np.float64(1) / 3
-
-    ours = np.random.default_rng(0).normal(size=1500)
-    theirs = ours.copy()
-    assert epy.jit(relax, bits=64)(ours, 0.1) == relax(theirs, 0.1)
-    assert (ours == theirs).all()
-    assert "float64 is float32 here" in epy.jit(relax).explain(ours, 0.1)

@@ -96,7 +96,7 @@ class _Splitter:
         function.parameters = list(map(ir.Parameter, taken))
 
     def _call(self, node: ir.Invoke, out: WordWriter) -> None:
-        call, dest = ir.Invoke(node.function, self._arguments(node, out)), node.dest
+        call, dest = ir.Invoke(node.function, self._arguments(node, out), node.fork), node.dest
         if not dest or not node.function.result & WIDE:
             return out.give(dest, call)
         given = out.value(call)

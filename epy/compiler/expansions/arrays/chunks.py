@@ -8,7 +8,8 @@ from epy.compiler.passes.rewriting import Inserter
 from epy.compiler.stdlib import teamwork
 from epy.compiler.stdlib.numpy import reductions
 from epy.compiler.types import NOTHING
-from epy.machine.dtypes import BOOL_, COMPLEX64, FLOAT32, INT32, DType
+from epy.compiler.width import is_64_bit
+from epy.machine.dtypes import BOOL_, COMPLEX64, FLOAT32, FLOAT64, INT32, INT64, UINT64, DType
 from epy.machine.values import INT_MAX, INT_MIN, Fork, Tag
 
 # From chunk to chunk too, by Kahan's method.
@@ -66,7 +67,31 @@ _REDUCTIONS: dict[DType, dict[str, _Steps]] = {
 _KEEPING_THE_DTYPE = (reductions.array_max.__name__, reductions.array_min.__name__)
 
 
+def _at_64_bits(dtype: DType) -> dict[str, _Steps]:
+    """A plain 0.0 would make a double of a float32, so totals start as NumPy's scalars."""
+    kind = f"np.{dtype.name}"
+    if dtype in (FLOAT32, FLOAT64):
+        first, steps = f"total = lost = {kind}(0)", [line.replace("0.0", f"{kind}(0)") for line in _ADDING]
+        own = {
+            reductions.array_sum.__name__: (first, steps, _SUM),
+            reductions.mean.__name__: (first, steps, f"divide({_SUM}, float(out.size))"),
+        }
+        least, greatest = "-math.inf", "math.inf"
+    elif dtype in (INT32, INT64):
+        own, least, greatest = {}, str(-(2 ** (8 * dtype.width - 1))), str(2 ** (8 * dtype.width - 1) - 1)
+    else:
+        return _OF_ANY if dtype is UINT64 else _OF_REALS
+    return {
+        **_OF_REALS,
+        **own,
+        reductions.array_max.__name__: _extreme(f"{kind}({least})", "maximum"),
+        reductions.array_min.__name__: _extreme(f"{kind}({greatest})", "minimum"),
+    }
+
+
 def spread_reductions_of(dtype: DType) -> dict[str, _Steps]:
+    if is_64_bit():
+        return _at_64_bits(dtype)
     return _REDUCTIONS.get(dtype) or (_REDUCTIONS[INT32] if dtype.element is Tag.INT else _OF_REALS)
 
 

@@ -99,6 +99,8 @@ def _plus_product(total: Any, a: Any, b: Any) -> Any:
 @at_64_bits(products._of_vectors)
 def _of_vectors(a: Any, b: Any) -> Any:
     dtype = np.result_type(a, b)
+    if core.is_spread() is not None and (dtype == np.float32 or dtype == np.float64):
+        return np.sum(a * b)
     if dtype == np.float32:
         return core.numpy_scalar(sums.summed(a, np.float32(0), b))
     total = _zero(dtype)
