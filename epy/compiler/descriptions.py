@@ -159,6 +159,8 @@ def widened(descriptions: Iterable[Description]) -> Description:
     """One for all values of those types, whichever numbers they hold."""
 
     def wide(part: object) -> object:
+        if isinstance(part, GroupField):
+            return replace(part, holds=widened([part.holds]))
         if not isinstance(part, Container):
             return _plain_part(part)
         fields = part.fields and tuple(widened([field]) for field in part.fields)
@@ -178,8 +180,12 @@ def admits(known: Description, found: Description) -> bool:
         ):
             is_foreseen = part is Refinement.COMPLEX or isinstance(part, RecordGroup | GroupField)
             return not is_foreseen and getattr(part, "dtype", None) is not COMPLEX64
+        if isinstance(own, GroupField) and isinstance(part, GroupField):
+            return (own.group, own.name) == (part.group, part.name) and admits(own.holds, part.holds)
         if not (isinstance(own, Container) and isinstance(part, Container) and own.tag is part.tag):
             return own == part
+        if own.route != part.route and own.items != ANYTHING:
+            return False
         if own.fields is None:
             return admits(own.items, part.items)
         return len(own.fields) == len(part.fields or ()) and all(map(admits, own.fields, part.fields or ()))
@@ -192,8 +198,14 @@ def description_name(description: Description) -> str:
         if isinstance(part, Container):
             inside = ", ".join(map(description_name, part.fields or [part.items]))
             return TYPE_NAMES[part.tag] + (f"[{inside}]" if inside not in ("", "Any") else "")
-        if isinstance(part, RecordGroup | GroupField):
-            return repr((part.group if isinstance(part, GroupField) else part).layout)
+        if isinstance(part, RecordGroup):
+            own = (field for field in description if isinstance(field, GroupField) and field.group == part)
+            shown = sorted(
+                f"{field.name.lstrip('_')}: {description_name(field.holds)}"
+                for field in own
+                if field.name not in ("_next", "_heads", "_size", "_first")
+            )
+            return repr(part.layout) + (f"({', '.join(shown)})" if shown else "")
         if isinstance(part, Array):
             return (
                 f"{part.dtype.name}[{', '.join(':' * part.ndim)}]"
@@ -204,7 +216,8 @@ def description_name(description: Description) -> str:
             TYPE_NAMES[part] if isinstance(part, Tag) else "complex" if part is Refinement.COMPLEX else "Any"
         )
 
-    return " | ".join(sorted({name(_plain_part(part)).replace("NoneType", "None") for part in description}))
+    parts = (_plain_part(part) for part in description if not isinstance(part, GroupField))
+    return " | ".join(sorted({name(part).replace("NoneType", "None") for part in parts}))
 
 
 class RecordDescriber:

@@ -28,6 +28,7 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _PASS_TEXT = 'pass the source as text: offload("def f(): ...")'
 _text_numbers = itertools.count(1)
 _warnings_lock = threading.Lock()
+_LONG_TEXT = 20_000  # characters
 _FAR_LINE = 1 << 28  # Beyond the end of any file.
 
 
@@ -291,9 +292,13 @@ def _compile(tree: ast.Module, flags: int) -> CodeType:
     return code
 
 
-@lru_cache(maxsize=8)
 def _cpython_tree(text: str) -> ast.Module:
-    return ast.parse(text)
+    """A tree may take 400 times the bytes of its text, so only the latest long one is kept."""
+    tree: ast.Module = (_tree_of_long if len(text) > _LONG_TEXT else _tree_of_short)(text)
+    return tree
+
+
+_tree_of_short, _tree_of_long = (lru_cache(maxsize=kept)(ast.parse) for kept in (8, 1))
 
 
 @lru_cache(maxsize=8)

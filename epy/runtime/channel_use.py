@@ -8,16 +8,20 @@ from epy.compiler.options import Options
 from epy.machine.protocol import CORE_BYTES
 from epy.runtime.channel_queue import ChannelQueue, Parcel
 from epy.runtime.encoding import Image, encode
+from epy.runtime.oversize import refuse_oversize
 
 
 def image_of(value: Any, options: Options) -> Image:
+    refuse_oversize([value], ["the value"])
     image = encode([value], ["the value"], keep_dtypes=options.keep_dtypes)
     if image.shared_heaps or image.channels:
         raise TypeError(
             "a channel cannot carry a shared array or a channel; pass that to the kernel as an argument"
         )
     if not image.data:
-        raise MemoryError(f"the value needs {image.size:,} bytes, and a core has {CORE_BYTES:,} in all")
+        raise MemoryError(
+            f"the value needs at least {image.size:,} bytes, and a core has {CORE_BYTES:,} in all"
+        )
     return image
 
 

@@ -17,6 +17,7 @@ from epy.runtime.engine import LaunchRequest, encode_variable, prepare_launch
 from epy.runtime.jobs import Fetch, Free, Job, Measure, Store
 from epy.runtime.launch import ChipLaunch, Preload
 from epy.runtime.narrowing import is_narrowed
+from epy.runtime.oversize import refuse_oversize
 from epy.runtime.preparation import Prepared
 from epy.runtime.residents import ResidentRecord, ResidentTable, VariableHandle
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
@@ -77,11 +78,12 @@ class ChipEngine:
 
     def prepare(self, request: LaunchRequest) -> Prepared:
         with self._issuing, request.host.in_use():
-            return prepare_launch(request, self.records, self.shared_heap)
+            return prepare_launch(request, self.records, self.shared_heap, is_for_chip=True)
 
     def _store(
         self, name: str, value: Any, placement: Placement, record: ResidentRecord, in_dram: bool, bits: int
     ) -> Work[None]:
+        refuse_oversize([value], [f"the value for '{name}'"], placement.count)
         images = encode_variable(name, value, placement, in_dram, bits)
         record.is_narrowed = record.is_narrowed or (bits == 32 and is_narrowed(value))
         job = Store(images, record.id, self._names() | {record.id: name})

@@ -92,15 +92,19 @@ class Engine(Protocol):
         """Stops all the work that is left."""
 
 
-def prepare_launch(request: LaunchRequest, records: ResidentTable, shared_heap: SharedHeap) -> Prepared:
+def prepare_launch(
+    request: LaunchRequest, records: ResidentTable, shared_heap: SharedHeap, is_for_chip: bool = False
+) -> Prepared:
     """Compiles for what the resident variables hold, and notes in their records what they may hold afterwards."""
     for _ in range(MOST_ATTEMPTS):
         with contextlib.suppress(InputsOutdated):
-            return _prepare_launch(request, records, shared_heap)
-    return _prepare_launch(request, records, shared_heap)
+            return _prepare_launch(request, records, shared_heap, is_for_chip)
+    return _prepare_launch(request, records, shared_heap, is_for_chip)
 
 
-def _prepare_launch(request: LaunchRequest, records: ResidentTable, shared_heap: SharedHeap) -> Prepared:
+def _prepare_launch(
+    request: LaunchRequest, records: ResidentTable, shared_heap: SharedHeap, is_for_chip: bool
+) -> Prepared:
     code, arguments, placement = request.code, request.arguments, request.placement
     cores = placement.cores or range(CORES)
     lowered = code.lowered(arguments, records.hiding())
@@ -118,7 +122,9 @@ def _prepare_launch(request: LaunchRequest, records: ResidentTable, shared_heap:
             "pass that to define_on_device() too, or convert the value with np.float32() or astype() first"
         )
     residents = [Resident(record.id, record.description(cores)) for record in used.values()]
-    prepared = code.prepare(lowered, arguments, placement.count, residents, request.host, request.passing)
+    prepared = code.prepare(
+        lowered, arguments, placement.count, residents, request.host, request.passing, is_for_chip
+    )
     if request.is_batch and not prepared.is_repeatable(request.reused):
         raise NotRepeatable
     changed = request.changed_elsewhere

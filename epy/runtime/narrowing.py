@@ -13,6 +13,7 @@ from epy.machine.dtypes import device_dtype
 from epy.machine.values import LARGEST_FLOAT, SMALLEST_FLOAT, as_float32
 from epy.runtime import records
 from epy.runtime.nesting import Path, is_array, parts_of, path_text
+from epy.runtime.oversize import ALL_DRAM
 from epy.splitting import Split
 
 Number = tuple[float, str]  # with its label
@@ -41,7 +42,8 @@ def _is_large(value: Any) -> bool:
 
 
 def _is_wide_array(value: Any) -> bool:
-    is_plain = isinstance(value, np.ndarray) and not hasattr(value, "mask")
+    """One that no chip could hold is left unread, so that its refusal is quick."""
+    is_plain = isinstance(value, np.ndarray) and not hasattr(value, "mask") and 4 * value.size <= ALL_DRAM
     return is_plain and value.dtype.kind == "f" and value.itemsize > 4
 
 

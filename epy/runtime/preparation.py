@@ -28,6 +28,7 @@ from epy.machine.values import LEFT_FOR_HEAP
 from epy.runtime.channel_use import ChannelUse
 from epy.runtime.encoding import NO_IMAGE, Image, LocalArrays, encode
 from epy.runtime.narrowing import check_narrowing
+from epy.runtime.oversize import refuse_oversize
 from epy.runtime.residents import VariableHandle
 from epy.runtime.watching import CoreInputs, cut, find_overlaps, watch
 from epy.splitting import Split
@@ -141,6 +142,7 @@ class Code:
         residents: list[Resident],
         host: HostView,
         passing: Passing,
+        is_for_chip: bool,
     ) -> Prepared:
         """Copies the arguments and the captured values. `residents` are the unit's own, in its order."""
         captures = lowered.unit.captures
@@ -149,6 +151,8 @@ class Code:
             *(host.contents(read()) for read in captures.values()),
         ]
         labels = [f"argument '{name}'" for name in lowered.argument_names] + [f"'{v.name}'" for v in captures]
+        if is_for_chip:
+            refuse_oversize(values, labels, count)
         # A map checks each item as it takes it in.
         if passing in (Passing.BY_RESULT, Passing.IN_PLACE) and self.options.bits == 32:
             check_narrowing(values, labels)

@@ -30,9 +30,9 @@ def _refuse_if_faulty(source: Source) -> None:
 
 
 def _compiled(source: Source) -> CodeType:
-    from epy.compiler.syntax.limits import MAX_CHARACTERS
+    from epy.compiler.syntax.limits import MAX_CHARACTERS, MAX_STATEMENTS
 
-    if len(source.text) > MAX_CHARACTERS:
+    if len(source.text) > MAX_CHARACTERS or sum(map(source.text.count, "\n;")) > MAX_STATEMENTS:
         _refuse_if_faulty(source)
     try:
         return compile(source.text, source.filename, "exec", dont_inherit=True)

@@ -68,7 +68,8 @@ class Unwinder:
     def answer(self, core: int, stack: Sequence[Instruction], raised: Raised) -> HostMessage | None:
         """What sends the core to its handler, if it has one. Amid a message, the other core could not go on."""
         program = self._linked.program
-        is_past_saving = bool(stack) and Effect.COMMUNICATES in stack[-1].opcode.effects
+        effects = stack[-1].opcode.effects if stack else Effect.PURE
+        is_past_saving = Effect.COMMUNICATES in effects and Effect.HOST not in effects
         if is_past_saving or isinstance(raised.error, SystemError):
             return None
         for depth in reversed(range(len(stack))):

@@ -10,6 +10,7 @@ from epy.device import choose_device
 from epy.firmware import shipped
 from epy.machine.protocol import CORES, HEAP_END
 from epy.runtime.engine import LaunchRequest
+from epy.runtime.oversize import refuse_oversize
 from epy.runtime.preparation import Code, Prepared
 from epy.runtime.random_streams import derive
 from epy.runtime.work import Placement, Work
@@ -38,12 +39,14 @@ class Launcher:
         self._template = spec.bind([None] * arity + list(args), kwargs)
         self._varying = list(self._template)[:arity]
         self._fixed = list(self._template)[arity:]
+        self.device = choose_device(spec.device)
         for name in self._fixed:
+            if self.device.name != "python":
+                refuse_oversize([self._template[name]], [f"argument '{name}'"], width)
             if isinstance(self._template[name], Split) and not team:
                 raise TypeError(f"each call runs on one core, so argument '{name}' cannot be an epy.split()")
             measured([largest_piece(self._template[name], width)], [f"argument '{name}'"])
 
-        self.device = choose_device(spec.device)
         self._number = next(self.device._map_numbers)
         self._host = FrozenHost(spec.code, self._template, self.device._engine.records.hiding())
         self._template = {name: self._host.contents(value) for name, value in self._template.items()}

@@ -11,9 +11,10 @@ from epy.compiler.bindings import ResidentName
 from epy.compiler.layouts import is_code, is_record
 from epy.machine.protocol import FAR_HEAP_BYTES
 from epy.machine.values import BLOCK, INT_MAX, INT_MIN, VALUE
-from epy.runtime.encoding import Image, encode
+from epy.runtime.encoding import SIZE_BEYOND_ANY_CORE, Image, encode
 from epy.runtime.narrowing import Number, check_narrowing
 from epy.runtime.nesting import snapshot
+from epy.runtime.oversize import ALL_DRAM, refuse_oversize
 from epy.splitting import Split, piece_of
 from epy.streaming.tasks import CallArguments
 
@@ -49,8 +50,7 @@ def is_taken_by_cores(value: Any) -> bool:
     """At either width."""
     for bits in (32, 64):
         with contextlib.suppress(TypeError, ValueError, OverflowError):  # for the launch to report
-            measured([largest_piece(value, 1)], ["a value"], bits=bits)
-            return True
+            return measured([largest_piece(value, 1)], ["a value"], bits=bits).size <= ALL_DRAM
     return False
 
 
@@ -73,6 +73,7 @@ class Intake:
     team: int | None = None
 
     def __call__(self, values: Sequence[Any], start: int | None = None) -> CallArguments:
+        refuse_oversize(values, self.labels, self.team or 1)
         # A piece or a row may be all tail, where the whole is not.
         are_parts = start is not None or any(getattr(value, "base", None) is not None for value in values)
         if self.bits == 32:
@@ -84,7 +85,9 @@ class Intake:
         size = image.size + image.far_size - BLOCK.size
         if image.size > self.capacity or image.far_size > FAR_HEAP_BYTES:
             room = FAR_HEAP_BYTES if image.far_size > FAR_HEAP_BYTES else self.capacity
+            is_cut_off = max(image.size, image.far_size) == SIZE_BEYOND_ANY_CORE
             raise MemoryError(
-                f"the data takes {size:,} bytes, and a core has room for {room:,}. {self.advice}"
+                f"the data takes {'at least ' * is_cut_off}{size:,} bytes, "
+                f"and a core has room for {room:,}. {self.advice}"
             )
         return CallArguments(snapshot(values), size, start)

@@ -321,3 +321,33 @@ def test_the_calls_of_a_map_each_put_once(device):
     seen = Channel(100)
     assert list(offload(lambda n, seen: seen.put(n)).map(range(60), seen=seen)) == [None] * 60
     assert sorted(left_in(seen)) == list(range(60))
+
+
+def test_a_kernel_can_catch_what_a_channel_raises(device):
+    @offload(target=0, timeout=PATIENCE)
+    def careful(inbox, outbox):
+        seen = []
+        for _ in range(9):
+            try:
+                outbox.put(inbox.get(timeout=0.01), timeout=0.01)
+            except queue.Full:
+                seen.append("full")
+            except queue.Empty:
+                seen.append("empty")
+                inbox.close()
+            except EOFError:
+                return seen
+
+    outbox = Channel(4)
+    assert careful(holding(*range(6)), outbox) == [["full", "full", "empty"]]
+    assert left_in(outbox) == [0, 1, 2, 3]
+
+
+def test_an_example_stands_for_every_dict_of_its_types(device):
+    values = [{"b": 1, "c": 0}, {}, *({"d": n} for n in range(4))]
+    inbox, outbox = Channel(like=[{"a": 0}]), Channel()
+    echo.submit(inbox, outbox)
+    with pytest.raises(TypeError, match=r"not dict\(keys: list\[str\], values: list\[float\]\)"):
+        inbox.put({"e": 0.5})
+    feed(inbox, values)
+    assert list(outbox) == values

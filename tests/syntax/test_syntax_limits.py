@@ -19,6 +19,7 @@ def nested_fstrings(depth):
 # Each makes a text of the given size. A statement and its innermost name are two levels of the tree.
 SHAPES = {
     "characters": (limits.MAX_CHARACTERS, lambda n: "#" * n),
+    "statements": (limits.MAX_STATEMENTS, lambda n: "a; b\n" * (n // 2) + "c" * (n % 2)),
     "digits": (limits.MAX_NUMBER_LENGTH, lambda n: "1" * n),
     "parentheses": (limits.MAX_BRACKET_DEPTH, lambda n: "(" * n + "a" + ")" * n),
     "targets": (limits.MAX_BRACKET_DEPTH, lambda n: "[" * n + "a" + "]" * n + " = b"),
@@ -41,7 +42,7 @@ def test_a_limit_can_be_reached_but_not_passed(shape):
         parse(make(limit + 1))
 
 
-@pytest.mark.parametrize("shape", sorted(SHAPES.keys() - {"characters"}))
+@pytest.mark.parametrize("shape", sorted(SHAPES.keys() - {"characters", "statements"}))
 def test_far_past_a_limit_is_still_a_compile_error(shape):
     with pytest.raises(CompileError):
         parse(SHAPES[shape][1](3000))

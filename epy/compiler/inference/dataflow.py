@@ -7,7 +7,7 @@ types that it is called with.
 from __future__ import annotations
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -16,6 +16,7 @@ from epy.compiler.descriptions import Inputs
 from epy.compiler.inference import records
 from epy.compiler.inference.heap_model import HeapModel
 from epy.compiler.inference.rules import RuleContext, result_type
+from epy.compiler.inference.widening import PLAIN_ROUNDS, Widening
 from epy.compiler.options import Options
 from epy.compiler.place import Place
 from epy.compiler.types import (
@@ -185,17 +186,26 @@ class TypeFlow:
         self._instance.joins = {}
         blocks, joins = self._instance.function.blocks, self._instance.joins
         waiting, pending = {0: self.types}, [0]
+        rounds = Counter[ir.BasicBlock]()
+        widening: Widening | None = None
 
         def reach(block: ir.BasicBlock, types: ir.Types) -> None:
+            nonlocal widening
             if block in self._shape.joins:
                 merged = _merged(joins.get(block), types)
                 if merged == joins.get(block):
                     return
+                if self._shape.positions[block] <= position:  # a loop goes round again
+                    rounds[block] += 1
+                    if widening and rounds[block] > PLAIN_ROUNDS:
+                        merged = widening.widened(joins[block], merged, self._applied_to)
+                    elif rounds[block] == PLAIN_ROUNDS:
+                        widening = Widening()
                 joins[block], types = merged, dict(merged)
-            position = self._shape.positions[block]
-            if position not in waiting:
-                heapq.heappush(pending, position)
-            waiting[position] = types
+            target = self._shape.positions[block]
+            if target not in waiting:
+                heapq.heappush(pending, target)
+            waiting[target] = types
 
         while pending:
             position = heapq.heappop(pending)
@@ -203,6 +213,8 @@ class TypeFlow:
             for operation in block.operations:
                 if block.handler:
                     reach(block.handler, self.without_globals())
+                if widening:
+                    widening.note(operation, self.type_of)
                 if not self.apply(operation):
                     break
             else:
@@ -212,6 +224,12 @@ class TypeFlow:
                     for variable in self._shape.private[block]:
                         types.pop(variable, None)
                     reach(target, types)
+
+    def _applied_to(self, node: ir.Operation, types: ir.Types) -> Type:
+        before, self.types = self.types, types
+        result = self.apply(node)
+        self.types = before
+        return result
 
     def without_globals(self) -> ir.Types:
         """What holds after a fault, which may come amid a call."""

@@ -21,6 +21,8 @@ from epy.machine.opcodes import Effect
 MOST_BYTES = 6144  # for one program
 _FEWEST_IN_FUNCTION, _FEWEST_IN_LOOP, _FEWEST_IN_RECURSION = 8, 4, 2  # instructions in a fragment
 _FEWEST_AMID_MESSAGES = 2
+# Of the variables that a loop changes. No more have registers, and to learn that by trying takes quadratic time.
+_MOST_CARRIED = len(registers.CALLEE_SAVED + registers.CALLER_SAVED)
 
 
 @dataclass
@@ -126,6 +128,9 @@ class _Planner:
         """Compiles for speed if the result fits the room and the registers, and otherwise for size."""
         if self._room <= 0:
             raise _NoRoom
+        carried = (loop.writes & header.live for header, loop in graph.loops.items())
+        if any(slots.bit_count() > _MOST_CARRIED for slots in carried):
+            raise registers.OutOfRegisters({})
         compiled = functools.partial(
             compile_region,
             graph,

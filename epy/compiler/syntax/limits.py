@@ -1,6 +1,7 @@
 """How large and how deeply nested a source may be."""
 
 MAX_CHARACTERS = 200_000
+MAX_STATEMENTS = 5_000  # a core holds about 3,000
 MAX_NUMBER_LENGTH = 500
 MAX_BRACKET_DEPTH = 100
 MAX_BLOCK_DEPTH = 64

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from epy.compiler.source import Source
 from epy.compiler.syntax import literals
-from epy.compiler.syntax.limits import MAX_BLOCK_DEPTH, MAX_BRACKET_DEPTH, MAX_CHARACTERS
+from epy.compiler.syntax.limits import MAX_BLOCK_DEPTH, MAX_BRACKET_DEPTH, MAX_CHARACTERS, MAX_STATEMENTS
 from epy.compiler.syntax.places import Refusal, Token, make_token
 
 NEWLINE, INDENT, DEDENT, END = "_NEWLINE", "_INDENT", "_DEDENT", "$END"
@@ -61,7 +61,7 @@ class _Scanner:
         self.first_line = source.first_line
         self.line_starts = [0, *(match.end() for match in re.finditer("\n", self.text))]
         self.terminals = terminals
-        self.position = 0
+        self.position = self.statements = 0
         self.tokens: list[Token] = []
         self.brackets: list[Token] = []
         self.matches: list[int] = []  # the depth of each open match statement
@@ -126,12 +126,24 @@ class _Scanner:
             return
         self.indent(_measure(margin[0]))
         first = len(self.tokens)
+        self.count_statement()
         while True:
             match = self.next_match()
             if match.lastgroup == "newline" and not self.brackets:
                 self.emit(NEWLINE, "", match.start("newline"))
                 return self.mark_soft_keyword(self.tokens[first:])
+            if match["operator"] == ";":
+                self.count_statement()
             self.take(match)
+
+    def count_statement(self) -> None:
+        self.statements += 1
+        if self.statements > MAX_STATEMENTS:
+            raise self.refusal(
+                f"this source has more than {MAX_STATEMENTS:,} statements, and is far too long for a core's 32 KB; "
+                "split it into kernels",
+                self.position,
+            )
 
     def mark_soft_keyword(self, line: list[Token]) -> None:
         """`match` and `case` are names, except where they begin the lines of a match statement."""
