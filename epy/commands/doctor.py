@@ -2,13 +2,16 @@
 
 import argparse
 import contextlib
+import copy
+import functools
 import importlib.metadata
 import importlib.util
 import logging
 import platform
 import sys
 import timeit
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from epy.device import Device
 from epy.errors import DeviceError
@@ -38,22 +41,43 @@ def _showing_steps() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _self_test(device: Device) -> bool:
-    from epy.commands.doctor_kernels import SELF_TESTS
+def _passes(name: str, find_problem: Callable[[], str], success: str, way_round: str) -> bool:
+    try:
+        problem = find_problem()
+    except (DeviceError, TimeoutError) as error:
+        problem = f"{type(error).__name__}: {error}"
+    print(f"FAILED  {name}: {problem}" if problem else f"ok      {name}: {success}", flush=True)
+    if problem and way_round:
+        print(f"        The way round: {way_round}.", flush=True)
+    return not problem
 
-    is_well = True
-    for name, kernel, arguments, expected in SELF_TESTS:
-        try:
-            answers = kernel.on(device=device, timeout=_SECONDS_PER_KERNEL)(*arguments)
-            wrong = [core for core, answer in enumerate(answers) if answer != expected[core]]
-            problem = f"wrong answers from {core_list(wrong)}" if wrong else ""
-        except (DeviceError, TimeoutError) as error:
-            problem = f"{type(error).__name__}: {error}"
-        print(
-            f"FAILED  {name}: {problem}" if problem else f"ok      {name}: right on all 16 cores", flush=True
-        )
-        is_well = is_well and not problem
-    return is_well
+
+def _self_test(device: Device) -> bool:
+    from epy.commands.doctor_hardware import HARDWARE_TESTS
+    from epy.commands.doctor_kernels import SELF_TESTS, SelfTest
+
+    def on(kernel: Any) -> Any:
+        return kernel.on(device=device, timeout=_SECONDS_PER_KERNEL)
+
+    def wrong_cores(test: SelfTest) -> str:
+        answers = on(test.kernel)(*copy.deepcopy(test.arguments))  # which a kernel may change
+        wrong = [core for core, answer in enumerate(answers) if answer != test.expected[core]]
+        return f"wrong answers from {core_list(wrong)}" if wrong else ""
+
+    def wrong_outcome(test: Callable[..., bool]) -> str:
+        return "" if test(on) else "a wrong outcome"
+
+    outcomes = [
+        _passes(test.name, functools.partial(wrong_cores, test), "right on all 16 cores", test.way_round)
+        for test in SELF_TESTS
+    ]
+    if not all(passed or test.way_round for passed, test in zip(outcomes, SELF_TESTS, strict=True)):
+        return False  # the other tests need all of that
+    outcomes += [
+        _passes(name, functools.partial(wrong_outcome, test), "as assumed", way_round)
+        for name, test, way_round in HARDWARE_TESTS
+    ]
+    return all(outcomes)
 
 
 def _cycles(device: Device) -> dict[str, int]:
@@ -63,7 +87,7 @@ def _cycles(device: Device) -> dict[str, int]:
     cycles = {}
     for name, kernel, arguments in CALIBRATIONS:
         with count_cycles() as counted:
-            kernel.on(device=device, timeout=_SECONDS_PER_KERNEL)(*arguments)
+            kernel.on(device=device, timeout=_SECONDS_PER_KERNEL)(*copy.deepcopy(arguments))
         cycles[name] = min(filter(None, counted.cycles), default=0)
     return cycles
 

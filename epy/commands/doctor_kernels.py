@@ -2,7 +2,7 @@
 
 # mypy: allow-untyped-defs
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -103,43 +103,89 @@ def thirds(values):
     return (values / 3).tolist()
 
 
+@offload
+def to_ints(values):
+    return [(int(x), round(x)) for x in values]
+
+
+@offload
+def product(a, b):
+    return a * b
+
+
+@offload
+def doubled(values):
+    return (values.astype(np.float32) * 2).tolist()
+
+
+@offload
+def squared(matrix):
+    return (matrix @ matrix).ravel().tolist()
+
+
 _HALVES = [i / 2 for i in range(200)]  # every partial sum is exact in single precision
 _ALTERNATED = [alternating.py_func(301)] * CORES
 _NOISE = np.random.default_rng(0).bytes(8192)
 _FRACTIONS = np.random.default_rng(0).random(200, np.float32)
 _TOO_BIG_FOR_A_CORE = np.arange(10_000, dtype=np.int32)
 _GRID = _TOO_BIG_FOR_A_CORE.reshape(100, 100)
+_NEAR_TIES = [0.5, 1.5, 2.5, -0.5, -1.5, -2.5, 0.75, -0.75, 8388607.5]
+_MATRIX = np.arange(144, dtype=np.float32).reshape(12, 12) % 7
+_NO_MACHINE_CODE = "Use @offload(native=False)"
 
-# A name, a kernel, its arguments, and the right answer by core.
-SELF_TESTS: list[tuple[str, Kernel[..., Any], tuple[Any, ...], list[Any]]] = [
-    ("identity", identity, (), list(range(CORES))),
-    (
+
+class SelfTest(NamedTuple):
+    name: str
+    kernel: Kernel[..., Any]
+    arguments: tuple[Any, ...]
+    expected: list[Any]  # by core
+    way_round: str = ""  # if it fails
+
+
+SELF_TESTS = [
+    SelfTest("identity", identity, (), list(range(CORES))),
+    SelfTest(
         "bytecode",
         offload(dot.py_func, native=False),
         (_HALVES, _HALVES),
         [dot.py_func(_HALVES, _HALVES)] * CORES,
     ),
-    ("integers", integer_loop, (500,), [integer_loop.py_func(500)] * CORES),
-    ("floats", dot, (_HALVES, _HALVES), [dot.py_func(_HALVES, _HALVES)] * CORES),
-    ("the FPU's modes in bytecode", offload(alternating.py_func, native=False), (301,), _ALTERNATED),
-    ("the FPU's modes in machine code", alternating, (301,), _ALTERNATED),
-    (
-        "fused multiply-add, which `native=False` divides without",
+    SelfTest("integers", integer_loop, (500,), [integer_loop.py_func(500)] * CORES),
+    SelfTest("floats", dot, (_HALVES, _HALVES), [dot.py_func(_HALVES, _HALVES)] * CORES),
+    SelfTest("the FPU's modes in bytecode", offload(alternating.py_func, native=False), (301,), _ALTERNATED),
+    SelfTest("the FPU's modes in machine code", alternating, (301,), _ALTERNATED, _NO_MACHINE_CODE),
+    SelfTest(
+        "fused multiply-add",
         thirds,
         (_FRACTIONS,),
         [(_FRACTIONS / 3).tolist()] * CORES,
+        _NO_MACHINE_CODE,
     ),
-    ("core memory", bad_words, (5000,), [0] * CORES),
-    ("transfers", echo, (_NOISE,), [_NOISE] * CORES),
-    (
+    SelfTest("rounding to ints", to_ints, (_NEAR_TIES,), [to_ints.py_func(_NEAR_TIES)] * CORES),
+    SelfTest("results too small for a float become 0", product, (2.0**-100, 2.0**-30), [0.0] * CORES),
+    SelfTest(
+        "hardware loops", doubled, (_GRID[0],), [doubled.py_func(_GRID[0].copy())] * CORES, _NO_MACHINE_CODE
+    ),
+    SelfTest(
+        "products of matrices", squared, (_MATRIX,), [squared.py_func(_MATRIX)] * CORES, "Write @ as loops"
+    ),
+    SelfTest("core memory", bad_words, (5000,), [0] * CORES),
+    SelfTest("transfers", echo, (_NOISE,), [_NOISE] * CORES),
+    SelfTest(
         "turns at the link",
         echo,
         (split(_NOISE),),
         [_NOISE[at : at + 512] for at in range(0, len(_NOISE), 512)],
     ),
-    ("mesh", ring, (64,), [sum(64 * ((core - 1) % CORES) * core for core in range(CORES))] * CORES),
-    ("shared DRAM", far_sum, (_TOO_BIG_FOR_A_CORE, 100), [sum(range(1, 10_001, 100))] * CORES),
-    ("DMA in both directions", far_streams, (_GRID,), [far_streams.py_func(_GRID.copy())] * CORES),
+    SelfTest("mesh", ring, (64,), [sum(64 * ((core - 1) % CORES) * core for core in range(CORES))] * CORES),
+    SelfTest("shared DRAM", far_sum, (_TOO_BIG_FOR_A_CORE, 100), [sum(range(1, 10_001, 100))] * CORES),
+    SelfTest(
+        "DMA in both directions",
+        far_streams,
+        (_GRID,),
+        [far_streams.py_func(_GRID.copy())] * CORES,
+        _NO_MACHINE_CODE,
+    ),
 ]
 
 CALIBRATIONS: list[tuple[str, Kernel[..., Any], tuple[Any, ...]]] = [

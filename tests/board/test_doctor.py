@@ -5,8 +5,9 @@ import sys
 
 import epysim
 
+from epy.backends.simulated import SimulatedChip
 from epy.cli import main
-from epy.machine.protocol import CORE_BYTES
+from epy.machine.protocol import CORE_BYTES, CORES, RING_BYTES, RINGS
 
 
 def test_the_report_has_each_step_and_both_kinds_of_cycles(sshd, capsys):
@@ -47,3 +48,19 @@ def test_without_numba_the_simulator_says_so(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "numba", None)
     assert main(["doctor", "--device", "sim"]) == 1
     assert "FAILED  the simulator needs Numba" in capsys.readouterr().out
+
+
+def test_a_feature_that_fails_is_named_with_the_way_round(capsys, monkeypatch):
+    write = SimulatedChip.write
+
+    def losing_the_rings(chip, address, data):
+        is_a_value = RINGS <= address < RINGS + 2 * CORES * RING_BYTES and len(data) > 4
+        write(chip, address, data[:-4] if is_a_value else data)
+
+    monkeypatch.setattr("epy.commands.doctor_kernels.SELF_TESTS", [])
+    monkeypatch.setattr(SimulatedChip, "write", losing_the_rings)
+    assert main(["doctor", "--device", "sim"]) == 1
+    failures = re.findall(r"^FAILED +(.*)\n +(.*)", capsys.readouterr().out, re.MULTILINE)
+    assert [(what[:13], way) for what, way in failures] == [
+        ("rings in DRAM", "The way round: Pass arguments in place of channels.")
+    ]

@@ -55,10 +55,11 @@ def test_nor_is_a_huge_shared_array(reused_device):
     assert peak_of(lambda: epy.shared(view, device=reused_device), MemoryError, "4,000,000,000 bytes") < 3e6
 
 
-def test_a_huge_source_is_never_parsed():
-    text = "def f():\n" + " x=1\n" * 39_000
-    offload("def f(): pass\n" + "\n" * 6_000)
-    assert peak_of(lambda: offload(text), epy.CompileError, "more than 5,000 statements") < 20e6
+def test_a_huge_source_is_never_parsed(monkeypatch):
+    monkeypatch.setattr("lark.Lark.parse_interactive", None)
+    monkeypatch.setattr("epy.runtime.text_kernels.compile", None, raising=False)
+    with pytest.raises(epy.CompileError, match="more than 5,000 statements"):
+        offload("def f():\n" + " x=1\n" * 39_000)
 
 
 @pytest.mark.parametrize("passed", ["v{}", "v{} + 1", "abs(v{})", "same(v{})"])
