@@ -3,6 +3,7 @@
 import builtins
 import contextlib
 import contextvars
+import functools
 import inspect
 import itertools
 from collections.abc import Callable, Hashable, Iterator
@@ -20,6 +21,7 @@ from epy.machine.values import INT_MAX, INT_MIN, LONG_RANGE
 
 F = TypeVar("F", bound=Callable[..., Any])
 MISSING = object()
+_CACHING = type(functools.cache(len))
 _INTRINSIC = "__epy_intrinsic__"
 
 
@@ -107,6 +109,13 @@ def unwrap(function: Any) -> Any:
         return isinstance(wrapper, Compilable)
 
     return inspect.unwrap(function, stop=can_run)
+
+
+def cached_function(value: Any) -> FunctionType | None:
+    """The one that `functools.cache` or `lru_cache` has wrapped, if a core can keep its results."""
+    inner = getattr(value, "__wrapped__", None) if isinstance(value, _CACHING) else None
+    is_plain = isinstance(inner, FunctionType) and unwrap(inner) is inner
+    return inner if inner and is_plain and not inner.__code__.co_flags & inspect.CO_VARKEYWORDS else None
 
 
 def unwrap_note(wrapper: Any, inner: Any) -> list[str]:

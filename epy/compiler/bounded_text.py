@@ -37,6 +37,15 @@ def formatted(value: Any, spec: Any = "") -> str:
     return format(value, spec)
 
 
+def as_bytes(source: Any, *encoding: Any) -> bytes:
+    _check(source)
+    if getattr(source, "itemsize", 1) > 1:
+        raise TypeError(
+            "in a kernel, bytes() takes an array only of 8-bit elements, since others may be narrowed"
+        )
+    return bytes(source, *encoding)
+
+
 class _BoundedFormatter(string.Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
         return formatted(value, format_spec)
@@ -56,9 +65,11 @@ def interpolated(template: str, values: Any) -> str:
 def method_result(receiver: Any, name: str, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
     if name in _WIDENING and args and isinstance(args[0], int):
         _check(max(args[0], 0))
+    elif name == "expandtabs" and args:
+        _check(args[0] * len(receiver) if isinstance(args[0], int) else 0)
     elif name == "join" and args and isinstance(args[0], list | tuple | str):
         _check(len(receiver) * len(args[0]))
-    elif name == "replace" and len(args) == 2 and all(isinstance(arg, str) for arg in args):
+    elif name == "replace" and len(args) == 2 and all(isinstance(arg, type(receiver)) for arg in args):
         _check(receiver.count(args[0]) * len(args[1]))
     elif name == "format":
         with contextlib.suppress(LookupError):  # it lacks some of the method's ways to name a field

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import abc
 import argparse
-import collections
 import enum
 import functools
 import itertools
@@ -16,6 +15,7 @@ import sys
 import threading
 import types
 import typing
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
@@ -27,9 +27,7 @@ C = TypeVar("C", bound=type)
 function_numbers = itertools.count(FIRST_FUNCTION)
 
 # The host's classes that one of the library's stands in for, and whose objects travel.
-COLLECTIONS = frozenset(
-    [dict, set, frozenset, collections.deque, collections.OrderedDict, collections.defaultdict, collections.Counter]
-)  # fmt: skip
+COLLECTIONS = frozenset([dict, set, frozenset, bytearray, deque, OrderedDict, defaultdict, Counter])
 STAND_INS: dict[type, type] = {}  # importing the library fills this in
 KERNEL_MODULE = "__main__"  # of the classes that kernels define
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep

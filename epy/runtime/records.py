@@ -5,6 +5,8 @@ import enum
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from epy.compiler.layouts import COLLECTIONS, Layout, is_named_tuple, is_record, layout_of
 
 _VIEWS: dict[type, str] = {type({}.keys()): "keys", type({}.values()): "values", type({}.items()): "items"}
@@ -40,7 +42,7 @@ def contents(record: Any) -> dict[Any, Any]:
         return dict(record.items())
     if isinstance(record, set | frozenset):
         return dict.fromkeys(record)
-    if isinstance(record, collections.deque):
+    if isinstance(record, collections.deque | bytearray):
         return dict(enumerate(record))
     if isinstance(record, enum.Enum):
         return {}
@@ -66,14 +68,14 @@ def blank_like(record: Any) -> Any:
 
 def fill(record: Any, new: Mapping[Any, Any]) -> None:
     """Makes those its contents."""
-    if isinstance(record, dict | set | collections.deque):
+    if isinstance(record, dict | set | collections.deque | bytearray):
         record.clear()
     if isinstance(record, dict):
         for key, value in new.items():
             record[key] = value
     elif isinstance(record, set):
         record.update(list(new))
-    elif isinstance(record, collections.deque):
+    elif isinstance(record, collections.deque | bytearray):
         record.extend(new[position] for position in sorted(new))
     else:
         for name in contents(record).keys() - new.keys() - {"args"}:
@@ -110,6 +112,8 @@ def fields_of(record: Any) -> tuple[Layout, dict[str, Any]]:
         )
     elif isinstance(record, collections.deque):
         fields = {"_items": list(record), "_first": 0, "maxlen": record.maxlen}
+    elif isinstance(record, bytearray):
+        fields = {"_data": np.array(record, np.uint8), "_size": len(record)}
     elif isinstance(record, enum.Enum):
         fields = {"name": record.name, "value": record.value, "_place": list(type(record)).index(record)}
     else:
@@ -134,7 +138,9 @@ def entries_in(fields: Mapping[str, Any]) -> dict[Any, Any]:
 
 def waits_for_its_fields(kind: type) -> bool:
     return (
-        kind in (frozenset, collections.deque, *_VIEWS) or is_named_tuple(kind) or issubclass(kind, enum.Enum)
+        kind in (frozenset, slice, collections.deque, *_VIEWS)
+        or is_named_tuple(kind)
+        or issubclass(kind, enum.Enum)
     )
 
 
@@ -144,6 +150,8 @@ def made_from(kind: Any, fields: Mapping[str, Any]) -> Any:
         return frozenset(entries_in(fields))
     if kind is collections.deque:
         return collections.deque(maxlen=fields["maxlen"])
+    if kind is slice:
+        return slice(fields["start"], fields["stop"], fields["step"])
     if kind in _VIEWS:
         return getattr(fields["_table"], _VIEWS[kind])()
     made = (
@@ -159,6 +167,8 @@ def made_from(kind: Any, fields: Mapping[str, Any]) -> Any:
 def fill_from(record: Any, fields: Mapping[str, Any]) -> None:
     if isinstance(record, collections.deque):
         record.extend(fields["_items"][fields["_first"] :])
+    elif isinstance(record, bytearray):
+        record.extend(fields["_data"][: fields["_size"]].tobytes())
     else:
         fill(record, entries_in(fields) if is_hashing(record) else fields)
     if isinstance(record, collections.defaultdict) and isinstance(fields["default_factory"], type):

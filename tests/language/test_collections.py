@@ -80,3 +80,15 @@ def test_heaps_and_bisection():
     for _ in range(4):
         bisect.insort(ordered, -heapq.heappop(heap))
     print(heap, ordered, bisect.bisect_left(ordered, -1), heapq.nlargest(2, heap))
+
+
+@prints_as_in_cpython(native=False)
+def test_bytearrays():
+    sieve = bytearray(b"\1") * 30
+    for n in (2, 3, 5):
+        sieve[n * n :: n] = bytes(len(range(n * n, 30, n)))
+    text = bytearray(b"abc")
+    text.append(100)
+    text[1:2] = b"xyz"
+    print([n for n, is_prime in enumerate(sieve) if is_prime], text[::-1], text.decode(), text == b"axyzcd")
+    text[0] = 256

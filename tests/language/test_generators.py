@@ -102,6 +102,16 @@ def test_itertools():
     print([(key, len(list(group))) for key, group in itertools.groupby("aab")])
 
 
+@functools.cache
+def paths(rows, columns=2):
+    return 1 if not rows or not columns else paths(rows - 1, columns) + paths(rows, columns=columns - 1)
+
+
+@prints_as_in_cpython(native=False, timeout=20)
+def test_a_cache_of_the_hosts():
+    return paths(16, 16), paths(3)
+
+
 @prints_as_in_cpython(native=False)
 def test_functools_and_the_rest_of_math():
     @functools.cache

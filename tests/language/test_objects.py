@@ -117,7 +117,16 @@ def test_classes_that_a_kernel_defines():
         def __str__(self):
             return "named"
 
-    print(Stack(1), [Named(2)], Named(1), list(Stack(3)), bool(Stack(0)), 1 in Stack(2), Stack.made)
+    print(
+        Stack(1),
+        [Named(2)],
+        Named(1),
+        list(Stack(3)),
+        Stack(5)[1::2],
+        bool(Stack(0)),
+        1 in Stack(2),
+        Stack.made,
+    )
 
 
 @prints_as_in_cpython

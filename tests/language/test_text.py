@@ -96,3 +96,46 @@ def test_huge_text_is_refused_before_it_is_made(reused_device, text):
 @as_in_cpython(10**9)
 def test_a_large_number_is_no_width(n):
     return "{:{}} {x}".format(n, 12, x=n), "%*d %d" % (12, n, n), f"{[n][0]}"  # noqa: UP031
+
+
+def by_methods(text, part):
+    tests = text.isdigit(), text.isalpha(), text.isalnum(), text.isspace(), text.islower(), text.isupper()
+    found = text.startswith(part), text.endswith(part), text.find(part)
+    return tests, found, text.lower(), text.upper(), text.strip(), part.join(text.split())
+
+
+def test_methods_that_the_core_does_itself(reused_device):
+    kernel = epy.offload(lambda cases: [by_methods(*case) for case in cases], target=0, device=reused_device)
+    texts = [
+        "",
+        "09",
+        "/:",
+        "azAZ",
+        "@[",
+        "`{",
+        "a1",
+        "Z!",
+        " \t\x1c",
+        "\x1f a\nb ",
+        "\xa0é ",
+        "²",
+        "ß",
+        "a B" * 40,
+    ]
+    for part in ("", "a", "Z!", " "):
+        cases = [(text, part) for text in texts]
+        assert kernel(cases) == [[by_methods(*case) for case in cases]]
+
+
+@as_in_cpython(b"a,b ")
+def test_methods_of_bytes_and_as_values(data):
+    found = []
+    add = found.append
+    add(data.split(b","))
+    return (
+        found,
+        data.strip().hex(),
+        b"-".join([data, bytes([65, 66])]),
+        sorted("ba", key="ab".find),
+        int(b"12"),
+    )

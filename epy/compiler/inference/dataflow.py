@@ -178,8 +178,8 @@ class TypeFlow:
             return operand.type
         if operand in self.types:
             return self.types[operand]
-        # A literal that was met after the inputs were gathered has a type of its own.
-        return self._heap.pool(operand) or operand.type if operand.is_global else UNBOUND
+        # A global's own type is what it holds at first, where no input says so.
+        return self._heap.pool(operand, operand.type) if operand.is_global else UNBOUND
 
     def solve(self) -> None:
         """One round over the instance. Blocks are taken in the order of the code."""

@@ -107,6 +107,8 @@ class _Unboxer:
         match node:
             case ir.MakeComplex(real, imag) if dest:
                 return self._assign(dest, real, imag, before)
+            case ir.PartOf(value, part) if self._split_of(value) and dest and split:
+                return self._unpack(dest, split, self._part(value, part, before), before)
             case ir.PartOf(value, part) if self._split_of(value):
                 return before.do(ir.Move(self._part(value, part, before)), dest)
             case ir.Move(source) if dest and split:

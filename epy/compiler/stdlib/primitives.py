@@ -68,9 +68,7 @@ NOT_IMPLEMENTED = ir.Constant(marker("NotImplemented"))
 ABSENT: Any = ir.Constant(marker("absent"))  # in the place of an argument
 NO_DEFAULT: Any = ir.Constant(marker("no default"))  # where the default itself may be that
 
-refuse_copy = Primitive(
-    lambda: ir.Refuse("in a kernel, copy.copy() takes no instance without __copy__; make a new one")
-)
+refuse = Primitive(ir.Refuse)  # takes a literal
 another = Primitive(ir.Another)  # a record of the same class, with no field set
 nothing = Primitive(ir.Unbind)  # what `__step__` gives in the place of an item, at the end
 

@@ -1,5 +1,6 @@
 """What a launch takes from the host when it is issued, and each core's own copy of that."""
 
+import functools
 import inspect
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -14,6 +15,7 @@ from epy.compiler.bindings import (
     Definition,
     HostView,
     SharedData,
+    cached_function,
     look_up,
     look_up_attribute,
     resident_name,
@@ -112,6 +114,7 @@ class Captured:
         self._residents: dict[int, str] = {}
         self._objects: dict[int, dict[str, int]] = {}
         self._functions: dict[int, _CapturedFunction] = {}
+        self._caches: dict[int, tuple[int, dict[str, Any]]] = {}  # a function's cell, and its cache's options
         self._function_cells: dict[tuple[FunctionType, bool], int] = {}
         self._unresolved: list[Callable[[], None]] = []
         self._program = recompile_program(origin) if isinstance(origin, Source) else None
@@ -163,6 +166,11 @@ class Captured:
                 for first in {path[0] for path in paths}
             }
             return self._cell(self._objects, attributes)
+        if (cached := cached_function(value)) and is_users(cached):
+            at = self._function(Definition(cached), wraps)
+            if (value, wraps) not in self._function_cells:
+                self._function_cells[value, wraps] = self._cell(self._caches, (at, value.cache_parameters()))
+            return self._function_cells[value, wraps]
         inner = unwrap(value) if callable(value) and not known_name(value) else None
         if isinstance(inner, Compilable):
             return self._function(inner._definition, wraps)
@@ -209,6 +217,8 @@ class Captured:
             cells[index].cell_contents = FunctionType(
                 function.code, function.globals | own_globals, closure=closure
             )
+        for index, (at, options) in self._caches.items():
+            cells[index].cell_contents = functools.lru_cache(**options)(cells[at].cell_contents)
 
         def values(indexes: Mapping[str, int]) -> dict[str, Any]:
             return {name: _contents(cells[at], self._residents.get(at, name)) for name, at in indexes.items()}

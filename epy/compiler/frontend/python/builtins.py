@@ -11,7 +11,7 @@ from typing import cast
 import numpy as np
 
 from epy.compiler import ir
-from epy.compiler.bounded_text import formatted
+from epy.compiler.bounded_text import as_bytes, formatted
 from epy.compiler.descriptions import Description, Refinement
 from epy.compiler.frontend.python import displays, iteration, operators, text
 from epy.compiler.frontend.python.builder import Builder, Evaluated, Item
@@ -60,6 +60,12 @@ for _convert in (repr, ascii, hex, bin, oct):
     function(f"builtins.{_convert.__name__}")(functools.partial(_as_text, _convert))
 
 
+@function("builtins.bytes")
+def _bytes(builder: Builder, /, source: ast.expr = _INT_ZERO, encoding: ast.expr | None = None) -> Item:
+    parts = [iteration.as_sequence(builder, source), *filter(None, [encoding])]
+    return text.on_host(builder, as_bytes, parts, frozenset([Tag.BYTES]))
+
+
 @function("builtins.abs")
 def _abs(builder: Builder, x: ast.expr, /) -> Item:
     return builder.op(ir.UnaryOp("abs", builder.value(x)))
@@ -98,7 +104,7 @@ def _number(kind: type, tag: Tag, builder: Builder, x: ast.expr | Operand) -> Op
     operand = builder.value(x) if isinstance(x, ast.expr) else x
     if (literal := operators.int_literal(operand)) is not None:
         return operators.float_literal(literal) if kind is float else operand
-    parse = {Tag.STR: lambda: text.on_host(builder, kind, [operand], _parsed(tag))}
+    parse = {(Tag.STR, Tag.BYTES): lambda: text.on_host(builder, kind, [operand], _parsed(tag))}
     return builder.by_tag(
         operand, dict(parse), lambda: builder.op(ir.Convert("float" if kind is float else "int", operand))
     )

@@ -39,7 +39,7 @@ from epy.compiler.numpy_rules.subscripts import Part
 from epy.compiler.numpy_rules.ufuncs import COMPARISONS
 from epy.compiler.stdlib import lists
 from epy.compiler.stdlib.objects import protocols
-from epy.compiler.stdlib.primitives import Primitive
+from epy.compiler.stdlib.primitives import Primitive, refuse
 from epy.compiler.types import UINT
 from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, MAX_DIMENSIONS, RECORDS, Tag
@@ -503,6 +503,19 @@ class Expressions(Builder):
             array, [ir.slice_part(*own) if part == "stepped" else part for part, own in grouped], bounds
         )
 
+    def _dimension(self, owner: Operand, index: ast.expr) -> Operand:
+        """`owner.shape[index]`"""
+
+        def of_array() -> Operand:
+            self.require(owner, ARRAYS, Fault.NO_ATTRIBUTE, "shape")
+            return self.op(ir.intrinsic("dimension", owner, iteration.as_index(self, self.value(index))))
+
+        return self.by_kind(
+            owner,
+            lambda: self.op(ir.GetItem(self.op(ir.GetAttribute(owner, "shape")), [self.value(index)])),
+            of_array,
+        )
+
     def _subscript(self, node: ast.Subscript) -> Item:
         if isinstance(meaning := self.meaning(node.value), HostObject) and meaning.value is np.mgrid:
             return arrays.grid(self, node)
@@ -511,8 +524,7 @@ class Expressions(Builder):
         if subscript := self.array_subscript(node):
             return self.op(subscript)
         if isinstance(node.value, ast.Attribute) and self._is_attribute(node.value, "shape"):
-            array = methods.owner(self, node.value.value, "shape", *ARRAYS, later=(node.slice,))
-            return self.op(ir.intrinsic("dimension", array, iteration.as_index(self, self.value(node.slice))))
+            return self._dimension(self.before(self.value(node.value.value), [node.slice]), node.slice)
         path = self.indexing(node)
         container, *indexes = self.values([path.container, *path.indexes])
         return self.op(ir.GetItem(container, indexes, path.chained))
@@ -555,6 +567,8 @@ class Expressions(Builder):
         )
 
     def _call_known(self, callee: HostObject, node: ast.Call) -> Item:
+        if callee.value is refuse:
+            return self.nothing_from(ir.Refuse(ast.literal_eval(node.args[0])))
         if isinstance(callee.value, Primitive):
             return self.primitive(callee.value.make(*self.values(node.args)))
         if callee.value is object.__setattr__:

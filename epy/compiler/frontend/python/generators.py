@@ -85,6 +85,25 @@ def _is_on_a_cycle(header: BasicBlock, cut: set[BasicBlock]) -> bool:
     return header in seen
 
 
+def _count_plainly(body: ir.Function) -> None:
+    """A loop that yields is no loop once it is cut, and machine code knows a range's last step only in one."""
+    for loop in loops_of(body):
+        if not any(isinstance(block.terminator, Yield) for block in loop.blocks):
+            continue
+        for block in loop.blocks:
+            end = block.terminator
+            if isinstance(end, ir.NextInRange) and end.targets[0] is loop.header:
+                if (step := ir.literal_int(end.step)) not in (1, -1):
+                    continue
+                onward, following = BasicBlock(), Variable()
+                body.blocks.insert(body.blocks.index(block) + 1, onward)
+                block.operations.append(ir.BinaryOp("+", end.counter, end.step).at(end.place, following))
+                test = ir.Compare("<" if step == 1 else ">", following, end.stop)
+                block.terminator = test.at(end.place).to(onward, end.targets[1])
+                onward.operations = [ir.Move(following).at(end.place, end.counter)]
+                onward.terminator = ir.Jump().at(end.place).to(loop.header)
+
+
 class _Resumable:
     def __init__(self, body: ir.Function) -> None:
         self.layout = private_layout(
@@ -94,6 +113,7 @@ class _Resumable:
         self._body, self._frame, self._sent = body, Variable("<generator>"), Variable("<sent>")
         reached = set(reverse_postorder(body))
         body.blocks = [block for block in body.blocks if block in reached]
+        _count_plainly(body)
         self._live = _live_on_entry(body)
         self._points: list[BasicBlock] = []  # that restore the variables, and go on
         self._dispatch = BasicBlock()

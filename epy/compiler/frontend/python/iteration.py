@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from epy.compiler import ir
 from epy.compiler.bindings import is_wide
 from epy.compiler.frontend.python import closures, operators
 from epy.compiler.frontend.python.builder import Builder, Evaluated, Item, LoopTargets
+from epy.compiler.frontend.python.members import defines
 from epy.compiler.frontend.python.reductions import reductions_in
 from epy.compiler.frontend.python.refusals import unsupported
 from epy.compiler.frontend.python.scopes import HostObject, stored_names
@@ -273,11 +275,50 @@ def _bound(
         yield
 
 
+def _pairs(builder: Builder, node: ast.expr) -> Run:
+    """For what may be a dict's items, whose keys and values then need no tuple."""
+    source, position = _sequence(builder, node), builder.op(ir.Move(Constant(0)))
+
+    @contextlib.contextmanager
+    def run(_: Variable | None, again: BasicBlock) -> Iterator[Item]:
+        done, other, fetched, top = (BasicBlock() for _ in range(4))
+        place, item, pair = builder.place, Variable(), [Variable(), Variable()]
+        builder.start(again)
+        builder.test(ir.HasLayout(source, functools.partial(defines, "__has_pairs__")), False, other)
+        at, table = builder.call_method(source, "__place__"), builder.op(ir.GetField(source, "_table"))
+        builder.test(ir.Compare("<", at, Constant(0)), True, done)
+        for part, field in zip(pair, ("_keys", "_values"), strict=True):
+            builder.do(ir.GetItem(builder.op(ir.GetField(table, field)), [at]), part)
+        builder.jump(top)
+        builder.start(other)
+        _fetch(builder, source, position, item, fetched)
+        builder.jump(done)
+        builder.start(fetched)
+        builder.do(ir.CheckLength(items := builder.iterable(item, "items"), 2))
+        for index, part in enumerate(pair):
+            builder.do(ir.GetItem(items, [Constant(index)]), part)
+        builder.start(top)
+        yield [*pair]
+        builder.place = place
+        builder.jump(again)
+        builder.start(done)
+
+    return run
+
+
+def _open_for(builder: Builder, node: ast.expr, target: ast.expr) -> Run:
+    match node, target:
+        case ast.Call(ast.Attribute(_, "items"), [], []), ast.Tuple([_, _] as parts):
+            if not any(isinstance(part, ast.Starred) for part in parts):
+                return _pairs(builder, node)
+    return _open(builder, node)
+
+
 def for_loop(builder: Builder, node: ast.For, loop: LoopTargets) -> contextlib.AbstractContextManager[None]:
     if _called(builder, node.iter) is prange and (bounds := _counted(builder, node.iter)):
         run = _count(builder, bounds, reductions_in(builder, node.body))
     else:
-        run = _open(builder, node.iter)
+        run = _open_for(builder, node.iter, node.target)
     return _bound(builder, run, node.target, loop.next, stored_names(node.body))
 
 
@@ -340,7 +381,7 @@ def _clauses(
         for clause in node.generators:
             if clause.is_async:
                 raise builder.error(unsupported("async comprehensions", "use a plain one"), node)
-            run, again = _open(builder, clause.iter), BasicBlock()
+            run, again = _open_for(builder, clause.iter, clause.target), BasicBlock()
             if builder.scope is outer:
                 prepare()
                 builder.scope = outer.inner()

@@ -14,8 +14,9 @@ from epy.compiler.frontend.python.table import NONE, method, taking_stars
 from epy.compiler.ir import Constant, Operand
 from epy.compiler.stdlib import complexes, lists, scalars
 from epy.compiler.stdlib.numpy import sorting
+from epy.compiler.stdlib.text import ON_CORE
 from epy.machine.faults import Fault
-from epy.machine.values import ARRAYS, NUMBER_TAGS, SEQUENCES, Tag
+from epy.machine.values import ARRAYS, HOST_TYPES, NUMBER_TAGS, SEQUENCES, Tag
 
 ARRAY_ATTRIBUTES: dict[str, Callable[[Operand], ir.Operation]] = {
     "shape": ir.Shape,
@@ -30,7 +31,7 @@ _INT: Description = frozenset([Tag.INT])
 _TEXT_METHODS: dict[str, Description] = {
     **dict.fromkeys("format join upper lower strip lstrip rstrip replace ljust rjust center zfill".split(), text.TEXT),
     **dict.fromkeys("capitalize title swapcase removeprefix removesuffix decode".split(), text.TEXT),
-    **dict.fromkeys("casefold expandtabs translate".split(), text.TEXT),
+    **dict.fromkeys("casefold expandtabs translate hex".split(), text.TEXT),
     **dict.fromkeys("startswith endswith isdigit isalpha isalnum isspace islower isupper".split(), _BOOL),
     **dict.fromkeys("isnumeric isdecimal istitle isascii isidentifier isprintable".split(), _BOOL),
     **dict.fromkeys("find rfind rindex".split(), _INT),
@@ -184,26 +185,65 @@ def _index(
 
 
 @method("count")
-def _count(builder: Builder, node: ast.expr, item: ast.expr, /) -> Item:
+def _count(builder: Builder, node: ast.expr, item: ast.expr, /, *bounds: ast.expr) -> Item:
+    if bounds:
+        sequence = owner(builder, node, "count", Tag.STR, Tag.BYTES, later=(item, *bounds))
+        return text.on_host(
+            builder, functools.partial(_call_method, "count"), [sequence, item, *bounds], _INT
+        )
     return _look_for(builder, lists.count, node, item)
+
+
+def _for_bytes(result: Description) -> Description:
+    """What the method of bytes gives, where that of a str gives this."""
+
+    def changed(part: Any) -> Any:
+        if not isinstance(part, Container):
+            return Tag.BYTES if part is Tag.STR else part
+        return Container(
+            part.tag, _for_bytes(part.items), part.fields and tuple(map(_for_bytes, part.fields))
+        )
+
+    return frozenset(map(changed, result))
+
+
+def _on_core_if_it_can(
+    builder: Builder, name: str, operands: list[Operand], on_host: Callable[[], Operand]
+) -> Operand:
+    result = builder.call_library(ON_CORE[name], *operands)
+    with builder.if_tag(result, Tag.NONE):
+        builder.move_last(result, on_host())
+    return result
 
 
 @taking_stars
 def _text_method(name: str, builder: Builder, node: ast.expr, /, *args: ast.expr, **named: ast.expr) -> Item:
     call, result = functools.partial(_call_method, name, keywords=tuple(named)), _TEXT_METHODS[name]
     args += tuple(named.values())
-    if name == "join" and len(args) == 1:
-        separator = owner(builder, node, name, Tag.STR, later=args)
-        return text.on_host(builder, call, [separator, iteration.as_sequence(builder, args[0])], result)
-    is_literal = isinstance(node, ast.Constant) and isinstance(node.value, str)
-    tag = Tag.BYTES if name == "decode" else Tag.STR
-    receiver = node if is_literal else owner(builder, node, name, tag, later=args)
+    tags = [tag for tag in (Tag.STR, Tag.BYTES) if hasattr(HOST_TYPES[tag], name)]
+    may_be_on_core = name in ON_CORE and not named and len(args) + 1 == ON_CORE[name].__code__.co_argcount
+    is_literal = isinstance(node, ast.Constant) and isinstance(node.value, str) and Tag.STR in tags
+    if not is_literal or may_be_on_core:
+        node = Evaluated(owner(builder, node, name, *tags, later=args), node)
     if displays.has_star(args):
         if named or name != "format":
             raise builder.error(f"in a kernel, {name}() takes no starred arguments; write each one out")
         listed = Evaluated(displays.spread(builder, args), node)
-        return text.on_host(builder, lambda own, items: call(own, *items), [receiver, listed], result, "any")
-    return text.on_host(builder, call, [receiver, *args], result, "any")
+        return text.on_host(builder, lambda own, items: call(own, *items), [node, listed], result, "any")
+    if not isinstance(node, Evaluated) or len(tags) == 1:
+        return text.on_host(builder, call, [node, *args], result, "any")
+    is_join = name == "join" and len(args) == 1
+    operands = [
+        node.operand,
+        *([iteration.as_sequence(builder, args[0])] if is_join else builder.values(args)),
+    ]
+
+    def of_str() -> Operand:
+        on_host = functools.partial(text.on_host, builder, call, operands, result)
+        return _on_core_if_it_can(builder, name, operands, on_host) if may_be_on_core else on_host()
+
+    of_bytes = functools.partial(text.on_host, builder, call, operands, _for_bytes(result))
+    return builder.by_tag(node.operand, {Tag.BYTES: of_bytes}, of_str)
 
 
 for _name in _TEXT_METHODS:

@@ -14,6 +14,11 @@ _UNARY = {
     "-": ("neg", "-a"), "+": ("pos", "+a"), "~": ("invert", "~a"), "abs": ("abs", "abs(a)"),
     "int": ("int", "int(a)"), "float": ("float", "float(a)"), "index": ("index", "core.to_index(a)"),
 }  # fmt: skip
+_CHECKS = {
+    "int": "core.to_index",
+    "index": "core.to_index",
+    "float": "core.to_float",
+}  # of what the method gives
 # The method, and that of the other operand.
 _COMPARISONS = {"<": "lt gt", "<=": "le ge", ">": "gt lt", ">=": "ge le", "==": "eq eq", "!=": "ne ne"}
 _TYPES = "'{type(a).__name__}' and '{type(b).__name__}'"
@@ -56,7 +61,7 @@ def unary_operator(symbol: str) -> FunctionType:
     return function_from(
         f"def {name}_(a):\n"
         f"    if hasattr(a, '__{name}__'):\n"
-        f"        return a.__{name}__()\n"
+        f"        return {_CHECKS.get(name, '')}(a.__{name}__())\n"
         "    if isinstance(a, Record):\n"
         f"        raise TypeError(f\"bad operand type for {shown}: '{{type(a).__name__}}'\")\n"
         f"    return {written}\n"

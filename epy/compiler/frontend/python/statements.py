@@ -157,6 +157,11 @@ class Statements(Expressions):
     def _store_slice(self, place: ir.Slice, value: Operand, updates: bool = False) -> None:
         """If it `updates`, the value was read from there and changed in place."""
         done = BasicBlock()
+        if self.function.meets_records:
+            with self.if_tag(place.container, *RECORDS):
+                bounds = self.op(ir.LateCall(protocols.bounds, place.operands[1:]))
+                self.do(ir.SetItem(value, place.container, [bounds]))
+                self.jump(done)
         self.require(place.container, (Tag.LIST, *ARRAYS), Fault.IMMUTABLE)
         with self.if_tag(place.container, *ARRAYS):
             if not updates:
@@ -264,10 +269,10 @@ class Statements(Expressions):
                     bounds = self.slice_parts(target)
                     items, *rest = self.values(bounds or [container, index])
                     done = BasicBlock()
-                    if not bounds:
-                        with self.if_tag(items, *RECORDS):
-                            self.op(ir.LateCall(protocols.delete_item, [items, *rest]))
-                            self.jump(done)
+                    with self.if_tag(items, *RECORDS):
+                        key = self.op(ir.LateCall(protocols.bounds, rest)) if bounds else rest[0]
+                        self.op(ir.LateCall(protocols.delete_item, [items, key]))
+                        self.jump(done)
                     self.require(items, [Tag.LIST], Fault.IMMUTABLE)
                     self.call_library(lists.delete_slice if bounds else lists.delete_item, items, *rest)
                     self.start(done)

@@ -23,9 +23,13 @@ def function_from(text: str, names: Mapping[str, Any] | None = None) -> Function
 
 
 @functools.cache
-def method_caller(name: str) -> FunctionType:
-    """For `str.lower` and its like."""
-    return function_from(f"def {name}(owner): return owner.{name}()")
+def method_caller(name: str, owner: str = "self") -> FunctionType:
+    """For a built-in type's method as a value, such as `str.lower`."""
+    return function_from(
+        f"def {name}(self, a=core.ABSENT, b=core.ABSENT, /):\n"
+        f"    if a is core.ABSENT:\n        return {owner}.{name}()\n"
+        f"    return {owner}.{name}(a) if b is core.ABSENT else {owner}.{name}(a, b)\n"
+    )
 
 
 def _tuple_of(owner: str, names: Sequence[str]) -> str:

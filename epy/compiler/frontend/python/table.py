@@ -31,7 +31,6 @@ _INSTEAD = {
     **dict.fromkeys(
         ["eval", "exec", "compile"], "a kernel is compiled before it runs, so do this on the host"
     ),
-    "bytearray": "use a list, or np.zeros(n, np.uint8)",
 }
 
 

@@ -21,6 +21,7 @@ from epy.compiler.bindings import (
     Compilable,
     Definition,
     Guard,
+    cached_function,
     is_too_wide,
     is_wide,
     look_up,
@@ -29,7 +30,7 @@ from epy.compiler.bindings import (
     unwrap_note,
 )
 from epy.compiler.frontend.lowered import Lowered, depth_refused
-from epy.compiler.frontend.python import closures, table
+from epy.compiler.frontend.python import caches, closures, table
 from epy.compiler.frontend.python.builder import Builder
 from epy.compiler.frontend.python.dispatch import RecordDispatcher
 from epy.compiler.frontend.python.dtypes import SUPPORTED, dtype_named
@@ -65,7 +66,7 @@ from epy.compiler.width import bits, is_64_bit
 
 MAX_FUNCTIONS = 500
 _IMPORTABLE = """math cmath random time numpy epy abc bisect collections copy dataclasses enum functools heapq itertools
-    operator string typing __future__""".split()
+    operator string sys typing __future__""".split()
 _MEETING_RECORDS = ("epy.compiler.stdlib.objects", "epy.compiler.frontend.python")
 _EMPTY_BY_DEFAULT = (int, float, bool, str, list, tuple)
 _WIDE_TYPES = (np.float64, np.int64, np.complex128)
@@ -243,6 +244,8 @@ class UnitBuilder:
             return Constant(int(value) if isinstance(value, int) and not isinstance(value, bool) else value)
         if isinstance(value, DATA_TYPES):
             return self._capture(name)
+        if (cached := cached_function(value)) and is_users(cached):
+            return Constant(self._with_cache(value, cached, user.wraps))
         inner = unwrap(value) if callable(value) and not table.known_name(value) else None
         if isinstance(inner, Compilable):
             if inner._definition.bits > bits():
@@ -400,6 +403,14 @@ class UnitBuilder:
         scope = Scope(function, None, _names_of(python), runs_once=runs_once)
         self._pending.append(lambda: self._lower(scope, Names.of(node), node.body))
         return function
+
+    def _with_cache(self, wrapper: Any, cached: FunctionType, wraps: bool) -> ir.Function:
+        if (wrapper, wraps) not in self._functions:
+            inner = self._function(Definition(cached), wraps)
+            builder = self.stub(inner.name, inner.place, wraps)
+            self._functions[wrapper, wraps] = builder.function
+            caches.call_through_cache(builder, inner, wrapper.cache_parameters()["maxsize"])
+        return self._functions[wrapper, wraps]
 
     def _default(self, function: ir.Function, python: FunctionType, name: str) -> Operand | None:
         # A map goes on with the source that it began with, whose parameters a reloader may have renamed since.

@@ -4,9 +4,19 @@ Besides Python's special methods, a class here may have `__items__`, which gives
 `__step__`, which gives an iterator's next item or `core.nothing()`. In a condition, `hasattr` asks only the class.
 """
 
-from epy.compiler.stdlib.objects import combinatorics, deques, dicts, functions, heaps, iterators, sets
+from epy.compiler.stdlib.objects import (
+    bytearrays,
+    combinatorics,
+    deques,
+    dicts,
+    functions,
+    heaps,
+    iterators,
+    sets,
+)
 
 __all__ = [
+    "bytearrays",
     "combinatorics",
     "deques",
     "dicts",

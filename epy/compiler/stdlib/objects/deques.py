@@ -36,6 +36,8 @@ class Deque:
         return self._items[self._first :]
 
     def _place(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            raise TypeError("sequence index must be integer, not 'slice'")
         if not -len(self) <= index < len(self):
             raise IndexError("deque index out of range")
         return index + (len(self._items) if index < 0 else self._first)

@@ -16,16 +16,27 @@ class Entries(Iterator):
     def __init__(self, view: Any, table: Any) -> None:
         self._view, self._table, self._size, self._at = view, table, table._size, 0
 
-    def __step__(self) -> Any:
+    def __place__(self) -> Any:
+        """That of the next entry, or -1."""
         table, at = self._table, self._at
         if table._size != self._size:
             raise RuntimeError("dictionary changed size during iteration")
         while at < len(table._next):
             if table._next[at] != DELETED:
                 self._at = at + 1
-                return self._view._entry(at)
+                return at
             at += 1
-        return core.nothing()
+        return -1
+
+    def __step__(self) -> Any:
+        at = self.__place__()
+        return self._view._entry(at) if at >= 0 else core.nothing()
+
+
+class Pairs(Entries):
+    """A loop that takes each apart at once reads the table itself, and so makes no tuple."""
+
+    __has_pairs__ = True
 
 
 class View:
@@ -59,6 +70,9 @@ class ValuesView(View):
 
 @stands_for(type({}.items()))
 class ItemsView(View, SetLike):
+    def __iter__(self) -> Any:
+        return Pairs(self, self._table)
+
     def _entry(self, at: Any) -> Any:
         return self._table._keys[at], self._table._values[at]
 
@@ -152,6 +166,11 @@ class Dict(Table):
             for key, value in source:
                 self[key] = value
 
+    def _update_with_names(self, source: Any = core.ABSENT, /, **named: Any) -> None:
+        if source is not core.ABSENT:
+            self.update(source)
+        self.update(named)
+
     def clear(self) -> None:
         self._empty()
 
@@ -198,10 +217,7 @@ class MovableDict(Dict):
     def popitem(self, last: Any = True) -> Any:
         if not self._size:
             raise KeyError("dictionary is empty")
-        at = len(self._next) - 1 if last else 0
-        while self._next[at] == DELETED:
-            at += 1
-        return self._taken(at)
+        return self._taken(len(self._next) - 1 if last else self._oldest())
 
     def move_to_end(self, key: Any, last: Any = True) -> None:
         self[key] = self.pop(key)

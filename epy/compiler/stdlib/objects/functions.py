@@ -89,13 +89,18 @@ class Cached:
             result = function(a, b) if c is core.ABSENT else function(a, b, c)
         else:
             result = function(a, b, c, d)
-        results[key] = result
-        if self._maxsize is not None and len(results) > self._maxsize:
-            del results[next(iter(results))]
+        remember(results, key, result, self._maxsize)
         return result
 
     def cache_clear(self) -> None:
         self._results.clear()
+
+
+def remember(results: Any, key: Any, result: Any, maxsize: Any) -> None:
+    """For a function of the host's that has a cache."""
+    results[key] = result
+    if maxsize is not None and len(results) > maxsize:
+        results._delete(results._oldest())
 
 
 @replaces(functools.lru_cache)
@@ -131,7 +136,7 @@ def shallow_copy(value: Any, /) -> Any:
     if hasattr(value, "__copy__"):
         return value.__copy__()
     if isinstance(value, Record) and not hasattr(value, "__is_collection__"):
-        core.refuse_copy()
+        core.refuse("in a kernel, copy.copy() takes no instance without __copy__; make a new one")
     return value.copy() if isinstance(value, list | np.ndarray | Record) else value  # type: ignore[union-attr]
 
 

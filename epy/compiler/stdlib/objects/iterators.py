@@ -21,9 +21,8 @@ class Iterator:
 
 
 def _stop(iterator: Any) -> Any:
-    if hasattr(iterator, "__returns__"):
-        return StopIteration(iterator._result)
-    return StopIteration()
+    result = result_of(iterator)
+    return StopIteration() if result is None else StopIteration(result)
 
 
 class _Sending:
@@ -54,11 +53,14 @@ class Generator(Iterator):
 
 
 def result_of(source: Any) -> Any:
-    """What `yield from` gives."""
-    return source._result if hasattr(source, "__returns__") else None
+    """What a generator has returned, which it tells only once."""
+    if not hasattr(source, "__returns__"):
+        return None
+    result, source._result = source._result, None
+    return result
 
 
-class _Walk(Iterator):
+class Walk(Iterator):
     def __init__(self, sequence: Any) -> None:
         self._sequence, self._at = sequence, 0
 
@@ -87,12 +89,12 @@ def iterator_over(source: Any, sentinel: Any = core.ABSENT, /) -> Any:
     if hasattr(source, "__iter__"):
         return source.__iter__()
     if hasattr(source, "__items__"):
-        return _Walk(source.__items__())
+        return Walk(source.__items__())
     if hasattr(source, "__getitem__"):
         return _each(source)
     if isinstance(source, Record | int | float | None):
         raise TypeError(f"'{type(source).__name__}' object is not iterable")
-    return _Walk(source)
+    return Walk(source)
 
 
 @replaces(next)
@@ -115,8 +117,12 @@ def enumerated(source: Any, start: Any) -> Any:
     yield from enumerate(source, start)
 
 
-def backwards(source: Any) -> Any:
+def _backwards(source: Any) -> Any:
     yield from reversed(source)
+
+
+def backwards(source: Any) -> Any:
+    return source.__reversed__() if hasattr(source, "__reversed__") else _backwards(source)
 
 
 def zipped(a: Any, b: Any, c: Any = core.ABSENT, *, strict: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import epy.compiler.stdlib.primitives as core
+from epy.compiler.layouts import stands_for
 from epy.compiler.stdlib.primitives import Record
 from epy.compiler.stdlib.registry import replaces
 
@@ -87,6 +88,43 @@ def candidates(arguments: Any) -> Any:
 # Subscripts
 
 
+@replaces(slice)
+@stands_for(slice)
+class Bounds:
+    __hash__: Any = None
+
+    def __init__(self, start: Any, stop: Any = core.ABSENT, step: Any = None, /) -> None:
+        if stop is core.ABSENT:
+            start, stop = None, start
+        self.start, self.stop, self.step = start, stop, step
+
+
+def bounds(start: Any, stop: Any, step: Any) -> Any:
+    return slice(start, stop, step)
+
+
+def get_slice(container: Any, start: Any, stop: Any, step: Any) -> Any:
+    if hasattr(container, "__fields__") and isinstance(container, tuple):
+        return container.__fields__()[start:stop:step]  # type: ignore[attr-defined]
+    if isinstance(container, Record):
+        return get_item(container, slice(start, stop, step))
+    return container[start:stop:step]
+
+
+def get_by_record(container: Any, key: Any) -> Any:
+    """The container is no record, and the key may be one."""
+    if isinstance(key, slice):
+        return container[key.start : key.stop : key.step]
+    return container[core.to_index(key) if isinstance(key, Record) else key]
+
+
+def set_by_record(container: Any, key: Any, value: Any) -> None:
+    if isinstance(key, slice):
+        container[key.start : key.stop : key.step] = value
+    else:
+        container[core.to_index(key) if isinstance(key, Record) else key] = value
+
+
 def get_item(container: Any, key: Any) -> Any:
     if hasattr(container, "__getitem__"):
         return container.__getitem__(key)
@@ -156,7 +194,7 @@ def hash_of(key: Any) -> Any:
         )
     if isinstance(key, list | np.ndarray | Record):
         raise TypeError(f"unhashable type: '{type(key).__name__}'")
-    return 0
+    return 1
 
 
 @replaces(hash)

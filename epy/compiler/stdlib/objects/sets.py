@@ -27,11 +27,12 @@ def _put(table: Any, keys: Any, at: Any) -> None:
         first = (first * 5 + 1 + perturbation) & mask
 
 
-def _in_cpythons_order(keys: Any) -> Any:
+def _in_cpythons_order(keys: Any, links: Any) -> Any:
     """Adds the ints to a table that probes and grows as CPython's does. Programs have come to expect that order."""
     table = [END] * 8
-    for count in range(1, len(keys) + 1):
-        _put(table, keys, count - 1)
+    for count in range(1, len(links) + 1):
+        if links[count - 1] != DELETED:
+            _put(table, keys, count - 1)
         if count * 5 >= (len(table) - 1) * 3:
             old, table = table, [END] * (len(table) * 4)
             for at in old:
@@ -135,16 +136,14 @@ class Keys(Table, SetLike):
         return [self._keys[at] for at in range(len(self._next)) if self._next[at] != DELETED]
 
     def __items__(self) -> Any:
-        keys = self._listed()
-        ints = [key for key in keys if isinstance(key, int)]
+        ints = [key for key in self._keys if isinstance(key, int)]
         for _ in ints:  # so that sets of other things have none of this code
-            if len(ints) == len(keys) <= MOST_IN_CPYTHONS_ORDER:
-                return _in_cpythons_order(ints)
-            if len(ints) == len(keys):
-                ints.sort()
-                return ints
-            break
-        return keys
+            if len(ints) < len(self._keys):
+                break
+            if len(self._next) <= MOST_IN_CPYTHONS_ORDER:
+                return _in_cpythons_order(ints, self._next)
+            return sorted(ints[at] for at in range(len(self._next)) if self._next[at] != DELETED)
+        return self._listed()
 
     def copy(self) -> Any:
         twin = self._like()
@@ -217,7 +216,7 @@ class ChangingKeys(Keys):
     def pop(self) -> Any:
         if not self._size:
             raise KeyError("pop from an empty set")
-        at = self._find(self.__items__()[0]) if self._size <= _MOST_POPPED_IN_ORDER else len(self._next) - 1
+        at = self._find(self.__items__()[0]) if len(self._next) <= _MOST_POPPED_IN_ORDER else self._oldest()
         self._delete(at)
         return self._keys[at]
 

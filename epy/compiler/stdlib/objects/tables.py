@@ -87,6 +87,12 @@ class Table:
         while links and links[-1] == DELETED:
             core.truncate(links, len(links) - 1)
 
+    def _oldest(self) -> Any:
+        at = 0
+        while self._next[at] == DELETED:
+            at += 1
+        return at
+
     def __len__(self) -> Any:
         return self._size
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from epy.compiler import ir
-from epy.compiler.frontend.python import methods, text
+from epy.compiler.frontend.python import methods, table, text
 from epy.compiler.frontend.python.builder import BOUND, Builder
 from epy.compiler.frontend.python.dispatch.stubs import Context, Steps, Test
 from epy.compiler.frontend.python.members import ClassMember, find_member, is_frozen, unsupported_method
-from epy.compiler.frontend.python.synthesis import function_from
+from epy.compiler.frontend.python.synthesis import function_from, method_caller
 from epy.compiler.layouts import Layout, private_layout
 from epy.compiler.types import NONE, Atom, RecordSite, Type, records_of, tag_of
 from epy.machine.faults import Fault
@@ -39,6 +39,8 @@ class _Case(NamedTuple):
 
 def _case_of(layout: Layout, node: Attribute, of_class: ir.Function | None = None) -> _Case:
     after, name = getattr(node, "after", None), node.name
+    if name == "update" and getattr(node, "keywords", None) and issubclass(layout.host, dict):
+        name = "_update_with_names"  # `update` itself is spared making a dict for them
     member = find_member(layout, name, after)
     is_descriptor = member and member.kind == "value" and hasattr(type(member.target), "__get__")
     if barred := "__get__" if is_descriptor else unsupported_method(layout, "attr"):
@@ -97,6 +99,18 @@ def _bound_method(name: str) -> Layout:
     return private_layout("method", {"__call__": ClassMember("method", call)})
 
 
+@functools.cache
+def _bound_built_in(name: str) -> Layout:
+    call = method_caller(name, "self.owner")
+    return private_layout("method", {"__call__": ClassMember("method", call)})
+
+
+def _bind(layout: Layout, owner: ir.Operand, steps: Steps) -> None:
+    bound = steps.value(ir.NewRecord(layout, []))
+    steps.do(ir.SetField(owner, bound, "owner"))
+    steps.result(ir.Move(bound))
+
+
 def _of_built_in(node: Attribute, owner: Type, context: Context) -> ir.Replacement:
     """For values that are no records."""
     kinds = {HOST_TYPES[tag_of(atom)] for atom in owner if tag_of(atom) in HOST_TYPES}
@@ -110,6 +124,8 @@ def _of_built_in(node: Attribute, owner: Type, context: Context) -> ir.Replaceme
             builder, (value,) = context.stub(1)
             builder.finish(builder.truth(lambda other: builder.test(ir.HasTag(value, tags), False, other)))
             steps.result(ir.Call(ir.Constant(builder.function), [node.owner], []))
+        elif having and isinstance(node, ir.GetAttribute) and node.name in table.METHODS:
+            _bind(_bound_built_in(node.name), node.owner, steps)
         elif is_of_function or (having and not isinstance(node, ir.SetAttribute)):
             steps.do(
                 ir.Refuse(
@@ -150,9 +166,7 @@ def _from_class(node: ir.GetAttribute | ir.CallMethod, case: _Case, steps: Steps
     if given and not is_call:
         if node.after:
             return steps.do(ir.Refuse("in kernels, a method of super() must be called at once"))
-        bound = steps.value(ir.NewRecord(_bound_method(node.name), []))
-        steps.do(ir.SetField(owner, bound, "owner"))
-        return steps.result(ir.Move(bound))
+        return _bind(_bound_method(node.name), owner, steps)
     value = steps.member(member)
     if member.kind in ("property", "cached"):
         value = steps.value(ir.Call(value, [owner], []))

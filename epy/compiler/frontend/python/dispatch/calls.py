@@ -11,7 +11,7 @@ from epy.compiler.frontend.python.members import class_value, find_member, unsup
 from epy.compiler.ir import Constant, Operand
 from epy.compiler.layouts import Layout, layout_of
 from epy.compiler.stdlib.objects import protocols
-from epy.compiler.types import Site, Type, item_type, records_of, union
+from epy.compiler.types import Atom, RecordSite, Site, Type, item_type
 from epy.machine.faults import Fault
 from epy.machine.values import Tag
 
@@ -101,7 +101,8 @@ def _construct(layout: Layout, call: ir.Call, context: Context) -> ir.Function:
     if issubclass(layout.host, dict):
         _fill_mapping(builder, record, arguments, call.keywords)
     else:
-        builder.call_method(record, "__init__", *arguments, keywords=call.keywords)
+        result = builder.call_method(record, "__init__", *arguments, keywords=call.keywords)
+        builder.require(result, [Tag.NONE], Fault.BAD_CALL, "__init__() should return None")
     builder.finish(record)
     return builder.function
 
@@ -209,6 +210,13 @@ def _spread(
     return builder.function
 
 
+def _is_empty_dict(atom: Atom) -> bool:
+    is_dict = isinstance(atom, RecordSite) and atom.layout.host is dict
+    return (
+        is_dict and isinstance(atom, RecordSite) and not item_type(atom.attributes.get("_keys", frozenset()))
+    )
+
+
 def adapter(callee: ir.Function, call: ir.Call, context: Context) -> ir.Function | None:
     if callee.makes:
         layout = callee.makes
@@ -221,10 +229,7 @@ def adapter(callee: ir.Function, call: ir.Call, context: Context) -> ir.Function
         return None
     types = dict(zip(reversed(call.keywords), map(context.type, reversed(call.arguments)), strict=False))
     lengths = _lengths(types["*"]) if "*" in types else None
-    keys = union(
-        record.attributes.get("_keys", frozenset()) for record in records_of(types.get("**", frozenset()))
-    )
-    has_mapping = bool(item_type(keys))
+    has_mapping = any(not _is_empty_dict(atom) for atom in types.get("**", ()))
     if "*" not in types:  # so that a mismatch is raised before anything is made
         _split_arguments(
             callee,

@@ -192,6 +192,9 @@ def _subscript(
         return context.steps("chained", one_by_one)
     if not _layouts(container):
         is_meaningless = any(_layouts(context.type(index)) for index in node.indexes)
+        if is_meaningless and not rest:
+            by_record = protocols.set_by_record if stored else protocols.get_by_record
+            return context.call(by_record, node.container, first, *stored)
         return (
             replacement.dispatch(object)(ir.intrinsic("length", *node.indexes), context)
             if is_meaningless
@@ -232,13 +235,8 @@ def _set_item(node: ir.SetItem, context: Context) -> ir.Replacement | None:
 
 @replacement.register
 def _slice(node: ir.Slice, context: Context) -> ir.Replacement | None:
-    layouts = _layouts(context.type(node.container))
-    if not layouts:
-        return None
-    if all(issubclass(layout.kind, tuple) for layout in layouts):
-        return _with_items(context, "container")
-    return context.steps(
-        "slice", lambda steps: steps.do(ir.Refuse("slices of objects are not supported in kernels"))
+    return (
+        context.call(protocols.get_slice, *node.operands) if _layouts(context.type(node.container)) else None
     )
 
 
