@@ -1,9 +1,11 @@
 """The errors and warnings that come from running kernels."""
 
 import functools
+from types import TracebackType
 from typing import Any
 
 FUNCTION_STAYS = "a function cannot leave its core, nor can a generator or another iterator"
+STANDS_FOR_CORE = "__epy_frame__"  # among the globals of a frame that does
 CHANNEL_STAYS = "a kernel cannot return a channel"
 
 
@@ -13,6 +15,7 @@ class DeviceError(Exception):
     __module__ = "epy"
 
     core: int | None = None  # the chip's own number for it
+    cores: tuple[int, ...] = ()  # all that had failed when a launch on a chip was stopped
     filename: str | None = None
     lineno: int | None = None
 
@@ -82,6 +85,13 @@ def leaving_core(error: DeviceError) -> DeviceError:
     assert isinstance(error, _OnCore) and error.core is not None
     stand_in = RuntimeError(f"the kernel raised {original!r}")
     return raised_on_core(stand_in, error._where, error.core, error.filename, error.lineno)
+
+
+def kernels_frames(traceback: TracebackType | None) -> TracebackType | None:
+    """The end of a traceback that stands for a core's calls."""
+    while traceback and STANDS_FOR_CORE not in traceback.tb_frame.f_globals:
+        traceback = traceback.tb_next
+    return traceback
 
 
 def add_to_message(error: BaseException, line: str) -> None:

@@ -6,6 +6,7 @@ import traceback
 
 from epy.compiler.source import Source
 from epy.device import note_script_failure
+from epy.errors import kernels_frames
 
 _OFFLOAD = re.compile(r"^[^#\n]*(@(\w+\.)?(offload|jit)\b|\b(offload|jit)\()", re.MULTILINE)
 
@@ -21,6 +22,8 @@ def print_failure(error: BaseException, filename: str) -> None:
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename != filename:
         frames = frames.tb_next
+    if frames is kernels_frames(frames):  # the message has those
+        frames = None
     traceback.print_exception(type(error), error, frames)
 
 

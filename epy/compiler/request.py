@@ -12,7 +12,9 @@ from epy.machine.values import Tag
 class Request:
     """Work on text, which a core leaves to the host. `compute` takes the values that the core sends."""
 
-    effect: Literal["value", "print", "raise", "raise record", "raise again", "caught", "relay"]
+    effect: Literal[
+        "value", "print", "raise", "raise record", "raise again", "caught", "break", "step", "relay"
+    ]
     compute: Callable[[Sequence[Any]], Any]
     result: Description = frozenset()
     method: str = ""  # of a channel
@@ -22,3 +24,6 @@ class Request:
 def relayed(method: str, *results: Tag) -> Request:
     """A call of a channel's method, which may keep the core waiting."""
     return Request("relay", tuple, frozenset(results), method)
+
+
+STEPPING = "whether a debugger steps"  # the name of a global

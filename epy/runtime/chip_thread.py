@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from epy.backends import Backend, Disconnected
-from epy.errors import ChipFailure, DeviceError
+from epy.errors import ChipFailure, DeviceError, kernels_frames
 from epy.firmware import shipped
 from epy.machine.protocol import CLOCK_HZ
 from epy.profiling.tally import DeviceIdentity
@@ -127,7 +127,7 @@ class ChipThread:
         except BaseException as raised:
             if isinstance(raised, ChipFailure) or job.is_mid_exchange:
                 raise raised if isinstance(raised, ChipFailure) else ChipFailure(repr(raised)) from raised
-            error = raised.with_traceback(None)
+            error = raised.with_traceback(kernels_frames(raised.__traceback__))
         finally:
             job.note_host_copies(mailbox.bytes_written, mailbox.bytes_read)
         del self._running[job]

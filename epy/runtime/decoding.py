@@ -216,16 +216,21 @@ class _Decoder:
                     self._make(bits)
                 self._made[block.address].append(self._value(bits, tag))
 
-    def roots(self) -> tuple[Any, ...]:
-        self._make(0)
+    def complete(self, bits: int, tag: int) -> Any:
+        if tag >= Tag.OBJECT:
+            self._make(bits)
         self._fill()
         for block in self._collections:  # grows meanwhile
             fields = self._fields(block)
             self._fill()
             records.fill_from(self._made[block.address], fields)
+        return self._value(bits, tag)
+
+    def roots(self) -> tuple[Any, ...]:
+        self.complete(0, Tag.TUPLE)
         if not isinstance(self._made[0], tuple):
             raise damaged("an image does not start with its values")
-        return self._made[0]
+        return tuple(self._made[0])
 
 
 def decode(
@@ -240,3 +245,8 @@ def decode(
         OverflowError,
     ) as error:  # a range without a step, text that is not Unicode, a wild shape
         raise damaged(str(error)) from None
+
+
+def value_in(memory: bytes, read_far: Callable[[int, int], bytes], bits: int, tag: int) -> Any:
+    """To show, from a copy of a core's memory."""
+    return _Decoder(memory, read_far, to_show=True, keeps_functions=True).complete(bits, tag)

@@ -1,7 +1,6 @@
 """One launch of a kernel on a chip: its requests, faults, deadlocks and timeout."""
 
 import functools
-import sys
 import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -9,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 from epy.compiler.bounded_text import check_values
 from epy.compiler.bytecode.program import Instruction
 from epy.compiler.request import Request
-from epy.errors import FUNCTION_STAYS, ChipFailure, leaving_core
+from epy.errors import FUNCTION_STAYS, ChipFailure, DeviceError, add_to_message, leaving_core
 from epy.firmware.linker import Linked
 from epy.machine.faults import Fault
 from epy.machine.opcodes import Effect
-from epy.machine.protocol import CLOCK_HZ, SPILL_MARGIN, TIMER_PERIOD, WAIT, Command, Reply
+from epy.machine.protocol import CLOCK_HZ, CORE_BYTES, SPILL_MARGIN, TIMER_PERIOD, WAIT, Command, Reply
+from epy.runtime import printing
 from epy.runtime.blocks import damaged
 from epy.runtime.deadlock import CoreWait, Position, Whereabouts, core_list, deadlock_error, stop_error, stuck
 from epy.runtime.decoding import decode
@@ -24,7 +24,7 @@ from epy.runtime.mailbox import Group, HostMessage, Received
 from epy.runtime.nesting import parts_of, stays_on_core
 from epy.runtime.preparation import Prepared
 from epy.runtime.recording import LAUNCH
-from epy.runtime.reports import call_stack, fault_error, on_core, users_frames
+from epy.runtime.reports import call_stack, fault_error, on_core, other_failures, users_frames
 from epy.runtime.rollback import rollbacks
 from epy.runtime.snapshot import Snapshot
 from epy.runtime.unwinding import Raised, Unwinder, cpythons_message
@@ -32,6 +32,7 @@ from epy.runtime.work import Placement
 from epy.runtime.write_back import CoreCopies, write_back
 
 if TYPE_CHECKING:
+    from epy.runtime.debugger import Debugger
     from epy.runtime.race_reports import RaceWatch
 
 # Far longer than any write takes to cross the mesh. After a fault the other cores get as long again, so that
@@ -71,6 +72,10 @@ class ChipLaunch(Job[list[Any]]):
         ] = {}  # the cores that wait for the host, oldest first
         self._lender: Lender | None = None
         self._races: RaceWatch | None = None
+        self._debugger: Debugger | None = None
+        self.is_debugged = self.linked.program.stepping is not None
+        # The memory of the failed core with the lowest number, and its calls, as they were when the error was raised.
+        self._remains: tuple[int, bytes, list[Instruction]] | None = None
 
     @property
     def is_polled(self) -> bool:
@@ -84,8 +89,13 @@ class ChipLaunch(Job[list[Any]]):
             for rank, core in enumerate(self._cores):
                 self._mailbox.streams[core].select(self.call_stream, rank)
         self._watch_for_races()
+        if self.is_debugged:
+            from epy.runtime.debugger import Debugger
+
+            self._debugger = Debugger(self._mailbox, self.linked, self._cores)
         done = yield from self._start(Command.LAUNCH, images)
         self.computing = max(reply.cycles for reply in done.values()) / CLOCK_HZ
+        self._explain_first_error()
         self._raise_first_error()
         if self._stopped_at:
             raise self._why_stopped()
@@ -98,6 +108,21 @@ class ChipLaunch(Job[list[Any]]):
             if self.linked.program.summary.sends_changes_back
             else self._results(done)
         )
+
+    def _explain_first_error(self) -> None:
+        if not self._errors:
+            return
+        error = self._errors[min(self._errors)]
+        if isinstance(error, DeviceError):
+            error.cores = tuple(sorted(self._errors))
+        if others := other_failures(self._errors):
+            add_to_message(error, others)
+        if self._remains and self._remains[0] == min(self._errors):
+            from epy.runtime.variables import CoreVariables, traceback_of
+
+            core, memory, stack = self._remains
+            variables = CoreVariables(self._mailbox, core, self.linked, memory)
+            error.__traceback__ = traceback_of(variables.frames(stack), variables.globals())
 
     def _watch_for_races(self) -> None:
         summary, kind = self.linked.program.summary, self._mailbox.backend.kind
@@ -181,6 +206,9 @@ class ChipLaunch(Job[list[Any]]):
             return to_handler
         self._note_failure()
         self._errors[core] = leaving_core(raised.error)
+        is_whole = stack and not isinstance(raised.error, SystemError)
+        if is_whole and core == min(self._errors) and Effect.COMMUNICATES not in stack[-1].opcode.effects:
+            self._remains = core, self._mailbox.read_core(core, 0, CORE_BYTES), stack
         return HostMessage(Command.ABANDON)
 
     def _note_failure(self) -> None:
@@ -192,6 +220,10 @@ class ChipLaunch(Job[list[Any]]):
         request = instruction.request if instruction else None
         if request is None:
             raise damaged(f"a request from {reply.pc:#x}")
+        if self._debugger and request.effect in ("break", "step"):
+            self._debugger.arrive(reply, request, self._stack(reply))
+            self._parked[reply.core] = reply, functools.partial(self._debugger.answer, reply.core)
+            return None
         if request.effect == "relay":
             return self._unless_failing(reply, functools.partial(self._park, reply, request))
         values = decode(reply.image, self._mailbox.read_dram, to_show=True)
@@ -207,7 +239,7 @@ class ChipLaunch(Job[list[Any]]):
             if request.effect == "value":
                 return HostMessage(Command.RESUME, encode([outcome], ["the result"], bits=bits))
             if request.effect == "print":
-                print(outcome, end="", flush=True, file=sys.stdout)
+                printing.show(reply.core, outcome)
                 return HostMessage(Command.RESUME)
         except Exception as error:
             outcome = error.with_traceback(None)
@@ -264,6 +296,8 @@ class ChipLaunch(Job[list[Any]]):
             if self._races.error and not self._errors:
                 self._errors.update([self._races.error])
                 self._next_look = 0
+        if self._debugger and not self._errors and not self.control.stop_request:
+            self._debug(self._debugger, done)
         self._answer_parked()
         if self._parked and len(self._parked) + len(done) == len(self._cores):
             self._next_look = 0  # the chip's clock may be standing still
@@ -281,6 +315,15 @@ class ChipLaunch(Job[list[Any]]):
             self._mailbox.stop(running, self._group)
             self._stop_sent = now
             self._answer_parked()
+
+    def _debug(self, debugger: "Debugger", done: Mapping[int, Received]) -> None:
+        began = time.monotonic()
+        debugger.look([core for core in self._cores if core not in done])
+        self._started += time.monotonic() - began  # the prompt does not count towards a timeout
+        if debugger.has_quit:
+            from bdb import BdbQuit
+
+            self._errors[self._cores[0]], self._next_look = BdbQuit(), 0
 
     def _look_for_deadlock(self, running: list[int]) -> None:
         # A board's clock is only the host's, so a wait counts if the core's own timer shows that it went on.

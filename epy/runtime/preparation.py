@@ -132,7 +132,7 @@ class Code:
         from epy.compiler.frontend.python.unit import lower  # so that importing epy does not load the parser
 
         with at_width(self.options.bits):
-            return lower(self.origin, arguments, residents)
+            return lower(self.origin, arguments, residents, may_debug=not self.options.spread)
 
     def prepare(
         self,
@@ -267,7 +267,7 @@ class Code:
         if self.options.spread:
             return link_spread(functools.partial(compile_unit, lowered, inputs), firmware, self.options)
         linked = link(compile_unit(lowered, inputs, self.options), firmware, self.code_in_dram)
-        if self.options.native:
+        if self.options.native and not lowered.unit.is_debugged:
             add_machine_code(linked, firmware, self.options)
         return linked
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from epy.compiler.bytecode.program import Instruction
 from epy.compiler.place import Place
-from epy.errors import ChipFailure, DeviceError, raised_on_core
+from epy.errors import ChipFailure, DeviceError, original_of, raised_on_core
 from epy.firmware.linker import Linked
 from epy.machine.dtypes import DTYPES
 from epy.machine.faults import FAULTS_BY_CODE, MESSAGES_AT_64_BITS, Fault
@@ -12,6 +12,7 @@ from epy.machine.opcodes import Effect
 from epy.machine.protocol import HEAP_END
 from epy.machine.values import ARRAYS, TYPE_NAMES, VALUE, Tag, as_int32
 from epy.runtime.blocks import damaged
+from epy.runtime.deadlock import core_list
 from epy.runtime.encoding import SIZE_BEYOND_ANY_CORE
 from epy.runtime.mailbox import Received
 from epy.runtime.snapshot import Snapshot
@@ -69,6 +70,20 @@ def on_core(
     where = "\n".join(["", f"On core {core}:", *lines]) if lines else ""
     filename, lineno = (place.source.filename, place.lineno) if place else (None, None)
     return raised_on_core(error, where, core, filename, lineno)
+
+
+def other_failures(errors: Mapping[int, BaseException]) -> str:
+    """Lines on the cores that failed in another way than the first."""
+    ways: dict[str, list[int]] = {}
+    for core, error in sorted(errors.items()):
+        where = f" at line {error.lineno}" if isinstance(error, DeviceError) and error.lineno else ""
+        ways.setdefault(f"{type(error).__name__}{where}", []).append(core)
+    if len(ways) < 2:
+        return ""
+    return "\n".join(
+        f"{core_list(cores).capitalize()} raised {way}: {original_of(errors[cores[0]])!s:.200}"
+        for way, cores in ways.items()
+    )
 
 
 def _message(fault: Fault, a: int, b: int, subject: str, snapshot: Snapshot, is_wide: bool) -> str:

@@ -67,6 +67,8 @@ class Work(Generic[T]):
     channels: Mapping[int, ChannelUse] = MappingProxyType({})  # by their bits
     is_speculative = False  # it is ahead of a map's results, so a device that closes does not wait for it
 
+    is_debugged = False  # so the terminal may be a prompt's
+
     def __init__(self, placement: Placement) -> None:
         self.placement = placement
         self.control = WorkControl()

@@ -74,7 +74,7 @@ def _short(number: float) -> str:
 
 def watch_launch(name: str, work: Work[Any], queue: WorkQueue) -> None:
     """On a terminal, shows a bar until the launch has ended. Elsewhere returns at once."""
-    if not _is_watched():
+    if not _is_watched() or work.is_debugged:
         return
     bar = Bar(name, "cycles", True)
     with stopped_by_ctrl_c(work.future), contextlib.closing(bar):

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from epy.compiler.ir import Catch
 from epy.compiler.place import Place
-from epy.compiler.request import Request
+from epy.compiler.request import STEPPING, Request
 from epy.compiler.summary import Summary
 from epy.compiler.types import NOTHING, Type
 from epy.machine.opcodes import Effect, Opcode
@@ -96,6 +96,11 @@ class Bytecode:
     @functools.cached_property
     def effects(self) -> Effect:
         return functools.reduce(operator.or_, {step.opcode.effects for step in self.instructions})
+
+    @functools.cached_property
+    def stepping(self) -> Slot | None:
+        """What makes it halt at each statement, if it was compiled for the debugger."""
+        return next((slot for slot, name in self.global_names.items() if name == STEPPING), None)
 
     def types_at(self, position: int) -> dict[int, Type]:
         return self.global_types | self.known.get(position, {})

@@ -22,6 +22,7 @@ class Unit:
     # Where it asks for a width that it does not get.
     narrowings: dict[str, None] = field(default_factory=dict)
     dispatcher: Dispatcher | None = None  # if its language has records
+    is_debugged: bool = False  # the host may halt it before any statement
 
     @property
     def hosts_variables(self) -> int:

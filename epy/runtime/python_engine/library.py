@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+import io
 import random
 import sys
 import time
@@ -16,6 +17,7 @@ from epy.compiler.frontend.python.table import known_name
 from epy.compiler.stdlib.numpy import random as numpy_random
 from epy.machine.faults import Fault
 from epy.parallel import running_core
+from epy.runtime import printing
 from epy.runtime.python_engine.elements import ElementInt, bare, dot, from_numpy, without_elements
 from epy.runtime.random_streams import CoreStream
 
@@ -146,6 +148,11 @@ def _isinstance(value: Any, kinds: Any) -> bool:
     return isinstance(bare(value), kinds)
 
 
+def _print(*values: Any, sep: Any = None, end: Any = None, flush: Any = None) -> None:
+    print(*values, sep=sep, end=end, file=(text := io.StringIO()))
+    printing.show(running_core("print").physical, text.getvalue())
+
+
 class Library:
     """Outlives each launch, as a core's random numbers do."""
 
@@ -160,7 +167,7 @@ class Library:
         self.builtins = vars(builtins) | {
             "__import__": lambda *request: self.own(builtins.__import__(*request)),
             "isinstance": _isinstance,
-            "print": functools.partial(print, flush=True),
+            "print": _print,
         }
 
     def own(self, thing: Any) -> Any:

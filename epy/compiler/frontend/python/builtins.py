@@ -13,7 +13,7 @@ import numpy as np
 from epy.compiler import ir
 from epy.compiler.bounded_text import as_bytes, formatted
 from epy.compiler.descriptions import Description, Refinement
-from epy.compiler.frontend.python import displays, iteration, operators, text
+from epy.compiler.frontend.python import debugging, displays, iteration, operators, text
 from epy.compiler.frontend.python.builder import Builder, Evaluated, Item
 from epy.compiler.frontend.python.classes import static_class
 from epy.compiler.frontend.python.dtypes import dtype_named
@@ -88,8 +88,10 @@ def _print(
 
 
 @function("builtins.breakpoint")
-def _breakpoint(_: Builder, /) -> Item:
-    """Only the python device has a debugger."""
+def _breakpoint(builder: Builder, /) -> Item:
+    builder.surroundings.note_breakpoint()
+    if stepping := builder.surroundings.stepping:
+        debugging.halt(builder, stepping, is_breakpoint=True)
     return Constant(None)
 
 

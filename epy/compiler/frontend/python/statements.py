@@ -9,6 +9,7 @@ from epy.compiler import ir
 from epy.compiler.frontend.python import (
     classes,
     closures,
+    debugging,
     exceptions,
     iteration,
     locks,
@@ -43,6 +44,14 @@ def _reads_its_target(node: ast.Assign) -> bool:
     return bool(targets) and any(ast.unparse(part) in targets for part in read)
 
 
+def _is_idle(statement: ast.stmt) -> bool:
+    """So that a step does not halt there. A breakpoint halts by itself."""
+    match statement:
+        case ast.Global() | ast.Nonlocal() | ast.Expr(ast.Constant() | ast.Call(ast.Name("breakpoint"))):
+            return True
+    return False
+
+
 class Statements(Expressions):
     def body(self, statements: Sequence[ast.stmt]) -> None:
         for statement in statements:
@@ -50,6 +59,8 @@ class Statements(Expressions):
             if lower is None:
                 raise self.error(refusal(statement), statement)
             self.place = self.place_of(statement)
+            if self.surroundings.stepping and not self.function.hidden and not _is_idle(statement):
+                debugging.before_statement(self, self.surroundings.stepping)
             lower(statement)
 
     def _pass(self, _: ast.stmt) -> None:

@@ -7,6 +7,7 @@ import functools
 import importlib
 import inspect
 import reprlib
+import weakref
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from types import FunctionType, MethodDescriptorType
@@ -29,8 +30,9 @@ from epy.compiler.bindings import (
     unwrap,
     unwrap_note,
 )
+from epy.compiler.errors import InputsOutdated
 from epy.compiler.frontend.lowered import Lowered, depth_refused
-from epy.compiler.frontend.python import caches, closures, table
+from epy.compiler.frontend.python import caches, closures, debugging, table
 from epy.compiler.frontend.python.builder import Builder
 from epy.compiler.frontend.python.dispatch import RecordDispatcher
 from epy.compiler.frontend.python.dtypes import SUPPORTED, dtype_named
@@ -57,11 +59,12 @@ from epy.compiler.ir import Constant, Operand, Variable
 from epy.compiler.layouts import COLLECTIONS, STANDARD_LIBRARY, is_record, is_record_class, layout_of
 from epy.compiler.namespaces import Namespace, Residents, namespace_of
 from epy.compiler.place import Place
+from epy.compiler.request import STEPPING
 from epy.compiler.source import Source, function_source
 from epy.compiler.stdlib.primitives import ABSENT, NOT_IMPLEMENTED, marker
 from epy.compiler.stdlib.registry import AT_64_BITS, REPLACEMENTS
 from epy.compiler.syntax import parse_function, parse_module
-from epy.compiler.types import STR
+from epy.compiler.types import BOOL, STR, UNBOUND
 from epy.compiler.width import bits, is_64_bit
 
 MAX_FUNCTIONS = 500
@@ -71,6 +74,7 @@ _MEETING_RECORDS = ("epy.compiler.stdlib.objects", "epy.compiler.frontend.python
 _EMPTY_BY_DEFAULT = (int, float, bool, str, list, tuple)
 _WIDE_TYPES = (np.float64, np.int64, np.complex128)
 
+_WITH_BREAKPOINTS = weakref.WeakSet[Definition | Source]()
 _library_source = functools.cache(function_source)
 
 
@@ -138,6 +142,10 @@ class UnitBuilder:
         self.unit = ir.Unit(ir.Function("<launch>", place, hidden=True))
         self.unit.dispatcher = RecordDispatcher(self)
         self.raised = Variable("the exception in flight", is_global=True)
+        self.stepping: Variable | None = None
+        self.debuggable: Definition | Source | None = (
+            None  # what it is made from, unless a debugger is of no use
+        )
         self.raised_classes: set[type] = set()
         self.guards: list[Guard] = []
         self.declared_global: set[tuple[str, Namespace]] = set()
@@ -199,6 +207,16 @@ class UnitBuilder:
             lower()
         self._pending.clear()
         self._values.clear()  # the unit keeps its builder, which must not keep the host's data
+
+    def note_breakpoint(self) -> None:
+        is_at_terminal = (
+            self._guarded(HostName("terminal", "", lambda: None if debugging.is_at_terminal() else MISSING))
+            is None
+        )
+        if is_at_terminal and self.debuggable and not self.stepping:
+            _WITH_BREAKPOINTS.add(self.debuggable)
+            self.is_broken = True
+            raise self.unit.outdated()
 
     def stub(self, name: str, place: Place, wraps: bool) -> Builder:
         """For a function that the compiler writes as IR."""
@@ -501,6 +519,9 @@ class UnitBuilder:
                 builder.move(cell, parameters[name]) if name in parameters else builder.do(ir.Unbind(), cell)
             else:
                 scope.meanings[name] = parameters.get(name) or Variable(name)
+        for name in names.bindings.keys() - parameters.keys() if self.stepping else ():
+            if isinstance(meaning := scope.meanings[name], Variable):
+                builder.do(ir.Unbind(), meaning)  # the debugger reads it
         for statement in names.imports:
             self._import(builder, names, statement)
         builder.body(body)
@@ -549,19 +570,29 @@ class UnitBuilder:
                 )
 
 
-def lower(code: Definition | Source, arguments: dict[str, Any], residents: Residents) -> Lowered:
+def lower(
+    code: Definition | Source, arguments: dict[str, Any], residents: Residents, may_debug: bool = False
+) -> Lowered:
     """`arguments` has a function or a resident variable where one is passed, and None for data."""
     source = code if isinstance(code, Source) else code.source
     assert source
     place = Place(source, source.first_line)
     builder = UnitBuilder(residents, place)
-    with depth_refused(place):
-        if isinstance(code, Source):
-            builder.module(code)
-        else:
-            builder.kernel(code, list(arguments.values()))
+    builder.debuggable = code if may_debug else None
+    if may_debug and code in _WITH_BREAKPOINTS and debugging.is_at_terminal():
+        builder.stepping, builder.unit.is_debugged = Variable(STEPPING, is_global=True), True
+        builder.stepping.type = BOOL | UNBOUND
+        builder.note_breakpoint()
+    try:
+        with depth_refused(place):
+            if isinstance(code, Source):
+                builder.module(code)
+            else:
+                builder.kernel(code, list(arguments.values()))
+    except InputsOutdated:  # it has a breakpoint
+        return lower(code, arguments, residents, may_debug)
     data = [name for name, value in arguments.items() if value is None]
     lowered = Lowered(builder.unit, builder.guards, data, frozenset(builder.declared_global))
     seen = lowered.as_seen(residents)
     # A function may have read a name before another was found to declare it global.
-    return lowered if seen == residents else lower(code, arguments, seen)
+    return lowered if seen == residents else lower(code, arguments, seen, may_debug)
