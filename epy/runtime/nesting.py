@@ -11,6 +11,7 @@ from epy.runtime.overlaps import Array, Overlap, overlaps_among
 from epy.splitting import Split
 
 Path = tuple[Any, Any] | None  # that of what holds a part, and the position there or a step's text
+Rebuild = Callable[[Any, Callable[[Any], Any]], Any]  # as `records.rebuilt`
 _FLAT = {int, float, bool, str, type(None)}
 
 
@@ -56,7 +57,12 @@ def arrays_in(value: Any) -> list[Array]:
     return [part for part, _ in parts_of(value) if is_array(part)]
 
 
-def copied(value: Any, convert: Callable[[Any], Any], overlaps: Iterable[Overlap] = ()) -> Any:
+def copied(
+    value: Any,
+    convert: Callable[[Any], Any],
+    overlaps: Iterable[Overlap] = (),
+    rebuild: Rebuild = records.rebuilt,
+) -> Any:
     """Keeps what the value's parts share. `convert` copies each part that holds no others."""
     copies: dict[int, Any] = {}
     unfilled: list[Any] = []
@@ -79,7 +85,7 @@ def copied(value: Any, convert: Callable[[Any], Any], overlaps: Iterable[Overlap
             made: Any = []
         elif is_record(part):
             made = (
-                records.rebuilt(part, complete if isinstance(part, frozenset) else copy)
+                rebuild(part, complete if isinstance(part, frozenset) else copy)
                 if records.is_fixed(part)
                 else records.blank_like(part)
             )
@@ -127,7 +133,7 @@ def _as_it_is_now(part: Any) -> Any:
     return kinds[0](part) if kinds else part
 
 
-def snapshot(value: Any) -> Any:
+def snapshot(value: Any, rebuild: Rebuild = records.rebuilt) -> Any:
     """A copy that a launch cannot tell from the value as it is now."""
     overlaps = overlaps_among(arrays_in(value))
-    return copied(value, _as_it_is_now, [overlap for overlap in overlaps if overlap.is_regular])
+    return copied(value, _as_it_is_now, [overlap for overlap in overlaps if overlap.is_regular], rebuild)

@@ -2,12 +2,14 @@
 
 import collections
 import enum
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-from epy.compiler.layouts import COLLECTIONS, Layout, is_named_tuple, is_record, layout_of
+from epy.compiler.layouts import COLLECTIONS, KERNEL_MODULE, Layout, is_named_tuple, is_record, layout_of
 
 _VIEWS: dict[type, str] = {type({}.keys()): "keys", type({}.values()): "values", type({}.items()): "items"}
 
@@ -96,6 +98,34 @@ def rebuilt(record: Any, convert: Callable[[Any], Any]) -> Any:
         return record
     parts = map(convert, record)
     return frozenset(parts) if isinstance(record, frozenset) else tuple.__new__(type(record), parts)
+
+
+@functools.cache
+def _portable_class(name: str, fields: tuple[str, ...]) -> Any:
+    kind: Any = collections.namedtuple(name, fields, rename=True, module=KERNEL_MODULE)  # type: ignore[misc]
+
+    def reduce(self: Any) -> tuple[Any, ...]:
+        return named_tuple, (name, fields, tuple(self))
+
+    return type(name, (kind,), {"__slots__": (), "__reduce__": reduce, "__module__": KERNEL_MODULE})
+
+
+def named_tuple(name: str, fields: tuple[str, ...], parts: Iterable[Any]) -> Any:
+    """One that pickles without a class. Pickles name this function."""
+    return _portable_class(name, fields)(*parts)
+
+
+def made_portable(record: Any, convert: Callable[[Any], Any]) -> Any:
+    """As `rebuilt`, for a process that may lack the class of a named tuple. One with methods still needs it."""
+    members = [own for base in type(record).__mro__[:-2] for own in vars(base).values()]
+    functions = [getattr(own, "fget", getattr(own, "__func__", own)) for own in members]
+    modules = {own.__globals__["__name__"] for own in functions if isinstance(own, FunctionType)}
+    if not isinstance(record, tuple) or any(
+        not module.startswith(("collections", "namedtuple_", __name__)) for module in modules
+    ):
+        return rebuilt(record, convert)
+    kind: Any = type(record)
+    return named_tuple(kind.__name__, kind._fields, map(convert, record))
 
 
 def fields_of(record: Any) -> tuple[Layout, dict[str, Any]]:

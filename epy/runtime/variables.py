@@ -57,14 +57,11 @@ class CoreVariables:
         self._in_loops = {position for loop in linked.program.loops for position in loop.positions}
 
     def _values(self, named: dict[str, tuple[int, int]]) -> dict[str, Any]:
-        """Functions are left out, and with them the marks of complex numbers that are kept in parts."""
-        found = {}
+        """Without functions, and what may be only the mark of a complex or a 64-bit number that is kept in parts."""
+        found, marks = {}, [Tag.UNBOUND, Tag.FUNCTION]
+        marks += [Tag.INT, Tag.UINT, Tag.FLOAT] * (self._linked.program.summary.bits > 32)
         for name, value in named.items():
-            if (
-                name.isidentifier()
-                and not keyword.iskeyword(name)
-                and value[1] not in (Tag.UNBOUND, Tag.FUNCTION)
-            ):
+            if name.isidentifier() and not keyword.iskeyword(name) and value[1] not in marks:
                 with contextlib.suppress(Exception), np.errstate(invalid="ignore"):  # it may be half made
                     size = sum(block.items_size for block in self._snapshot.reached([value]) if block.far)
                     found[name] = (

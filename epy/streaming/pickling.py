@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import builtins
 import dataclasses
+import functools
 import importlib
+import inspect
 from collections.abc import Iterable, Sequence
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
-from epy.compiler.bindings import DATA_TYPES, MISSING, ResidentName, look_up, unwrap
+from epy.compiler.bindings import DATA_TYPES, MISSING, ResidentName, cached_function, look_up, unwrap
 from epy.compiler.frontend.python.table import known_name
 from epy.compiler.frontend.python.unit import is_users
+from epy.compiler.layouts import COLLECTIONS, is_record_class
 from epy.compiler.namespaces import ORIGINAL_NAMESPACES, namespace_of
 from epy.compiler.options import Options
 from epy.compiler.source import Source, give_source
@@ -19,6 +22,7 @@ from epy.device import Device
 from epy.runtime.nesting import snapshot
 from epy.runtime.python_engine.capturing import following, is_library, source_of
 from epy.runtime.python_engine.recompiling import Path, bare_definition, code_of, recompile_function
+from epy.runtime.records import made_portable
 from epy.spec import KernelSpec, SpecWrapper
 from epy.streaming.values import is_taken_by_cores
 
@@ -36,7 +40,7 @@ class _Packer:
         self.root = self._refer(kernel)
         self.functions = [self._pack(*pair) for pair in self._found]  # which grows meanwhile
         # All at once, so that they still share what they did.
-        plain = snapshot([value for _, value in self._data])
+        plain = snapshot([value for _, value in self._data], made_portable)
         for reference, value in zip(self._data, plain, strict=True):
             reference[1] = value
 
@@ -68,7 +72,7 @@ class _Packer:
 
     def _refer(self, value: Any, paths: Iterable[Path] = ()) -> Reference:
         """`paths` are the attributes that follow it. Of an object or a module, only those travel."""
-        if isinstance(value, DATA_TYPES) and is_taken_by_cores(value):
+        if (isinstance(value, DATA_TYPES) or type(value) in COLLECTIONS) and is_taken_by_cores(value):
             self._data.append(["value", value])
             return self._data[-1]
         if isinstance(value, (*DATA_TYPES, ResidentName)):
@@ -78,11 +82,18 @@ class _Packer:
         if (known := known_name(value)) and not known.startswith("epy."):
             return "library", *known.split(".")
         paths = set(paths)
+        kind = value if isinstance(value, type) else type(value)
+        if is_record_class(kind) and any(
+            path and inspect.isroutine(getattr(kind, path[0], None)) for path in paths
+        ):
+            return "value", value
         if paths and () not in paths:
             present = {path[0] for path in paths if hasattr(value, path[0])}
             return "object", {
                 name: self._refer(getattr(value, name), following(name, paths)) for name in present
             }
+        if (cached := cached_function(value)) and is_users(cached):
+            return "cached", self._number(cached), value.cache_parameters()
         inner = unwrap(value) if callable(value) and not known else None
         if isinstance(inner, SpecWrapper):
             spec = inner._spec
@@ -133,6 +144,8 @@ def load_kernel(format_: int, *parts: Any) -> SpecWrapper:
     kind, root, packed_functions = parts
     functions = [_function(packed) for packed in packed_functions]
 
+    caches: dict[int, Any] = {}
+
     def resolve(reference: Reference) -> Any:
         match reference:
             case "library", module, name:
@@ -150,6 +163,8 @@ def load_kernel(format_: int, *parts: Any) -> SpecWrapper:
                 return (*own_kind, kind)[0](KernelSpec.of(functions[number], stored).on(**on))
             case "function", number:
                 return functions[number]
+            case "cached", number, options:
+                return caches.setdefault(number, functools.lru_cache(**options)(functions[number]))
         return reference[1]
 
     # Defaults first, since a spec notes its function's signature.

@@ -1,5 +1,7 @@
 """Each kernel runs with ever more room. Every run ends in the right answer or a clean MemoryError."""
 
+import collections
+
 import numpy as np
 import pytest
 from heap_check import check_heap
@@ -26,8 +28,16 @@ ALLOCATING = {
     "views": lambda p, a: (a[1], a[1:], a[0, 1], a.shape, 3 in a),
     "host's answer": lambda p, a: f"{p}{p}",
     "stack": lambda p, a: count_down(p, 300),
+    "instance": lambda p, a: Box(Box(p)).inside.inside,
+    "dict": lambda p, a: list({i: p for i in range(9)}.values()),
+    "generator": lambda p, a: list(map(lambda x: x + p[0], iter(p))),
     "message": lambda p, a: epy.sendrecv([p, a], 0),
 }
+
+
+class Box:
+    def __init__(self, inside):
+        self.inside = inside
 
 
 def count_down(items, n):
@@ -61,3 +71,24 @@ def test_with_every_amount_of_room(device, name):
     assert_same(result, expected)
     assert failed_in_the_kernel
     check_heap(device, 0)
+
+
+def test_a_collection_that_runs_out_of_memory_keeps_what_it_had(reused_device):
+    def fill(spare):
+        ballast, table, queue = np.zeros(spare, np.uint8), {}, collections.deque()
+        try:
+            while True:
+                table[len(table) * 7] = len(table)
+                queue.appendleft(len(queue))
+        except MemoryError:
+            del ballast
+        count = len(table)
+        table[-1] = count
+        is_whole = (
+            all(table[n * 7] == n for n in range(count)) and sum(table.values()) == count * (count + 1) // 2
+        )
+        return is_whole and queue[0] == len(queue) - 1 and count - len(queue) in (0, 1), count
+
+    kernel = epy.offload(fill, target=0, device=reused_device, native=False)
+    outcomes = [kernel(spare)[0] for spare in range(13_000, 14_500, 24)]
+    assert all(is_whole for is_whole, _ in outcomes) and len({count for _, count in outcomes}) > 3

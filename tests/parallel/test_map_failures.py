@@ -105,7 +105,9 @@ def test_an_option_that_a_parameter_of_the_kernel_was_meant_to_get_is_refused(de
         windows.stream(range(10), overlap=1)
 
 
-@pytest.mark.parametrize("item, kind", [({}, TypeError), (2**40, OverflowError), ([1e300], OverflowError)])
+@pytest.mark.parametrize(
+    "item, kind", [(slice(1), TypeError), (2**40, OverflowError), ([1e300], OverflowError)]
+)
 def test_an_item_that_no_core_takes(device, item, kind):
     delivered, error = until_it_fails(double.map([1, item, 3]), kind)
     assert (delivered, error.index) == ([2], 1)
@@ -155,7 +157,7 @@ def test_a_timeout_is_one_items_error(device):
 
 def test_a_kernel_that_does_not_compile_is_never_skipped(device):
     with pytest.raises(epy.CompileError):
-        next(offload(lambda x: {x: 1}).map(itertools.count(), on_error="skip"))
+        next(offload(lambda x: eval(x)).map(itertools.count(), on_error="skip"))
 
 
 @pytest.mark.parametrize(

@@ -198,12 +198,12 @@ def test_an_error_has_its_core_and_line(device):
 
 
 def test_what_a_chip_refuses_is_refused(device):
-    with pytest.raises(epy.CompileError, match="dicts"):
-        offload(lambda: {})()
-    with pytest.raises(TypeError, match="argument 'x' is a set"):
-        offload(lambda x: x)({1})
-    with pytest.raises(TypeError, match="the value for 'x' is a dict"):
-        epy.define_on_device("x", {})
+    with pytest.raises(epy.CompileError, match="eval"):
+        offload(lambda: eval("1"))()
+    with pytest.raises(TypeError, match="argument 'x' is a slice"):
+        offload(lambda x: x)(slice(1))
+    with pytest.raises(TypeError, match="the value for 'x' is a slice"):
+        epy.define_on_device("x", slice(1))
     with pytest.raises(TypeError, match="a function cannot leave"):
         offload(lambda: row_total if coreid() > 99 else math.sqrt)()
 

@@ -1,6 +1,9 @@
 import collections
+import contextlib
 import copy
 import enum
+import functools
+import io
 import math
 import pickle
 import random
@@ -122,6 +125,20 @@ def test_a_later_format_is_refused():
 def test_importing_epy_loads_no_extras():
     code = "import sys, epy; print(sorted({'dask', 'distributed', 'mpi4py', 'rich'} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_dicts_named_tuples_and_caches_still_work_afterwards(device):
+    table, point = {"a": 1}, collections.namedtuple("Point", "x y")(3, 4)
+
+    @functools.cache
+    def noted(n):
+        print(n)
+        return n
+
+    kernel = round_trip(offload(lambda: table.get("a") + point.y + noted(5) + noted(5), target=0))
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        assert kernel() == [15]
+    assert output.getvalue() == "5\n"
 
 
 def test_data_of_the_users_own_classes_travels_without_them(device):
