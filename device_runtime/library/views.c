@@ -224,18 +224,21 @@ HANDLER(transpose)
     give(low, new_view(B, true));
 }
 
-HANDLER(view_parts)
+ALWAYS_INLINE void give_parts(uint32_t low, uint32_t high, uint32_t item)
 {
     read_layout(&made, B);
     made.first = 2 * made.first + FIELD_C;
     for (uint32_t i = 0; i < made.count; i++) made.axes[i].stride *= 2;
     Block *floats = allocate_view(B, 0);
-    floats->item = TAG_FLOAT;
+    floats->item = item;
     heap_scratch = reference(floats);
     Value parts = new_view(&heap_scratch, true);
     heap_scratch.tag = TAG_UNBOUND;
     give(low, parts);
 }
+
+HANDLER(view_parts) { give_parts(low, high, TAG_FLOAT); }
+HANDLER(view_wide_parts) { give_parts(low, high, ITEM_DOUBLE); }
 
 /* Finds strides for the lengths in `made`, if the elements lie so that there are any. */
 static NEVER_INLINE bool restride(void)

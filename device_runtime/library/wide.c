@@ -77,17 +77,25 @@ HANDLER(unbox)
     give(low, whole);
 }
 
+HANDLER(box_complex)
+{
+    const uint16_t *words = listed_operands(1, 4);
+    Block *box = allocate_near(make_form(TAG_OBJECT, ITEM_WIDE_COMPLEX), 1, 0);
+    for (uint32_t i = 0; i < 4; i++) ((uint32_t *)box->data)[i] = operand(words, i)->bits;
+    give(low, reference(box));
+}
+
 static Block wide_words; /* the items of the array in hand, in whichever memory they lie */
 
 /* Gives the place of the element's lower word among those. */
 static NEVER_INLINE uint32_t find_words(uint32_t high)
 {
     Finder *find = routine(pc, 0);
-    uint32_t count = pc[1];
+    uint32_t part = pc[1], count = pc[2], shift = item_shift(block_of(C)->item) - 2;
     wide_words.item = TAG_INT;
     wide_words.far = block_of(C)->far;
     wide_words.data = block_of(C)->data;
-    return 2 * find(block_of(C), listed_operands(4, count), count);
+    return (find(block_of(C), listed_operands(5, count), count) << shift) + 2 * part;
 }
 
 HANDLER(get_wide)

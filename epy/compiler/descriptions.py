@@ -66,7 +66,7 @@ def scalar_of(dtype: DType) -> Tag | Refinement:
         return SHORT_SCALARS[dtype]
     if dtype in WIDE_SCALARS:
         return WIDE_SCALARS[dtype]
-    if dtype is COMPLEX64:
+    if dtype.is_complex:
         return Refinement.NUMPY_COMPLEX
     if dtype.element is Tag.INT:
         is_narrow = np.result_type(dtype.stands_for or dtype.name, np.uint32) == np.uint32

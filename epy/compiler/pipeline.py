@@ -51,10 +51,12 @@ from epy.compiler.passes.specialise import specialise, without_types
 from epy.compiler.passes.strength import reduce_strength
 from epy.compiler.passes.unboxing import unbox_complexes
 from epy.compiler.summary import Summary
+from epy.compiler.types import dtypes_in
 from epy.compiler.wide.cases import expand_wide, refuse_unsupported
-from epy.compiler.wide.inputs import refuse_wide_inputs
+from epy.compiler.wide.inputs import refuse_complex_residents, refuse_wide_inputs
 from epy.compiler.wide.splitting import split_wide_numbers
 from epy.compiler.width import at_width
+from epy.machine.dtypes import COMPLEX128
 
 Pass = Callable[[ir.Function], None]
 UnitPass = Callable[[ir.TypedUnit], None]
@@ -118,6 +120,8 @@ def _from_64_bits(unit: ir.Unit, inputs: Inputs, options: Options) -> ir.TypedUn
         wide = _expanded(
             unit, inputs, options, [refuse_unsupported], [spread_loops], WIDE_EXPANSIONS, [expand_wide]
         )
+        refuse_complex_residents(wide)
+        unbox_complexes(wide)
     split = _expanded(split_wide_numbers(wide), inputs, options)
     split.residents_after, split.residents_after_success = wide.residents_after, wide.residents_after_success
     return split
@@ -165,6 +169,8 @@ def compile_unit(lowered: Lowered, inputs: Inputs, options: Options) -> Bytecode
             return compile_unit(
                 lowered, inputs, replace(options, alone="the function may catch its exceptions")
             )
+        if not options.alone and any(COMPLEX128 in dtypes_in(o.type) for n in unit.nodes for o in n.operands):
+            return compile_unit(lowered, inputs, replace(options, alone="it has arrays of complex128"))
     footprint = footprint_of(unit, lowered.argument_names)
     if inputs.passing is Passing.ITEM:
         refuse_unseen_writes(unit, lowered.argument_names, footprint.written_inputs)

@@ -226,7 +226,7 @@ def element_type(array: Array) -> Type:
         return frozenset(dtype.element for dtype in DTYPES.values() if dtype.width <= 4)
     if array.has_provenance:
         return only(scalar_of(array.dtype))
-    return only(COMPLEX if array.dtype is COMPLEX64 else array.dtype.element)
+    return only(COMPLEX if array.dtype.is_complex else array.dtype.element)
 
 
 def indexed(array: Array, count: int) -> Type:

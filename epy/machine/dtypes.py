@@ -28,7 +28,11 @@ class DType:
     @property
     def is_wide(self) -> bool:
         """Whether only a kernel with `bits=64` computes with it."""
-        return Item.LONG <= self.item <= Item.DOUBLE
+        return Item.LONG <= self.item <= Item.DOUBLE or self.item == Item.WIDE_COMPLEX
+
+    @property
+    def is_complex(self) -> bool:
+        return self.element is Tag.OBJECT
 
     @property
     def is_signed(self) -> bool:
@@ -65,7 +69,9 @@ _ALL = (BOOL_, INT32, UINT32, FLOAT32, COMPLEX64, UINT8, INT8, INT16, UINT16, FR
 INT64 = DType("int64", Item.LONG, Tag.INT)
 UINT64 = DType("uint64", Item.ULONG, Tag.UINT)
 FLOAT64 = DType("float64", Item.DOUBLE, Tag.FLOAT)
-_WIDE = {dtype.name: dtype for dtype in (INT64, UINT64, FLOAT64)}
+COMPLEX128 = DType("complex128", Item.WIDE_COMPLEX, Tag.OBJECT)
+PART_DTYPES = {COMPLEX64: FLOAT32, COMPLEX128: FLOAT64}
+_WIDE = {dtype.name: dtype for dtype in (INT64, UINT64, FLOAT64, COMPLEX128)}
 DTYPES = {dtype.item: dtype for dtype in (*_ALL, *_WIDE.values())}
 _WIDENED = {"int8": INT32, "int16": INT32, "uint16": FROM_UINT16}
 _BY_NAME = {dtype.stands_for or dtype.name: dtype for dtype in _ALL if dtype is not FROM_UINT16}
@@ -74,8 +80,8 @@ _WIDEST = {"b": BOOL_, "i": INT32, "f": FLOAT32, "c": COMPLEX64}
 
 def device_dtype(dtype: "np.dtype[Any]", keep_dtypes: bool = False, bits: int = 32) -> DType:
     """What an array of numbers becomes on a core."""
-    if bits == 64 and dtype.kind != "c" and dtype.itemsize >= 8:
-        return _WIDE.get(dtype.name, FLOAT64)
+    if bits == 64 and dtype.itemsize >= 8:
+        return COMPLEX128 if dtype.kind == "c" else _WIDE.get(dtype.name, FLOAT64)
     if dtype.name in _WIDENED and not keep_dtypes and bits == 32:
         return _WIDENED[dtype.name]
     return _BY_NAME.get(dtype.name) or _WIDEST[dtype.kind]

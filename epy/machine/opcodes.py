@@ -179,8 +179,11 @@ _define("retag", "out in number", "pure", "A = the bits of B, with the tag C")
 _define("narrow", "out in in number number", "faults", "A = B:C as an int or a uint32, by the tag D; or else fault E")
 _define("box", "out in in in number", "allocates faults", "A = C:D if B is a mark with a tag in the set E, and else B")
 _define("unbox", "out out out in", "pure", "A = D or its mark, and B:C = its words")
-_define("get_wide", "out out in routine ins", "reads faults", "A:B = C[i, j, ...], which D finds in any array", Tag.INT)
-_define("set_wide", "in in in routine ins", "writes faults", "that element = A:B")
+_define("get_wide", "out out in routine number ins", "reads faults",
+        "A:B = C[i, j, ...], which D finds in any array, or that element's part E", Tag.INT)
+_define("set_wide", "in in in routine number ins", "writes faults", "that element or part = A:B")
+_define("box_complex", "out ins", "allocates faults", "A = the complex number that has those four words")
+_define("view_wide_parts", "out in number", "views faults", "as view_parts, for parts that are doubles")
 
 # Sequences
 _define("length", "out in", "faults", "A = len(B)", Tag.INT)

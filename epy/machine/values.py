@@ -57,6 +57,7 @@ class Item(IntEnum):
     SIGNED_BYTE = 64 + 24
     HALF = 96
     SIGNED_HALF = 96 + 16
+    WIDE_COMPLEX = 192  # two doubles, which no instruction reads as one item
 
 
 class Space(IntEnum):

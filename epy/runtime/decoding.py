@@ -110,7 +110,7 @@ class _Decoder:
             return elements.astype(dtype.name, order="C").reshape(block.lengths)
         if kind == (Tag.OBJECT, Item.COMPLEX) and len(data) == 8:
             return complex(*(self._scalar(bits, Tag.FLOAT) for bits in struct.unpack("<II", data)))
-        if block.tag == Tag.OBJECT and block.item in DTYPES and len(data) == 8:
+        if block.tag == Tag.OBJECT and block.item in DTYPES and len(data) == DTYPES[block.item].width:
             (number,) = np.frombuffer(data, DTYPES[block.item].stored)
             return number if block.item == Item.ULONG else number.item()
         if kind == (Tag.RANGE, Item.STEPS):

@@ -28,7 +28,7 @@ from epy.compiler.descriptions import (
     widened,
 )
 from epy.compiler.layouts import Layout, is_record
-from epy.machine.dtypes import COMPLEX64, DTYPES, FLOAT32, FLOAT64, DType, device_dtype
+from epy.machine.dtypes import COMPLEX64, COMPLEX128, DTYPES, FLOAT32, FLOAT64, DType, device_dtype
 from epy.machine.protocol import BUFFER_LINE_BYTES, CORE_BYTES, FAR_HEAP_BYTES, SHARED_ARRAYS_BYTES
 from epy.machine.record import round_up
 from epy.machine.values import (
@@ -62,6 +62,7 @@ _SUPPORTED = (
     "int, float, complex, bool, None, str, bytes, range, lists, tuples, dicts, sets, deques, instances of plain "
     "classes and NumPy arrays of numbers"
 )
+_SPECIAL_ITEMS = {item for item, dtype in DTYPES.items() if dtype.width > 4}
 _WIDER = "; bits=64 keeps 64-bit numbers as they are"
 _NUMBERS = (int, float, np.bool_, np.integer, np.floating)
 _ONLY = {tag: frozenset([tag]) for tag in Tag}
@@ -158,7 +159,7 @@ def array_dtype(
 def as_stored(array: NDArray[Any], dtype: DType, where: Callable[[], str]) -> NDArray[Any]:
     """The items of an array of one dimension or more, as they lie in a core."""
     converted: NDArray[Any]
-    if dtype is FLOAT64:
+    if dtype in (FLOAT64, COMPLEX128):
         return np.array(array, dtype.stored, order="C")
     if dtype in (FLOAT32, COMPLEX64):
         converted = as_float32(array) if dtype is FLOAT32 else as_complex64(array)
@@ -169,7 +170,7 @@ def as_stored(array: NDArray[Any], dtype: DType, where: Callable[[], str]) -> ND
         lost = converted != array
     if lost.any():
         index = tuple(map(int, np.argwhere(lost)[0]))
-        hint = _WIDER if array.itemsize > dtype.width and dtype is not COMPLEX64 else ""
+        hint = _WIDER if array.itemsize > dtype.width else ""
         raise OverflowError(
             f"{where()} has {array[index]} at {list(index)}, which does not fit {dtype.name}{hint}"
         )
@@ -254,13 +255,12 @@ class _Encoder:
         return _Entry(int(value) & 0xFFFFFFFF, Tag.UINT if scalar is Tag.UINT else Tag.INT, refinement)
 
     def _complex(self, value: Any, parent: _Block, position: int) -> _Entry:
-        parts = [
-            self._number(float(part) if self._bits == 32 else np.float32(part), parent, position).bits
-            for part in (value.real, value.imag)
-        ]
-        block = _Block(
-            Tag.OBJECT, value, parent, position, Item.COMPLEX, (1,), payload=struct.pack("<II", *parts)
-        )
+        if self._bits == 64:
+            item, payload = Item.WIDE_COMPLEX, struct.pack("<dd", value.real, value.imag)
+        else:
+            parts = [self._number(float(part), parent, position).bits for part in (value.real, value.imag)]
+            item, payload = Item.COMPLEX, struct.pack("<II", *parts)
+        block = _Block(Tag.OBJECT, value, parent, position, item, (1,), payload=payload)
         self.blocks.append(block)
         return _Entry(
             block,
@@ -566,8 +566,7 @@ def _image(encoder: _Encoder, spread: bool) -> Image:
     descriptions = tuple(map(_wherever, descriptions)) if spread else descriptions
     # The compiler must know where each one can go.
     is_special = any(
-        block.tag is Tag.VIEW or Item.COMPLEX <= block.item <= Item.DOUBLE or block.kind
-        for block in encoder.blocks
+        block.tag is Tag.VIEW or block.item in _SPECIAL_ITEMS or block.kind for block in encoder.blocks
     )
     if ANYTHING in descriptions and (shared_heaps or is_special or encoder.channels):
         raise ValueError(

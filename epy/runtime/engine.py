@@ -20,6 +20,7 @@ from epy.profiling import open_tallies
 from epy.runtime.encoding import Image, encode
 from epy.runtime.explaining import call_plan
 from epy.runtime.narrowing import check_narrowing
+from epy.runtime.nesting import parts_of
 from epy.runtime.preparation import Code, Prepared, Resident
 from epy.runtime.residents import ResidentTable, VariableHandle
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
@@ -152,6 +153,10 @@ def encode_variable(
     assert placement.cores
     if bits == 32:
         check_narrowing([value], [f"the value for '{name}'"])
+    elif any(isinstance(part, complex | np.complexfloating) for part, _ in parts_of(value)):
+        raise TypeError(
+            f"with bits=64, the resident variable '{name}' keeps complex numbers only in an array"
+        )
     pieces = [
         piece_of(value, rank, placement.count)
         for rank in range(placement.count if isinstance(value, Split) else 1)

@@ -93,7 +93,7 @@ def _message(fault: Fault, a: int, b: int, subject: str, snapshot: Snapshot, is_
     if fault.exception is MemoryError and a >= SIZE_BEYOND_ANY_CORE:  # sizes are cut off there, or above
         template = template.replace("{a:,}", f"at least {SIZE_BEYOND_ANY_CORE:,}")
     names: Mapping[int, str] = {int(tag): name for tag, name in TYPE_NAMES.items()}
-    names = {**names, Tag.OBJECT: "64-bit number"} if is_wide else names
+    names = {**names, Tag.OBJECT: "complex or 64-bit number"} if is_wide else names
     shapes = {
         name: str(snapshot.block_at(address).lengths).replace(" ", "")
         for name, address in (("shape_a", a), ("shape_b", b))

@@ -25,6 +25,8 @@ GIVEN = {
     "x32": _random.normal(size=7).astype(np.float32),
     "n32": np.array([3, -7, 0, 2**31 - 1, 2**30, -1, 3], np.int32),
     "u32": np.array([4_000_000_000, 3, 0, 1, 77, 2**31, 9], np.uint32),
+    "z": 0.1 - 2.7j,
+    "c": _random.normal(size=7) + 1j * _random.normal(size=7),
     "b8": np.array([200, 3, 0, 255, 17, 128, 90], np.uint8),
 }
 
@@ -47,7 +49,7 @@ def assert_exactly(got, expected, tolerance=0.0):
             tolerance and max(tolerance, 1e-5 * is_single),
         )
     else:
-        is_close = isinstance(got, float) and abs(got - expected) < tolerance * abs(expected)
+        is_close = isinstance(got, float | complex) and abs(got - expected) < tolerance * abs(expected)
         assert type(got) is type(expected) and (is_close or repr(got) == repr(expected)), (
             f"{got!r} is not {expected!r}"
         )

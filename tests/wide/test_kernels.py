@@ -33,6 +33,8 @@ def devices(reused_device, python_device):
         "x + y, x > 0.1, m.T[1], n // 7, n / 3, np.zeros(2), np.arange(i)",
         "u * u, u[0] + 2, u[0] > -1, u.astype(np.int64), np.uint64(2**64 - 1) - i",
         "x32 * p, x32 + x, n32 / 2, n32.sum(), b8 + 1, u32[0] + n32[1]",
+        "l = [z, p]\nfor k in c[:2]: l.append(k * z - i)\nprint(z); l, z / (1 + 2j), l[0].imag, l[1].real, z == p",
+        "c[1:] = c[:-1]; c[2] += z; c.imag[0] = p; c * x, c.real.copy(), np.full(2, z)",
         "x[1] += p; n[0] = big; x32[0] = p; n32[0] = i * i; m[1] = p; m[2][3] = big; u[0] = big; None",
     ],
 )
@@ -43,6 +45,7 @@ def test_results_are_cpythons_to_the_last_bit(devices, text):
 def test_functions_and_sums_are_close(devices):
     check(devices, "math.exp(p), math.log(p), math.sin(q), p**p, math.atan2(p, -1)", 1e-15)
     check(devices, "m.sum(0), x.mean(), m @ x", 1e-13)
+    check(devices, "np.fft.ifft(c, 12), c.sum()", 1e-13)
 
 
 def test_float32_data_keeps_its_width_beside_pythons_floats(reused_device):
@@ -109,11 +112,17 @@ def test_messages_carry_wide_numbers(devices):
         me = epy.coreid()
         own = x * me if me else 0
         passed = epy.sendrecv((own, 2**40 + me), (me + 1) % 3, source=(me - 1) % 3)
-        return passed, epy.reduce(own, "sum"), epy.reduce(2**31 - 1, "sum"), epy.allgather(own)
+        return (
+            passed,
+            epy.reduce(own, "sum"),
+            epy.reduce(2**31 - 1, "sum"),
+            epy.allgather(own),
+            epy.reduce(x * 1j, "sum"),
+        )
 
     for device in devices:
         first = epy.offload(talk, target=range(3), device=device, bits=64)(0.1)[0]
-        assert first == ((0.2, 2**40 + 2), 0.1 + 0.2, 3 * (2**31 - 1), [0, 0.1, 0.2])
+        assert first == ((0.2, 2**40 + 2), 0.1 + 0.2, 3 * (2**31 - 1), [0, 0.1, 0.2], 0.1j + 0.2j)
 
 
 def test_resident_variables_and_shared_arrays_keep_their_width(device):

@@ -18,7 +18,7 @@ from epy.compiler.types import (
     sites_of,
     union,
 )
-from epy.machine.dtypes import COMPLEX64
+from epy.machine.dtypes import COMPLEX64, PART_DTYPES
 from epy.machine.values import NUMBER_TAGS, Tag
 
 _IN_LIBRARY = {"/": complexes.checked_divide, "**": complexes.checked_power}
@@ -95,7 +95,7 @@ def _unary(function: ir.Function, node: ir.UnaryOp, before: Inserter) -> ir.Oper
 
 
 def _has_complex_array(type_: Type) -> bool:
-    return any(array.dtype is COMPLEX64 for array in arrays_of(type_))
+    return any(array.dtype in PART_DTYPES for array in arrays_of(type_))
 
 
 def _holds_complexes(type_: Type) -> bool:
@@ -148,7 +148,7 @@ def loop_by_index(function: ir.Function, block: ir.BasicBlock, node: ir.NextItem
 
 def expand_complexes(function: ir.Function) -> bool:
     atoms = reachable(union(operand.type for node in function.nodes for operand in node.operands))
-    if not atoms & COMPLEXES and COMPLEX64 not in dtypes_in(atoms):
+    if not atoms & COMPLEXES and dtypes_in(atoms).isdisjoint(PART_DTYPES):
         return False
     if _dispatch(function):
         return True

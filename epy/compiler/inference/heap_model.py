@@ -25,6 +25,7 @@ from epy.compiler.options import Options
 from epy.compiler.place import Place
 from epy.compiler.types import (
     BOX,
+    COMPLEXES,
     LONGS,
     NOTHING,
     UNBOUND,
@@ -57,6 +58,7 @@ class HeapModel:
 
     def __init__(self, options: Options, computes_with_items: bool = False) -> None:
         self._computes_with_items = computes_with_items
+        self._boxed = NOTHING if is_64_bit() else WIDE | COMPLEXES if options.bits == 64 else WIDE
         self.spreads = options.spread and not options.alone
         self._lists_are_near = not options.spill
         self.near = not (options.spill or options.spread)  # new arrays are certainly in core memory
@@ -221,7 +223,7 @@ class HeapModel:
             elif isinstance(part, ChannelOf):
                 items = self.from_description(part.items(self._computes_with_items), (key, part), None, place)
                 atoms.add(ChannelEnd(items))
-            elif part in WIDE and not is_64_bit():
+            elif part in self._boxed:
                 atoms |= {BOX, Tag.INT} if part in LONGS else {BOX}
             else:
                 atoms.add(part)

@@ -62,7 +62,7 @@ from epy.compiler.types import (
     with_tags,
 )
 from epy.compiler.width import is_64_bit
-from epy.machine.dtypes import COMPLEX64, FLOAT32
+from epy.machine.dtypes import PART_DTYPES
 from epy.machine.opcodes import OPCODES
 from epy.machine.values import ARRAYS, MAX_DIMENSIONS, REFERENCES, SEQUENCES, Tag
 
@@ -305,7 +305,18 @@ def _unbox(node: ir.Unbox, context: RuleContext) -> Type:
 
 
 def _parts_of(complexes: Type) -> Type:
-    return frozenset(Tag.FLOAT if atom is COMPLEX else NUMPY_FLOAT for atom in complexes)
+    pythons, numpys = (DOUBLE, NUMPY_DOUBLE) if is_64_bit() else (Tag.FLOAT, NUMPY_FLOAT)
+    return frozenset(pythons if atom is COMPLEX else numpys for atom in complexes)
+
+
+@result_type.register
+def _get_part(_: ir.GetPart, __: RuleContext) -> Type:
+    return _parts_of(only(COMPLEX))
+
+
+@result_type.register
+def _box_complex(_: ir.BoxComplex, __: RuleContext) -> Type:
+    return only(BOX)
 
 
 @result_type.register
@@ -322,8 +333,8 @@ def _part_of(node: ir.PartOf, context: RuleContext) -> Type:
         zero = (DOUBLE if is_64_bit() else Tag.FLOAT) if is_float else ZERO
         result |= {zero if node.part == "imag" else Tag.INT if atom is Tag.BOOL else atom}
     for array in () if is_vague(value) else arrays_of(value):
-        if array.dtype is COMPLEX64:
-            result |= {replace(array, dtype=FLOAT32, strided=True)}
+        if array.dtype in PART_DTYPES:
+            result |= {replace(array, dtype=PART_DTYPES[array.dtype], strided=True)}
         else:
             result |= {array if node.part == "real" else Array(array.dtype, array.ndim, context.heap.near)}
     return result

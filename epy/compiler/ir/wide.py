@@ -79,6 +79,7 @@ class GetWords(Operation):
     high: Variable
     array: Operand
     indexes: list[Operand]
+    part: int = 0  # 1 for the imaginary one of a complex element
 
     @property
     def word_results(self) -> list[Variable]:
@@ -94,6 +95,7 @@ class SetWords(Operation):
     high: Operand
     array: Operand
     indexes: list[Operand]
+    part: int = 0
 
     @property
     def written(self) -> Type:
@@ -148,3 +150,20 @@ class Unbox(Operation):
     @property
     def word_results(self) -> list[Variable]:
         return [self.low, self.high]
+
+
+@dataclass(eq=False)
+class BoxComplex(Operation):
+    """The complex number that has those words, the real part's first."""
+
+    opcode = "box_complex"
+    words: list[Operand]
+
+
+@dataclass(eq=False)
+class WordOf(Operation):
+    """One of those, with a float's tag."""
+
+    opcode = "part"
+    value: Operand
+    position: int

@@ -8,6 +8,7 @@ import numpy as np
 
 from epy.compiler.descriptions import SHORT_SCALARS, Array
 from epy.compiler.types import (
+    COMPLEXES,
     DOUBLES,
     LONG,
     NOTHING,
@@ -27,6 +28,7 @@ from epy.compiler.width import is_64_bit
 from epy.machine.dtypes import (
     BOOL_,
     COMPLEX64,
+    COMPLEX128,
     FLOAT32,
     FLOAT64,
     FROM_UINT16,
@@ -59,7 +61,7 @@ _BY_PROMOTION = [
     INT32,
     FLOAT32,
     COMPLEX64,
-    *(INT64, UINT64, FLOAT64),  # only for the order of forms
+    *(INT64, UINT64, FLOAT64, COMPLEX128),  # only for the order of forms
 ]
 
 
@@ -141,6 +143,8 @@ def forms_of(type_: Type, depth: int = 0) -> dict[Form | None, Type]:
             )
         if atom in DOUBLES:
             return Form(FLOAT64, 0, is_weak=NUMPY_DOUBLE not in type_)
+        if atom in COMPLEXES and is_64_bit():
+            return Form(COMPLEX128, 0)
         if atom is ULONG:
             return Form(UINT64, 0)
         if dtype := _OF_NUMBERS.get(tag_of(atom)):

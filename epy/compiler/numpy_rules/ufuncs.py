@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from epy.compiler.numpy_rules.forms import Form, default_float, promoted
-from epy.machine.dtypes import BOOL_, COMPLEX64, FLOAT32, FLOAT64, INT8, INT16, INT32, DType
+from epy.machine.dtypes import BOOL_, FLOAT32, FLOAT64, INT8, INT16, INT32, PART_DTYPES, DType
 
 REFUSED = "refused"
 
@@ -127,14 +127,14 @@ def loop_for(name: str, forms: Sequence[Form]) -> UfuncLoop | str:
     dtype = given = promoted(forms[conditions:])
     if dtype is BOOL_ and not ufunc.bools:
         dtype = INT32
-    if dtype not in (BOOL_, FLOAT32, FLOAT64, COMPLEX64) and not ufunc.ints:
+    if dtype not in (BOOL_, FLOAT32, FLOAT64, *PART_DTYPES) and not ufunc.ints:
         dtype = default_float() if name == "divide" or (given is not BOOL_ and given.width >= 4) else FLOAT32
-    by_kind = {BOOL_: ufunc.bools, FLOAT32: ufunc.floats, FLOAT64: ufunc.floats, COMPLEX64: ufunc.complexes}
-    expression = by_kind.get(dtype, ufunc.ints)
+    by_kind = {BOOL_: ufunc.bools, FLOAT32: ufunc.floats, FLOAT64: ufunc.floats}
+    expression = ufunc.complexes if dtype.is_complex else by_kind.get(dtype, ufunc.ints)
     if dtype in (INT8, INT16):
         expression = ufunc.shorts or expression
     if expression == REFUSED:
         return f"ufunc '{name}' is not supported for {given.name}"
     operands = [BOOL_] * conditions + [None if ufunc.takes == "own" else dtype] * (len(forms) - conditions)
-    result = BOOL_ if ufunc.gives_bool else FLOAT32 if ufunc.gives_real and dtype is COMPLEX64 else dtype
+    result = BOOL_ if ufunc.gives_bool else PART_DTYPES.get(dtype, dtype) if ufunc.gives_real else dtype
     return UfuncLoop(expression, tuple(operands), result)

@@ -1,24 +1,43 @@
 """Keeps complex numbers off the heap: a variable that may hold one gets two more, for the parts.
 
 The variable itself then holds a marker, if it may hold anything else. Arguments and results go in parts too. An object
-is made only where one is stored, sent or shown.
+is made only where one is stored, sent or shown. With `bits=64` there are no markers, so a mixed variable stays whole.
 """
 
 from typing import NamedTuple
 
 from epy.compiler import ir
 from epy.compiler.passes.rewriting import Inserter
-from epy.compiler.types import COMPLEX, FLOAT, NONE, NUMBER_ATOMS, UNBOUND, Type, only
+from epy.compiler.types import (
+    COMPLEX,
+    COMPLEXES,
+    DOUBLE,
+    FLOAT,
+    NONE,
+    NOTHING,
+    NUMBER_ATOMS,
+    UNBOUND,
+    Type,
+    only,
+)
+from epy.compiler.width import is_64_bit
 from epy.machine.values import Tag
 
 _COMPLEX = only(COMPLEX)
-_ZERO = ir.Constant(0.0)
 
 
 class _Split(NamedTuple):
     real: ir.Variable
     imag: ir.Variable
     is_marked: bool
+
+
+def _part_type() -> Type:
+    return only(DOUBLE) if is_64_bit() else FLOAT
+
+
+def _is_complex(type_: Type) -> bool:
+    return bool(type_) and type_ <= COMPLEXES
 
 
 def _marked(type_: Type) -> Type:
@@ -35,42 +54,43 @@ def _splits(function: ir.Function, is_launch: bool) -> dict[ir.Variable, _Split]
     whole = {
         own.home for own in (*parameters * is_launch, *(b.terminator.dest for b in function.blocks)) if own
     }
+    part, others = _part_type(), NOTHING if is_64_bit() else NUMBER_ATOMS | NONE
     return {
-        home: _Split(ir.Variable().typed(FLOAT), ir.Variable().typed(FLOAT), type_ != _COMPLEX)
+        home: _Split(ir.Variable().typed(part), ir.Variable().typed(part), not _is_complex(type_))
         for home, type_ in types.items()
-        if COMPLEX in type_ and type_ <= NUMBER_ATOMS | NONE | _COMPLEX and home not in whole
+        if type_ & COMPLEXES and type_ <= others | COMPLEXES and home not in whole
     }
 
 
 class _Unboxer:
     def __init__(self, unit: ir.TypedUnit) -> None:
         self._splits = {function: _splits(function, function is unit.launch) for function in unit.functions}
-        self._giving_parts = {function for function in unit.functions[1:] if function.result == _COMPLEX}
+        self._giving_parts = {function for function in unit.functions[1:] if _is_complex(function.result)}
         self._parameters = {
             function: [p.variable for p in function.parameters] for function in unit.functions
         }
-        self._imag_result = ir.Variable("the result's imaginary part", is_global=True).typed(FLOAT)
+        self._imag_result = ir.Variable("the result's imaginary part", is_global=True).typed(_part_type())
         if self._giving_parts:
-            unit.globals[self._imag_result.home] = FLOAT
+            unit.globals[self._imag_result.home] = _part_type()
 
     def _split_of(self, operand: ir.Operand | None) -> _Split | None:
         return self._own.get(operand.home) if isinstance(operand, ir.Variable) else None
 
     def _marker(self, value: ir.Operand, before: Inserter) -> ir.Operand:
-        if COMPLEX not in value.type or value.type == _COMPLEX:
-            return ir.MARKER if COMPLEX in value.type else value
+        if not value.type & COMPLEXES or _is_complex(value.type):
+            return ir.MARKER if value.type & COMPLEXES else value
         if isinstance(value, ir.Variable) and self._split_of(value):
             return value.typed(_marked(value.type))
         return before.value(ir.MarkComplex(value), _marked(value.type))
 
     def _part(self, value: ir.Operand, part: ir.PartName, before: Inserter) -> ir.Operand:
-        if COMPLEX not in value.type:
-            return _ZERO
+        if not value.type & COMPLEXES:
+            return ir.Constant(0.0)
         split = self._split_of(value)
-        return split[ir.PARTS.index(part)] if split else before.value(ir.PartOf(value, part), FLOAT)  # type: ignore[return-value]
+        return split[ir.PARTS.index(part)] if split else before.value(ir.PartOf(value, part), _part_type())  # type: ignore[return-value]
 
     def _whole(self, value: ir.Operand, before: Inserter) -> ir.Operand:
-        if COMPLEX not in value.type or not (split := self._split_of(value)):
+        if not value.type & COMPLEXES or not (split := self._split_of(value)):
             return value
         return before.value(ir.MakeComplex(split.real, split.imag, self._marker(value, before)), value.type)
 
@@ -111,7 +131,7 @@ class _Unboxer:
                 return self._unpack(dest, split, self._part(value, part, before), before)
             case ir.PartOf(value, part) if self._split_of(value):
                 return before.do(ir.Move(self._part(value, part, before)), dest)
-            case ir.Move(source) if dest and split:
+            case ir.Move(source) | ir.NumpyScalar(source) if dest and split:
                 return self._unpack(dest, split, source, before)
             case ir.Release(variable) if self._split_of(variable):
                 return None
@@ -122,7 +142,7 @@ class _Unboxer:
             case ir.Invoke(function):
                 node = ir.Invoke(function, self._arguments(node, before), node.fork)
                 if dest and function in self._giving_parts:
-                    return self._assign(dest, before.value(node, FLOAT), self._imag_result, before)
+                    return self._assign(dest, before.value(node, _part_type()), self._imag_result, before)
             case _:
                 node = node.with_operands(lambda operand: self._whole(operand, before))
         if dest and split:
@@ -167,7 +187,7 @@ class _Unboxer:
             )
             block.types = block.types and self._declared(block.types)
         if function in self._giving_parts:
-            function.result = FLOAT
+            function.result = _part_type()
 
 
 def _for_marked(tags: frozenset[Tag]) -> frozenset[Tag]:
@@ -175,8 +195,8 @@ def _for_marked(tags: frozenset[Tag]) -> frozenset[Tag]:
 
 
 def unbox_complexes(unit: ir.TypedUnit) -> None:
-    if any(COMPLEX in node.dest.type for node in unit.nodes if node.dest) or any(
-        COMPLEX in variable.type for variable in unit.inputs
+    if any(COMPLEXES & node.dest.type for node in unit.nodes if node.dest) or any(
+        COMPLEXES & variable.type for variable in unit.inputs
     ):
         unboxer = _Unboxer(unit)
         for function in unit.functions:

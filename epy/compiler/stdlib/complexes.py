@@ -106,7 +106,7 @@ def checked_power(z: Any, w: Any) -> Any:
     z = complex(z)
     result = _whole_power(z, w) if isinstance(w, int) else power(z, complex(w))
     if not isfinite(result) and isfinite(z) and isfinite(w):
-        raise OverflowError("complex exponentiation: the result does not fit 32-bit floats")
+        raise OverflowError("complex exponentiation: the result is too large")
     return result
 
 

@@ -11,6 +11,9 @@ import numpy as np
 import epy.compiler.stdlib.primitives as core
 from epy.compiler.stdlib import collectives, lists, scalars
 from epy.compiler.stdlib.registry import at_64_bits
+from epy.machine.protocol import Collective
+
+_SUM = int(Collective.SUM)
 
 
 def signed_power(base: Any, exponent: Any) -> Any:
@@ -145,3 +148,10 @@ def reduce_part(part: Any, operation: Any) -> Any:
     if isinstance(part, np.ndarray):
         return core.reduce_array(part, operation)
     return reduce_list(part, operation) if isinstance(part, list) else core.reduce_number(part, operation)
+
+
+@at_64_bits(collectives.reduce_complex)
+def reduce_complex(number: Any, operation: Any) -> Any:
+    if operation != _SUM:
+        raise TypeError("with bits=64, the only reduction of complex numbers is 'sum'")
+    return complex(core.reduce_array(np.full(1, number, complex), _SUM)[0])

@@ -10,7 +10,6 @@ from epy.compiler.inference import wide as rules
 from epy.compiler.passes.rewriting import Inserter, duplicate_under, rewrite
 from epy.compiler.stdlib import lists, wide
 from epy.compiler.types import (
-    COMPLEXES,
     DOUBLES,
     LONG,
     NOTHING,
@@ -27,7 +26,8 @@ from epy.compiler.types import (
     tags_of,
     union,
 )
-from epy.machine.dtypes import COMPLEX64
+from epy.machine.dtypes import COMPLEX128
+from epy.machine.protocol import Collective
 from epy.machine.values import Tag
 
 _COMPUTING = (ir.BinaryOp, ir.UnaryOp, ir.Convert, ir.Round, ir.MathCall, ir.Compare, ir.Truth)
@@ -43,10 +43,9 @@ def refuse_unsupported(function: ir.Function) -> bool:
     for node in function.nodes:
         types = [own.type for own in (node.dest, *node.operands) if own]
         atoms = reachable(union(types))
-        if atoms & COMPLEXES or any(array.dtype is COMPLEX64 for array in arrays_of(atoms)):
-            raise node.place.error(
-                "complex numbers are not supported with bits=64; keep their parts in two floats or two arrays"
-            )
+        is_no_sum = isinstance(node, ir.ReduceArray) and ir.literal_int(node.operation) != Collective.SUM
+        if is_no_sum and COMPLEX128 in dtypes_in(atoms):
+            raise node.place.error("with bits=64, the only reduction of complex numbers is 'sum'")
         if channels_of(atoms):
             raise node.place.error("channels are not supported with bits=64")
         if any({ULONG, Tag.UINT} <= type_ for type_ in types):
@@ -90,7 +89,7 @@ def _dispatch(function: ir.Function) -> bool:
 def indexes_of(node: ir.Node) -> list[ir.Operand]:
     """The operands that choose an item, or that must fit 32 bits for another reason."""
     match node:
-        case ir.GetItem() | ir.SetItem() | ir.GetElement() | ir.SetElement():
+        case ir.GetItem() | ir.SetItem() | ir.GetElement() | ir.SetElement() | ir.GetPart() | ir.SetPart():
             return node.indexes
         case ir.Subscript(bounds=bounds):
             return bounds
@@ -164,6 +163,8 @@ def _in_library(function: ir.Function, node: ir.Node, before: Inserter) -> ir.No
                 zeros = before.value(replace(node, fill=ir.Constant(0)), NOTHING)
                 before.do(ir.AssignArray(zeros, fill))
                 return ir.Move(zeros)
+        case ir.MakeComplex(real, imag) if not real.type | imag.type <= DOUBLES:
+            return ir.MakeComplex(*(before.value(ir.Convert("float", own), NOTHING) for own in (real, imag)))
         case ir.Reduce(value, operation) if result := rules.reduced(value.type & NUMBERS):
             is_mixed = len(tags_of(result)) > 1
             reduce = wide.reduce_double if result & DOUBLES else wide.reduce_long

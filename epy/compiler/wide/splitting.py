@@ -7,7 +7,7 @@ from epy.compiler import ir
 from epy.compiler.passes.checks import remove_proven_requirements
 from epy.compiler.passes.rewriting import Inserter, rewrite
 from epy.compiler.passes.specialise import without_types
-from epy.compiler.types import DOUBLES, INT, NUMBERS, WIDE, tags_of
+from epy.compiler.types import COMPLEXES, DOUBLES, INT, NUMBERS, WIDE, tags_of
 from epy.compiler.wide.arithmetic import Arithmetic
 from epy.compiler.wide.cases import indexes_of, touches_wide
 from epy.compiler.wide.words import ZERO_WORD, Words, WordVariables, WordWriter, sole_tag
@@ -49,6 +49,10 @@ def _mentions(function: ir.Function) -> list[ir.Variable]:
 
 def _wide_homes(function: ir.Function) -> list[ir.Variable]:
     return list(dict.fromkeys(mention.home for mention in _mentions(function) if mention.type & WIDE))
+
+
+def _part_number(node: ir.Operation) -> int:
+    return ir.PARTS.index(getattr(node, "part", "real"))
 
 
 class _Splitter:
@@ -145,15 +149,21 @@ class _Splitter:
                 self._call(node, out)
             case ir.Move(source) | ir.NumpyScalar(source):
                 out.move(dest or ir.Variable(), source)
-            case ir.GetElement(array):
+            case ir.GetElement(array) | ir.GetPart(array):
                 assert dest
                 low, high = words = out.split_of(dest) or WordVariables.new()
                 indexes = [out.as_count(index, Fault.LONG_INDEX) for index in indexes_of(node)]
-                out.do(ir.GetWords(high, array, indexes), low)
+                out.do(ir.GetWords(high, array, indexes, _part_number(node)), low)
                 out.give_words(dest, Words(*words), max(tags_of(dest.type)))
-            case ir.SetElement(value, array):
+            case ir.SetElement(value, array) | ir.SetPart(value, array):
                 indexes = [out.as_count(index, Fault.LONG_INDEX) for index in indexes_of(node)]
-                out.do(ir.SetWords(*out.words(value), array, indexes))
+                out.do(ir.SetWords(*out.words(value), array, indexes, _part_number(node)))
+            case ir.MakeComplex(real, imag):
+                out.give(dest, ir.BoxComplex([*out.words(real), *out.words(imag)]))
+            case ir.PartOf(value) if value.type & COMPLEXES:
+                bits = (out.value(ir.WordOf(value, 2 * _part_number(node) + half)) for half in (0, 1))
+                parts = Words(*(out.value(ir.Retag(own, Tag.INT)) for own in bits))
+                out.give_words(dest or ir.Variable(), parts, Tag.FLOAT)
             case ir.Convert(to) if not touches_wide(node):
                 out.give(dest, replace(node, to=_AT_32_BITS.get(to, to)))
             case _ if not (touches_wide(node) and Arithmetic(out, wraps).operation(node)):

@@ -11,7 +11,19 @@ from typing import NamedTuple
 from epy.compiler import ir
 from epy.compiler.inference.wide import SINGLES
 from epy.compiler.passes.rewriting import Inserter
-from epy.compiler.types import DOUBLES, LONGS, NOTHING, ULONG, WIDE, Type, tag_of, tags_of
+from epy.compiler.types import (
+    BOX,
+    COMPLEXES,
+    DOUBLES,
+    LONGS,
+    NOTHING,
+    ULONG,
+    WIDE,
+    Type,
+    only,
+    tag_of,
+    tags_of,
+)
 from epy.machine.faults import Fault
 from epy.machine.values import DOUBLE_MARK, Tag, as_float32, as_int32
 
@@ -73,7 +85,8 @@ class WordWriter:
     # Reading
 
     def _unboxed(self, value: ir.Operand, into: WordVariables, mark: ir.Variable) -> None:
-        self.do(ir.Unbox(*into, value, frozenset(map(tag_of, value.type & WIDE))), mark)
+        marks = only(*map(tag_of, value.type & WIDE), *[BOX] * bool(value.type & COMPLEXES))
+        self.do(ir.Unbox(*into, value, marks), mark)
 
     def main(self, operand: ir.Operand) -> ir.Operand:
         """The value, or its mark."""

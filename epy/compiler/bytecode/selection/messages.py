@@ -18,7 +18,7 @@ _OF_FLOATS = (
 )
 _OF_COMPLEXES = ("combine_float_sums", 0, 0, "combine_items")
 _OF_INTS = ("combine_int_sums", "combine_int_extremes", "combine_int_extremes", "combine_one_by_one")
-_OF_WIDE: dict[int | None, Sequence[str]] = {
+_OF_WIDE: dict[int | None, Sequence[str | int]] = {
     item: (
         f"combine_{kind}_sums",
         "combine_wide_extremes",
@@ -27,6 +27,7 @@ _OF_WIDE: dict[int | None, Sequence[str]] = {
     )
     for item, kind in ((Item.LONG, "long"), (Item.ULONG, "long"), (Item.DOUBLE, "double"))
 }
+_OF_WIDE[Item.WIDE_COMPLEX] = ("combine_double_sums", 0, 0, 0)
 _OF_ANYTHING = ("combine_items",) * len(REDUCTIONS)
 
 

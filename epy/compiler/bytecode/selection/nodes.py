@@ -5,7 +5,8 @@ from epy.compiler.bytecode.program import Label
 from epy.compiler.bytecode.selection import arithmetic, containers, messages, records
 from epy.compiler.bytecode.selection.chosen import Chosen, Selected, choose
 from epy.compiler.inference.arrays import broadcast_ndim
-from epy.compiler.types import INT_ATOMS, NONE, UINT, tags_of
+from epy.compiler.types import INT_ATOMS, NONE, UINT, dtypes_in, tags_of
+from epy.machine.dtypes import FLOAT64
 from epy.machine.opcodes import OPCODES, Role
 from epy.machine.values import Tag, tag_set
 
@@ -35,12 +36,9 @@ def _operation(node: ir.Operation, wraps: bool) -> Chosen:
         case ir.Reduce() | ir.ReduceList() | ir.ReduceArray() | ir.GatherArrays():
             return messages.collective(node, wraps)
         case ir.PartOf(value, part):
-            return choose(
-                node,
-                "view_parts" if Tag.VIEW in tags_of(node.result) else "part",
-                value,
-                ir.PARTS.index(part),
-            )
+            of_array = "view_wide_parts" if FLOAT64 in dtypes_in(node.result) else "view_parts"
+            opcode = of_array if Tag.VIEW in tags_of(node.result) else "part"
+            return choose(node, opcode, value, ir.PARTS.index(part))
         case ir.WideCall(high, "ulong_modular_power", words):
             return choose(node, "modular_power", high, words)
         case ir.WideCall(high, routine, words):
@@ -87,7 +85,11 @@ def _operands(node: ir.Operation) -> list[object]:
         case ir.GetPart(array, indexes, part) | ir.SetPart(_, array, indexes, part):
             return [*node.operands[: -len(indexes)], ir.PARTS.index(part), _finder(array), indexes]
         case ir.GetWords(_, array, indexes) | ir.SetWords(_, _, array, indexes):
-            return [*node.operands[: -len(indexes)], _finder(array), indexes]
+            return [*node.operands[: -len(indexes)], _finder(array), node.part, indexes]
+        case ir.BoxComplex(words):
+            return [words]
+        case ir.WordOf(value, position):
+            return [value, position]
         case ir.Retag(value, tag):
             return [value, int(tag)]
         case ir.Narrow(low, high, tag, fault):

@@ -80,7 +80,7 @@ def _at_64_bits(dtype: DType) -> dict[str, _Steps]:
     elif dtype in (INT32, INT64):
         own, least, greatest = {}, str(-(2 ** (8 * dtype.width - 1))), str(2 ** (8 * dtype.width - 1) - 1)
     else:
-        return _OF_ANY if dtype is UINT64 else _OF_REALS
+        return _OF_ANY if dtype is UINT64 or dtype.is_complex else _OF_REALS
     return {
         **_OF_REALS,
         **own,

@@ -17,7 +17,7 @@ from epy.compiler.numpy_rules.forms import Form, forms_of
 from epy.compiler.passes.checks import remove_proven_requirements
 from epy.compiler.passes.rewriting import Inserter, rewrite
 from epy.compiler.types import NONE, NOTHING, arrays_of
-from epy.machine.dtypes import BOOL_, COMPLEX64, FLOAT32, FLOAT64, DType
+from epy.machine.dtypes import BOOL_, COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, DType
 from epy.machine.faults import Fault
 from epy.machine.opcodes import Effect
 
@@ -49,7 +49,7 @@ def _is_passing(variable: ir.Variable, mentions: Counter[ir.Variable]) -> bool:
 
 def _kind(dtype: DType) -> int:
     """NumPy's rule "same_kind" lets a value go only to its own kind, or a later one. Unsigned integers are 1."""
-    return {BOOL_: 0, FLOAT32: 3, FLOAT64: 3, COMPLEX64: 4}.get(dtype, 1 + dtype.is_signed)
+    return {BOOL_: 0, FLOAT32: 3, FLOAT64: 3, COMPLEX64: 4, COMPLEX128: 4}.get(dtype, 1 + dtype.is_signed)
 
 
 def _as_tree(array: ir.Operand) -> Tree | None:
@@ -138,8 +138,8 @@ class _Fuser:
             return refusal(node.target, Fault.BAD_CALL, message)
         if (
             (form := form_of(node.value))
-            and form.dtype is COMPLEX64
-            and target.dtype not in (COMPLEX64, BOOL_)
+            and form.dtype.is_complex
+            and target.dtype not in (COMPLEX64, COMPLEX128, BOOL_)
         ):
             message = (
                 f"complex numbers would lose their imaginary parts as {target.dtype.name}; take .real first"

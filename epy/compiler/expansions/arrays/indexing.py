@@ -214,7 +214,7 @@ def lower_subscript(function: ir.Function, node: ir.Operation, before: Inserter)
     bounds = _spelt_bounds(access, found, array.ndim)
     if not found.ndim:
         indexes = [own[0] for own in bounds]
-        if array.dtype is COMPLEX64:
+        if array.dtype.is_complex:
             return _by_parts(access, indexes, before)
         if access.value and (array.dtype.is_wide or access.value.type & WIDE):
             element = _as_element(function, access.value, array.dtype, before)

@@ -13,6 +13,7 @@ from epy.compiler.width import is_64_bit
 from epy.machine.dtypes import (
     BOOL_,
     COMPLEX64,
+    COMPLEX128,
     FLOAT32,
     FLOAT64,
     FROM_UINT16,
@@ -31,7 +32,7 @@ from epy.machine.values import Tag
 # These wrap, so they are worked out as a uint32 and then cut.
 _MASKS = {UINT8: 0xFF, UINT16: 0xFFFF, FROM_UINT16: 0xFFFF}
 _SIGNS = {INT8: 0x80, INT16: 0x8000}  # and these as an int
-_CONVERSIONS = {BOOL_: "({} != 0)", FLOAT32: "float({})", COMPLEX64: "complex({})"}
+_CONVERSIONS = {BOOL_: "({} != 0)", FLOAT32: "float({})", COMPLEX64: "complex({})", COMPLEX128: "complex({})"}
 _POWERS = {2: "square({0})", 3: "cube({0})", 4: "square(square({0}))"}
 
 # The library's reductions of a whole array that need not have one, for floats or for the rest. `{}` is a generator.
@@ -61,7 +62,7 @@ _OF_OTHERS = {
 def reductions_of(dtype: DType) -> Mapping[str, list[str]]:
     if is_64_bit() and dtype in (FLOAT32, FLOAT64, UINT64):  # whose texts make doubles
         return _OF_FLOATS if dtype is FLOAT64 else {}
-    return _OF_FLOATS if dtype is FLOAT32 else {} if dtype is COMPLEX64 else _OF_OTHERS
+    return _OF_FLOATS if dtype is FLOAT32 else {} if dtype.is_complex else _OF_OTHERS
 
 
 @dataclass
@@ -248,9 +249,11 @@ class LoopWriter:
             return self._function("out, ", self._nest(target.strided, body))
         buffered = f"out = core.unshared(target, {', '.join(self._arrays)})"
         loops = self._nest(target.strided, body)
-        return self._function(
-            "target, ", [*self._stretched("target"), buffered, *loops, "core.copy_back(target, out)"]
-        )
+        back = ["core.copy_back(target, out)"]
+        if target.dtype is COMPLEX128:  # too wide for that instruction
+            copying = self._nest(target.strided, [f"target{self._at} = out{self._at}"])
+            back = ["if out is target: return", *copying]
+        return self._function("target, ", [*self._stretched("target"), buffered, *loops, *back])
 
     def _stores(
         self, target: Form, value: Tree | ir.Operand, mask: Tree | ir.Operand | None, old: str

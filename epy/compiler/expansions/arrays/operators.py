@@ -147,7 +147,7 @@ def _part(function: ir.Function, node: ir.PartOf) -> ir.Operation:
     value, form = node.value, form_of(node.value)
     if not form or form.is_listed:
         return refusal(value, Fault.WHOLE_ARRAY if is_vague(value.type) else Fault.NO_ATTRIBUTE, node.part)
-    if form.dtype is COMPLEX64:
+    if form.dtype.is_complex:
         return node
     if node.part == "real":
         return ir.UnaryOp("+", value) if Tag.BOOL in value.type else ir.Move(value)

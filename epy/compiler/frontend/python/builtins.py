@@ -24,7 +24,7 @@ from epy.compiler.stdlib.objects import iterators, protocols
 from epy.compiler.stdlib.primitives import Number, PythonFloat, Record, Single, Strided
 from epy.compiler.types import DOUBLE, DOUBLES, LONG, UINT, Type, only
 from epy.compiler.width import is_64_bit
-from epy.machine.dtypes import COMPLEX64, DType
+from epy.machine.dtypes import COMPLEX64, COMPLEX128, DType
 from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, HOST_TYPES, NUMBER_TAGS, RECORDS, Tag
 
@@ -172,7 +172,11 @@ def _real_scalar(name: str, builder: Builder, x: ast.expr, /) -> Item:
 
 for _name in ("int32", "int64", "float32", "float64"):
     function(f"numpy.{_name}")(functools.partial(_real_scalar, _name))
-function("numpy.complex64", "numpy.complex128")(functools.partial(_numpy_scalar, COMPLEX64, _as_complex))
+
+
+@function("numpy.complex64", "numpy.complex128")
+def _complex_scalar(builder: Builder, x: ast.expr, /) -> Item:
+    return _numpy_scalar(COMPLEX128 if is_64_bit() else COMPLEX64, _as_complex, builder, x)
 
 
 @function("builtins.bool")

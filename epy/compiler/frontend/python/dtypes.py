@@ -12,7 +12,7 @@ from epy.machine.dtypes import DType, device_dtype
 
 SUPPORTED = (
     "dtype must be np.float32, np.complex64, an integer type of 8, 16 or 32 bits, bool or an array's .dtype; "
-    "bits=64 adds np.float64, np.int64 and np.uint64"
+    "bits=64 adds np.float64, np.complex128, np.int64 and np.uint64"
 )
 
 

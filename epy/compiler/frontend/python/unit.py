@@ -322,8 +322,8 @@ class UnitBuilder:
     def note_dtype(self, named: Any, place: Place) -> None:
         given = dtype_named(named)
         if given and given.width < (asked := np.dtype(named)).itemsize:
-            remedy = "" if asked.kind == "c" else ", without bits=64"
-            self.unit.narrowings[f"line {place.lineno}: {asked.name} is {given.name} here{remedy}"] = None
+            note = f"line {place.lineno}: {asked.name} is {given.name} here, without bits=64"
+            self.unit.narrowings[note] = None
 
     def _capture(self, name: HostName) -> Variable:
         if name.key not in self._captures:

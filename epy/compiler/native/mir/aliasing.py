@@ -4,13 +4,15 @@ from epy.compiler.descriptions import Array
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.ssa import Value
 from epy.compiler.types import Atom, Site, Type
-from epy.machine.dtypes import COMPLEX64, FLOAT32
+from epy.machine.dtypes import PART_DTYPES
+
+_WITH_PARTS: list[set[object]] = [set(pair) for pair in PART_DTYPES.items()]
 
 
 def _may_share(a: Atom, b: Atom, own: frozenset[object]) -> bool:
     if isinstance(a, Array) and isinstance(b, Array):
         return (a.origin is b.origin or not (a.origin in own or b.origin in own)) and (
-            a.dtype is b.dtype or None in (a.dtype, b.dtype) or {a.dtype, b.dtype} == {FLOAT32, COMPLEX64}
+            a.dtype is b.dtype or None in (a.dtype, b.dtype) or {a.dtype, b.dtype} in _WITH_PARTS
         )
     return isinstance(a, Site) and a is b
 

@@ -18,6 +18,7 @@ _MAKING = "making a list, tuple, array or range"
 _IN_WORDS = {
     "push": "recursion",
     "move_item": "inserting or removing an item amid a list",
+    "box_complex": "a complex number that is kept in a list or a global, or may be something else",
     "make_complex": "a complex number that is kept in a list or a global, or may be unbound",
     "new_record": "making an object, a dict, a set or an iterator",
     "make_range": _MAKING,

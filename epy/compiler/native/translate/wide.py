@@ -136,7 +136,7 @@ def _box(slots: Slots) -> None:
         slots.expects_to_deoptimise = True
         _require_fit(slots.builder, (low, high))
         return slots.write(dest, typed(low, INT))
-    if slots.step.instruction.result != {BOX}:
+    if slots.step.instruction.result != {BOX} or BOX in mark.type:
         raise Unsupported("a 64-bit number that is kept in a list, and may be of several kinds")
     form = number(Tag.OBJECT << 24 | (Item.DOUBLE if Tag.FLOAT in tags_of(mark.type) else Item.ULONG))
     block = heap.new_block(slots, {"length": _ONE, "item": form, "code": low, "upper": high})
@@ -166,10 +166,10 @@ def _unbox(slots: Slots) -> None:
 
 
 def _find_element(slots: Slots) -> tuple[Indexable, Linear, int]:
-    _, _, operand, _, _, *indexes = slots.step.fields
+    _, _, operand, _, part, _, *indexes = slots.step.fields
     array = as_indexable(slots, slots.read(operand), anywhere=True)
     offset, level = locate(slots, array, list(map(slots.read, indexes)))
-    return array, address_of(slots, array, offset), level
+    return array, address_of(slots, array, offset).offset(8 * part), level
 
 
 def _get_wide(slots: Slots) -> None:

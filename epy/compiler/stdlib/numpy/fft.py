@@ -97,7 +97,7 @@ def rfft(a: Any, n: Any = None, axis: Any = -1, norm: Any = None) -> Any:
 def irfft(a: Any, n: Any = None, axis: Any = -1, norm: Any = None) -> Any:
     a = np.asarray(a)
     n = 2 * (a.shape[axis] - 1) if n is None else core.to_index(n)
-    return _along(_to_real, a, n, axis, norm, n, np.float32)
+    return _along(_to_real, a, n, axis, norm, n, np.float64)
 
 
 @implements("numpy.fft.fft2")

@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 
 import epy.compiler.stdlib.primitives as core
-from epy.compiler.stdlib import sums
-from epy.compiler.stdlib.numpy import elements, making, products, reductions, shapes
+from epy.compiler.stdlib import complexes, sums
+from epy.compiler.stdlib.numpy import elements, fft, making, products, reductions, shapes
 from epy.compiler.stdlib.registry import Flag, at_64_bits
 
 
 def _of_totals(dtype: Any) -> Any:
-    return dtype if dtype == np.float32 or dtype == np.float64 or dtype == np.uint64 else np.int64
+    if dtype == np.float32 or dtype == np.float64 or dtype == np.complex128 or dtype == np.uint64:
+        return dtype
+    return np.int64
 
 
 def _of_fractions(dtype: Any) -> Any:
-    return np.float32 if dtype == np.float32 else np.float64
+    return dtype if dtype == np.float32 or dtype == np.complex128 else np.float64
 
 
 def _as_scalar(number: Any, dtype: Any) -> Any:
@@ -24,6 +26,8 @@ def _as_scalar(number: Any, dtype: Any) -> Any:
         return np.float32(number)
     if dtype == np.float64:
         return np.float64(number)
+    if dtype == np.complex128:
+        return np.complex128(number)
     return np.uint64(number) if dtype == np.uint64 else np.int64(number)
 
 
@@ -54,6 +58,8 @@ def _widened(a: Any, dtype: Any) -> Any:
 
 @at_64_bits(reductions._sum)
 def _sum(items: Any, _: None) -> Any:
+    if np.result_type(items) == np.complex128:
+        return complex(sum((z.real for z in items), 0.0), sum((z.imag for z in items), 0.0))
     return sums.summed(items, _as_scalar(0, _of_totals(np.result_type(items))))
 
 
@@ -64,6 +70,8 @@ def _product(items: Any, _: None) -> Any:
 
 @at_64_bits(reductions._mean)
 def _mean(items: Any, _: None) -> Any:
+    if np.result_type(items) == np.complex128:
+        return complexes.divide(_sum(items, None), complex(len(items)))
     total = sums.summed(items, _as_scalar(0, _of_fractions(np.result_type(items))))
     return elements.divide(total, float(len(items)))
 
@@ -132,3 +140,31 @@ def whole_power(a: Any, b: Any) -> Any:
     if b < 0:
         raise ValueError("Integers to negative integer powers are not allowed.")
     return core.whole_power(a, b)
+
+
+@at_64_bits(fft._transform)
+def _transform(a: Any, n: Any, norm: Any, direction: Any) -> Any:
+    """By Stockham's method, with a pass for each prime factor."""
+    x, y, roots = np.zeros(n, complex), np.zeros(n, complex), np.zeros(n, complex)
+    scale, turn = fft._scale(n, norm, direction), (2 * math.pi if direction else -2 * math.pi) / n
+    for i in range(n):
+        roots[i] = complex(math.sin(i * turn + math.pi / 2), math.sin(i * turn))
+        is_mirrored = direction == fft._TO_REAL and 2 * i > n
+        if (at := n - i if is_mirrored else i) < len(a):
+            z = complex(a[at])
+            x[i] = complex(z.real * scale, (-z.imag if is_mirrored else z.imag) * scale)
+    done, left, radix = 1, n, 2
+    while left > 1:
+        while left % radix:
+            radix += 1
+        left //= radix
+        for k in range(done * radix):
+            for j in range(left):
+                first = k % done * radix * left + j
+                total, at = x[first], 0
+                for q in range(1, radix):
+                    at = (at + k * left) % n
+                    total += x[first + q * left] * roots[at]
+                y[k * left + j] = total
+        x, y, done = y, x, done * radix
+    return x
