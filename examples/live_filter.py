@@ -1,8 +1,9 @@
 """A live audio filter: four stages, each on its own core, between two channels.
 
-One thread stands for the microphone, and the main one for the loudspeaker. The kernel runs until the input is closed.
+One thread stands for the microphone, and the main one for the loudspeaker. The kernel runs until it is stopped.
 """
 
+import queue
 import threading
 
 import numpy as np
@@ -51,49 +52,39 @@ def new_state():
     return np.zeros(BLOCK + len(TAPS), np.float32)
 
 
-def pass_on(block):
-    send(True, coreid() + 1)
-    send(block, coreid() + 1)
-
-
 @offload(target=range(4))
 def pipeline(inbox, outbox):
     me, state, block = coreid(), new_state(), np.zeros(BLOCK, np.float32)
-    if me == 0:
-        for sound in inbox:
-            pass_on(remove_offset(sound, state))
-        send(False, 1)
-        return
-    while recv(me - 1):  # whether a block follows
+    while me == 0:
+        send(remove_offset(inbox.get(), state), 1)
+    while True:
         recv(me - 1, out=block)
         if me == 3:
             outbox.put(limit(block, state))
         else:
-            pass_on(low_pass(block, state) if me == 1 else add_echo(block, state))
-    if me == 3:
-        outbox.close()
-    else:
-        send(False, me + 1)
+            send(low_pass(block, state) if me == 1 else add_echo(block, state), me + 1)
 
 
 def filtered(blocks):
     """Yields each block as soon as it has come through."""
-    inbox, outbox = epy.Channel(like=[np.zeros(BLOCK, np.float32)]), epy.Channel()
-    running = pipeline.submit(inbox, outbox)
+    inbox, outbox = epy.Channel(128, like=[np.zeros(BLOCK, np.float32)]), epy.Channel(128)
+    running, another_follows = pipeline.submit(inbox, outbox), queue.SimpleQueue()
 
     def record():
         try:
             for block in blocks:
                 inbox.put(block)
+                another_follows.put(True)
         finally:
-            inbox.close()
+            another_follows.put(False)
 
     threading.Thread(target=record, daemon=True).start()
     try:
-        yield from outbox
-        running.result()
+        while another_follows.get():
+            yield outbox.get()
     finally:
         running.stop()
+        running.exception()  # waits for it
 
 
 def microphone(count):

@@ -50,6 +50,10 @@ def whole(a):
     a += 1
 
 
+def through_out(a):
+    np.maximum(a, 1, out=a)
+
+
 def streamed(a):
     for i in range(300 * coreid(), 300 * coreid() + 301):
         a[i] ^= 1
@@ -77,7 +81,9 @@ def endless(a):
         a[7] += 0
 
 
-@pytest.mark.parametrize("function", [whole, streamed, scattered, then_meeting, under_two_locks, endless])
+@pytest.mark.parametrize(
+    "function", [whole, through_out, streamed, scattered, then_meeting, under_two_locks, endless]
+)
 def test_each_way_to_update_is_seen(simulator, function):
     for dtype in np.int32, np.uint8:
         with pytest.raises(
@@ -88,11 +94,11 @@ def test_each_way_to_update_is_seen(simulator, function):
 
 def test_the_calls_of_a_map_race_too(simulator):
     def tally(n, c):
-        for _ in range(n):
-            c[0] += 1
+        while True:
+            c[0] ^= n
 
     with pytest.raises(epy.DeviceError, match="both update"):
-        list(offload(tally).map([20_000] * 16, c=zeros(1)))
+        list(offload(tally, timeout=30).map([1, 2], on_error="skip", c=zeros(1)))
 
 
 def test_cores_that_meet_or_keep_apart_do_not_race(chip):

@@ -1,5 +1,6 @@
 """`kernel.map(items, team=n)`."""
 
+import concurrent.futures
 import random
 
 import numpy as np
@@ -25,13 +26,22 @@ def test_each_item_goes_to_cores_that_exchange_messages(device, team, target, us
     assert len(set().union(*teams)) == team * len(teams) <= used
 
 
-def test_teams_work_side_by_side_on_items_too_large_for_one_core(simulator):
-    @offload
-    def total(piece):
-        return reduce(sum([sum(piece) for _ in range(20)]), "sum"), physical_coreid()
+def test_teams_work_side_by_side_on_items_too_large_for_one_core(device):
+    @offload(timeout=30)
+    def total(piece, arrived, go):
+        if coreid() == 0:
+            arrived.put(physical_coreid())
+            go.get()
+        return reduce(sum(piece), "sum")
 
-    results = list(total.map([epy.split(np.ones(12_000, np.int32))] * 12, team=4))
-    assert {own[0] for own in results} == {(240_000, first) for first in (0, 4, 8, 12)}
+    arrived, go = epy.Channel(), epy.Channel()
+    results = total.map([epy.split(np.ones(12_000, np.int32))] * 4, team=4, arrived=arrived, go=go)
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        taken = pool.submit(list, results)
+        assert {arrived.get(timeout=30) for _ in range(4)} == {0, 4, 8, 12}
+        for _ in range(4):
+            go.put(None)
+        assert taken.result() == [[12_000] * 4] * 4
 
 
 def test_a_team_that_fails_can_be_skipped(device):

@@ -37,11 +37,13 @@ from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, RECORDS, Tag
 
 
-def _reads_its_target(node: ast.Assign) -> bool:
-    """As `a[i] = a[i] + 1` does."""
-    targets = {ast.unparse(target) for target in node.targets if isinstance(target, ast.Subscript)}
-    read = (part for part in ast.walk(node.value) if isinstance(part, ast.Subscript))
-    return bool(targets) and any(ast.unparse(part) in targets for part in read)
+def _reads_its_target(targets: Sequence[ast.expr], sources: Sequence[ast.expr]) -> bool:
+    """As `a[i] = a[i] + 1` and `np.add(a, 1, out=a)` do."""
+    stored = set(map(ast.unparse, targets))
+    read = (
+        part for source in sources for part in ast.walk(source) if isinstance(part, ast.Subscript | ast.Name)
+    )
+    return bool(stored) and any(ast.unparse(part) in stored for part in read)
 
 
 def _is_idle(statement: ast.stmt) -> bool:
@@ -69,6 +71,10 @@ class Statements(Expressions):
     _global = _nonlocal = _import = _importfrom = _pass
 
     def _expr(self, node: ast.Expr) -> None:
+        if isinstance(call := node.value, ast.Call):
+            outs = [keyword.value for keyword in call.keywords if keyword.arg == "out"]
+            if _reads_its_target(outs, call.args):
+                self.function.updates.add(self.place)
         if not isinstance(node.value, ast.Constant):
             self.item(node.value)
 
@@ -209,7 +215,7 @@ class Statements(Expressions):
         )
 
     def _assign(self, node: ast.Assign) -> None:
-        if _reads_its_target(node):
+        if _reads_its_target([own for own in node.targets if isinstance(own, ast.Subscript)], [node.value]):
             self.function.updates.add(self.place)
         if node in self.scope.classes and isinstance(node.value, ast.Call):
             maker = self.meaning(node.value.func)
