@@ -21,6 +21,7 @@ from epy.machine.values import INT_MAX, INT_MIN, LONG_RANGE
 
 F = TypeVar("F", bound=Callable[..., Any])
 MISSING = object()
+_MANAGING = contextlib.contextmanager(lambda: iter(())).__code__
 _CACHING = type(functools.cache(len))
 _INTRINSIC = "__epy_intrinsic__"
 
@@ -70,6 +71,13 @@ class ResidentName:
     name: str
 
 
+def is_list_of_residents(value: object) -> bool:
+    """Or a tuple, with nothing else in it."""
+    if not isinstance(value, list | tuple) or type(value) not in (list, tuple):
+        return False
+    return bool(value) and all(isinstance(item, ResidentName) for item in value)
+
+
 @dataclass(eq=False)
 class Definition:
     """A function to compile. Without a source or a rule for overflow, they are found when it is compiled."""
@@ -116,6 +124,12 @@ def cached_function(value: Any) -> FunctionType | None:
     inner = getattr(value, "__wrapped__", None) if isinstance(value, _CACHING) else None
     is_plain = isinstance(inner, FunctionType) and unwrap(inner) is inner
     return inner if inner and is_plain and not inner.__code__.co_flags & inspect.CO_VARKEYWORDS else None
+
+
+def managing_generator(value: Any) -> FunctionType | None:
+    """The one that `contextlib.contextmanager` has wrapped."""
+    is_wrapper = isinstance(value, FunctionType) and value.__code__ is _MANAGING
+    return value.__wrapped__ if is_wrapper and isinstance(value.__wrapped__, FunctionType) else None
 
 
 def unwrap_note(wrapper: Any, inner: Any) -> list[str]:
@@ -204,8 +218,9 @@ def signature(value: Any) -> Hashable:
         return "data"
     if isinstance(value, ResidentName):
         return "resident", value.name
-    if isinstance(ufunc := getattr(value, "__self__", None), np.ufunc):  # each `np.add.outer` is a new object
-        return id(ufunc), value.__name__
+    owner = getattr(value, "__self__", None)
+    if isinstance(owner, np.ufunc) or owner is int:  # each `np.add.outer` is a new object
+        return id(owner), value.__name__
     if callable(value) or value is MISSING or isinstance(value, ModuleType | np.dtype):
         return id(value), *map(id, replaceable_parts(value))
     return "object"  # only its attributes can be used, and each has its own guard

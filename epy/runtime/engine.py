@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from epy.compiler.bindings import LIVE_HOST, HostView
+from epy.compiler.bindings import LIVE_HOST, HostView, is_list_of_residents
 from epy.compiler.descriptions import Passing
 from epy.compiler.errors import MOST_ATTEMPTS, InputsOutdated
 from epy.compiler.summary import StatePart
@@ -114,8 +114,9 @@ def _prepare_launch(
             if isinstance(value := guard.read(), VariableHandle):
                 records.check_use(value, guard.name, guard.namespace)
         for argument in arguments.values():
-            if isinstance(argument, VariableHandle):
-                records.of(argument)
+            for part in argument if is_list_of_residents(argument) else [argument]:
+                if isinstance(part, VariableHandle):
+                    records.of(part)
     used = {name: records[name] for name in lowered.unit.residents}
     for name in (name for name, record in used.items() if record.is_narrowed and code.options.bits == 64):
         raise TypeError(

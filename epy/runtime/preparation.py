@@ -9,7 +9,15 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from epy.compiler.bindings import ChannelData, Definition, HostView, ResidentName, SharedData, signature
+from epy.compiler.bindings import (
+    ChannelData,
+    Definition,
+    HostView,
+    ResidentName,
+    SharedData,
+    is_list_of_residents,
+    signature,
+)
 from epy.compiler.descriptions import ANYTHING, ChannelOf, Description, Inputs, Passing
 from epy.compiler.errors import MOST_ATTEMPTS, InputsOutdated
 from epy.compiler.layouts import is_code
@@ -94,10 +102,18 @@ def _kept(cache: dict[Hashable, V], key: Hashable, make: Callable[[], V]) -> V:
     return cache[key]
 
 
+def _key_of(compiled: Any) -> Hashable:
+    if isinstance(compiled, list | tuple):
+        return type(compiled), *map(signature, compiled)
+    return compiled if compiled is None else signature(compiled)
+
+
 def _as_compiled(argument: Any) -> Any:
     """What the compiler needs of an argument: a function, a resident variable's bare name, or None for data."""
     if isinstance(argument, ResidentName):
         return VariableHandle(argument.name)
+    if is_list_of_residents(argument):
+        return type(argument)(map(_as_compiled, argument))
     return argument if is_code(argument) else None
 
 
@@ -122,7 +138,7 @@ class Code:
 
     def lowered(self, arguments: Mapping[str, Any], residents: Residents) -> "Lowered":
         code = {name: _as_compiled(value) for name, value in arguments.items()}
-        key = tuple(value if value is None else signature(value) for value in code.values())
+        key = tuple(map(_key_of, code.values()))
         with self._lock:
             if key in self._lowered and not self._lowered[key].is_current(residents):
                 del self._lowered[key]

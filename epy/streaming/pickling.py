@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import dataclasses
 import functools
 import importlib
@@ -11,7 +12,15 @@ from collections.abc import Iterable, Sequence
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
-from epy.compiler.bindings import DATA_TYPES, MISSING, ResidentName, cached_function, look_up, unwrap
+from epy.compiler.bindings import (
+    DATA_TYPES,
+    MISSING,
+    ResidentName,
+    cached_function,
+    look_up,
+    managing_generator,
+    unwrap,
+)
 from epy.compiler.frontend.python.table import known_name
 from epy.compiler.frontend.python.unit import is_users
 from epy.compiler.layouts import COLLECTIONS, is_record_class
@@ -94,6 +103,8 @@ class _Packer:
             }
         if (cached := cached_function(value)) and is_users(cached):
             return "cached", self._number(cached), value.cache_parameters()
+        if generator := managing_generator(value):
+            return "manager", self._refer(generator)
         inner = unwrap(value) if callable(value) and not known else None
         if isinstance(inner, SpecWrapper):
             spec = inner._spec
@@ -163,6 +174,8 @@ def load_kernel(format_: int, *parts: Any) -> SpecWrapper:
                 return (*own_kind, kind)[0](KernelSpec.of(functions[number], stored).on(**on))
             case "function", number:
                 return functions[number]
+            case "manager", generator:
+                return contextlib.contextmanager(resolve(generator))
             case "cached", number, options:
                 return caches.setdefault(number, functools.lru_cache(**options)(functions[number]))
         return reference[1]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, note, settings
 from hypothesis import strategies as st
+from object_programs import ObjectWriter
 from oracle import check, without_types
 from programs import TooBig, Writer, with_core_numbers
 
@@ -69,3 +70,19 @@ def test_the_oracle_reaches_the_generic_instructions(own_device):
     with without_types():
         generic = cycles()
     assert cycles() < generic
+
+
+@pytest.mark.filterwarnings(
+    "ignore::pytest.PytestUnraisableExceptionWarning"
+)  # CPython closes dropped generators
+@settings(max_examples=settings().max_examples // 50)
+@given(random=st.randoms(use_true_random=True))
+def test_generated_programs_with_objects_agree_with_cpython(reused_device, random):
+    note(text := ObjectWriter(random).program())
+    exec(text, names := {})
+    kernel = epy.offload(text, target=0, device=reused_device)
+    try:
+        for args in [(1, 2), (6, 3), (40, 8)]:
+            assert kernel(*args) == [names["main"](*args)]
+    except epy.CompileError as error:
+        assert "split it into smaller kernels" in str(error)

@@ -1,3 +1,5 @@
+import contextlib
+import copy
 import functools
 import itertools
 import math
@@ -129,3 +131,52 @@ def test_functools_and_the_rest_of_math():
         math.lcm(4, 6),
         [(n.bit_length(), n.bit_count()) for n in (0, 5, -8, -7)],
     )
+
+
+@contextlib.contextmanager
+def noted(log):
+    try:
+        yield len(log)
+    except KeyError:
+        log.append("swallowed")
+    finally:
+        log.append("out")
+
+
+@prints_as_in_cpython(native=False)
+def test_errors_are_thrown_into_generators():
+    def guarded():
+        try:
+            yield 1
+        except ValueError:
+            yield 2
+        finally:
+            print("closed")
+
+    def stopping(source):
+        yield next(source)
+
+    log, first = [], guarded()
+    print(next(first), first.throw(ValueError), first.close(), list(first))
+    with contextlib.suppress(IndexError), noted(log) as count:
+        with noted(log):
+            raise KeyError(count)
+        print(log[5])
+    print(log)
+    return list(stopping(iter(())))
+
+
+@prints_as_in_cpython(native=False)
+def test_taking_numbers_apart_and_deep_copies():
+    print(
+        [
+            (math.frexp(x), math.modf(x), math.remainder(x, 2), math.ldexp(x, -2))
+            for x in (-0.0, 7, -1.5, 1024.0)
+        ]
+    )
+    print(math.gamma(5), (258).to_bytes(2, "little"), int.from_bytes([255], "big", signed=True))
+    rows = [[0]] * 2
+    other = copy.deepcopy(rows)
+    other[0][0] = (0.75).as_integer_ratio()[0]
+    print(rows, other)
+    return math.ldexp(1, 100_000)

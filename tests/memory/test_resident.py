@@ -61,6 +61,18 @@ def test_a_handle_works_under_any_name_and_as_an_argument(device):
     assert copy_from_device("row", 0) == [[2.5]]
 
 
+def test_a_list_of_handles_is_an_argument(device, python_device):
+    def bump(rows):
+        for row in rows:
+            row[0] += len(rows)
+
+    for own in (device, python_device):
+        a, b = (define_on_device(name, [0], device=own) for name in "ab")
+        for rows in ([a, b], (b,), [b, b, a]):
+            offload(bump, target=0, device=own)(rows)
+        assert (copy_from_device(a, 0), copy_from_device(b, 0)) == ([[5]], [[9]])
+
+
 def test_a_resident_variable_hides_the_host_data_it_came_from(device):
     data = [1, 2]
     first = offload(lambda: data[0], target=0)

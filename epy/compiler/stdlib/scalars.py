@@ -109,6 +109,67 @@ def factorial(n: Any, /) -> Any:
     return math.prod(range(2, n + 1))
 
 
+def _scaled(x: Any, exponent: Any) -> Any:
+    for _ in range(
+        min(abs(exponent) // 30, 80)
+    ):  # in steps that are exact, and by which any float ends at 0 or inf
+        x *= 1073741824.0 if exponent > 0 else 9.313225746154785e-10
+    step = 1 << abs(exponent) % 30
+    return x * step if exponent > 0 else x / step
+
+
+@implements("math.ldexp")
+def ldexp(x: Any, i: Any, /) -> Any:
+    result = _scaled(math.copysign(x, x), core.to_index(i))
+    if math.isinf(result) and math.isfinite(x):
+        raise OverflowError("math range error")
+    return result
+
+
+@implements("math.frexp")
+def frexp(x: Any, /) -> Any:
+    x = math.copysign(x, x)
+    if not x or not math.isfinite(x):
+        return x, 0
+    exponent = math.floor(math.log2(abs(x)))
+    x = _scaled(x, -exponent)
+    while abs(x) >= 1:
+        x, exponent = x * 0.5, exponent + 1
+    return x, exponent
+
+
+@implements("math.modf")
+def modf(x: Any, /) -> Any:
+    fraction = math.copysign(0.0, x) if math.isinf(x) else math.fmod(x, 1.0)
+    return fraction, math.copysign(x - fraction, x)
+
+
+@implements("math.remainder")
+def remainder(x: Any, y: Any, /) -> Any:
+    size, period = math.fabs(x), math.fabs(y)
+    over = math.fmod(size, period)
+    under = period - over
+    if over == under:  # to the even multiple
+        over -= 2.0 * math.fmod(0.5 * (size - over), period)
+    return math.copysign(1.0, x) * (-under if over > under else over)
+
+
+def exp2(x: Any, /) -> Any:
+    return math.pow(2.0, x)
+
+
+def cbrt(x: Any, /) -> Any:
+    if not x or not math.isfinite(x):
+        return math.copysign(x, x)
+    root = math.copysign(math.pow(math.fabs(x), 1 / 3), x)
+    return root - (root - x / (root * root)) / 3
+
+
+for _function in (exp2, cbrt):
+    if hasattr(math, _function.__name__):  # from Python 3.11
+        implements(f"math.{_function.__name__}")(_function)
+
+
 def bit_length(n: Any) -> Any:
     length = 0
     while n:

@@ -1,5 +1,6 @@
 """What a launch takes from the host when it is issued, and each core's own copy of that."""
 
+import contextlib
 import functools
 import inspect
 import weakref
@@ -16,8 +17,10 @@ from epy.compiler.bindings import (
     HostView,
     SharedData,
     cached_function,
+    is_list_of_residents,
     look_up,
     look_up_attribute,
+    managing_generator,
     resident_name,
     unwrap,
 )
@@ -112,6 +115,8 @@ class Captured:
         self._data: dict[int, Any] = {}
         self._library: dict[int, Any] = {}
         self._residents: dict[int, str] = {}
+        self._lists: dict[int, tuple[type, list[int]]] = {}  # of resident variables
+        self._managers: dict[int, int] = {}
         self._objects: dict[int, dict[str, int]] = {}
         self._functions: dict[int, _CapturedFunction] = {}
         self._caches: dict[int, tuple[int, dict[str, Any]]] = {}  # a function's cell, and its cache's options
@@ -144,7 +149,7 @@ class Captured:
     def _is_data(self, value: Any) -> bool:
         """Of some objects, the compiler has taken only attributes."""
         is_whole = is_record(value) and id(self._host.contents(value)) in self._sent
-        return is_whole or isinstance(value, (*DATA_TYPES, Split))
+        return is_whole or (isinstance(value, (*DATA_TYPES, Split)) and not is_list_of_residents(value))
 
     def _cell(self, kind: dict[int, Any], contents: Any) -> int:
         kind[self._cell_count] = contents
@@ -157,6 +162,8 @@ class Captured:
         """`paths` are the attributes that follow the name wherever it is used."""
         if resident := resident_name(name, namespace, value, self._resident_names):
             return self._cell(self._residents, resident)
+        if is_list_of_residents(value):
+            return self._cell(self._lists, (type(value), [self._meaning(item, wraps) for item in value]))
         if self._is_data(value):
             return self._cell(self._data, value)
         paths = set(paths)
@@ -171,6 +178,8 @@ class Captured:
             if (value, wraps) not in self._function_cells:
                 self._function_cells[value, wraps] = self._cell(self._caches, (at, value.cache_parameters()))
             return self._function_cells[value, wraps]
+        if generator := managing_generator(value):
+            return self._cell(self._managers, self._meaning(generator, wraps))
         inner = unwrap(value) if callable(value) and not known_name(value) else None
         if isinstance(inner, Compilable):
             return self._function(inner._definition, wraps)
@@ -219,11 +228,15 @@ class Captured:
             )
         for index, (at, options) in self._caches.items():
             cells[index].cell_contents = functools.lru_cache(**options)(cells[at].cell_contents)
+        for index, at in self._managers.items():
+            cells[index].cell_contents = contextlib.contextmanager(cells[at].cell_contents)
 
         def values(indexes: Mapping[str, int]) -> dict[str, Any]:
             return {name: _contents(cells[at], self._residents.get(at, name)) for name, at in indexes.items()}
 
         def run() -> Any:
+            for index, (kind, items) in self._lists.items():
+                cells[index].cell_contents = kind(_contents(cells[at], self._residents[at]) for at in items)
             for index, function in self._functions.items():
                 own = cells[index].cell_contents
                 own.__qualname__ = function.original.__qualname__

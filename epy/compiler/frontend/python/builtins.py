@@ -4,20 +4,22 @@ import ast
 import contextlib
 import functools
 import itertools
+import math
+import operator
 import sys
 from collections.abc import Callable, Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from epy.compiler import ir
 from epy.compiler.bounded_text import as_bytes, formatted
-from epy.compiler.descriptions import Description, Refinement
+from epy.compiler.descriptions import Container, Description, Refinement
 from epy.compiler.frontend.python import debugging, displays, iteration, operators, text
 from epy.compiler.frontend.python.builder import Builder, Evaluated, Item
 from epy.compiler.frontend.python.classes import static_class
 from epy.compiler.frontend.python.dtypes import dtype_named
-from epy.compiler.frontend.python.table import NONE, function, taking_stars
+from epy.compiler.frontend.python.table import NONE, function, method, taking_stars
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.compiler.stdlib import complexes, lists, scalars, sums, wide
 from epy.compiler.stdlib.objects import iterators, protocols
@@ -37,7 +39,7 @@ _CLASSES: dict[type, tuple[Tag, ...]] = {
 }  # fmt: skip
 # With `bits=64` a tag does not tell these.
 _AMONG: dict[object, Type] = {np.uint32: UINT, PythonFloat: only(DOUBLE)}
-_EMPTY, _INT_ZERO = (ast.Constant(value, lineno=0, col_offset=0) for value in ("", 0))
+_EMPTY, _INT_ZERO, _ONE, _BIG = (ast.Constant(value, lineno=0, col_offset=0) for value in ("", 0, 1, "big"))
 _ZERO = ast.Constant(0.0, lineno=0, col_offset=0)
 
 
@@ -110,6 +112,50 @@ def _number(kind: type, tag: Tag, builder: Builder, x: ast.expr | Operand) -> Op
     return builder.by_tag(
         operand, dict(parse), lambda: builder.op(ir.Convert("float" if kind is float else "int", operand))
     )
+
+
+def _float_from_host(compute: Callable[[float], float], builder: Builder, x: ast.expr, /) -> Item:
+    return text.on_host(builder, compute, [x], _parsed(Tag.FLOAT))
+
+
+for _compute in (math.erfc, math.gamma, math.lgamma):
+    function(f"math.{_compute.__name__}")(functools.partial(_float_from_host, _compute))
+
+
+@function("builtins.int.from_bytes")
+def _from_bytes(
+    builder: Builder, /, bytes: ast.expr, byteorder: ast.expr = _BIG, *, signed: ast.expr = _INT_ZERO
+) -> Item:
+    def number(source: Any, order: Any, is_signed: Any) -> int:
+        return int.from_bytes(
+            as_bytes(source) if hasattr(source, "itemsize") else source, order, signed=is_signed
+        )
+
+    return text.on_host(
+        builder, number, [iteration.as_sequence(builder, bytes), byteorder, signed], _parsed(Tag.INT)
+    )
+
+
+@method("to_bytes")
+def _to_bytes(
+    builder: Builder,
+    node: ast.expr,
+    /,
+    length: ast.expr = _ONE,
+    byteorder: ast.expr = _BIG,
+    *,
+    signed: ast.expr = _INT_ZERO,
+) -> Item:
+    def encoded(number: Any, count: Any, order: Any, is_signed: Any) -> Any:
+        return number.to_bytes(len(as_bytes(operator.index(count))), order, signed=is_signed)
+
+    return text.on_host(builder, encoded, [node, length, byteorder, signed], frozenset([Tag.BYTES]))
+
+
+@method("as_integer_ratio")
+def _as_integer_ratio(builder: Builder, node: ast.expr, /) -> Item:
+    pair = Container(Tag.TUPLE, _parsed(Tag.INT), (_parsed(Tag.INT),) * 2)
+    return text.on_host(builder, operator.methodcaller("as_integer_ratio"), [node], frozenset([pair]))
 
 
 @function("builtins.int")

@@ -150,6 +150,18 @@ def _guarded(
     builder.start(end)
 
 
+@contextlib.contextmanager
+def catching(builder: Builder, classes: tuple[type, ...], instead: Callable[[], None]) -> Iterator[None]:
+    handler, end, place = BasicBlock(), BasicBlock(), builder.place
+    with builder.handled_by(handler):
+        yield
+    builder.jump(end)
+    builder.place = place
+    _catch(builder, handler, [classes])
+    instead()
+    builder.start(end)
+
+
 def finally_(
     builder: Builder, leave: Callable[[], None], is_cleanup: bool = False
 ) -> contextlib.AbstractContextManager[None]:
@@ -161,8 +173,16 @@ def try_statement(builder: Builder, node: ast.Try, body: Body) -> None:
         _try_except(builder, node, body) if node.handlers else body(node.body)
 
 
+def managed(builder: Builder, item: ast.withitem) -> contextlib.AbstractContextManager[None]:
+    if isinstance(call := item.context_expr, ast.Call) and not call.keywords and not item.optional_vars:
+        callee = builder.meaning(call.func)
+        if isinstance(callee, HostObject) and callee.value is contextlib.suppress:
+            return catching(builder, _classes(builder, ast.Tuple(call.args)), lambda: None)
+    return _managed(builder, item)
+
+
 @contextlib.contextmanager
-def managed(builder: Builder, item: ast.withitem) -> Iterator[None]:
+def _managed(builder: Builder, item: ast.withitem) -> Iterator[None]:
     manager, none = builder.op(ir.Move(builder.value(item.context_expr))), Constant(None)
     entered = builder.call_library(protocols.enter, manager)
 

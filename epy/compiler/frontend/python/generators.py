@@ -5,17 +5,20 @@ start, as a yield does, so that no loop has two ways in.
 """
 
 import ast
+import contextlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from epy.compiler import ir
-from epy.compiler.frontend.python import iteration
+from epy.compiler.frontend.python import iteration, text
 from epy.compiler.frontend.python.builder import Builder, Evaluated, N
+from epy.compiler.frontend.python.exceptions import catching
 from epy.compiler.frontend.python.members import ClassMember
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.compiler.ir.loops import loops_of, reverse_postorder
 from epy.compiler.layouts import private_layout
-from epy.compiler.stdlib.objects.iterators import Generator, result_of
-from epy.machine.values import Tag
+from epy.compiler.stdlib.objects.iterators import Generator, raise_if_thrown, result_of
+from epy.machine.values import RECORDS, Tag
 
 _STATE = "_state"  # where it goes on, or _ENDED, which it is while it runs too
 _ENDED = -1
@@ -30,6 +33,13 @@ class Yield(ir.Terminator):
 
 
 def yield_(builder: Builder, value: Operand) -> Variable:
+    sent = _pause(builder, value)
+    with builder.if_tag(sent, *RECORDS):
+        builder.call_library(raise_if_thrown, sent)
+    return sent
+
+
+def _pause(builder: Builder, value: Operand) -> Variable:
     if builder.scope.is_module:
         raise builder.error("'yield' outside function")
     sent, onward = Variable(), BasicBlock()
@@ -39,16 +49,33 @@ def yield_(builder: Builder, value: Operand) -> Variable:
 
 
 def yield_from(builder: Builder, node: ast.expr) -> Operand:
-    def pass_on(item: Operand) -> None:
-        with builder.if_tag(yield_(builder, item), *set(Tag) - {Tag.NONE}):
-            builder.do(ir.Refuse("in a kernel, send() cannot pass a value through `yield from`"))
+    is_inline = iteration.is_lazy(builder, node) or iteration.is_range(builder, node)
 
-    if iteration.is_lazy(builder, node) or iteration.is_range(builder, node):
+    def pass_on(item: Operand) -> None:
+        with builder.if_tag((yield_ if is_inline else _pause)(builder, item), *set(Tag) - {Tag.NONE}):
+            builder.do(ir.Refuse("in a kernel, send(), throw() and close() cannot go through `yield from`"))
+
+    if is_inline:
         iteration.each(builder, node, pass_on)
         return Constant(None)
     source = builder.op(ir.Move(builder.value(node)))
     iteration.each(builder, Evaluated(source, node), pass_on)
     return builder.call_library(result_of, source)
+
+
+@contextlib.contextmanager
+def keeping_stop_inside(builder: Builder, body: Sequence[ast.stmt]) -> Iterator[None]:
+    """A StopIteration that would leave the generator becomes a RuntimeError, where its own text may raise one."""
+    names = {part.id for statement in body for part in ast.walk(statement) if isinstance(part, ast.Name)}
+    if builder.function.hidden or not names & {"next", "StopIteration"}:
+        yield
+        return
+    with catching(builder, (StopIteration,), lambda: text.raise_(builder, _stopped_inside, [])):
+        yield
+
+
+def _stopped_inside() -> RuntimeError:
+    return RuntimeError("generator raised StopIteration")
 
 
 def _locals(operands: list[Operand | None]) -> list[Variable]:
@@ -190,6 +217,10 @@ class _Resumable:
         body.parameters = [ir.Parameter(frame), ir.Parameter(self._sent)]
 
 
+def _delegates(block: BasicBlock) -> bool:
+    return any(isinstance(node, ir.Refuse) for node in block.nodes)  # as `yield from` has
+
+
 def make_generator(maker: Builder, body: ir.Function) -> None:
     """`body` was lowered with the parameters of the function that `maker` builds, which is what a call runs."""
     resumable = _Resumable(body)
@@ -202,5 +233,7 @@ def make_generator(maker: Builder, body: ir.Function) -> None:
     ):
         resumable.layout.members["__returns__"] = ClassMember("value", Constant(True))  # type: ignore[index]
         maker.do(ir.SetField(Constant(None), frame, "_result"))
+    if any(block.handler or _delegates(block) for block in body.blocks):
+        resumable.layout.members["__catches__"] = ClassMember("value", Constant(True))  # type: ignore[index]
     maker.finish(frame)
     resumable.finish()

@@ -52,7 +52,11 @@ def method(name: str) -> Callable[[L], L]:
 
 @functools.cache
 def _names_by_id() -> dict[int, str]:
-    parts = (name.split(".", 1) for name in FUNCTIONS if not name.endswith(".outer") or name == "numpy.outer")
+    # A bound method is a new object each time, whose id another could get.
+    names = (
+        name for name in FUNCTIONS if not name.endswith((".outer", ".from_bytes")) or name == "numpy.outer"
+    )
+    parts = (name.split(".", 1) for name in names)
     return {
         id(operator.attrgetter(name)(_MODULES[home])): f"{home}.{name}"
         for home, name in parts
@@ -64,6 +68,8 @@ def known_name(value: object) -> str | None:
     if isinstance(ufunc := getattr(value, "__self__", None), np.ufunc):
         method_name = f"{known_name(ufunc)}.{getattr(value, '__name__', '')}"
         return method_name if method_name in FUNCTIONS else None
+    if ufunc is int and getattr(value, "__name__", "") == "from_bytes":
+        return "builtins.int.from_bytes"
     name = intrinsic_name(value)
     return f"epy.{name}" if name else _names_by_id().get(id(value))
 

@@ -26,6 +26,7 @@ from epy.compiler.bindings import (
     is_too_wide,
     is_wide,
     look_up,
+    managing_generator,
     resident_name,
     unwrap,
     unwrap_note,
@@ -36,7 +37,7 @@ from epy.compiler.frontend.python import caches, closures, debugging, table
 from epy.compiler.frontend.python.builder import Builder
 from epy.compiler.frontend.python.dispatch import RecordDispatcher
 from epy.compiler.frontend.python.dtypes import SUPPORTED, dtype_named
-from epy.compiler.frontend.python.generators import make_generator
+from epy.compiler.frontend.python.generators import keeping_stop_inside, make_generator
 from epy.compiler.frontend.python.members import ClassMember, class_value, classified
 from epy.compiler.frontend.python.refusals import unsupported
 from epy.compiler.frontend.python.scopes import (
@@ -61,15 +62,17 @@ from epy.compiler.namespaces import Namespace, Residents, namespace_of
 from epy.compiler.place import Place
 from epy.compiler.request import STEPPING
 from epy.compiler.source import Source, function_source
+from epy.compiler.stdlib.objects.iterators import manager_from
 from epy.compiler.stdlib.primitives import ABSENT, NOT_IMPLEMENTED, marker
 from epy.compiler.stdlib.registry import AT_64_BITS, REPLACEMENTS
 from epy.compiler.syntax import parse_function, parse_module
 from epy.compiler.types import BOOL, STR, UNBOUND
 from epy.compiler.width import bits, is_64_bit
+from epy.machine.values import Tag
 
 MAX_FUNCTIONS = 500
-_IMPORTABLE = """math cmath random time numpy epy abc bisect collections copy dataclasses enum functools heapq itertools
-    operator string sys typing __future__""".split()
+_IMPORTABLE = """math cmath random time numpy epy abc bisect collections contextlib copy dataclasses enum functools
+    heapq itertools operator string sys typing __future__""".split()
 _MEETING_RECORDS = ("epy.compiler.stdlib.objects", "epy.compiler.frontend.python")
 _EMPTY_BY_DEFAULT = (int, float, bool, str, list, tuple)
 _WIDE_TYPES = (np.float64, np.int64, np.complex128)
@@ -167,18 +170,20 @@ class UnitBuilder:
                 "a generator cannot leave its core, so a kernel cannot yield; return a list"
             )
         launch = self._builder_of(self.unit.launch)
-        operands: list[Operand] = []
-        for position, argument in enumerate(arguments):
+
+        def operand(argument: Any, key: Hashable, text: str) -> Operand:
             if argument is None:
                 self.unit.launch.parameters.append(ir.Parameter(Variable()))
-                operands.append(self.unit.launch.parameters[-1].variable)
-                continue
-            meaning = self.host_meaning(
-                _fixed(position, f"argument {position + 1}", argument), kernel, kernel.place
-            )
+                return self.unit.launch.parameters[-1].variable
+            if isinstance(argument, list | tuple):
+                items = [operand(item, (key, at), text) for at, item in enumerate(argument)]
+                return launch.op(ir.Build(Tag.LIST if isinstance(argument, list) else Tag.TUPLE, items))
+            meaning = self.host_meaning(_fixed(key, text, argument), kernel, kernel.place)
             if isinstance(meaning, Variable):
                 launch.check_bound(meaning)
-            operands.append(self.as_value(meaning, kernel.wraps, kernel.place))
+            return self.as_value(meaning, kernel.wraps, kernel.place)
+
+        operands = [operand(argument, at, f"argument {at + 1}") for at, argument in enumerate(arguments)]
         launch.finish(launch.op(ir.BoundCall(Constant(kernel), operands, [])))
         self.lower_pending()
 
@@ -264,6 +269,8 @@ class UnitBuilder:
             return self._capture(name)
         if (cached := cached_function(value)) and is_users(cached):
             return Constant(self._with_cache(value, cached, user.wraps))
+        if generator := managing_generator(value):
+            return Constant(self._function(Definition(manager_from(generator)), user.wraps))
         inner = unwrap(value) if callable(value) and not table.known_name(value) else None
         if isinstance(inner, Compilable):
             if inner._definition.bits > bits():
@@ -474,6 +481,7 @@ class UnitBuilder:
         maker, scope.runs_once = scope.function, False
         scope.function = ir.Function(maker.name, maker.place, maker.wraps, maker.hidden)
         scope.function.parameters, scope.function.meets_records = maker.parameters, maker.meets_records
+        scope.is_generator = True
         self._lower_body(scope, names, body, begin)
         make_generator(self._builder_of(maker), scope.function)
 
@@ -524,7 +532,8 @@ class UnitBuilder:
                 builder.do(ir.Unbind(), meaning)  # the debugger reads it
         for statement in names.imports:
             self._import(builder, names, statement)
-        builder.body(body)
+        with keeping_stop_inside(builder, body) if scope.is_generator else contextlib.nullcontext():
+            builder.body(body)
         builder.finish(Constant(None))
 
     def _keep_cells(self, first: ast.AST) -> None:

@@ -34,6 +34,13 @@ replaces(operator.getitem)(lambda a, b, /: a[b])
 replaces(operator.contains)(lambda a, b, /: b in a)
 replaces(operator.neg)(lambda a, /: -a)
 replaces(operator.not_)(lambda a, /: not a)
+replaces(operator.truth)(lambda a, /: bool(a))
+replaces(operator.abs)(lambda a, /: abs(a))
+replaces(operator.pos)(lambda a, /: +a)
+replaces(operator.inv, operator.invert)(lambda a, /: ~a)
+replaces(operator.matmul)(lambda a, b, /: a @ b)
+replaces(operator.is_)(lambda a, b, /: a is b)
+replaces(operator.is_not)(lambda a, b, /: a is not b)
 replaces(operator.index)(lambda a, /: core.to_index(a))
 
 
@@ -138,6 +145,32 @@ def shallow_copy(value: Any, /) -> Any:
     if isinstance(value, Record) and not hasattr(value, "__is_collection__"):
         core.refuse("in a kernel, copy.copy() takes no instance without __copy__; make a new one")
     return value.copy() if isinstance(value, list | np.ndarray | Record) else value  # type: ignore[union-attr]
+
+
+def _deep_copy(value: Any, originals: Any, copies: Any) -> Any:
+    if isinstance(value, tuple) and not isinstance(value, Record):
+        return tuple([_deep_copy(item, originals, copies) for item in value])
+    if not isinstance(value, list | np.ndarray | Record):
+        return value
+    if isinstance(value, Record) and not isinstance(value, dict | set):
+        core.refuse("in a kernel, copy.deepcopy() takes no instance; make a new one")
+    for at, original in enumerate(originals):
+        if original is value:
+            return copies[at]
+    originals.append(value)
+    copies.append(result := value.copy())  # type: ignore[union-attr]
+    if isinstance(value, list):
+        for at, item in enumerate(value):
+            result[at] = _deep_copy(item, originals, copies)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            result[key] = _deep_copy(item, originals, copies)
+    return result
+
+
+@replaces(copy.deepcopy)
+def deep_copy(value: Any, /) -> Any:
+    return _deep_copy(value, [], [])
 
 
 @replaces(math.fsum)

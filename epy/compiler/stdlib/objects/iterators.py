@@ -1,5 +1,6 @@
 """Generators, the built-in iterators, and those of `itertools` that go through their sources once."""
 
+import contextlib
 import itertools
 import types
 from typing import Any
@@ -33,6 +34,18 @@ class _Sending:
         return self._generator.__resume__(self._value)
 
 
+class _Thrown:
+    """Sent to a generator, which raises the error where it stands."""
+
+    def __init__(self, error: Any) -> None:
+        self.error = error
+
+
+def raise_if_thrown(sent: Any) -> None:
+    if isinstance(sent, _Thrown):
+        raise sent.error
+
+
 @stands_for(types.GeneratorType)
 class Generator(Iterator):
     """Each generator function has a class of its own, which adds `__resume__`."""
@@ -50,6 +63,49 @@ class Generator(Iterator):
         for item in sending:
             return item
         raise _stop(self)
+
+    def throw(self, error: Any) -> Any:
+        if self._state <= 0:
+            self._state = -1
+            raise error
+        return self.send(_Thrown(error))
+
+    def close(self) -> None:
+        if self._state > 0 and hasattr(self, "__catches__"):
+            try:
+                self.send(_Thrown(GeneratorExit()))
+            except (GeneratorExit, StopIteration):
+                return
+            raise RuntimeError("generator ignored GeneratorExit")
+        self._state = -1
+
+
+class _Managed:
+    def __init__(self, generator: Any) -> None:
+        self._generator = generator
+
+    def __enter__(self) -> Any:
+        for item in self._generator:
+            return item
+        raise RuntimeError("generator didn't yield")
+
+    def __exit__(self, kind: Any, error: Any, trace: Any) -> Any:
+        if kind is not None and not hasattr(self._generator, "__catches__"):
+            return False
+        sending: Any = _Sending(self._generator, None if kind is None else _Thrown(error))
+        for _ in sending:
+            raise RuntimeError(
+                "generator didn't stop" if kind is None else "generator didn't stop after throw()"
+            )
+        return True
+
+
+@replaces(contextlib.contextmanager)
+def manager_from(function: Any) -> Any:
+    def manager(*args: Any, **keywords: Any) -> Any:
+        return _Managed(function(*args, **keywords))
+
+    return manager
 
 
 def result_of(source: Any) -> Any:
