@@ -12,6 +12,7 @@
 StripRecord *begin_strips_unbuffered(uint32_t count);
 uint32_t stream_in_unbuffered(const StreamRecord *stream, uint32_t address, int32_t stride);
 uint32_t load_anywhere_unbuffered(uint32_t address, uint32_t width);
+uint64_t load_wide_unbuffered(uint32_t address);
 void store_anywhere_unbuffered(uint32_t address, uint32_t width, uint32_t bits);
 void leave_buffer_unbuffered(void);
 
@@ -102,6 +103,11 @@ uint32_t load_anywhere_unbuffered(uint32_t address, uint32_t width)
 {
     if (address >= CORE_BYTES) address += window_of(address)->shift;
     return width == 4 ? *(uint32_t *)address : width == 1 ? *(uint8_t *)address : *(uint16_t *)address;
+}
+
+uint64_t load_wide_unbuffered(uint32_t address)
+{
+    return *(volatile uint64_t *)(address >= CORE_BYTES ? address + window_of(address)->shift : address);
 }
 
 /* The array is not held. */

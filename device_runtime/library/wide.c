@@ -85,6 +85,7 @@ HANDLER(box_complex)
     give(low, reference(box));
 }
 
+extern uint32_t first_buffered;
 static Block wide_words; /* the items of the array in hand, in whichever memory they lie */
 
 /* Gives the place of the element's lower word among those. */
@@ -101,6 +102,10 @@ static NEVER_INLINE uint32_t find_words(uint32_t high)
 HANDLER(get_wide)
 {
     uint32_t place = find_words(high);
+    if (wide_words.far && wide_words.data < first_buffered) { /* a load from DRAM takes as long for both words as for one */
+        settle_far_writes();
+        return give_words(low, high, ((volatile uint64_t *)wide_words.data)[place / 2]);
+    }
     *B = load_item(&wide_words, place + 1);
     give(low, load_item(&wide_words, place));
 }

@@ -90,8 +90,9 @@ ALWAYS_INLINE uint64_t divided(uint64_t a, uint64_t b, bool gives_remainder)
         uint32_t estimate = float_bits(estimate_of(a) * inverse);
         int32_t power = (estimate >> FLOAT_FRACTION_BITS) - FLOAT_BIAS;
         uint32_t digits = estimate << 8 | SIGN;
-        uint64_t step = power < 0 ? 1 : ulong_shift_right(double_word(0, digits), (uint32_t)(63 - power));
-        a = minus(a, long_multiply(step, b));
+        uint64_t step = power < 0 ? 1 : digits >> ((31 - power) & 31);
+        if (RARELY(power > 31)) step = ulong_shift_right(double_word(0, digits), (uint32_t)(63 - power));
+        a = minus(a, power > 0 ? long_multiply(step, b) : b);
         quotient = plus(quotient, step);
     }
     return gives_remainder ? a : quotient;
@@ -109,6 +110,7 @@ int64_t long_floor_divide(int64_t a, int64_t b)
 
 int64_t long_modulo(int64_t a, int64_t b)
 {
+    if (!is_below_zero(a | b)) return ulong_modulo(a, b);
     uint64_t divisor = size_of_long(b), remainder = ulong_modulo(size_of_long(a), divisor);
     if (is_below_zero(a ^ b) && remainder) remainder = minus(divisor, remainder);
     return is_below_zero(b) ? minus(0, remainder) : remainder;

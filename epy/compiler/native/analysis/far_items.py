@@ -49,6 +49,9 @@ def suspects_of(graph: Graph) -> Suspects:
 
 
 def can_do_without_buffer(graph: Graph) -> bool:
-    """No innermost loop stores in DRAM, so nothing changes under a stream."""
-    inner = (step for step in graph.steps if step.loop and step.loop.is_innermost)
+    """No innermost loop stores in DRAM, so nothing changes under a stream.
+
+    Wide numbers are exempt, since none that the loop may change is streamed.
+    """
+    inner = (s for s in graph.steps if s.loop and s.loop.is_innermost and s.name != "set_wide")
     return not any(step.instruction.changes and far_containers(step) for step in inner)

@@ -183,3 +183,11 @@ def store(slots: Slots, address: Linear, container: Type, word: Linear, width: i
 def store_by_call(slots: Slots, address: Linear, container: Type, word: Linear, width: int) -> None:
     _call(slots.builder, "store_anywhere", address, number(width), word)
     memory.note_store(slots, address, container, word, width)
+
+
+def load_wide(slots: Slots, address: Linear, container: Type, level: int) -> tuple[Linear, Linear]:
+    builder = slots.builder
+    if builder.is_unbuffered and memory.unchanged_from(slots, container) == builder.depth:
+        call = builder.append(ops.CALL, [builder.operand(address)], RoutineCall("load_wide_unbuffered", 0))
+        return call.linear, builder.append(ops.SECOND, [call], call).linear
+    return load(slots, address, container, level, 4), load(slots, address.offset(4), container, level, 4)

@@ -30,7 +30,8 @@ _COPIES = {4: 12, 2: 26}  # for a body of at most so many steps
 _FREE = frozenset("top jump move clear call return".split())
 _SLOW = frozenset(
     "math1 math2 apply1 apply2 pow_float div_float floordiv_float mod_float random_bits random_float append truncate "
-    "round_digits floordiv_int floordiv_wrap mod_int floordiv_uint mod_uint c_divide c_remainder".split()
+    "round_digits floordiv_int floordiv_wrap mod_int floordiv_uint mod_uint c_divide c_remainder "
+    "wide wide_checked modular_power".split()
 )
 _MOST_WITHOUT_POLL = 1 << 16  # iterations of an innermost loop
 

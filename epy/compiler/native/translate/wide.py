@@ -174,8 +174,9 @@ def _find_element(slots: Slots) -> tuple[Indexable, Linear, int]:
 
 def _get_wide(slots: Slots) -> None:
     array, address, level = _find_element(slots)
-    load = dram.load if array.may_be_far else memory.load
-    low, high = (load(slots, address.offset(offset), array.type, level, 4) for offset in (0, 4))
+    if array.may_be_far:
+        return _give_words(slots, slots.step.fields, dram.load_wide(slots, address, array.type, level))
+    low, high = (memory.load(slots, address.offset(offset), array.type, level, 4) for offset in (0, 4))
     _give_words(slots, slots.step.fields, (low, high))
 
 
