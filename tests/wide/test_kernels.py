@@ -1,5 +1,6 @@
 """Kernels with `bits=64`, against CPython and NumPy."""
 
+import random
 import sys
 
 import numpy as np
@@ -56,6 +57,23 @@ def test_sum_makes_up_for_its_roundings_as_cpython_does_from_3_12(reused_device,
     monkeypatch.setattr(sys, "version_info", (3, 12))
     kernel = epy.offload(lambda: sum([0.1, 1e100, 0.2, -1e100]), target=0, device=reused_device, bits=64)
     assert kernel() == [0.1 + 0.2]
+
+
+def test_random_numbers_use_their_width(devices):
+    def draw():
+        random.seed(1)
+        fractions = np.random.default_rng(1).random(40)
+        fractions[0] = random.random()
+        return (
+            fractions,
+            np.array([random.randint(-(2**40), 2**40) for _ in range(40)]),
+            random.randrange(3, 4),
+        )
+
+    for device in devices:
+        ((fractions, ints, three),) = epy.offload(draw, target=0, device=device, bits=64)()
+        assert 0 <= fractions.min() < 0.2 and 0.8 < fractions.max() < 1 and (fractions * 2**40 % 1).all()
+        assert -(2**40) <= ints.min() < -(2**39) and 2**39 < ints.max() <= 2**40 and three == 3
 
 
 def failing(case, big, p):

@@ -14,7 +14,7 @@ from epy.compiler.frontend.python.dtypes import dtype_value
 from epy.compiler.frontend.python.methods import owner
 from epy.compiler.frontend.python.table import Lowering, function, method, signature_of
 from epy.compiler.ir import Constant, Operand
-from epy.compiler.stdlib import scalars
+from epy.compiler.stdlib import scalars, wide_random
 from epy.compiler.stdlib.numpy import random
 from epy.compiler.stdlib.registry import ARRAY_METHODS, IMPLEMENTATIONS, SCALAR_METHODS, Flag
 from epy.compiler.width import is_64_bit
@@ -138,7 +138,9 @@ def _prod(builder: Builder, iterable: ast.expr, /, *, start: ast.expr | None = N
 
 @function("random.random")
 def _random(builder: Builder, /) -> Item:
-    return as_pythons_float(builder, builder.op(ir.intrinsic("random_float")))
+    if is_64_bit():
+        return builder.call_library(wide_random.fraction, ir.Constant(None))
+    return builder.op(ir.intrinsic("random_float"))
 
 
 @function("random.seed")
