@@ -46,6 +46,8 @@ def test_a_set_of_ints_has_cpythons_order(reused_device):
     for count in (4, 5, 18, 19, 76, 77, 306):
         keys = draw.sample(range(-5000, 100_000), count)
         assert kernel(keys) == [list(set(keys))]
+    for keys in ([10, 6, 2, -2], list(range(0, -300, -8))):  # negative ones that collide
+        assert kernel(keys) == [list(set(keys))]
 
 
 def test_keys_that_are_equal_are_one_key_however_they_came(reused_device):

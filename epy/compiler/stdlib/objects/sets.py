@@ -15,7 +15,7 @@ _NEIGHBOURS_TRIED = 9
 
 def _put(table: Any, keys: Any, at: Any) -> None:
     mask, perturbation = len(table) - 1, int(keys[at]) if keys[at] != -1 else -2
-    first = perturbation & mask
+    first, shifts = perturbation & mask, 0
     while True:
         for place in range(
             first, first + 1 + (_NEIGHBOURS_TRIED if first + _NEIGHBOURS_TRIED <= mask else 0)
@@ -24,6 +24,9 @@ def _put(table: Any, keys: Any, at: Any) -> None:
                 table[place] = at
                 return
         perturbation >>= 5
+        shifts += 1
+        if shifts == 12:  # CPython's has 64 bits and no sign, so it runs out
+            perturbation &= 15
         first = (first * 5 + 1 + perturbation) & mask
 
 
