@@ -1,5 +1,6 @@
 """Random numbers with `bits=64`, which take two words of a generator each."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -64,3 +65,16 @@ def getrandbits(k: Any, /) -> Any:
     if not 0 <= k <= 63:
         raise ValueError("with bits=64, getrandbits() gives 0 to 63 bits")
     return _bits(None) >> 63 - k
+
+
+def _folded(n: Any) -> Any:
+    return (n ^ n >> 31 ^ n >> 62) & 0x7FFFFFFF
+
+
+@at_64_bits(generators.seed_word)
+def seed_word(number: Any) -> Any:
+    return -1 if number < 0 else _folded(_integer(number))
+
+
+def seed(a: Any) -> None:
+    core.random_seed(_folded(int(math.fmod(a * 1e6, 1e18) if isinstance(a, float) else a + 0)))

@@ -33,9 +33,7 @@ _TAKING_NO_FLOAT = (
     *_KEPT,
     *(ir.GetItem, ir.Slice, ir.Subscript, ir.NewArray, ir.Rearrange, ir.Extend, ir.Reserve, ir.Receive),
 )
-_INTRINSICS_TAKING_NO_FLOAT = (
-    "length ordinal character move_item slice_range probe lock unlock random_seed".split()
-)
+_INTRINSICS_TAKING_NO_FLOAT = "length ordinal character move_item slice_range probe lock unlock".split()
 _AT_32_BITS: dict[ir.Conversion, ir.Conversion] = {"int32": "int", "float32": "float"}
 _WORD_OPERATORS = (">>", "&", "|", "^")
 

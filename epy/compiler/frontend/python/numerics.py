@@ -145,6 +145,8 @@ def _random(builder: Builder, /) -> Item:
 
 @function("random.seed")
 def _seed(builder: Builder, /, a: ast.expr) -> Item:
+    if is_64_bit():
+        return builder.call_library(wide_random.seed, builder.value(a))
     builder.do(ir.intrinsic("random_seed", builder.value(a)))
     return Constant(None)
 

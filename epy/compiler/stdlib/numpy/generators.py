@@ -26,6 +26,10 @@ def _scrambled(word: Any) -> Any:
     return word ^ word >> 16
 
 
+def seed_word(number: Any) -> Any:
+    return core.to_index(number)
+
+
 @implements("numpy.random.default_rng")
 def default_rng(seed: Any = None) -> Any:
     state = np.zeros(_WORDS, np.uint32)
@@ -34,7 +38,7 @@ def default_rng(seed: Any = None) -> Any:
             state[i] = core.random_bits()
         return state
     for part in seed if isinstance(seed, list | tuple | np.ndarray) else (seed,):
-        word = part if isinstance(part, np.uint32) else core.to_index(part)
+        word = part if isinstance(part, np.uint32) else seed_word(part)
         if word < 0:
             raise ValueError("expected non-negative integer")
         for i in range(_WORDS):
