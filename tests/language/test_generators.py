@@ -156,7 +156,10 @@ def test_errors_are_thrown_into_generators():
     def stopping(source):
         yield next(source)
 
-    log, first = [], guarded()
+    def delegating():
+        print((yield from guarded()))
+
+    log, first = [], delegating()
     print(next(first), first.throw(ValueError), first.close(), list(first))
     with contextlib.suppress(IndexError), noted(log) as count:
         with noted(log):
@@ -175,6 +178,7 @@ def test_taking_numbers_apart_and_deep_copies():
         ]
     )
     print(math.gamma(5), (258).to_bytes(2, "little"), int.from_bytes([255], "big", signed=True))
+    print(list(range(*(1, 7, 2))), math.gcd(*[12, 18, 8]), math.hypot(2, 3, 6), same.__name__)
     rows = [[0]] * 2
     other = copy.deepcopy(rows)
     other[0][0] = (0.75).as_integer_ratio()[0]

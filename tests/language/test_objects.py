@@ -87,7 +87,7 @@ def test_methods_inheritance_properties_and_operators():
     a.total = 20
     print(a, b, a == b, a != b, a == 5, a.total, sorted([a, b]), [v.size() for v in (a, Heavy(2))])
     print(isinstance(a, Heavy), type(a) is Vector, type(b).__name__, hasattr(a, "z"), getattr(a, "z", 7))
-    for attempt in (lambda: a - b, lambda: a.z, lambda: len(a), lambda: {a}):
+    for attempt in (lambda: a - b, lambda: a.z, lambda: len(a), lambda: hash(a)):
         try:
             attempt()
         except (TypeError, AttributeError) as error:

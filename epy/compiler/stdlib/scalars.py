@@ -96,6 +96,20 @@ def gcd(a: Any, b: Any, /) -> Any:
     return abs(a)
 
 
+def common_divisor(integers: Any) -> Any:
+    result = 0
+    for n in integers:
+        result = math.gcd(result, n)
+    return result
+
+
+def norm(coordinates: Any) -> Any:
+    result = 0.0
+    for x in coordinates:
+        result = math.hypot(result, x)
+    return result
+
+
 @implements("math.isqrt")
 def isqrt(n: Any, /) -> Any:
     root = int(math.sqrt(core.to_index(n)))

@@ -52,8 +52,8 @@ def _as_text(convert: Callable[..., str], builder: Builder, x: ast.expr, /) -> I
 
 
 @function("builtins.str")
-def _str(builder: Builder, x: ast.expr = _EMPTY, /) -> Item:
-    return builder.value(x) if x is _EMPTY else text.on_host(builder, str, [x])
+def _str(builder: Builder, x: ast.expr = _EMPTY, /, encoding: ast.expr | None = None) -> Item:
+    return builder.value(x) if x is _EMPTY else text.on_host(builder, str, [x, *filter(None, [encoding])])
 
 
 for _name, _op in {"len": "length", "ord": "ordinal", "chr": "character"}.items():
@@ -307,7 +307,7 @@ def _divmod(builder: Builder, a: ast.expr, b: ast.expr, /) -> Item:
 
 @function("builtins.pow")
 def _pow(builder: Builder, /, base: ast.expr, exp: ast.expr, mod: ast.expr | None = None) -> Item:
-    if mod:
+    if mod and not (isinstance(mod, ast.Constant) and mod.value is None):
         return builder.call_library(scalars.modular_power, *builder.values([base, exp, mod]))
     left, right = builder.values([base, exp])
     return operators.binary(builder, "**", left, right)

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Sequence
 
 from epy.compiler import ir
-from epy.compiler.frontend.python import iteration
-from epy.compiler.frontend.python.builder import Builder
+from epy.compiler.frontend.python import iteration, table, text
+from epy.compiler.frontend.python.builder import Builder, Evaluated
 from epy.compiler.ir import Operand, Variable
 from epy.compiler.layouts import layout_of
 from epy.compiler.stdlib.objects import protocols
@@ -57,6 +57,23 @@ def spread(builder: Builder, nodes: Sequence[ast.expr]) -> Variable:
             iteration.each(builder, node.value, lambda item: builder.do(ir.Append(result, item)))
         else:
             builder.do(ir.Append(result, builder.value(node)))
+    return result
+
+
+def call_by_count(builder: Builder, lowering: table.Lowering, shown: str, call: ast.Call) -> Variable:
+    """A call of a built-in with starred arguments, as one for each number of them up to three."""
+    items, result, end = spread(builder, call.args), Variable(), ir.BasicBlock()
+    length = builder.op(ir.intrinsic("length", items))
+    for count in (1, 2, 3):
+        if table.mismatch(lowering, shown, ast.Call(call.func, [table.NONE] * count, [])):
+            continue
+        builder.test(ir.Compare("==", length, ir.Constant(count)), False, other := ir.BasicBlock())
+        args = [Evaluated(builder.op(ir.GetItem(items, [ir.Constant(at)])), call) for at in range(count)]
+        builder.move(result, builder.built(lowering(builder, *args)))
+        builder.jump(end)
+        builder.start(other)
+    text.raise_(builder, lambda: TypeError(f"{shown}() got the wrong number of arguments"), [])
+    builder.start(end)
     return result
 
 

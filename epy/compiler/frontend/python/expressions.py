@@ -37,7 +37,7 @@ from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.compiler.layouts import is_record, is_record_class
 from epy.compiler.numpy_rules.subscripts import Part
 from epy.compiler.numpy_rules.ufuncs import COMPARISONS
-from epy.compiler.stdlib import lists
+from epy.compiler.stdlib import lists, scalars
 from epy.compiler.stdlib.objects import protocols
 from epy.compiler.stdlib.primitives import Primitive, refuse
 from epy.compiler.types import UINT
@@ -77,6 +77,10 @@ class Indexing:
     container: ast.expr
     indexes: list[ast.expr]
     chained: bool
+
+
+_FOLDED = {"math.gcd": scalars.common_divisor, "math.hypot": scalars.norm}
+_OF_NUMBERS = ("complex", "divmod", "pow", "range", "round")  # which take starred arguments, as `math` does
 
 
 class Expressions(Builder):
@@ -573,7 +577,12 @@ class Expressions(Builder):
             return self.primitive(callee.value.make(*self.values(node.args)))
         if callee.value is object.__setattr__:
             return table.apply(self, objects.set_directly, callee.name.text, node)
-        lowering: Any = table.FUNCTIONS.get(table.known_name(callee.value) or "")
+        lowering: Any = table.FUNCTIONS.get(known := table.known_name(callee.value) or "")
         if lowering is None:
             raise self.error(table.explain_missing(callee))
+        is_starred = displays.has_star(node.args) and not node.keywords
+        if known in _FOLDED and not node.keywords and (is_starred or len(node.args) != 2):
+            return self.call_library(_FOLDED[known], displays.spread(self, node.args))
+        if is_starred and (known.startswith("math.") or known.removeprefix("builtins.") in _OF_NUMBERS):
+            return displays.call_by_count(self, lowering, callee.name.text, node)
         return table.apply(self, lowering, callee.name.text, node)

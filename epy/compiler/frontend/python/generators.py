@@ -17,9 +17,11 @@ from epy.compiler.frontend.python.members import ClassMember
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.compiler.ir.loops import loops_of, reverse_postorder
 from epy.compiler.layouts import private_layout
-from epy.compiler.stdlib.objects.iterators import Generator, raise_if_thrown, result_of
+from epy.compiler.stdlib.objects.iterators import Generator, answer_to, raise_if_thrown, result_of
+from epy.compiler.stdlib.primitives import ABSENT
 from epy.machine.values import RECORDS, Tag
 
+_SOMETHING = set(Tag) - {Tag.NONE}
 _STATE = "_state"  # where it goes on, or _ENDED, which it is while it runs too
 _ENDED = -1
 
@@ -30,6 +32,7 @@ class Yield(ir.Terminator):
 
     opcode = "jump"
     value: Operand
+    delegates: bool = False  # for `yield from`
 
 
 def yield_(builder: Builder, value: Operand) -> Variable:
@@ -39,27 +42,34 @@ def yield_(builder: Builder, value: Operand) -> Variable:
     return sent
 
 
-def _pause(builder: Builder, value: Operand) -> Variable:
+def _pause(builder: Builder, value: Operand, delegates: bool = False) -> Variable:
     if builder.scope.is_module:
         raise builder.error("'yield' outside function")
     sent, onward = Variable(), BasicBlock()
-    builder.end_block(Yield(value), onward, dest=sent)
+    builder.end_block(Yield(value, delegates), onward, dest=sent)
     builder.start(onward)
     return sent
 
 
 def yield_from(builder: Builder, node: ast.expr) -> Operand:
-    is_inline = iteration.is_lazy(builder, node) or iteration.is_range(builder, node)
-
     def pass_on(item: Operand) -> None:
-        with builder.if_tag((yield_ if is_inline else _pause)(builder, item), *set(Tag) - {Tag.NONE}):
-            builder.do(ir.Refuse("in a kernel, send(), throw() and close() cannot go through `yield from`"))
+        with builder.if_tag(yield_(builder, item), *_SOMETHING):
+            builder.do(
+                ir.Refuse("in a kernel, send() goes through `yield from` only to a generator function")
+            )
 
-    if is_inline:
+    def delegate(first: Operand) -> None:
+        item, again = builder.op(ir.Move(first)), BasicBlock()
+        builder.start(again)
+        with builder.if_tag(sent := _pause(builder, item, True), *_SOMETHING):
+            builder.move(item, builder.call_library(answer_to, source, sent))
+            builder.test(ir.Is(item, ABSENT), False, again)
+
+    if iteration.is_lazy(builder, node) or iteration.is_range(builder, node):
         iteration.each(builder, node, pass_on)
         return Constant(None)
     source = builder.op(ir.Move(builder.value(node)))
-    iteration.each(builder, Evaluated(source, node), pass_on)
+    iteration.each(builder, Evaluated(source, node), delegate)
     return builder.call_library(result_of, source)
 
 
@@ -217,10 +227,6 @@ class _Resumable:
         body.parameters = [ir.Parameter(frame), ir.Parameter(self._sent)]
 
 
-def _delegates(block: BasicBlock) -> bool:
-    return any(isinstance(node, ir.Refuse) for node in block.nodes)  # as `yield from` has
-
-
 def make_generator(maker: Builder, body: ir.Function) -> None:
     """`body` was lowered with the parameters of the function that `maker` builds, which is what a call runs."""
     resumable = _Resumable(body)
@@ -233,7 +239,7 @@ def make_generator(maker: Builder, body: ir.Function) -> None:
     ):
         resumable.layout.members["__returns__"] = ClassMember("value", Constant(True))  # type: ignore[index]
         maker.do(ir.SetField(Constant(None), frame, "_result"))
-    if any(block.handler or _delegates(block) for block in body.blocks):
+    if any(block.handler or getattr(block.terminator, "delegates", False) for block in body.blocks):
         resumable.layout.members["__catches__"] = ClassMember("value", Constant(True))  # type: ignore[index]
     maker.finish(frame)
     resumable.finish()

@@ -7,6 +7,7 @@ from typing import Any
 
 import epy.compiler.stdlib.primitives as core
 from epy.compiler.layouts import stands_for
+from epy.compiler.stdlib.objects.protocols import exception_from
 from epy.compiler.stdlib.primitives import Record
 from epy.compiler.stdlib.registry import replaces
 
@@ -65,6 +66,7 @@ class Generator(Iterator):
         raise _stop(self)
 
     def throw(self, error: Any) -> Any:
+        error = exception_from(error)
         if self._state <= 0:
             self._state = -1
             raise error
@@ -78,6 +80,24 @@ class Generator(Iterator):
                 return
             raise RuntimeError("generator ignored GeneratorExit")
         self._state = -1
+
+
+def answer_to(source: Any, sent: Any) -> Any:
+    """The item that `yield from` gets for passing on what was sent or thrown, or ABSENT at the source's end."""
+    if not hasattr(source, "__resume__"):
+        if hasattr(source, "send") or hasattr(source, "throw") or hasattr(source, "close"):
+            core.refuse(
+                "in a kernel, send(), throw() and close() go through `yield from` only to a generator"
+            )
+        raise_if_thrown(sent)
+        raise AttributeError(f"'{type(source).__name__}' object has no attribute 'send'")
+    if isinstance(sent, _Thrown) and isinstance(sent.error, GeneratorExit):
+        source.close()
+        raise sent.error
+    sending: Any = _Sending(source, sent)
+    for item in sending:
+        return item
+    return core.ABSENT
 
 
 class _Managed:

@@ -1,5 +1,6 @@
 """Reading, setting and calling attributes."""
 
+import ast
 import functools
 from collections.abc import Hashable
 from dataclasses import replace
@@ -247,6 +248,21 @@ def _name_of_class(node: ir.GetAttribute, context: Context) -> ir.Replacement:
     return context.steps("name", lambda steps: steps.result(ir.AskHost(text.NAME_OF_CLASS, [node.owner])))
 
 
+def _name_of_function(
+    node: ir.GetAttribute, functions: list[ir.Function], context: Context
+) -> ir.Replacement:
+    def make(steps: Steps) -> None:
+        builder, (value,) = context.stub(1)
+        for function in functions:
+            builder.test(ir.Is(value, ir.Constant(function)), False, other := ir.BasicBlock())
+            builder.finish(builder.value(ast.Constant(function.name, lineno=0, col_offset=0)))
+            builder.start(other)
+        builder.fail(Fault.UNREACHABLE)
+        steps.result(ir.Call(ir.Constant(builder.function), [node.owner], []))
+
+    return context.steps(("name", *functions), make)
+
+
 def replacement(node: Attribute, context: Context) -> ir.Replacement:
     owner = context.type(node.owner)
     if (
@@ -256,6 +272,10 @@ def replacement(node: Attribute, context: Context) -> ir.Replacement:
         and all(isinstance(atom, ir.Function) and atom.is_class for atom in owner - NONE)
     ):
         return _name_of_class(node, context)
+    if isinstance(node, ir.GetAttribute) and node.name == "__name__" and owner:
+        functions = [atom for atom in owner if isinstance(atom, ir.Function) and not atom.hidden]
+        if len(functions) == len(owner):
+            return _name_of_function(node, sorted(functions, key=lambda own: own.name), context)
     if isinstance(node, ir.GetAttribute) and node.name == "__class__":
         return context.steps("class", lambda steps: steps.result(ir.ClassOf(node.owner)))
     cases, others = _cases(node, owner), frozenset(atom for atom in owner if not _is_dispatched(atom))
