@@ -46,7 +46,7 @@ def test_an_instruction_must_declare_its_effects():
 
 
 def test_every_kind_of_node_names_an_instruction():
-    bases = (ir.Node, ir.Operation, ir.Terminator, ir.Branch, ir.Intrinsic, ir.Rearrange)
+    bases = (ir.Node, ir.Operation, ir.Terminator, ir.Branch, ir.Intrinsic, ir.Rearrange, ir.TeamStep)
     kinds = [kind for kind in vars(ir).values() if isinstance(kind, type) and issubclass(kind, ir.Node)]
     assert len(kinds) > 30 and all(kind.opcode in opcodes.OPCODES for kind in kinds if kind not in bases)
 

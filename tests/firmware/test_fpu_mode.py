@@ -93,7 +93,7 @@ def test_so_does_machine_code(device, tmp_path):
         for seed in range(9):
             maker = [Maker, Plain, Interrupted][seed % 3](random.Random(seed))
             on_core(maker.source(), maker.arguments(), **maker.options)
-        for name, kernel, arguments, _ in SELF_TESTS:
+        for name, kernel, arguments, *_ in SELF_TESTS:
             if "FPU" in name:
                 kernel.on(0)(*arguments)
     changes = 0
