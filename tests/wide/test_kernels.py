@@ -205,6 +205,11 @@ def test_refusals(reused_device):
     wide = epy.offload(lambda x: x / 3, bits=64)
     with pytest.raises(epy.CompileError, match="has bits=64"):
         epy.offload(lambda: wide(1), target=0, device=reused_device)()
+    either = epy.offload(
+        lambda a, b, n: epy.reduce(a if n else b, "sum"), target=0, device=reused_device, bits=64
+    )
+    with pytest.raises(epy.CompileError, match="same dtype"):
+        either(np.zeros(1), np.zeros(1, int), 1)
     with pytest.raises(ValueError, match="32 or 64"):
         epy.offload(lambda: 0, bits=16)
 

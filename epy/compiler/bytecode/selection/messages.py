@@ -91,5 +91,7 @@ def collective(node: ir.Reduce | ir.ReduceList | ir.ReduceArray | ir.GatherArray
         combiners = _item_combiners({tags.pop() if len(tags) == 1 else None}, code)
         return choose(node, node.opcode, node.value, node.operation, wrapping, *combiners)
     items = {array.dtype.item if array.dtype else None for array in arrays_of(node.value.type)}
+    if len(items) > 1 and items & _OF_WIDE.keys():
+        raise node.place.error("with bits=64, an array to reduce must always have the same dtype")
     operands = node.value, node.operation, *_out(node), wrapping, *_item_combiners(items, code)
     return choose(node, node.opcode, *operands, subject="reduce")
