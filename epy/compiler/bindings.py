@@ -6,13 +6,14 @@ import contextvars
 import functools
 import inspect
 import itertools
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
 
+from epy.compiler.layouts import is_code
 from epy.compiler.namespaces import Namespace, Residents
 from epy.compiler.source import Source
 from epy.compiler.width import is_64_bit
@@ -71,11 +72,22 @@ class ResidentName:
     name: str
 
 
-def is_list_of_residents(value: object) -> bool:
-    """Or a tuple, with nothing else in it."""
-    if not isinstance(value, list | tuple) or type(value) not in (list, tuple):
+def entries_of(table: Any) -> Iterable[tuple[Any, Any]]:
+    return table.items() if isinstance(table, dict) else enumerate(table)
+
+
+def is_table(value: Any) -> bool:
+    """A list, a tuple or a dict of nothing but functions and resident variables. A kernel is compiled with it."""
+    if type(value) not in (list, tuple, dict) or not value:
         return False
-    return bool(value) and all(isinstance(item, ResidentName) for item in value)
+    return all(
+        (isinstance(item, ResidentName) or is_code(item)) and type(key) in (int, str)
+        for key, item in entries_of(value)
+    )
+
+
+def table_like(kind: type, entries: Iterable[tuple[Any, Any]]) -> Any:
+    return kind(entries if kind is dict else (item for _, item in entries))
 
 
 @dataclass(eq=False)
@@ -202,6 +214,8 @@ def resident_name(name: str, namespace: Namespace, value: object, residents: Res
 
 def replaceable_parts(value: Any) -> list[object]:
     """What can be replaced in a function or a kernel, as a reloader does, and would change what a core runs."""
+    if is_table(value):
+        return [part for _, item in entries_of(value) for part in (item, *replaceable_parts(item))]
     inner = unwrap(value) if callable(value) else None
     if isinstance(inner, Compilable):
         return [inner._definition]
@@ -214,6 +228,8 @@ def signature(value: Any) -> Hashable:
     """Equal for two values of a name only if the same compiled code serves both."""
     if is_wide(value):
         return int(value)
+    if is_table(value):
+        return type(value), *((key, signature(item)) for key, item in entries_of(value))
     if isinstance(value, DATA_TYPES):
         return "data"
     if isinstance(value, ResidentName):

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from epy.compiler.bindings import LIVE_HOST, HostView, is_list_of_residents
+from epy.compiler.bindings import LIVE_HOST, HostView, entries_of, is_table
 from epy.compiler.descriptions import Passing
 from epy.compiler.errors import MOST_ATTEMPTS, InputsOutdated
 from epy.compiler.summary import StatePart
@@ -110,13 +110,17 @@ def _prepare_launch(
     cores = placement.cores or range(CORES)
     lowered = code.lowered(arguments, records.hiding())
     if lowered.unit.residents:
+        given: list[Any] = []
         for guard in lowered.guards:
             if isinstance(value := guard.read(), VariableHandle):
                 records.check_use(value, guard.name, guard.namespace)
-        for argument in arguments.values():
-            for part in argument if is_list_of_residents(argument) else [argument]:
-                if isinstance(part, VariableHandle):
-                    records.of(part)
+            elif is_table(value):
+                given += [item for _, item in entries_of(value)]
+        for value in arguments.values():
+            given += [item for _, item in entries_of(value)] if is_table(value) else [value]
+        for value in given:
+            if isinstance(value, VariableHandle):
+                records.of(value)
     used = {name: records[name] for name in lowered.unit.residents}
     for name in (name for name, record in used.items() if record.is_narrowed and code.options.bits == 64):
         raise TypeError(

@@ -15,8 +15,10 @@ from epy.compiler.bindings import (
     HostView,
     ResidentName,
     SharedData,
-    is_list_of_residents,
+    entries_of,
+    is_table,
     signature,
+    table_like,
 )
 from epy.compiler.descriptions import ANYTHING, ChannelOf, Description, Inputs, Passing
 from epy.compiler.errors import MOST_ATTEMPTS, InputsOutdated
@@ -102,18 +104,12 @@ def _kept(cache: dict[Hashable, V], key: Hashable, make: Callable[[], V]) -> V:
     return cache[key]
 
 
-def _key_of(compiled: Any) -> Hashable:
-    if isinstance(compiled, list | tuple):
-        return type(compiled), *map(signature, compiled)
-    return compiled if compiled is None else signature(compiled)
-
-
 def _as_compiled(argument: Any) -> Any:
     """What the compiler needs of an argument: a function, a resident variable's bare name, or None for data."""
     if isinstance(argument, ResidentName):
         return VariableHandle(argument.name)
-    if is_list_of_residents(argument):
-        return type(argument)(map(_as_compiled, argument))
+    if is_table(argument):
+        return table_like(type(argument), ((key, _as_compiled(item)) for key, item in entries_of(argument)))
     return argument if is_code(argument) else None
 
 
@@ -138,7 +134,7 @@ class Code:
 
     def lowered(self, arguments: Mapping[str, Any], residents: Residents) -> "Lowered":
         code = {name: _as_compiled(value) for name, value in arguments.items()}
-        key = tuple(map(_key_of, code.values()))
+        key = tuple(value if value is None else signature(value) for value in code.values())
         with self._lock:
             if key in self._lowered and not self._lowered[key].is_current(residents):
                 del self._lowered[key]

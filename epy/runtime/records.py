@@ -11,6 +11,7 @@ import numpy as np
 
 from epy.compiler.layouts import COLLECTIONS, KERNEL_MODULE, Layout, is_named_tuple, is_record, layout_of
 
+_FACTORIES = (bool, int, float, str, list, set, dict)  # those of a defaultdict that travel, as what they make
 _VIEWS: dict[type, str] = {type({}.keys()): "keys", type({}.values()): "values", type({}.items()): "items"}
 
 
@@ -137,9 +138,9 @@ def fields_of(record: Any) -> tuple[Layout, dict[str, Any]]:
         heads, links = chains_for(keys := list(record))
         fields = {"_keys": keys, "_next": links, "_heads": heads, "_size": len(keys)}
         fields |= {"_values": list(record.values())} if isinstance(record, dict) else {}
-        fields |= (
-            {"default_factory": record.default_factory} if isinstance(record, collections.defaultdict) else {}
-        )
+        if isinstance(record, collections.defaultdict):
+            factory: Any = record.default_factory
+            fields["_default_factory"] = factory() if factory in _FACTORIES else factory
     elif isinstance(record, collections.deque):
         fields = {"_items": list(record), "_first": 0, "maxlen": record.maxlen}
     elif isinstance(record, bytearray):
@@ -201,5 +202,7 @@ def fill_from(record: Any, fields: Mapping[str, Any]) -> None:
         record.extend(fields["_data"][: fields["_size"]].tobytes())
     else:
         fill(record, entries_in(fields) if is_hashing(record) else fields)
-    if isinstance(record, collections.defaultdict) and isinstance(fields["default_factory"], type):
-        record.default_factory = fields["default_factory"]
+    if isinstance(record, collections.defaultdict):
+        factory = fields["_default_factory"]
+        if isinstance(factory, type) or type(factory) in _FACTORIES:
+            record.default_factory = factory if isinstance(factory, type) else type(factory)

@@ -17,8 +17,11 @@ from epy.compiler.bindings import (
     MISSING,
     ResidentName,
     cached_function,
+    entries_of,
+    is_table,
     look_up,
     managing_generator,
+    table_like,
     unwrap,
 )
 from epy.compiler.frontend.python.table import known_name
@@ -81,6 +84,8 @@ class _Packer:
 
     def _refer(self, value: Any, paths: Iterable[Path] = ()) -> Reference:
         """`paths` are the attributes that follow it. Of an object or a module, only those travel."""
+        if is_table(value):
+            return "table", type(value), [(key, self._refer(item)) for key, item in entries_of(value)]
         if (isinstance(value, DATA_TYPES) or type(value) in COLLECTIONS) and is_taken_by_cores(value):
             self._data.append(["value", value])
             return self._data[-1]
@@ -176,6 +181,8 @@ def load_kernel(format_: int, *parts: Any) -> SpecWrapper:
                 return functions[number]
             case "manager", generator:
                 return contextlib.contextmanager(resolve(generator))
+            case "table", container, entries:
+                return table_like(container, ((key, resolve(item)) for key, item in entries))
             case "cached", number, options:
                 return caches.setdefault(number, functools.lru_cache(**options)(functions[number]))
         return reference[1]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from epy.compiler.bindings import ResidentName, is_list_of_residents
+from epy.compiler.bindings import ResidentName, is_table
 from epy.compiler.layouts import is_code, is_record
 from epy.machine.protocol import FAR_HEAP_BYTES
 from epy.machine.values import BLOCK, INT_MAX, INT_MIN, VALUE
@@ -34,7 +34,7 @@ def measured(
 ) -> Image:
     """The values' image, for its size. Refuses what no core takes."""
     data = [
-        None if is_code(value) or isinstance(value, ResidentName) or is_list_of_residents(value) else value
+        None if is_code(value) or isinstance(value, ResidentName) or is_table(value) else value
         for value in values
     ]
     return encode(data, labels, spill, keep_dtypes=keep_dtypes, bits=bits)

@@ -94,3 +94,16 @@ def test_bytearrays():
     text[1:2] = b"xyz"
     print([n for n, is_prime in enumerate(sieve) if is_prime], text[::-1], text.decode(), text == b"axyzcd")
     text[0] = 256
+
+
+def test_tables_of_functions_and_defaultdicts_come_from_the_host(reused_device, python_device):
+    steps = {"twice": lambda n: 2 * n, "size": abs}
+
+    def apply(groups, more):
+        groups[7].append(more[0](steps["twice"](-3)))
+
+    for device in (reused_device, python_device):
+        kernel, groups = epy.offload(apply, target=0, device=device, native=False), defaultdict(list)
+        for steps["twice"] in (lambda n: 2 * n, abs):
+            kernel(groups, [float])
+        assert groups == {7: [-6.0, 3.0]} and groups.default_factory is list

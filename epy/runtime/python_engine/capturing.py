@@ -17,11 +17,13 @@ from epy.compiler.bindings import (
     HostView,
     SharedData,
     cached_function,
-    is_list_of_residents,
+    entries_of,
+    is_table,
     look_up,
     look_up_attribute,
     managing_generator,
     resident_name,
+    table_like,
     unwrap,
 )
 from epy.compiler.frontend.python.table import known_name
@@ -115,7 +117,7 @@ class Captured:
         self._data: dict[int, Any] = {}
         self._library: dict[int, Any] = {}
         self._residents: dict[int, str] = {}
-        self._lists: dict[int, tuple[type, list[int]]] = {}  # of resident variables
+        self._tables: dict[int, tuple[type, dict[Any, int]]] = {}
         self._managers: dict[int, int] = {}
         self._objects: dict[int, dict[str, int]] = {}
         self._functions: dict[int, _CapturedFunction] = {}
@@ -149,7 +151,7 @@ class Captured:
     def _is_data(self, value: Any) -> bool:
         """Of some objects, the compiler has taken only attributes."""
         is_whole = is_record(value) and id(self._host.contents(value)) in self._sent
-        return is_whole or (isinstance(value, (*DATA_TYPES, Split)) and not is_list_of_residents(value))
+        return (is_whole or isinstance(value, (*DATA_TYPES, Split))) and not is_table(value)
 
     def _cell(self, kind: dict[int, Any], contents: Any) -> int:
         kind[self._cell_count] = contents
@@ -162,8 +164,11 @@ class Captured:
         """`paths` are the attributes that follow the name wherever it is used."""
         if resident := resident_name(name, namespace, value, self._resident_names):
             return self._cell(self._residents, resident)
-        if is_list_of_residents(value):
-            return self._cell(self._lists, (type(value), [self._meaning(item, wraps) for item in value]))
+        if is_table(value):
+            return self._cell(
+                self._tables,
+                (type(value), {key: self._meaning(item, wraps) for key, item in entries_of(value)}),
+            )
         if self._is_data(value):
             return self._cell(self._data, value)
         paths = set(paths)
@@ -235,8 +240,8 @@ class Captured:
             return {name: _contents(cells[at], self._residents.get(at, name)) for name, at in indexes.items()}
 
         def run() -> Any:
-            for index, (kind, items) in self._lists.items():
-                cells[index].cell_contents = kind(_contents(cells[at], self._residents[at]) for at in items)
+            for index, (kind, items) in self._tables.items():
+                cells[index].cell_contents = table_like(kind, values(items).items())
             for index, function in self._functions.items():
                 own = cells[index].cell_contents
                 own.__qualname__ = function.original.__qualname__

@@ -34,6 +34,15 @@ def dict_of(builder: Builder, node: ast.Dict) -> Variable:
     return result
 
 
+def table_of(builder: Builder, kind: type, entries: dict[int | str, Operand]) -> Variable:
+    if kind is not dict:
+        return builder.op(ir.Build(Tag.LIST if kind is list else Tag.TUPLE, list(entries.values())))
+    result = empty(builder, dict)
+    for key, item in entries.items():
+        builder.do(ir.SetItem(item, result, [builder.value(ast.Constant(key, lineno=0, col_offset=0))]))
+    return result
+
+
 def set_of(builder: Builder, node: ast.Set | ast.SetComp) -> Variable:
     result = empty(builder, set)
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from epy.compiler import ir
+from epy.compiler.bindings import is_table
 from epy.compiler.bounded_text import interpolated
 from epy.compiler.errors import CompileError
 from epy.compiler.frontend.python import (
@@ -141,6 +142,8 @@ class Expressions(Builder):
             value = self.op(ir.GetField(self.environments[meaning.layout], meaning.name))
             self.require(value, BOUND, Fault.UNBOUND_GLOBAL, meaning.name)
             return value
+        if isinstance(meaning, HostObject) and is_table(meaning.value):
+            return self.surroundings.table(self, meaning, self.function)
         if isinstance(meaning, Variable) and not meaning.is_fixed:
             self.check_bound(meaning)
         return self.surroundings.as_value(meaning, self.function.wraps, self.place)

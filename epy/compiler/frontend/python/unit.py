@@ -23,6 +23,8 @@ from epy.compiler.bindings import (
     Definition,
     Guard,
     cached_function,
+    entries_of,
+    is_table,
     is_too_wide,
     is_wide,
     look_up,
@@ -33,7 +35,7 @@ from epy.compiler.bindings import (
 )
 from epy.compiler.errors import InputsOutdated
 from epy.compiler.frontend.lowered import Lowered, depth_refused
-from epy.compiler.frontend.python import caches, closures, debugging, table
+from epy.compiler.frontend.python import caches, closures, debugging, displays, table
 from epy.compiler.frontend.python.builder import Builder
 from epy.compiler.frontend.python.dispatch import RecordDispatcher
 from epy.compiler.frontend.python.dtypes import SUPPORTED, dtype_named
@@ -149,6 +151,7 @@ class UnitBuilder:
         self.debuggable: Definition | Source | None = (
             None  # what it is made from, unless a debugger is of no use
         )
+        self._tables: dict[Hashable, ir.Function] = {}  # that make them
         self.raised_classes: set[type] = set()
         self.guards: list[Guard] = []
         self.declared_global: set[tuple[str, Namespace]] = set()
@@ -170,22 +173,40 @@ class UnitBuilder:
                 "a generator cannot leave its core, so a kernel cannot yield; return a list"
             )
         launch = self._builder_of(self.unit.launch)
-
-        def operand(argument: Any, key: Hashable, text: str) -> Operand:
+        operands: list[Operand] = []
+        for position, argument in enumerate(arguments):
             if argument is None:
                 self.unit.launch.parameters.append(ir.Parameter(Variable()))
-                return self.unit.launch.parameters[-1].variable
-            if isinstance(argument, list | tuple):
-                items = [operand(item, (key, at), text) for at, item in enumerate(argument)]
-                return launch.op(ir.Build(Tag.LIST if isinstance(argument, list) else Tag.TUPLE, items))
-            meaning = self.host_meaning(_fixed(key, text, argument), kernel, kernel.place)
-            if isinstance(meaning, Variable):
-                launch.check_bound(meaning)
-            return self.as_value(meaning, kernel.wraps, kernel.place)
-
-        operands = [operand(argument, at, f"argument {at + 1}") for at, argument in enumerate(arguments)]
+                operands.append(self.unit.launch.parameters[-1].variable)
+                continue
+            operands.append(
+                self._passed(launch, _fixed(position, f"argument {position + 1}", argument), kernel)
+            )
         launch.finish(launch.op(ir.BoundCall(Constant(kernel), operands, [])))
         self.lower_pending()
+
+    def _passed(self, builder: Statements, name: HostName, user: ir.Function) -> Operand:
+        meaning = self.host_meaning(name, user, user.place)
+        if isinstance(meaning, HostObject) and is_table(meaning.value):
+            return self.table(builder, meaning, user)
+        if isinstance(meaning, Variable):
+            builder.check_bound(meaning)
+        return self.as_value(meaning, user.wraps, user.place)
+
+    def table(self, builder: Builder, table: HostObject, user: ir.Function) -> Operand:
+        """Each launch builds it when it is first used."""
+        name, kind = table.name, type(table.value)
+        if name.key not in self._tables:
+            maker, made = self.stub(name.text, user.place, user.wraps), Variable(name.text, is_global=True)
+            self._tables[name.key], made.type = maker.function, UNBOUND
+            with maker.if_tag(made, Tag.UNBOUND):
+                entries = {
+                    key: self._passed(maker, _fixed((name.key, key), f"{name.text}[{key!r}]", item), user)
+                    for key, item in entries_of(table.value)
+                }
+                maker.move(made, displays.table_of(maker, kind, entries))
+            maker.finish(maker.op(ir.Move(made)))
+        return builder.call(Constant(self._tables[name.key]), [])
 
     def module(self, source: Source) -> None:
         def host_name(name: str) -> HostName:
@@ -223,7 +244,7 @@ class UnitBuilder:
             self.is_broken = True
             raise self.unit.outdated()
 
-    def stub(self, name: str, place: Place, wraps: bool) -> Builder:
+    def stub(self, name: str, place: Place, wraps: bool) -> Statements:
         """For a function that the compiler writes as IR."""
         return self._builder_of(ir.Function(name, place, wraps, hidden=True))
 
@@ -265,6 +286,8 @@ class UnitBuilder:
             return value
         if is_wide(value) or (user.hidden and isinstance(value, int | float)):
             return Constant(int(value) if isinstance(value, int) and not isinstance(value, bool) else value)
+        if is_table(value):
+            return HostObject(value, name)
         if isinstance(value, DATA_TYPES):
             return self._capture(name)
         if (cached := cached_function(value)) and is_users(cached):
@@ -290,7 +313,7 @@ class UnitBuilder:
             found = getattr(thing, name, None)
             return not is_record_class(thing) or found is object.__setattr__ or not callable(found)
         if not is_record(thing):
-            return True
+            return not is_table(thing)
         if type(thing) in COLLECTIONS:
             return False
         kind = type(thing)

@@ -177,7 +177,7 @@ class Dict(Table):
     def copy(self) -> Any:
         twin = self._like()
         if isinstance(self, collections.defaultdict):
-            twin.default_factory = self.default_factory
+            twin._default_factory = self._default_factory
         for key, value in self.items():
             twin._insert(key, value)
         return twin
@@ -202,13 +202,32 @@ class Dict(Table):
 @stands_for(collections.defaultdict)
 class DefaultDict(Dict):
     def __init__(self, factory: Any = None, source: Any = core.ABSENT, /) -> None:
-        self.default_factory = factory
+        if factory is not None and not callable(factory):
+            raise TypeError("first argument must be callable or None")
+        self._default_factory = factory  # in one that came from the host, an example of what it makes
         super().__init__(source)
 
+    @property
+    def default_factory(self) -> Any:
+        if isinstance(self._default_factory, int | float | str | list | set | dict):
+            core.refuse("a kernel cannot read the default_factory of a defaultdict that came from the host")
+        return self._default_factory
+
+    @default_factory.setter
+    def default_factory(self, factory: Any) -> None:
+        self._default_factory = factory
+
     def __missing__(self, key: Any) -> Any:
-        if self.default_factory is None:
+        factory, value = self._default_factory, self._default_factory
+        if factory is None:
             raise KeyError(key)
-        self[key] = value = self.default_factory()
+        if isinstance(factory, list):
+            value = []
+        elif isinstance(factory, dict | set):
+            value = {} if isinstance(factory, dict) else set()
+        elif not isinstance(factory, int | float | str):
+            value = factory()
+        self[key] = value
         return value
 
 
