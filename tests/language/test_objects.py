@@ -1,6 +1,8 @@
 import collections
 import dataclasses
 import enum
+import functools
+import operator
 import typing
 
 import numpy as np
@@ -260,3 +262,38 @@ def test_objects_stay_on_cores_and_pass_between_them(either_device):
     kernel(table)
     assert kernel(table) == [dict.fromkeys([0, 1], Vector(1)), dict.fromkeys([0, 1], Vector(0))]
     epy.free_on_device(table)
+
+
+def ordered_by(name):
+    class Ranked:
+        def __init__(self, rank):
+            self.rank = rank
+
+        def __eq__(self, other):
+            return self.rank == other.rank
+
+    compare = getattr(operator, name)
+    setattr(Ranked, name, lambda self, other: compare(self.rank, other.rank))
+    return functools.total_ordering(Ranked)
+
+
+@pytest.mark.parametrize("given", ["__lt__", "__le__", "__gt__", "__ge__"])
+def test_total_ordering(reused_device, given):
+    def compared(items):
+        return [(a < b, a <= b, a > b, a >= b) for a in items for b in items]
+
+    items = list(map(ordered_by(given), [1, 2]))
+    assert epy.offload(compared, target=0, device=reused_device, native=False)(items) == [compared(items)]
+
+
+@prints_as_in_cpython(native=False)
+def test_attributes_are_named_to_the_standard_library():
+    @dataclasses.dataclass(frozen=True)
+    class Size:
+        width: int
+        height: int = 2
+
+    sizes = sorted(
+        [Size(3), dataclasses.replace(Size(3), height=1)], key=operator.attrgetter("width", "height")
+    )
+    return [(size.width, size.height) for size in sizes]

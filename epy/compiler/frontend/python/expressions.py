@@ -580,6 +580,8 @@ class Expressions(Builder):
             return self.primitive(callee.value.make(*self.values(node.args)))
         if callee.value is object.__setattr__:
             return table.apply(self, objects.set_directly, callee.name.text, node)
+        if made := objects.call_with_names(self, callee.value, node):
+            return made
         lowering: Any = table.FUNCTIONS.get(known := table.known_name(callee.value) or "")
         if lowering is None:
             raise self.error(table.explain_missing(callee))

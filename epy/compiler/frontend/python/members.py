@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from epy.compiler import ir
-from epy.compiler.frontend.python.synthesis import generated_method
+from epy.compiler.frontend.python.synthesis import derived_ordering, generated_method
 from epy.compiler.layouts import Layout, is_named_tuple, is_written_by_user, layout_of
 from epy.compiler.stdlib.objects import bases
 from epy.compiler.stdlib.primitives import marker
@@ -95,6 +95,12 @@ def _own(base: type, name: str) -> ClassMember | None:
     if name in _IGNORED or not (layout.is_library or is_written_by_user(base)):
         return None
     raw = vars(base).get(name, dataclasses.MISSING)
+    if (
+        isinstance(raw, types.FunctionType)
+        and raw.__globals__ is vars(functools)
+        and "_from_" in raw.__code__.co_name
+    ):
+        return classified(derived_ordering(raw.__code__.co_name), None, name)
     if raw is dataclasses.MISSING or _is_generated(raw):
         made = generated_method(base, name)
         return classified(made, None, name) if made else None

@@ -1,7 +1,10 @@
 """The built-in functions that are about objects and their classes."""
 
 import ast
+import dataclasses
 import functools
+import operator
+from keyword import iskeyword
 
 from epy.compiler import ir
 from epy.compiler.frontend.python.builder import Builder, Item
@@ -9,6 +12,7 @@ from epy.compiler.frontend.python.builtins import classes_in
 from epy.compiler.frontend.python.classes import static_class
 from epy.compiler.frontend.python.members import defines
 from epy.compiler.frontend.python.scopes import HostObject
+from epy.compiler.frontend.python.synthesis import attribute_getter
 from epy.compiler.frontend.python.table import function
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.machine.values import Tag
@@ -87,3 +91,24 @@ def _callable(builder: Builder, x: ast.expr, /) -> Item:
         builder.start(holds)
 
     return builder.truth(branch)
+
+
+def call_with_names(builder: Builder, callee: object, call: ast.Call) -> ir.Operand | None:
+    """For the functions that are given attributes' names, if the call spells them out."""
+    if (
+        callee is dataclasses.replace
+        and len(call.args) == 1
+        and all(keyword.arg for keyword in call.keywords)
+    ):
+        owner, *values = builder.values([*call.args, *(keyword.value for keyword in call.keywords)])
+        return builder.call_method(
+            owner, "__changed__", *values, keywords=[str(own.arg) for own in call.keywords]
+        )
+    if callee is operator.attrgetter and call.args and not call.keywords:
+        paths = [
+            own.value if isinstance(own, ast.Constant) and isinstance(own.value, str) else ""
+            for own in call.args
+        ]
+        if all(part.isidentifier() and not iskeyword(part) for path in paths for part in path.split(".")):
+            return ir.Constant(builder.surroundings.library(attribute_getter(*paths), builder.function.wraps))
+    return None

@@ -32,6 +32,26 @@ def method_caller(name: str, owner: str = "self") -> FunctionType:
     )
 
 
+@functools.cache
+def attribute_getter(*paths: str) -> FunctionType:
+    return function_from(f"def attrgetter(owner): return {', '.join(f'owner.{path}' for path in paths)}")
+
+
+@functools.cache
+def derived_ordering(recipe: str) -> FunctionType:
+    """What `functools.total_ordering` adds, by the name of its code, such as `_ge_from_lt`."""
+    _, wanted, _, given = recipe.split("_")
+    is_strict = wanted[1] == "t"
+    result = "result" if wanted[0] == given[0] else "not result"
+    if wanted[0] == given[0] or wanted[1] == given[1]:  # else it is just the opposite
+        result += " and self != other" if is_strict else " or self == other"
+    return function_from(
+        f"def __{wanted}__(self, other):\n"
+        f"    result = self.__{given}__(other)\n"
+        f"    return result if result is NotImplemented else ({result})\n"
+    )
+
+
 def _tuple_of(owner: str, names: Sequence[str]) -> str:
     return f"({''.join(f'{owner}.{name}, ' for name in names)})"
 
@@ -70,6 +90,12 @@ def _dataclass_initialiser(kind: Any) -> FunctionType:
     )
 
 
+def _replacing(name: str, fields: Sequence[str]) -> FunctionType:
+    parameters = ["__self__", *["*"] * bool(fields), *(f"{field}=core.ABSENT" for field in fields)]
+    values = (f"{field}=__self__.{field} if {field} is core.ABSENT else {field}" for field in fields)
+    return function_from(f"def {name}({', '.join(parameters)}): return type(__self__)({', '.join(values)})")
+
+
 def _of_dataclass(kind: Any, name: str) -> FunctionType | None:
     fields = dataclasses.fields(kind)
     compared = [field.name for field in fields if field.compare]
@@ -77,6 +103,8 @@ def _of_dataclass(kind: Any, name: str) -> FunctionType | None:
         return function_from(
             f"def __fields__(self): return {_tuple_of('self', [f.name for f in fields if f.repr])}"
         )
+    if name == "__changed__":  # for `dataclasses.replace`
+        return _replacing(name, [field.name for field in fields if field.init])
     if name not in vars(kind):
         return None
     if name == "__hash__":
@@ -101,10 +129,7 @@ def _of_named_tuple(kind: Any, name: str) -> FunctionType | None:
     if name == "_asdict":
         return function_from(f"def _asdict(self): return {{{', '.join(f'{f!r}: self.{f}' for f in fields)}}}")
     if name == "_replace":
-        return function_from(
-            f"def _replace(__self__, *, {', '.join(f'{f}=core.ABSENT' for f in fields)}):\n"
-            f"    return type(__self__)({', '.join(f'__self__.{f} if {f} is core.ABSENT else {f}' for f in fields)})"
-        )
+        return _replacing(name, fields)
     if name != "__init__":
         return None
     defaults = {f"__{field}__": value for field, value in kind._field_defaults.items()}

@@ -4,6 +4,7 @@ import copy
 import functools
 import math
 import operator
+import string
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,29 @@ replaces(operator.matmul)(lambda a, b, /: a @ b)
 replaces(operator.is_)(lambda a, b, /: a is b)
 replaces(operator.is_not)(lambda a, b, /: a is not b)
 replaces(operator.index)(lambda a, /: core.to_index(a))
+
+
+@replaces(operator.iadd)
+def add_in_place(a: Any, b: Any, /) -> Any:
+    a += b
+    return a
+
+
+@replaces(str.maketrans)
+def translation(old: Any, new: Any = core.ABSENT, removed: Any = "", /) -> Any:
+    if new is core.ABSENT:
+        return {ord(key) if isinstance(key, str) else key: value for key, value in old.items()}
+    if len(old) != len(new):
+        raise ValueError("the first two maketrans arguments must have equal length")
+    table: Any = {ord(old[at]): ord(new[at]) for at in range(len(old))}
+    for character in removed:
+        table[ord(character)] = None
+    return table
+
+
+@replaces(string.capwords)
+def capwords(s: Any, sep: Any = None) -> Any:
+    return (sep or " ").join([word.capitalize() for word in s.split(sep)])
 
 
 @replaces(operator.itemgetter)

@@ -382,3 +382,27 @@ def groupby(iterable: Any, key: Any = None) -> Any:
         group.append(item)
     if current is not core.ABSENT:
         yield current, iter(group)
+
+
+class _Branch(Iterator):
+    def __init__(self, source: Any, queues: Any, own: Any) -> None:
+        self._source, self._queues, self._own = source, queues, own
+
+    def __step__(self) -> Any:
+        if self._own:
+            return self._own.pop(0)
+        for item in self._source:
+            for queue in self._queues:
+                if queue is not self._own:
+                    queue.append(item)
+            return item
+        return core.nothing()
+
+
+@replaces(itertools.tee)
+def tee(iterable: Any, n: Any = 2, /) -> Any:
+    if n < 0:
+        raise ValueError("n must be >= 0")
+    source = iter(iterable)
+    queues: Any = [[] for _ in range(n)]
+    return tuple([_Branch(source, queues, own) for own in queues])
