@@ -8,7 +8,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8
 NEED_TOOLS := $(addprefix tests/,board/% firmware/% numeric/% wide/test_routines.py simulator/% profiler/test_page.py)
 QUICK_TESTS = $(filter-out $(NEED_TOOLS),$(sort $(shell find tests -name 'test_*.py')))
 
-.PHONY: demo test quick-test list-quick-tests lint toolchain firmware check-firmware build-firmware
+.PHONY: demo test test-all quick-test list-quick-tests lint toolchain firmware check-firmware build-firmware
 
 demo: $(READY)
 	$(BIN)/python examples/hot_plate.py
@@ -16,6 +16,9 @@ demo: $(READY)
 	$(BIN)/python examples/matrix_product.py
 
 test: $(READY)
+	$(PYTEST) -m 'not slow' $(PYTEST_FLAGS)
+
+test-all: $(READY)
 	$(PYTEST) $(PYTEST_FLAGS)
 
 quick-test: $(READY)

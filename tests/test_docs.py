@@ -83,6 +83,7 @@ def test_interactive_samples_show_what_really_happens(page):
 
 
 @having("python", "console", "sh")
+@pytest.mark.slow
 def test_programs_and_commands(page, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "program.py").write_text("print(1)\n")
@@ -105,6 +106,7 @@ def apply(diff, folder):
 
 
 @pytest.mark.parametrize("recipe", ["a built-in", "an operation", "a back end"])
+@pytest.mark.slow
 def test_a_contributors_recipe_works_in_a_copy(recipe, tmp_path):
     (_, diff), *samples = blocks(RECIPES.read_text().split(f"## Adding {recipe}\n")[1].split("\n## ")[0])
     for folder in ("epy", "device_runtime"):

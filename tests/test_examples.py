@@ -2,7 +2,10 @@ import collections
 import runpy
 
 import numpy as np
+import pytest
 from toolchain import ROOT
+
+pytestmark = pytest.mark.slow
 
 
 def load(path):

@@ -23,6 +23,8 @@ from epy.backends.link import Link
 from epy.firmware import shipped
 from epy.machine import protocol
 
+pytestmark = pytest.mark.slow
+
 TESTS = Path(__file__).parent.parent
 CTIMER0 = 0xF0438
 

@@ -4,10 +4,13 @@ import subprocess
 import sys
 
 import epysim
+import pytest
 
 from epy.backends.simulated import SimulatedChip
 from epy.cli import main
 from epy.machine.protocol import CORE_BYTES, CORES, RING_BYTES, RINGS
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_report_has_each_step_and_both_kinds_of_cycles(sshd, capsys):

@@ -22,6 +22,8 @@ from epy.backends.board import Board
 from epy.firmware import shipped
 from epy.machine.protocol import CLOCK_HZ, DRAM
 
+pytestmark = pytest.mark.slow
+
 TESTS = Path(__file__).parent.parent
 DEBUGCMD, RESETCORE = 0xF0448, 0xF070C
 

@@ -1,6 +1,9 @@
+import pytest
 from toolchain import ROOT
 
 from epy.cache import cache_folder
+
+pytestmark = pytest.mark.slow
 
 
 def test_xdist_workers_take_turns_on_the_one_chip(board, request, monkeypatch):

@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
 from profiler.kernels import uneven
 
 import epy
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_board_gives_cycles_work_and_memory_and_says_what_it_cannot(board, tmp_path):

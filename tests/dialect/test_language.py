@@ -454,6 +454,7 @@ def test_errors_give_the_line_and_a_failing_status(run, text, lineno, words):
     assert ran.err.startswith(("Error from core 5: ", "CompileError"))
 
 
+@pytest.mark.slow
 def test_a_program_too_big_for_a_core_runs_from_shared_memory(run, monkeypatch):
     monkeypatch.delenv("EPY_VERIFY_IR")  # it would take most of the time
     steps = "".join(f"    x=(x*{n % 7 + 2}+x-x+1)%1009\n" for n in range(700))

@@ -313,6 +313,7 @@ def test_a_syntax_error_in_a_host_script_has_its_line(tmp_path):
     assert ran.returncode == 1 and '"script.py", line 3' in ran.stderr and "Traceback" not in ran.stderr
 
 
+@pytest.mark.slow
 def test_the_sweep_stays_right_across_the_point_where_it_spills():
     command = [
         sys.executable,

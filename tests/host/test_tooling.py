@@ -14,6 +14,8 @@ import epy
 TYPED = """
 import epy
 
+pytestmark = pytest.mark.slow
+
 @epy.offload
 def plain(x: int, scale: float = 1.0) -> float:
     return x * scale

@@ -13,6 +13,8 @@ import epy
 from epy import offload
 from epy.runtime.work import MAX_QUEUED
 
+pytestmark = pytest.mark.slow
+
 LONG_ENOUGH = 60  # seconds; only a failing test waits this long
 total = 0  # the host's, which a resident variable hides
 read_total = offload(lambda: total, target=1)

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from toolchain import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def load(name):
     spec = importlib.util.spec_from_file_location(name, ROOT / "examples" / f"{name}.py")

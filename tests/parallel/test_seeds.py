@@ -119,6 +119,7 @@ def output(*arguments, **settings):
         ("epython -c 0", "from random import randrange\nprint randrange(1000000000)"),
     ],
 )
+@pytest.mark.slow
 def test_commands_follow_the_environment(tmp_path, command, program):
     (tmp_path / "program.py").write_text(program)
     arguments = "-m", *command.split(), tmp_path / "program.py"
@@ -146,6 +147,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.slow
 def test_child_processes_and_mpi_ranks_differ_and_repeat(tmp_path):
     (script := tmp_path / "script.py").write_text(PROCESSES)
     first, other_rank = output(script, EPY_SEED="3"), output(script, EPY_SEED="3", PMI_RANK="1")

@@ -96,7 +96,7 @@ def test_a_script_that_imports_its_kernels_runs_on_the_host(run, tmp_path):
 
 
 def test_a_program_outside_the_subset_is_not_quietly_left_on_the_host(run):
-    _, out, err = run("print({1: 2})\n", "job.py")
+    _, out, err = run("print(eval('{1: 2}'))\n", "job.py")
     assert out.startswith("{1: 2}\nNo kernel") and "it ran on the host" in err
 
 

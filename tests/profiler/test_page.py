@@ -14,6 +14,8 @@ import epy
 from epy import offload
 from epy.profiling.files import save
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "</script><!--<script><img src=x onerror=\"document.title='taken'\"> &amp; $data"
 # The share of a canvas that has a colour, in each of `parts` upright strips.
 SHARES = """(canvas, [colour, parts]) => [...Array(parts).keys()].map((part) => {

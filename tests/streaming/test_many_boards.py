@@ -21,6 +21,8 @@ import dask.bag  # noqa: E402
 
 import epy.dask  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 bias = None  # resident
 
 

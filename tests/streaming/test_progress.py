@@ -10,6 +10,8 @@ PRELUDE = """
 import sys, threading, time
 import epy, epy.streaming.progress
 
+pytestmark = pytest.mark.slow
+
 epy.streaming.progress.DELAY_SECONDS = epy.streaming.progress.REDRAW_SECONDS = 0.01
 
 @epy.offload
