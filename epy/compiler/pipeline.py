@@ -53,7 +53,7 @@ from epy.compiler.passes.unboxing import unbox_complexes
 from epy.compiler.summary import Summary
 from epy.compiler.types import dtypes_in
 from epy.compiler.wide.cases import expand_wide, refuse_unsupported
-from epy.compiler.wide.inputs import refuse_complex_residents, refuse_wide_inputs
+from epy.compiler.wide.inputs import refuse_complex_residents
 from epy.compiler.wide.splitting import split_wide_numbers
 from epy.compiler.width import at_width
 from epy.machine.dtypes import COMPLEX128
@@ -134,7 +134,6 @@ def typed_ir(
         if options.bits == 64:
             unit = _from_64_bits(lowered.unit, inputs, options)
         else:
-            refuse_wide_inputs(lowered, inputs)
             unit = _expanded(lowered.unit, inputs, options, [spread_loops], EXPANSIONS)
     if len(unit.captures) + len(unit.residents) != lowered.unit.hosts_variables:
         raise lowered.unit.outdated()

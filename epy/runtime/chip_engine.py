@@ -65,10 +65,12 @@ class ChipEngine:
             job = make(prepared, request.placement, request.timeout, self._names())
             job.call_stream = request.call_stream
             job.use_channels(prepared.channels)
+            narrowed = {variable.name for variable in prepared.narrowed_variables}
             for name, description in prepared.linked.program.summary.residents_after_success.items():
-                self.records[name].note_outcome(
-                    job.completion, dict.fromkeys(request.placement.cores or (), description)
-                )
+                if name not in narrowed:
+                    self.records[name].note_outcome(
+                        job.completion, dict.fromkeys(request.placement.cores or (), description)
+                    )
             return self._issue(job)
 
     def preload(self, request: LaunchRequest) -> None:

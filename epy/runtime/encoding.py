@@ -194,11 +194,13 @@ class _Encoder:
         keep_dtypes: bool,
         channels: dict[ChannelData, ChannelOf],
         bits: int,
+        stand_in: Callable[[SharedData], SharedData] | None,
     ) -> None:
         """`strided` has the ids of the arrays that must keep their strides."""
         self._strided = strided
         self.channels = channels
         self._bits = bits
+        self._stand_in = stand_in
         self._labels = labels
         self._far = far
         self._keep_dtypes = keep_dtypes
@@ -334,6 +336,7 @@ class _Encoder:
                     f"{self._where(block)} was made {value._dtype.name} when it was shared, and this kernel has "
                     "bits=64; pass that to epy.shared() too, or convert the array with astype() first"
                 )
+            value = block.source = self._stand_in(value) if self._stand_in else value
             block.dtype, block.shape, block.space = value._dtype, value.shape, Space.SHARED
             block.item = value._dtype.item
             return
@@ -517,16 +520,20 @@ def encode(
     spread: LocalArrays | None = None,
     channels: dict[ChannelData, ChannelOf] | None = None,
     bits: int = 32,
+    stand_in: Callable[[SharedData], SharedData] | None = None,
 ) -> Image:
     """`labels` name the values in errors. With `far`, long runs of numbers go to DRAM.
 
     `channels` keeps what is found of those, which other threads may change, for the launch's other images.
     `common` has the positions of the values that other cores get too. `spread` is for a call under `@epy.jit`.
+    `stand_in` gives what the core gets for a shared array.
     """
     strided = {
         id(member) for overlap in overlaps for member in overlap.members if not member.flags.c_contiguous
     }
-    encoder = _Encoder(values, labels, far, strided, keep_dtypes, {} if channels is None else channels, bits)
+    encoder = _Encoder(
+        values, labels, far, strided, keep_dtypes, {} if channels is None else channels, bits, stand_in
+    )
     encoder.root.tag = root_tag
     try:
         for overlap in overlaps:

@@ -2,14 +2,14 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from epy.compiler.bindings import LIVE_HOST, HostView, entries_of, is_table
-from epy.compiler.descriptions import Passing
+from epy.compiler.descriptions import Passing, widened
 from epy.compiler.errors import MOST_ATTEMPTS, InputsOutdated
 from epy.compiler.summary import StatePart
 from epy.machine.dtypes import DType
@@ -19,11 +19,13 @@ from epy.memory import Memory
 from epy.profiling import open_tallies
 from epy.runtime.encoding import Image, encode
 from epy.runtime.explaining import call_plan
+from epy.runtime.narrowed_descriptions import after_changes, at_32_bits, holds_wide_data
 from epy.runtime.narrowing import check_narrowing
 from epy.runtime.nesting import parts_of
 from epy.runtime.preparation import Code, Prepared, Resident
 from epy.runtime.residents import ResidentTable, VariableHandle
 from epy.runtime.shared_heap import Allocation, Bytes, SharedHeap
+from epy.runtime.stand_ins import NarrowedVariable
 from epy.runtime.work import Placement, Work, WorkQueue
 from epy.splitting import Split, piece_of
 
@@ -127,10 +129,33 @@ def _prepare_launch(
             f"the value of '{name}' was narrowed to 32 bits on its way to the cores, and {code.name} has bits=64; "
             "pass that to define_on_device() too, or convert the value with np.float32() or astype() first"
         )
-    residents = [Resident(record.id, record.description(cores)) for record in used.values()]
+    held = {name: record.description(cores) for name, record in used.items()}
+    copies = {
+        name: widened([at_32_bits(held[name], record.in_dram)])
+        for name, record in used.items()
+        if code.options.bits == 32 and holds_wide_data(held[name])
+    }
+    residents = [
+        Resident(record.copy_id if name in copies else record.id, copies.get(name, held[name]))
+        for name, record in used.items()
+    ]
     prepared = code.prepare(
         lowered, arguments, placement.count, residents, request.host, request.passing, is_for_chip
     )
+    summary = prepared.linked.program.summary
+    after = dict(summary.residents_after)
+    for name, copy in copies.items():
+        record = used[name]
+        may_change = any(part.name == name and not part.is_argument for part in summary.carried_state.changed)
+        kept = after_changes(held[name], after[name], record.in_dram) if may_change else held[name]
+        if kept is None:
+            raise lowered.unit.launch.place.error(
+                f"'{name}' holds 64-bit numbers, so this kernel needs bits=64 to change it. A 32-bit kernel "
+                "may change only a number, or an array that keeps its dtype and its number of dimensions"
+            )
+        after[name] = kept
+        variable = NarrowedVariable(name, record.id, record.copy_id, record.in_dram, may_change, copy)
+        prepared = replace(prepared, narrowed_variables=(*prepared.narrowed_variables, variable))
     if request.is_batch and not prepared.is_repeatable(request.reused):
         raise NotRepeatable
     changed = request.changed_elsewhere
@@ -142,7 +167,7 @@ def _prepare_launch(
     for other in frozenset().union(*(image.shared_heaps for image in prepared.images)):
         shared_heap.require_own(other)
     for name, record in used.items():
-        record.note_launch(cores, prepared.linked.program.summary.residents_after[name])
+        record.note_launch(cores, after[name])
     for tally in open_tallies():
         with tally.lock:
             tally.programs[prepared.linked] = code.name

@@ -27,6 +27,7 @@ from epy.runtime.recording import LAUNCH
 from epy.runtime.reports import call_stack, fault_error, on_core, other_failures, users_frames
 from epy.runtime.rollback import rollbacks
 from epy.runtime.snapshot import Snapshot
+from epy.runtime.stand_in_jobs import WithStandIns
 from epy.runtime.unwinding import Raised, Unwinder, cpythons_message
 from epy.runtime.work import Placement
 from epy.runtime.write_back import CoreCopies, write_back
@@ -53,6 +54,7 @@ class ChipLaunch(Job[list[Any]]):
         self.linked = prepared.linked
         self.summary = prepared.linked.program.summary
         self.shared_arrays = prepared.shared_arrays
+        self.uses_scratch = bool(prepared.narrowed_arrays.spans)
         self._prepared = prepared
         self._timeout = timeout
         self.subject = LAUNCH, prepared.name
@@ -82,6 +84,12 @@ class ChipLaunch(Job[list[Any]]):
         return bool(self._lender and self._lender.loans)
 
     def _run(self) -> Conversation[list[Any]]:
+        if not (self.uses_scratch or self._prepared.narrowed_variables):
+            return self._launch()
+        self._names |= {variable.copy_id: variable.name for variable in self._prepared.narrowed_variables}
+        return WithStandIns(self, self._launch(), self._prepared).begin(self._mailbox, self._cores)
+
+    def _launch(self) -> Conversation[list[Any]]:
         self._lender = Lender(self._mailbox, self.linked, self.channels) if self.channels else None
         self._unwinder = Unwinder(self._mailbox, self.linked)
         images = yield from self._choose_images()

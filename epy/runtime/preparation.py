@@ -37,9 +37,11 @@ from epy.machine.protocol import CORE_BYTES, SPILL_MARGIN
 from epy.machine.values import LEFT_FOR_HEAP
 from epy.runtime.channel_use import ChannelUse
 from epy.runtime.encoding import NO_IMAGE, Image, LocalArrays, encode
+from epy.runtime.narrowed_descriptions import at_32_bits
 from epy.runtime.narrowing import check_narrowing
 from epy.runtime.oversize import refuse_oversize
 from epy.runtime.residents import VariableHandle
+from epy.runtime.stand_ins import NarrowedArrays, NarrowedVariable
 from epy.runtime.watching import CoreInputs, cut, find_overlaps, watch
 from epy.splitting import Split
 
@@ -66,6 +68,8 @@ class Prepared:
     name: str
     channels: Mapping[int, ChannelUse]  # by their bits
     named_inputs: list[tuple[str, Any]]  # each with its label, if there are shared arrays among them
+    narrowed_arrays: NarrowedArrays
+    narrowed_variables: tuple[NarrowedVariable, ...] = ()
 
     @property
     def shared_arrays(self) -> frozenset[int]:
@@ -187,6 +191,7 @@ class Code:
                         bits=self.options.bits,
                         channels=channels,
                         spread=(local or LocalArrays()) if self.options.spread else None,
+                        stand_in=narrowed.stand_in,
                     )
                     if sent
                     else NO_IMAGE
@@ -195,8 +200,15 @@ class Code:
 
         sends_changes_back = computes = False
         channels: dict[ChannelData, ChannelOf] = {}
+        narrowed = NarrowedArrays()
         images = encoded()
         has_shared_arrays = any(image.shared_heaps for image in images)
+        if (
+            has_shared_arrays
+            and self.options.bits == 32
+            and (narrowed := NarrowedArrays(values, labels)).spans
+        ):
+            images = encoded()
 
         def inputs(overlap: bool) -> Inputs:
             distinct = {image.descriptions[: len(values)] for image in images}
@@ -238,7 +250,7 @@ class Code:
         }
         name = os.path.basename(self.name)
         named = list(zip(labels, values, strict=True)) if has_shared_arrays else []
-        return Prepared(linked, by_rank, images, far_images, self.spill_margin, name, uses, named)
+        return Prepared(linked, by_rank, images, far_images, self.spill_margin, name, uses, named, narrowed)
 
     def _computes_with_items(self, lowered: "Lowered", inputs: Inputs) -> bool:
         from epy.compiler.pipeline import computes_with_items
@@ -267,7 +279,10 @@ class Code:
             keep_dtypes=self.options.keep_dtypes,
             bits=self.options.bits,
         )
-        values = (ANYTHING,) * len(parameters) + captured.descriptions
+        known = captured.descriptions
+        values = (ANYTHING,) * len(parameters) + (
+            known if self.options.bits == 64 else tuple(map(at_32_bits, known))
+        )
         inputs = Inputs(values, (ANYTHING,) * len(lowered.unit.residents), captured.aliased)
         return self._link(lowered, inputs, shipped())
 

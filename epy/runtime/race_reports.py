@@ -3,7 +3,6 @@
 import warnings
 import weakref
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -19,10 +18,11 @@ from epy.splitting import Split
 _finders: weakref.WeakKeyDictionary[Mailbox, RaceFinder] = weakref.WeakKeyDictionary()
 
 
-def _element(address: int, inputs: Sequence[tuple[str, Any]]) -> str:
-    for label, value in inputs:
-        for array, path in parts_of(value.whole if isinstance(value, Split) else value):
-            if isinstance(array, SharedData):
+def _element(address: int, prepared: Prepared) -> str:
+    for label, value in prepared.named_inputs:
+        for part, path in parts_of(value.whole if isinstance(value, Split) else value):
+            if isinstance(part, SharedData):
+                array = prepared.narrowed_arrays.stand_in(part)
                 position = (address - array._address) // array._dtype.width
                 if 0 <= position < np.prod(array.shape):
                     index = ", ".join(map(str, np.unravel_index(position, array.shape)))
@@ -38,7 +38,7 @@ def _line(writer: Writer) -> str:
 class RaceWatch:
     def __init__(self, mailbox: Mailbox, cores: Sequence[int], prepared: Prepared) -> None:
         self.error: tuple[int, BaseException] | None = None  # with its core
-        self._mailbox, self._cores, self._inputs = mailbox, cores, prepared.named_inputs
+        self._mailbox, self._cores, self._prepared = mailbox, cores, prepared
         self._reported: set[frozenset[object]] = set()
         self._finder = _finders.get(mailbox) or _finders.setdefault(mailbox, RaceFinder(mailbox))
         self._finder.watch(cores, prepared.linked, prepared.name, self._report)
@@ -61,7 +61,7 @@ class RaceWatch:
             ("update", "an update can be lost") if race.loses_update else ("write", "either may win")
         )
         message = (
-            f"cores {first.core} and {second.core} both {verb} {_element(race.address, self._inputs)} "
+            f"cores {first.core} and {second.core} both {verb} {_element(race.address, self._prepared)} "
             f"without meeting in between, so {outcome}\n{_line(first)}\n{_line(second)}"
         )
         filename, lineno = second.line.source.filename, second.line.lineno

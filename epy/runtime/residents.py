@@ -46,6 +46,7 @@ class ResidentRecord:
     is_narrowed: bool = False  # some of those have lost theirs
     owner: Ownership = field(default_factory=Ownership)
     id: int = field(default_factory=lambda: next(_ids))
+    copy_id: int = field(default_factory=lambda: next(_ids))  # of the narrowed copy that a 32-bit kernel gets
     _descriptions: list[Description] = field(default_factory=lambda: [frozenset()] * CORES)
     _outcomes: dict[int, tuple[Completion, Description]] = field(default_factory=dict)
 

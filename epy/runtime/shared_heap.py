@@ -31,6 +31,7 @@ class SharedHeap:
         self.is_lost = False
         self._lock = threading.Lock()
         self._live: weakref.WeakSet[Allocation] = weakref.WeakSet()
+        self._scratch: weakref.ref[Allocation] | None = None
 
     @property
     def used(self) -> int:
@@ -69,6 +70,13 @@ class SharedHeap:
             f"this array needs {size:,} bytes, and {sum(gaps):,} of the {SHARED_ARRAYS_BYTES:,} for shared arrays "
             f"are free{scattered}. Drop the handles of others, or use kernel.stream()"
         )
+
+    def scratch(self, size: int) -> Allocation:
+        """Room for a launch's narrowed copies. Such launches run one at a time, so they all use the same."""
+        room = self._scratch() if self._scratch else None
+        if room is None or room.size < size:
+            self._scratch = weakref.ref(room := self.allocate(size))
+        return room
 
     def _widest_gap(self) -> range:
         """In whole lines of a core's buffer."""

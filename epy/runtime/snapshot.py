@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterable
 
 from epy.machine.protocol import CORE_BYTES, HEAP
-from epy.machine.values import VALUE, Tag
+from epy.machine.values import ARRAYS, VALUE, Tag
 from epy.runtime.blocks import Blocks, HeapBlock
 from epy.runtime.mailbox import Mailbox
 
@@ -82,6 +82,14 @@ class Snapshot:
                 if block.holds_values:
                     pending += [bits for bits, tag in self.heap.values(block) if tag >= Tag.OBJECT]
         return found
+
+    def shares_its_array(self, variable: int) -> bool:
+        """Whether that resident variable is an array whose items another can reach."""
+        values = {id_: value for id_, (_, value) in self.variables().items()}
+        address, tag = values.pop(variable)
+        return tag in ARRAYS and self.heap.at(address).owner in {
+            b.address for b in self.reached(values.values())
+        }
 
     def size_of(self, value: Value) -> int:
         return sum(block.size for block in self.reached([value]))

@@ -64,6 +64,7 @@ class Work(Generic[T]):
     summary: Summary | None = None  # of a launch's kernel
     # The addresses of those that it uses. Work that needs no core waits for earlier work that has one of them.
     shared_arrays: frozenset[int] = frozenset()
+    uses_scratch = False  # of the shared heap, for narrowed copies of some of those
     channels: Mapping[int, ChannelUse] = MappingProxyType({})  # by their bits
     is_speculative = False  # it is ahead of a map's results, so a device that closes does not wait for it
 
@@ -78,6 +79,13 @@ class Work(Generic[T]):
         # In seconds by the device's own clock. `computing` is the time in the kernel, where that is known.
         self.started = self.ended = 0.0
         self.computing: float | None = None
+
+    def must_follow(self, earlier: "Work[Any]") -> bool:
+        """Whichever cores they have. The scratch space may lie where a dropped array is still in use."""
+        if self.uses_scratch:
+            return bool(earlier.shared_arrays)
+        is_ordered = earlier.uses_scratch or not self.placement.count
+        return is_ordered and not self.shared_arrays.isdisjoint(earlier.shared_arrays)
 
     def keeping(self, device: Owner) -> "Work[T]":
         """Keeps the device open for as long as the work or its future is referred to."""
@@ -240,10 +248,8 @@ class WorkQueue:
                 can_start = len(wanted) >= (1 if where.may_be_fewer else where.count) and idle.issuperset(
                     wanted
                 )
-                if not where.count:
-                    can_start = not any(
-                        work.shared_arrays & earlier.shared_arrays for earlier in (*self._running, *waiting)
-                    )
+                if can_start and work.shared_arrays:
+                    can_start = not any(map(work.must_follow, (*self._running, *waiting)))
                 if not can_start and not work.future.cancelled():
                     waiting.append(work)
                     idle.difference_update(wanted)  # so that later work cannot overtake it

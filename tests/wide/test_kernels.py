@@ -156,8 +156,6 @@ def test_resident_variables_and_shared_arrays_keep_their_width(device):
     epy.offload(add, target=0, bits=64)(table)
     assert epy.copy_from_device(total, 0) == [0.1 + 1 / 7 * 3]
     np.testing.assert_array_equal(table, np.arange(40) / 7 * 3)
-    with pytest.raises(epy.CompileError, match="needs bits=64"):
-        epy.offload(add, target=0)(table)
     with pytest.raises(TypeError, match=r"epy.shared\(\) too"):
         epy.offload(lambda a: a[0], target=0, bits=64)(epy.shared(np.ones(3)))
     epy.define_on_device("total", 0.1)

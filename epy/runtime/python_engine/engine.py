@@ -1,5 +1,7 @@
 """The python device's queue and resident variables."""
 
+import contextlib
+import itertools
 import threading
 from collections.abc import Callable, Generator
 from types import CellType
@@ -28,6 +30,7 @@ from epy.runtime.python_engine.copying import for_a_core, for_the_host
 from epy.runtime.python_engine.elements import CoreArray, bare, element_class
 from epy.runtime.python_engine.launch import Home, PythonLaunch
 from epy.runtime.python_engine.library import Library
+from epy.runtime.python_engine.stand_ins import narrowed_span, narrowed_variable
 from epy.runtime.python_engine.turns import CoreThread
 from epy.runtime.random_streams import derive
 from epy.runtime.recording import COPY_IN, COPY_OUT, FREE, LAUNCH, Recording
@@ -107,7 +110,7 @@ class PythonEngine:
         started = self.queue.take(block=not self._running)
         for work, cores in started or []:
             assert isinstance(work, PythonLaunch | _Errand)
-            self._running[work] = work.rounds([self._homes[core] for core in cores])
+            self._running[work] = self._rounds(work, [self._homes[core] for core in cores])
             if work.subject and work.tallies:
                 self._recordings[work] = Recording(work.tallies, "python", *work.subject, cores)
         for work, rounds in list(self._running.items()):
@@ -125,6 +128,16 @@ class PythonEngine:
             self.queue.finish(work, result, error)
         return started is not None
 
+    def _rounds(self, work: PythonLaunch | _Errand[Any], homes: list[Home]) -> Generator[None, None, Any]:
+        with contextlib.ExitStack() as copies:
+            if isinstance(work, PythonLaunch):
+                for span in work.narrowed_arrays.spans.values():
+                    copies.enter_context(narrowed_span(span, self._bytes))
+                for variable, home in itertools.product(work.narrowed_variables, homes):
+                    wide = _fetched(variable.name, home.variables[variable.id], home.number)
+                    copies.enter_context(narrowed_variable(variable, home.variables, wide))
+            return (yield from work.rounds(homes))
+
     def _issue(self, work: Work[T], kind: str = "", name: str = "") -> Work[T]:
         """Queues the work. Profiles know it by its kind and name, if it has any."""
         work.subject = (kind, name) if kind else None
@@ -135,6 +148,7 @@ class PythonEngine:
         with self._issuing, request.host.in_use():
             prepared = self.prepare(request)  # for all that it refuses
             ids = {name: record.id for name, record in self.records.items()}
+            ids |= {variable.name: variable.copy_id for variable in prepared.narrowed_variables}
             residents = self.records.hiding()
             residents = request.code.lowered(request.arguments, residents).as_seen(residents)
             with at_width(request.code.options.bits):
@@ -142,7 +156,7 @@ class PythonEngine:
                     request.code.origin,
                     request.arguments,
                     residents,
-                    self._view,
+                    lambda array: self._view(prepared.narrowed_arrays.stand_in(array)),
                     request.host,
                     prepared.inputs,
                     request.code.options.keep_dtypes,
@@ -152,6 +166,11 @@ class PythonEngine:
             work = PythonLaunch(captured, ids, request.placement, request.timeout)
             work.summary = prepared.linked.program.summary
             work.shared_arrays = prepared.shared_arrays
+            work.narrowed_arrays, work.narrowed_variables = (
+                prepared.narrowed_arrays,
+                prepared.narrowed_variables,
+            )
+            work.uses_scratch = bool(prepared.narrowed_arrays.spans)
             work.call_stream = request.call_stream
             work.use_channels(prepared.channels)
             return self._issue(work, LAUNCH, prepared.name)

@@ -9,7 +9,7 @@ import operator
 import sys
 import time
 import traceback
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import CellType
 from typing import Any
@@ -33,6 +33,7 @@ from epy.runtime.python_engine.recompiling import CHECK_IN, STOPPED, TICK
 from epy.runtime.python_engine.turns import CoreThread
 from epy.runtime.python_engine.wrapping import HOOKS
 from epy.runtime.reports import MOST_FRAMES_SHOWN
+from epy.runtime.stand_ins import NarrowedArrays, NarrowedVariable
 from epy.runtime.work import Placement, Work
 from epy.runtime.write_back import CoreCopies, write_back, write_back_in_place
 
@@ -215,6 +216,8 @@ class _Core(Messenger):
 
 class PythonLaunch(Work[list[Any]]):
     call_stream: bytes | None = None  # as in the request
+    narrowed_arrays: NarrowedArrays
+    narrowed_variables: Sequence[NarrowedVariable]
 
     def __init__(
         self, captured: Captured, residents: Mapping[str, int], placement: Placement, timeout: float | None
