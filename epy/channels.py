@@ -6,9 +6,10 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
+from epy.compiler import width
 from epy.compiler.bindings import ChannelData
 from epy.compiler.descriptions import admits, description_name, widened
-from epy.compiler.options import Options
+from epy.compiler.options import Options, checked_bits
 from epy.machine.protocol import Side
 from epy.machine.values import FIRST_CHANNEL
 from epy.parallel import current_core
@@ -25,11 +26,12 @@ class Channel(ChannelData):
     """A bounded queue that the host's threads and running kernels may all use. Kernels take it as an argument.
 
     `like` lists an example of each type of value that it carries. Kernels are then compiled for just those.
+    With `bits=64`, the host may put numbers that only a kernel with that option can take.
     """
 
     __module__ = "epy"
 
-    def __init__(self, maxsize: int = 16, *, like: Sequence[Any] | None = None) -> None:
+    def __init__(self, maxsize: int = 16, *, like: Sequence[Any] | None = None, bits: int = 32) -> None:
         if operator.index(maxsize) < 1:
             raise ValueError(f"a channel is bounded, so maxsize must be at least 1, not {maxsize}")
         if like is not None and not (isinstance(like, list | tuple) and like):
@@ -40,7 +42,8 @@ class Channel(ChannelData):
         self._queue = ChannelQueue(maxsize)
         self._is_declared = like is not None
         self._like = list(map(snapshot, like or ()))
-        self._items = widened(image_of(example, Options()).descriptions[0] for example in self._like)
+        self._options = Options(bits=checked_bits(bits))
+        self._items = widened((image_of(own, self._options).descriptions[0] for own in self._like), bits)
 
     @property
     def maxsize(self) -> int:
@@ -65,12 +68,13 @@ class Channel(ChannelData):
     def put(self, item: Any, block: bool = True, timeout: float | None = None) -> None:
         """Adds a copy of the item, and waits while the channel is full. Raises `queue.Full` after `timeout` seconds."""
         if core := current_core.get(None):
-            parcel = Parcel(core.for_channel(item))
+            parcel = Parcel(core.for_channel(item), bits=width.bits())
         else:
-            parcel = Parcel(None, image_of(item, Options()))
-            check_narrowing([item], ["the value"], are_parts=True)
-            assert parcel.image
-            if self._is_declared and not admits(self._items, found := parcel.image.descriptions[0]):
+            parcel, image = Parcel(None, bits=self._options.bits), image_of(item, self._options)
+            if self._options.bits == 32:
+                check_narrowing([item], ["the value"], are_parts=True)
+                parcel.image = image
+            if self._is_declared and not admits(self._items, found := image.descriptions[0]):
                 raise TypeError(
                     f"this channel carries {description_name(self._items)}, not {description_name(found)}"
                 )

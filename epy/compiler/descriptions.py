@@ -147,26 +147,40 @@ _ALL_BUT_ARRAYS: Description = (
 )
 
 
+_PLAIN_WIDE = {own: own for own in (Refinement.LONG, Refinement.ULONG, Refinement.DOUBLE)}
+_PLAIN_WIDE |= {Refinement.NUMPY_LONG: Refinement.LONG, Refinement.NUMPY_DOUBLE: Refinement.DOUBLE}
+_INTS: Description = frozenset([Tag.INT, Refinement.LONG])
+_REFINEMENT_NAMES: dict[object, str] = {
+    Refinement.COMPLEX: "complex",
+    Refinement.LONG: "int",
+    Refinement.ULONG: "uint64",
+    Refinement.DOUBLE: "float64",
+}
+
+
 def _plain_part(part: object) -> object:
     """A number as Python's own."""
     if not isinstance(part, Refinement) or part is Refinement.ANYTHING:
         return part
+    if part in _PLAIN_WIDE:
+        return _PLAIN_WIDE[part]
     kinds = {"BOOL": Tag.BOOL, "FLOAT": Tag.FLOAT, "COMPLEX": Refinement.COMPLEX}
     return kinds.get(part.name.removeprefix("NUMPY_"), Tag.INT)
 
 
-def widened(descriptions: Iterable[Description]) -> Description:
+def widened(descriptions: Iterable[Description], bits: int = 32) -> Description:
     """One for all values of those types, whichever numbers they hold."""
 
     def wide(part: object) -> object:
         if isinstance(part, GroupField):
-            return replace(part, holds=widened([part.holds]))
+            return replace(part, holds=widened([part.holds], bits))
         if not isinstance(part, Container):
             return _plain_part(part)
-        fields = part.fields and tuple(widened([field]) for field in part.fields)
-        return replace(part, items=widened([part.items]), fields=fields)
+        fields = part.fields and tuple(widened([field], bits) for field in part.fields)
+        return replace(part, items=widened([part.items], bits), fields=fields)
 
-    return frozenset(wide(part) for description in descriptions for part in description)  # type: ignore[misc]
+    found: Description = frozenset(wide(part) for own in descriptions for part in own)  # type: ignore[misc]
+    return found | _INTS if bits == 64 and found & _INTS else found
 
 
 def admits(known: Description, found: Description) -> bool:
@@ -212,9 +226,7 @@ def description_name(description: Description) -> str:
                 if part.dtype and part.ndim
                 else "real array"
             )
-        return (
-            TYPE_NAMES[part] if isinstance(part, Tag) else "complex" if part is Refinement.COMPLEX else "Any"
-        )
+        return TYPE_NAMES[part] if isinstance(part, Tag) else _REFINEMENT_NAMES.get(part, "Any")
 
     parts = (_plain_part(part) for part in description if not isinstance(part, GroupField))
     return " | ".join(sorted({name(part).replace("NoneType", "None") for part in parts}))

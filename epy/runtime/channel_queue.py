@@ -23,6 +23,7 @@ ENDED: Any = object()  # the channel is closed, and has no more
 class Parcel:
     value: Any  # which nothing else refers to
     image: Image | None = None  # once there is one, for a kernel with the default options
+    bits: int = 32  # of whoever put it
 
 
 class User(Protocol):

@@ -8,12 +8,13 @@ from epy.compiler.options import Options
 from epy.machine.protocol import CORE_BYTES
 from epy.runtime.channel_queue import ChannelQueue, Parcel
 from epy.runtime.encoding import Image, encode
+from epy.runtime.narrowing import check_narrowing
 from epy.runtime.oversize import refuse_oversize
 
 
 def image_of(value: Any, options: Options) -> Image:
     refuse_oversize([value], ["the value"])
-    image = encode([value], ["the value"], keep_dtypes=options.keep_dtypes)
+    image = encode([value], ["the value"], keep_dtypes=options.keep_dtypes, bits=options.bits)
     if image.shared_heaps or image.channels:
         raise TypeError(
             "a channel cannot carry a shared array or a channel; pass that to the kernel as an argument"
@@ -33,7 +34,9 @@ class ChannelUse:
 
     def image_for(self, parcel: Parcel) -> Image:
         """Raises unless the kernel can take the value."""
-        if self.options.keep_dtypes:
+        if self.options.bits < parcel.bits:
+            check_narrowing([parcel.value], ["the channel's value"], are_parts=True)
+        if self.options.keep_dtypes or self.options.bits == 64:
             image = image_of(parcel.value, self.options)
         else:
             image = parcel.image = parcel.image or image_of(parcel.value, self.options)

@@ -272,10 +272,16 @@ class _Encoder:
 
     def _channel(self, channel: ChannelData) -> _Entry:
         if channel not in self.channels:
+            if self._bits == 64 and not channel._is_declared:
+                raise TypeError(
+                    "with bits=64, a kernel must know all that its channels carry. "
+                    "Give an example of each type, as in epy.Channel(like=[0.0, None], bits=64)"
+                )
             images = (
-                encode([own], ["a value"], keep_dtypes=self._keep_dtypes) for own in channel._examples()
+                encode([own], ["a value"], keep_dtypes=self._keep_dtypes, bits=self._bits)
+                for own in channel._examples()
             )
-            examples = widened(image.descriptions[0] for image in images)
+            examples = widened((image.descriptions[0] for image in images), self._bits)
             self.channels[channel] = ChannelOf(examples, channel._is_declared)
         return _Entry(channel._bits, Tag.FUNCTION, self.channels[channel])
 

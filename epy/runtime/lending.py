@@ -64,7 +64,9 @@ class _CoreLoan(Loan):
         given: list[Parcel] = []
         for number in range(self.used, self.used + count) if self.side is Side.GIVING else ():
             image = self.mailbox.read_dram(self._place(number), self.size)
-            given += map(Parcel, decode(image, self.mailbox.read_dram))
+            given += (
+                Parcel(own, bits=self.use.options.bits) for own in decode(image, self.mailbox.read_dram)
+            )
         with queue.changed:
             queue.parcels += given
             for _ in range(count - len(given)):
@@ -134,7 +136,8 @@ class Lender:
         self._handed.pop(core, None)
         if side is not None and (loan := self.loans.get((core, side))) and loan.use is use:
             self._end(loan)
-        patience, parcel = Patience(*arguments[:2]), Parcel(arguments[-1] if arguments else None)
+        patience = Patience(*arguments[:2])
+        parcel = Parcel(arguments[-1] if arguments else None, bits=use.options.bits)
 
         def answer() -> Any:
             """And the size of the values to lend."""

@@ -19,7 +19,6 @@ from epy.compiler.types import (
     ZERO,
     Type,
     arrays_of,
-    channels_of,
     dtypes_in,
     reachable,
     sites_of,
@@ -46,8 +45,6 @@ def refuse_unsupported(function: ir.Function) -> bool:
         is_no_sum = isinstance(node, ir.ReduceArray) and ir.literal_int(node.operation) != Collective.SUM
         if is_no_sum and COMPLEX128 in dtypes_in(atoms):
             raise node.place.error("with bits=64, the only reduction of complex numbers is 'sum'")
-        if channels_of(atoms):
-            raise node.place.error("channels are not supported with bits=64")
         if any({ULONG, Tag.UINT} <= type_ for type_ in types):
             raise node.place.error("this may be a uint32 or a uint64; convert the one with np.uint64()")
     return False

@@ -22,6 +22,8 @@ _KEPT = {
     ir.SetItem: "value",
     ir.SetField: "value",
     ir.AskHost: "arguments",
+    ir.ChannelGet: "arguments",
+    ir.ChannelPut: "arguments",
     ir.Send: "value",
     ir.SendReceive: "value",
     ir.Broadcast: "value",
