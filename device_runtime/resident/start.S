@@ -14,14 +14,16 @@ vectors:
     b.l illegal_access
     b.l illegal_access
     b.l timer_ran_out
-    rti                         /* timer 1 only wakes the core */
+    /* Timer 1 only wakes the core. Adapteva's simulator interrupts for as long as it stays at 0, and so may the chip. */
+    movts ctimer1, r36
+    rti
     nop
     /* The vectors of interrupts that are never taken hold variables. */
     .global _lock_word, _at_end
 _lock_word:
     .4byte 0
 _at_end:
-    .fill HOST_INTERRUPT - 6, 4, 0
+    .fill HOST_INTERRUPT - 7, 4, 0
     b.l host_rang
 
     .section .boot, "ax"

@@ -109,6 +109,8 @@ def is_named_tuple(kind: type) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def is_written_by_user(kind: type) -> bool:
+    if not isinstance(kind.__module__, str):  # as for the type of Cython's functions
+        return False
     package = kind.__module__.partition(".")[0]
     filename = getattr(sys.modules.get(kind.__module__), "__file__", None) or STANDARD_LIBRARY
     is_in_library = filename.startswith(STANDARD_LIBRARY) and "-packages" not in filename

@@ -11,10 +11,10 @@ from toolchain import ROOT
 
 import epy
 
+pytestmark = pytest.mark.slow
+
 TYPED = """
 import epy
-
-pytestmark = pytest.mark.slow
 
 @epy.offload
 def plain(x: int, scale: float = 1.0) -> float:

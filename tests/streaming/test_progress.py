@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 PRELUDE = """
 import sys, threading, time
 import epy, epy.streaming.progress
-
-pytestmark = pytest.mark.slow
 
 epy.streaming.progress.DELAY_SECONDS = epy.streaming.progress.REDRAW_SECONDS = 0.01
 
