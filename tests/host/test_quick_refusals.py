@@ -15,12 +15,17 @@ def ignore(data):
     return 1
 
 
+@offload
+def ignore_both(item, data):
+    return 1
+
+
 WAYS = {
     "argument": ignore,
     "split": lambda data: ignore(epy.split(data)),
     "resident": lambda data: epy.define_on_device("data", data),
     "item": lambda data: list(ignore.map([data])),
-    "beside an item": lambda data: list(offload(lambda item, data: 1).map([1], data=data)),
+    "beside an item": lambda data: list(ignore_both.map([1], data=data)),
     "channel": lambda data: epy.Channel().put(data),
 }
 
