@@ -98,9 +98,11 @@ static NEVER_INLINE void move_band(Block *band, const Block *array, int32_t low,
     uint32_t at = array->data + int_multiply(low, row), bytes = low < high ? int_multiply(high - low, row) : 0;
     /* The copy has the same place within a double word, so that whole ones can travel. */
     uint32_t before = at << 29 >> 29, copy = first + before;
-    /* Rows that this core holds need no copy. Its bands lie at the bottom of its heap, so they never move. */
+    /* Rows that this core holds need no copy. The collector moves `data` with the owner, and the first block never moves. */
     find_window(&window, at);
-    if (!tail && at + window.shift < CORE_BYTES && at + bytes <= window.from + window.bytes) copy = at + window.shift, way = PLACE;
+    band->owner = (uint32_t)band;
+    if (!tail && at + window.shift < CORE_BYTES && at + bytes <= window.from + window.bytes)
+        copy = at + window.shift, band->owner = (uint32_t)heap_start, way = PLACE;
     band->data = copy - int_multiply(low, row), band->length = tail ? high + tail : length;
     if (way == PLACE) return;
     settle_far_writes();

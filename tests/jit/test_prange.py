@@ -1,5 +1,7 @@
 """`prange` loops: spread where their iterations are independent, and never a silent race."""
 
+import re
+
 import numpy as np
 import pytest
 from jit.plainly import check, floats, function_of, is_spread
@@ -143,6 +145,7 @@ def test_a_fault_in_another_core_has_the_functions_line(reused_device):
     "text",
     [
         "for i in prange(len(m)):\n w[i] = m[i - 2] + m[i][::-1]",
+        "for _ in range(3):\n for i in prange(len(tall)):\n  tall[i, 0] += tall[i].mean()",  # it collects meanwhile
         "for i in prange(-20, 17):\n w[i, 0] += m[i, 1]",
         "for i in prange(len(b)):\n if i + 1 < len(b): b[i] = b[i] // 2 + (x[i + 1] > x[i - 1])",
         "for i in prange(2):\n for j in range(0, 9000, 900):\n  wide[i, j] += wide[i, j - 900]",
@@ -154,7 +157,9 @@ def test_a_fault_in_another_core_has_the_functions_line(reused_device):
 def test_rows_that_wrap_or_do_not_fit_and_tables(reused_device, text):
     given = {"m": floats(37, 29), "w": floats(37, 29), "x": floats(1501), "wide": floats(2, 9000)}
     given = {
-        name: own for name, own in (given | {"b": np.arange(1501, dtype=np.uint8)}).items() if name in text
+        name: own
+        for name, own in (given | {"tall": floats(900, 5), "b": np.arange(1501, dtype=np.uint8)}).items()
+        if re.search(rf"\b{name}\b", text)
     }
     assert not check(reused_device, function_of(text, given), *given.values(), cores=(1, 7, 16))
 
