@@ -15,7 +15,7 @@ class DeviceError(Exception):
     __module__ = "epy"
 
     core: int | None = None  # the chip's own number for it
-    cores: tuple[int, ...] = ()  # all that had failed when a launch on a chip was stopped
+    cores: tuple[int, ...] = ()  # all that had failed when the launch was stopped
     filename: str | None = None
     lineno: int | None = None
 

@@ -51,15 +51,17 @@ class _BoundedFormatter(string.Formatter):
         return formatted(value, format_spec)
 
 
-def interpolated(template: str, values: Any) -> str:
+def interpolated(template: str | bytes, values: Any) -> Any:
     """`template % values`"""
     each = iter(values if isinstance(values, tuple) else [values])
-    for width, precision, kind in _CONVERSION.findall(template):
+    for width, precision, kind in _CONVERSION.findall(
+        template if isinstance(template, str) else template.decode("latin-1")
+    ):
         for size in filter(None, (width, precision)):
             _check(next(each, None) if size == "*" else int(size[:20]))
         if kind != "%":
             next(each, None)
-    return str(template % values)
+    return template % values
 
 
 def method_result(receiver: Any, name: str, args: Sequence[Any], keywords: dict[str, Any]) -> Any:

@@ -25,6 +25,7 @@ C = TypeVar("C", bound=type)
 
 # A class is called as a function is, so the two share these.
 function_numbers = itertools.count(FIRST_FUNCTION)
+NOT_IMPLEMENTED_BITS = next(function_numbers)
 
 # The host's classes that one of the library's stands in for, and whose objects travel.
 COLLECTIONS = frozenset([dict, set, frozenset, bytearray, deque, OrderedDict, defaultdict, Counter])

@@ -18,6 +18,7 @@ from epy.compiler import ir
 from epy.compiler.analysis.carried_state import carried_state
 from epy.compiler.analysis.channel_items import computes_with_unknown_arrays
 from epy.compiler.analysis.footprint import footprint_of
+from epy.compiler.analysis.generator_guards import guard_generators
 from epy.compiler.analysis.shared_writes import shared_updates, writes_shared_arrays
 from epy.compiler.analysis.spreading import catches_from_tasks, plan_of, refuse_what_is_for_one_core
 from epy.compiler.analysis.unseen_writes import refuse_unseen_writes
@@ -108,6 +109,8 @@ def _expanded(unit: ir.Unit, inputs: Inputs, options: Options, *stages: Sequence
     So loops are spread while their subscripts are still as they were written.
     """
     typed = specialise(unit, inputs, options)
+    while guard_generators(typed):
+        typed = specialise(unit, inputs, options)
     _verify_after("specialise", typed)
     while any([own for own in typed.functions for expand in stage if expand(own)] for stage in stages):
         typed = specialise(without_types(typed), inputs, options)

@@ -19,6 +19,7 @@ class Request:
     result: Description = frozenset()
     method: str = ""  # of a channel
     shows: tuple[str, ...] = ()  # for each value: "str", "repr", "any" of the two, or str of its "items"
+    raises: type | None = None  # the class of a "raise", if a user's code names it
 
 
 def relayed(method: str, *results: Tag) -> Request:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from epy.compiler.layouts import COLLECTIONS, LAYOUTS_BY_NUMBER, Layout
+from epy.compiler.layouts import COLLECTIONS, LAYOUTS_BY_NUMBER, NOT_IMPLEMENTED_BITS, Layout
 from epy.errors import CHANNEL_STAYS, FUNCTION_STAYS
 from epy.machine.dtypes import DTYPES
 from epy.machine.protocol import CORES, FAR_HEAP_BYTES, FAR_HEAPS, SHARED_ARRAYS, SHARED_ARRAYS_BYTES
@@ -72,6 +72,8 @@ class _Decoder:
             return np.dtype(DTYPES[bits].name)
         if tag == Tag.FUNCTION and bits in LAYOUTS_BY_NUMBER:
             return LAYOUTS_BY_NUMBER[bits].host
+        if tag == Tag.FUNCTION and bits == NOT_IMPLEMENTED_BITS:
+            return NotImplemented
         if tag == Tag.FUNCTION and not self._keeps_functions:
             raise TypeError(CHANNEL_STAYS if bits >= FIRST_CHANNEL else FUNCTION_STAYS)
         makers: dict[int, Callable[[int], Any]] = {

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from epy.compiler.bounded_text import check_values
 from epy.compiler.bytecode.program import Instruction
 from epy.compiler.request import Request
-from epy.errors import FUNCTION_STAYS, ChipFailure, DeviceError, add_to_message, leaving_core
+from epy.errors import FUNCTION_STAYS, ChipFailure, leaving_core
 from epy.firmware.linker import Linked
 from epy.machine.faults import Fault
 from epy.machine.opcodes import Effect
@@ -24,7 +24,7 @@ from epy.runtime.mailbox import Group, HostMessage, Received
 from epy.runtime.nesting import parts_of, stays_on_core
 from epy.runtime.preparation import Prepared
 from epy.runtime.recording import LAUNCH
-from epy.runtime.reports import call_stack, fault_error, on_core, other_failures, users_frames
+from epy.runtime.reports import call_stack, fault_error, on_core, users_frames, with_other_failures
 from epy.runtime.rollback import rollbacks
 from epy.runtime.snapshot import Snapshot
 from epy.runtime.stand_in_jobs import WithStandIns
@@ -120,11 +120,7 @@ class ChipLaunch(Job[list[Any]]):
     def _explain_first_error(self) -> None:
         if not self._errors:
             return
-        error = self._errors[min(self._errors)]
-        if isinstance(error, DeviceError):
-            error.cores = tuple(sorted(self._errors))
-        if others := other_failures(self._errors):
-            add_to_message(error, others)
+        error = with_other_failures(self._errors[min(self._errors)], self._errors)
         if self._remains and self._remains[0] == min(self._errors):
             from epy.runtime.variables import CoreVariables, traceback_of
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from epy.compiler.bytecode.program import Instruction
 from epy.compiler.place import Place
-from epy.errors import ChipFailure, DeviceError, original_of, raised_on_core
+from epy.errors import ChipFailure, DeviceError, add_to_message, original_of, raised_on_core
 from epy.firmware.linker import Linked
 from epy.machine.dtypes import DTYPES
 from epy.machine.faults import FAULTS_BY_CODE, MESSAGES_AT_64_BITS, Fault
@@ -72,7 +72,7 @@ def on_core(
     return raised_on_core(error, where, core, filename, lineno)
 
 
-def other_failures(errors: Mapping[int, BaseException]) -> str:
+def _other_failures(errors: Mapping[int, BaseException]) -> str:
     """Lines on the cores that failed in another way than the first."""
     ways: dict[str, list[int]] = {}
     for core, error in sorted(errors.items()):
@@ -86,14 +86,26 @@ def other_failures(errors: Mapping[int, BaseException]) -> str:
     )
 
 
-def _message(fault: Fault, a: int, b: int, subject: str, snapshot: Snapshot, is_wide: bool) -> str:
+def with_other_failures(error: BaseException, errors: Mapping[int, BaseException]) -> BaseException:
+    """The error, which is one of the `errors`, made to tell of them all."""
+    if isinstance(error, DeviceError):
+        error.cores = tuple(sorted(errors))
+    if others := _other_failures(errors):
+        add_to_message(error, others)
+    return error
+
+
+def _message(
+    fault: Fault, a: int, b: int, subject: str, objects: str, snapshot: Snapshot, is_wide: bool
+) -> str:
     has_array = fault in _ABOUT_ARRAYS and not ARRAYS.isdisjoint((a, b)) and {a, b} <= _COMPUTED_WITH
     template = (_ABOUT_ARRAYS[fault] if has_array else fault).message
     template = MESSAGES_AT_64_BITS.get(fault, template) if is_wide else template
     if fault.exception is MemoryError and a >= SIZE_BEYOND_ANY_CORE:  # sizes are cut off there, or above
         template = template.replace("{a:,}", f"at least {SIZE_BEYOND_ANY_CORE:,}")
     names: Mapping[int, str] = {int(tag): name for tag, name in TYPE_NAMES.items()}
-    names = {**names, Tag.OBJECT: "complex or 64-bit number"} if is_wide else names
+    if objects or is_wide:
+        names = {**names, Tag.OBJECT: objects or "complex or 64-bit number"}
     shapes = {
         name: str(snapshot.block_at(address).lengths).replace(" ", "")
         for name, address in (("shape_a", a), ("shape_b", b))
@@ -144,7 +156,8 @@ def fault_error(
     if fault is Fault.MEMORY and linked and not stack:
         a, b = a + linked.beyond_reserve, b + linked.beyond_reserve
     is_wide = linked is not None and linked.program.summary.bits == 64
-    message = _message(fault, a, b, stack[-1].subject if stack else purpose, snapshot, is_wide)
+    subject, objects = (stack[-1].subject, stack[-1].objects) if stack else (purpose, "")
+    message = _message(fault, a, b, subject, objects, snapshot, is_wide)
     if fault is Fault.CRASH:
         raise ChipFailure(f"core {reply.core}: {message}")
     if fault.exception is MemoryError:

@@ -128,11 +128,15 @@ def test_no_variable_has_a_value_that_machine_code_left_stale(reused_device):
     assert (found["i"], found["s"], found.get("unread", 49)) == (50, 3000, 49)
 
 
-def test_the_error_says_how_other_cores_failed(reused_device):
-    with pytest.raises(ZeroDivisionError) as raised:
-        epy.offload(lambda: [0][epy.coreid()] // 0, target=range(4), device=reused_device)()
-    assert raised.value.cores == (0, 1, 2, 3)
-    assert re.search(r"Cores 1-3 raised IndexError at line \d+: index 1 is out of range", str(raised.value))
+def test_the_error_says_how_other_cores_failed(reused_device, python_device):
+    for device, message in (
+        (reused_device, "index 1 is out of range"),
+        (python_device, "list index out of range"),
+    ):
+        with pytest.raises(ZeroDivisionError) as raised:
+            epy.offload(lambda: [0][epy.coreid()] // 0, target=range(4), device=device)()
+        assert raised.value.cores == (0, 1, 2, 3)
+        assert re.search(rf"Cores 1-3 raised IndexError at line \d+: {message}", str(raised.value))
 
 
 def test_printed_lines_may_be_labelled(reused_device, python_device, monkeypatch, capsys):

@@ -184,3 +184,55 @@ def test_taking_numbers_apart_and_deep_copies():
     other[0][0] = (0.75).as_integer_ratio()[0]
     print(rows, other)
     return math.ldexp(1, 100_000)
+
+
+@prints_as_in_cpython
+def test_a_running_generator_cannot_be_entered():
+    def looking():
+        for attempt in range(2):
+            try:
+                yield next(running[0]) if attempt else running[0].close()
+            except ValueError as error:
+                yield str(error)
+        yield from running[0]
+
+    running = [looking()]
+    try:
+        for item in running[0]:
+            print(item)
+    except ValueError:
+        print("failed, and so ended:", list(running[0]))
+
+
+@prints_as_in_cpython
+def test_stop_iteration_does_not_leave_a_generator():
+    def take(source):
+        return next(source)
+
+    def taking(source):
+        while True:
+            yield take(source)
+
+    source = iter([1, 2])
+    for attempt in range(2):
+        try:
+            print(sum(next(source) for _ in range(3)) if attempt else sum(taking(source)))
+        except RuntimeError as error:
+            print(error)
+    return list(map(take, [iter([1]), source, iter([2])]))
+
+
+@prints_as_in_cpython
+def test_stop_iteration_passes_through_a_context_manager():
+    @contextlib.contextmanager
+    def managed():
+        try:
+            yield
+        finally:
+            print("left")
+
+    try:
+        with managed():
+            raise StopIteration
+    except StopIteration:
+        print("stopped")

@@ -103,3 +103,21 @@ def test_drawing_from_nothing(case):
     if case == 1:
         return random.randint(2, 1)
     return random.choice([])
+
+
+@pytest.mark.parametrize("bits, kind", [(32, np.float32), (64, np.float64)])
+def test_neighbouring_floats_and_their_digits(reused_device, bits, kind):
+    def kernel(x):
+        return math.nextafter(x, 0), math.nextafter(x, -math.inf), math.ulp(x), x.hex()
+
+    kernel = epy.offload(kernel, target=0, device=reused_device, bits=bits)
+    for x in map(kind, (0.1, -1.0, 2.0**-20, 3e30)):
+        down = np.nextafter(x, kind(-np.inf))
+        assert kernel(float(x)) == [(np.nextafter(x, kind(0)), down, np.spacing(abs(x)), float(x).hex())]
+
+
+def test_the_float_after_zero_is_no_denormal(reused_device):
+    kernel = epy.offload(
+        lambda x: (math.nextafter(x, 1), (x + 2.0**-20).as_integer_ratio()), device=reused_device
+    )
+    assert kernel.on(0)(0.0) == [(2.0**-126, (1, 2**20))]

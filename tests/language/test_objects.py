@@ -1,4 +1,5 @@
 import collections
+import copy
 import dataclasses
 import enum
 import functools
@@ -297,3 +298,60 @@ def test_attributes_are_named_to_the_standard_library():
         [Size(3), dataclasses.replace(Size(3), height=1)], key=operator.attrgetter("width", "height")
     )
     return [(size.width, size.height) for size in sizes]
+
+
+class Level(enum.IntEnum):
+    LOW = 1
+    HIGH = 2
+
+
+class Tally:
+    def __init__(self, items):
+        self.items = items
+
+    def add(self):
+        self.count = len(self.items)
+
+    def __eq__(self, other):
+        return NotImplemented
+
+
+@prints_as_in_cpython
+def test_copies_bound_methods_and_int_enums():
+    first = Tally([1])
+    second = copy.copy(first)
+    second.add()
+    print(second.items is first.items, hasattr(first, "count"), copy.copy(second).count, first.__eq__(1))
+    print(first.add == first.add, first.add == second.add, first.add != first.__eq__)
+    print(Level.HIGH.name, Level.HIGH.value, [5, 6][Level.LOW] + Level.HIGH, Colour(1).name)
+    for step in range(2):
+        try:
+            (first.add if step else slice(1)).start = 0
+        except AttributeError:
+            print("fixed")
+
+
+@prints_as_in_cpython
+def test_percent_calls_the_methods_of_a_kernels_class():
+    class Shown:
+        def __str__(self):
+            return "shown"
+
+    template = "<%s>"
+    return template % Shown(), b"%d%s" % (1, b"a")
+
+
+def test_what_cannot_be_done_with_an_object_names_it(reused_device):
+    def converted():
+        class Number:
+            def __int__(self):
+                return 1
+
+        return "%d" % Number()  # noqa: UP031
+
+    with pytest.raises(NotImplementedError, match=r"use int\(\)"):
+        epy.offload(converted, target=0, device=reused_device)()
+    with pytest.raises(TypeError, match="not 'Tally'"):
+        epy.offload(lambda i: round([1.0, Tally(0)][i]), target=0, device=reused_device)(1)
+    with pytest.raises(epy.CompileError, match="cannot import name 'nothing'"):
+        epy.offload("def f():\n from math import nothing", target=0, device=reused_device)()

@@ -1,6 +1,7 @@
 """Each kernel runs with ever more room. Every run ends in the right answer or a clean MemoryError."""
 
 import collections
+import copy
 
 import numpy as np
 import pytest
@@ -31,13 +32,45 @@ ALLOCATING = {
     "instance": lambda p, a: Box(Box(p)).inside.inside,
     "dict": lambda p, a: list({i: p for i in range(9)}.values()),
     "generator": lambda p, a: list(map(lambda x: x + p[0], iter(p))),
+    "set": lambda p, a: sorted({*p, 9} | frozenset(range(5))),
+    "deque": lambda p, a: list(collections.deque(p * 2, 4)),
+    "default": lambda p, a: collections.defaultdict(list)[1],
+    "bytearray": lambda p, a: (data := bytearray(3), data.extend(p), list(data))[2],
+    "named tuple": lambda p, a: Pair(p, [p])._replace(first=1)[:],
+    "closure": lambda p, a: [own() for own in [holding(p), holding([p])]],
+    "bound method": lambda p, a: [own() for own in [copy.copy(Box(p)).listed]],
+    "starred": lambda p, a: (lambda first, *rest: [rest, first])(*p),
+    "exception": lambda p, a: thrown(p),
     "message": lambda p, a: epy.sendrecv([p, a], 0),
 }
+WITH_MUCH_CODE = ("dict", "set", "deque", "default", "bytearray", "starred")
 
 
 class Box:
     def __init__(self, inside):
         self.inside = inside
+
+    def listed(self):
+        return [self.inside]
+
+
+class Carrier(Exception):
+    def __init__(self, load):
+        self.load = [load]
+
+
+Pair = collections.namedtuple("Pair", "first second")
+
+
+def holding(items):
+    return lambda: [items]
+
+
+def thrown(items):
+    try:
+        raise Carrier(items)
+    except Carrier as error:
+        return [error.load]
 
 
 def count_down(items, n):
@@ -48,6 +81,15 @@ def arguments():
     return [1, 2, 3], np.arange(8, dtype=np.int32).reshape(2, 2, 2)
 
 
+def has_room_for_code(kernel, ballast):
+    epy.copy_to_device("ballast", bytes(ballast), 0)
+    try:
+        kernel(*arguments())
+    except MemoryError as error:
+        return "the kernel's code" not in str(error)
+    return True
+
+
 @pytest.mark.parametrize("name", ALLOCATING)
 def test_with_every_amount_of_room(device, name):
     kernel = epy.offload(ALLOCATING[name], target=0)
@@ -55,6 +97,8 @@ def test_with_every_amount_of_room(device, name):
     epy.define_on_device("ballast", b"")
     room = HEAP_END - device._engine.thread.mailbox.firmware.addresses["heap_start"] - device.memory(0).used
     failed_in_the_kernel = 0
+    if name in WITH_MUCH_CODE:
+        room = next(size for size in range(room, 0, -256) if has_room_for_code(kernel, size - 256))
     for size in range(room, 0, -64 if name == "stack" else -8):
         ballast = bytes([size % 251]) * size
         epy.copy_to_device("ballast", ballast, 0)

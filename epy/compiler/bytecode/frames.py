@@ -26,6 +26,7 @@ from epy.compiler.summary import Summary
 from epy.compiler.types import (
     APART,
     NOTHING,
+    RecordSite,
     Type,
     may_be_reference,
     only,
@@ -68,6 +69,12 @@ def _container_of(node: ir.Node) -> Type:
     if not isinstance(node, ir.GetItem | ir.SetItem):
         return NOTHING
     return reachable(node.container.type) if len(node.indexes) > 1 else node.container.type
+
+
+def _objects_of(node: ir.Node) -> str:
+    atoms = [atom for operand in node.operands for atom in operand.type if tag_of(atom) is Tag.OBJECT]
+    names = {repr(atom.layout) if isinstance(atom, RecordSite) else "complex" for atom in atoms}
+    return "" if names == {"complex"} else " or ".join(sorted(names))
 
 
 class _FrameLayout:
@@ -313,7 +320,7 @@ class _Assembler:
                 added = add(item.opcode.name, *item.operands)
                 added.subject, added.changes = item.subject, item.node.written
                 added.result = item.node.dest.type if item.node.dest else NOTHING
-                added.container = _container_of(item.node)
+                added.container, added.objects = _container_of(item.node), _objects_of(item.node)
                 added.catch = item.node if isinstance(item.node, ir.Catch) else None
                 added.request = item.node.request if isinstance(item.node, ir.AskHost) else None
             elif function is self._unit.launch:

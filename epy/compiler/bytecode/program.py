@@ -59,6 +59,9 @@ class Instruction:
     place: Place
     frame: Frame
     subject: str = ""  # for the messages of its faults
+    objects: str = (
+        ""  # likewise: the classes that an operand with the tag OBJECT may have, if any is a record's
+    )
     request: Request | None = None
     handler: Label | None = None  # where its faults go, or those of what it calls
     catch: Catch | None = None  # of the instruction that begins a handler

@@ -210,6 +210,7 @@ class Function(KnownFunction):
         self.updates: set[Place] = (
             set()
         )  # the statements that read what they then store to, such as `a[i] += 1`
+        self.add_guard: Callable[[], None] | None = None  # of a generator's body, until it has one
         self.parameters: list[Parameter] = []
         # In the order of their code. The first is the entry, to which nothing jumps.
         self.blocks: list[BasicBlock] = []

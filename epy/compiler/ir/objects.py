@@ -131,6 +131,11 @@ class Another(Dynamic):
 
 
 @dataclass(eq=False)
+class Duplicate(Another):
+    """It has the owner's fields too."""
+
+
+@dataclass(eq=False)
 class Compared(Dynamic):
     """A comparison's value, which a special method may make other than a bool."""
 

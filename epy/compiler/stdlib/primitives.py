@@ -9,6 +9,7 @@ import numpy as np
 
 from epy.compiler import ir
 from epy.compiler.descriptions import Refinement
+from epy.compiler.layouts import NOT_IMPLEMENTED_BITS
 from epy.compiler.place import Place
 from epy.compiler.request import Request
 from epy.compiler.source import Source
@@ -57,19 +58,20 @@ class Record:
     """For `isinstance`: an instance, a dict, a set, a closure or an iterator."""
 
 
-def marker(name: str) -> ir.Function:
+def marker(name: str, bits: int | None = None) -> ir.Function:
     """A value that is only ever compared with `is`."""
     function = ir.Function(name, Place(Source("<library>", ""), 1), hidden=True)
-    function.is_marker = True
+    function.is_marker, function.number = True, bits or function.number
     return function
 
 
-NOT_IMPLEMENTED = ir.Constant(marker("NotImplemented"))
+NOT_IMPLEMENTED = ir.Constant(marker("NotImplemented", NOT_IMPLEMENTED_BITS))
 ABSENT: Any = ir.Constant(marker("absent"))  # in the place of an argument
 NO_DEFAULT: Any = ir.Constant(marker("no default"))  # where the default itself may be that
 
 refuse = Primitive(ir.Refuse)  # takes a literal
 another = Primitive(ir.Another)  # a record of the same class, with no field set
+duplicate = Primitive(ir.Duplicate)
 nothing = Primitive(ir.Unbind)  # what `__step__` gives in the place of an item, at the end
 
 

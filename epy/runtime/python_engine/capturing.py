@@ -1,6 +1,7 @@
 """What a launch takes from the host when it is issued, and each core's own copy of that."""
 
 import contextlib
+import enum
 import functools
 import inspect
 import weakref
@@ -169,9 +170,11 @@ class Captured:
                 self._tables,
                 (type(value), {key: self._meaning(item, wraps) for key, item in entries_of(value)}),
             )
+        paths = set(paths)
+        if isinstance(value, enum.Enum) and not is_record(value) and paths & {("name",), ("value",)}:
+            return self._cell(self._library, value)
         if self._is_data(value):
             return self._cell(self._data, value)
-        paths = set(paths)
         if paths and () not in paths and not is_library(value):
             attributes = {
                 first: self._meaning(look_up_attribute(value, first), wraps, "", following(first, paths))

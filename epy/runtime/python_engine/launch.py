@@ -32,7 +32,7 @@ from epy.runtime.python_engine.messages import Mesh, Messenger
 from epy.runtime.python_engine.recompiling import CHECK_IN, STOPPED, TICK
 from epy.runtime.python_engine.turns import CoreThread
 from epy.runtime.python_engine.wrapping import HOOKS
-from epy.runtime.reports import MOST_FRAMES_SHOWN
+from epy.runtime.reports import MOST_FRAMES_SHOWN, with_other_failures
 from epy.runtime.stand_ins import NarrowedArrays, NarrowedVariable
 from epy.runtime.work import Placement, Work
 from epy.runtime.write_back import CoreCopies, write_back, write_back_in_place
@@ -245,9 +245,8 @@ class PythonLaunch(Work[list[Any]]):
             yield
         for core in cores:
             core.stop()
-        for core in cores:
-            if core.error:
-                raise core.error
+        if errors := {core.physical: core.error for core in cores if core.error}:
+            raise with_other_failures(next(iter(errors.values())), errors)
         stopped = {core.physical: core.stopped_at for core in cores if core.stopped_at}
         if deadlock:
             raise deadlock_error([core.physical for core in cores], stopped, deadlock)
@@ -267,8 +266,8 @@ def _take_turns(cores: list[_Core]) -> bool:
         core.take_turn()
         if core.error:
             if not isinstance(core.error, bdb.BdbQuit):
-                # When all the cores fail alike, it is the first that is reported.
-                _take_turns(cores[: core.rank])
+                for other in cores:  # on a chip, they would have run meanwhile
+                    other.take_turn()
             return False
     return not all(core.has_ended for core in cores)
 

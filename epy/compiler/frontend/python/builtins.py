@@ -15,7 +15,7 @@ import numpy as np
 from epy.compiler import ir
 from epy.compiler.bounded_text import as_bytes, formatted
 from epy.compiler.descriptions import Container, Description, Refinement
-from epy.compiler.frontend.python import debugging, displays, iteration, operators, text
+from epy.compiler.frontend.python import debugging, displays, float_steps, iteration, operators, text
 from epy.compiler.frontend.python.builder import Builder, Evaluated, Item
 from epy.compiler.frontend.python.classes import static_class
 from epy.compiler.frontend.python.dtypes import dtype_named
@@ -122,6 +122,17 @@ for _compute in (math.erfc, math.gamma, math.lgamma):
     function(f"math.{_compute.__name__}")(functools.partial(_float_from_host, _compute))
 
 
+@function("math.nextafter")
+def _nextafter(builder: Builder, x: ast.expr, y: ast.expr, /) -> Item:
+    compute = math.nextafter if is_64_bit() else float_steps.nextafter
+    return text.on_host(builder, compute, [x, y], _parsed(Tag.FLOAT))
+
+
+@function("math.ulp")
+def _ulp(builder: Builder, x: ast.expr, /) -> Item:
+    return _float_from_host(math.ulp if is_64_bit() else float_steps.ulp, builder, x)
+
+
 @function("builtins.int.from_bytes")
 def _from_bytes(
     builder: Builder, /, bytes: ast.expr, byteorder: ast.expr = _BIG, *, signed: ast.expr = _INT_ZERO
@@ -155,7 +166,12 @@ def _to_bytes(
 @method("as_integer_ratio")
 def _as_integer_ratio(builder: Builder, node: ast.expr, /) -> Item:
     pair = Container(Tag.TUPLE, _parsed(Tag.INT), (_parsed(Tag.INT),) * 2)
-    return text.on_host(builder, operator.methodcaller("as_integer_ratio"), [node], frozenset([pair]))
+    is_wide = is_64_bit()
+
+    def ratio(x: Any) -> Any:
+        return (float_steps.exact(x) if isinstance(x, float) and not is_wide else x).as_integer_ratio()
+
+    return text.on_host(builder, ratio, [node], frozenset([pair]))
 
 
 @function("builtins.int")

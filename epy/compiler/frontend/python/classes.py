@@ -28,6 +28,7 @@ _KINDS: dict[Any, Any] = {
 }
 _WITHOUT_EFFECT = (typing.final, getattr(typing, "override", typing.final))
 _TEXTS = ("__str__", "__repr__")
+_CONVERSIONS = ("__int__", "__index__", "__float__")
 _REFUSED = (*UNSUPPORTED_METHODS, "__format__", "__init_subclass__", "__class_getitem__")
 
 
@@ -60,7 +61,12 @@ def _stand_in_method(name: str) -> Callable[..., Any]:
     def absent(*_: object) -> None:
         raise TypeError(f"{name}() was defined in a kernel, and exists only there")
 
-    return shown if name in _TEXTS else absent
+    def unconverted(_: object) -> None:  # `%` would reword a TypeError
+        raise NotImplementedError(
+            f"the host cannot call the {name}() of a kernel's own class; use int() or float() first"
+        )
+
+    return shown if name in _TEXTS else unconverted if name in _CONVERSIONS else absent
 
 
 def named_tuple(builder: Builder, call: ast.Call) -> Layout:
@@ -128,7 +134,7 @@ class _ClassBody:
                 function = builder.call(builder.value(decorator), [function])
         self.members[name] = ClassMember(kind, self._kept(name, function))  # type: ignore[arg-type]
         builder.scope.meanings[name] = self.members[name].target
-        if is_abstract or name in (*_TEXTS, "__post_init__") or not name.startswith("__"):
+        if is_abstract or name in (*_TEXTS, *_CONVERSIONS, "__post_init__") or not name.startswith("__"):
             stand_in = _stand_in_method(name)
             self.namespace[name] = abc.abstractmethod(stand_in) if is_abstract else stand_in
 

@@ -50,6 +50,14 @@ def _as_function(node: ast.GeneratorExp) -> ast.expr:
     return ast.fix_missing_locations(ast.copy_location(ast.Call(function, [first.iter], []), node))
 
 
+def _may_stop(node: ast.GeneratorExp, parent: ast.AST) -> bool:
+    """Whether it has a `next` without a default, whose StopIteration only a real generator keeps inside."""
+    calls = (part for part in ast.walk(node.elt) if isinstance(part, ast.Call) and len(part.args) == 1)
+    return not isinstance(parent, ast.YieldFrom) and any(
+        getattr(call.func, "id", "") == "next" for call in calls
+    )
+
+
 def store_generator_expressions(tree: ast.AST) -> None:
     """Turns each that is not consumed where it stands into a call of a generator function."""
     pending = [tree]
@@ -57,8 +65,9 @@ def store_generator_expressions(tree: ast.AST) -> None:
         consumed = list(_consumed_in(node))
 
         def stored(part: object) -> object:
-            is_stored = isinstance(part, ast.GeneratorExp) and part not in consumed  # noqa: B023
-            return _as_function(part) if isinstance(part, ast.GeneratorExp) and is_stored else part
+            if isinstance(part, ast.GeneratorExp) and (part not in consumed or _may_stop(part, node)):  # noqa: B023
+                return _as_function(part)
+            return part
 
         for name, value in ast.iter_fields(node):
             setattr(node, name, list(map(stored, value)) if isinstance(value, list) else stored(value))

@@ -50,7 +50,7 @@ def raise_statement(builder: Builder, node: ast.Raise) -> None:
         builder.surroundings.raised_classes.add(kind)
         count = len(call.args)
         make = (lambda *parts: _with_cause([kind(*parts[:count]), *parts[count:]])) if node.cause else kind
-        return text.raise_(builder, make, [*call.args, *filter(None, [node.cause])])
+        return text.raise_(builder, make, [*call.args, *filter(None, [node.cause])], kind)
     errors: list[Operand] = [builder.call_library(protocols.exception_from, builder.value(node.exc))]
     errors += [builder.value(node.cause)] if node.cause else []
     builder.move(builder.surroundings.raised, errors[0])

@@ -1,6 +1,7 @@
 """Expressions."""
 
 import ast
+import enum
 import functools
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
@@ -112,11 +113,17 @@ class Expressions(Builder):
         meaning = holder.meanings[base.id] if holder else None
         if name:
             meaning = self.surroundings.host_meaning(name, self.function, place)
+        is_member = False  # of an enum. One that is an int or a str too is no more than that on a core
         for attribute in attributes:
+            is_enum = isinstance(meaning, HostObject) and isinstance(meaning.value, enum.EnumMeta)
             if isinstance(meaning, HostObject) and self.surroundings.is_read_on_host(meaning, attribute):
                 name = meaning.name
-            elif not (name and attribute == "py_func" and isinstance(meaning, Constant)):
+            elif not name or not (
+                (attribute == "py_func" and isinstance(meaning, Constant))
+                or (is_member and attribute in ("name", "value"))
+            ):
                 return None
+            is_member = is_enum
             name = name.attribute(attribute)
             meaning = self.surroundings.host_meaning(name, self.function, place)
         return meaning
@@ -266,8 +273,9 @@ class Expressions(Builder):
                 return self.op(ir.Fill(*self.values([only, count])))
             case "*", count, ast.List([only]) if not isinstance(only, ast.Starred):
                 return self.op(ir.Fill(*reversed(self.values([count, only]))))
-            case "%", ast.Constant(str()), _:
-                return text.on_host(self, interpolated, [node.left, node.right], shows="any")
+            case "%", ast.Constant(str() | bytes() as template), _:
+                result = text.TEXT if isinstance(template, str) else frozenset([Tag.BYTES])
+                return text.on_host(self, interpolated, [node.left, node.right], result, "any")
         left, right = self.values([node.left, node.right])
         return operators.binary(self, symbol, left, right)
 

@@ -5,19 +5,24 @@ start, as a yield does, so that no loop has two ways in.
 """
 
 import ast
-import contextlib
-from collections.abc import Iterator, Sequence
+import functools
 from dataclasses import dataclass
 
 from epy.compiler import ir
-from epy.compiler.frontend.python import iteration, text
+from epy.compiler.frontend.python import iteration
 from epy.compiler.frontend.python.builder import Builder, Evaluated, N
-from epy.compiler.frontend.python.exceptions import catching
 from epy.compiler.frontend.python.members import ClassMember
 from epy.compiler.ir import BasicBlock, Constant, Operand, Variable
 from epy.compiler.ir.loops import loops_of, reverse_postorder
-from epy.compiler.layouts import private_layout
-from epy.compiler.stdlib.objects.iterators import Generator, answer_to, raise_if_thrown, result_of
+from epy.compiler.layouts import Layout, private_layout
+from epy.compiler.stdlib.objects.iterators import (
+    Generator,
+    answer_to,
+    raise_if_thrown,
+    result_of,
+    resume_builtin,
+    resume_guarded,
+)
 from epy.compiler.stdlib.primitives import ABSENT
 from epy.machine.values import RECORDS, Tag
 
@@ -71,21 +76,6 @@ def yield_from(builder: Builder, node: ast.expr) -> Operand:
     source = builder.op(ir.Move(builder.value(node)))
     iteration.each(builder, Evaluated(source, node), delegate)
     return builder.call_library(result_of, source)
-
-
-@contextlib.contextmanager
-def keeping_stop_inside(builder: Builder, body: Sequence[ast.stmt]) -> Iterator[None]:
-    """A StopIteration that would leave the generator becomes a RuntimeError, where its own text may raise one."""
-    names = {part.id for statement in body for part in ast.walk(statement) if isinstance(part, ast.Name)}
-    if builder.function.hidden or not names & {"next", "StopIteration"}:
-        yield
-        return
-    with catching(builder, (StopIteration,), lambda: text.raise_(builder, _stopped_inside, [])):
-        yield
-
-
-def _stopped_inside() -> RuntimeError:
-    return RuntimeError("generator raised StopIteration")
 
 
 def _locals(operands: list[Operand | None]) -> list[Variable]:
@@ -227,6 +217,18 @@ class _Resumable:
         body.parameters = [ir.Parameter(frame), ir.Parameter(self._sent)]
 
 
+def _add_guard(maker: ir.Function, frame: Variable, layout: Layout) -> None:
+    """Puts one of the library's functions around the body."""
+    assert layout.members
+    layout.members["__body__"] = layout.members["__resume__"]
+    layout.members["__resume__"] = ClassMember("method", resume_builtin if maker.hidden else resume_guarded)
+    layout.members["__returns__" if maker.hidden else "__is_guarded__"] = ClassMember("value", Constant(True))
+    layout.offset_of("_is_running")  # with another field, what was dispatched for the layout is made anew
+    maker.blocks[-1].operations += [
+        ir.SetField(Constant(None), frame, name).at(maker.place) for name in ("_is_running", "_result")
+    ]
+
+
 def make_generator(maker: Builder, body: ir.Function) -> None:
     """`body` was lowered with the parameters of the function that `maker` builds, which is what a call runs."""
     resumable = _Resumable(body)
@@ -243,3 +245,4 @@ def make_generator(maker: Builder, body: ir.Function) -> None:
         resumable.layout.members["__catches__"] = ClassMember("value", Constant(True))  # type: ignore[index]
     maker.finish(frame)
     resumable.finish()
+    body.add_guard = functools.partial(_add_guard, maker.function, frame, resumable.layout)

@@ -129,7 +129,10 @@ def defines(name: str, layout: Layout) -> bool:
 def is_frozen(layout: Layout) -> bool:
     options = getattr(layout.kind, "__dataclass_params__", None)
     return (
-        bool(options and options.frozen) or issubclass(layout.kind, enum.Enum) or is_named_tuple(layout.kind)
+        bool(options and options.frozen)
+        or issubclass(layout.kind, enum.Enum)
+        or is_named_tuple(layout.kind)
+        or defines("__is_frozen__", layout)
     )
 
 

@@ -10,11 +10,13 @@ from epy.compiler.bounded_text import method_result
 from epy.compiler.descriptions import Container, Description
 from epy.compiler.frontend.python import displays, iteration, operators, text
 from epy.compiler.frontend.python.builder import Builder, Evaluated, Item
+from epy.compiler.frontend.python.float_steps import exact
 from epy.compiler.frontend.python.table import NONE, method, taking_stars
 from epy.compiler.ir import Constant, Operand
 from epy.compiler.stdlib import complexes, lists, scalars
 from epy.compiler.stdlib.numpy import sorting
 from epy.compiler.stdlib.text import ON_CORE
+from epy.compiler.width import is_64_bit
 from epy.machine.faults import Fault
 from epy.machine.values import ARRAYS, HOST_TYPES, NUMBER_TAGS, SEQUENCES, Tag
 
@@ -31,7 +33,7 @@ _INT: Description = frozenset([Tag.INT])
 _TEXT_METHODS: dict[str, Description] = {
     **dict.fromkeys("format join upper lower strip lstrip rstrip replace ljust rjust center zfill".split(), text.TEXT),
     **dict.fromkeys("capitalize title swapcase removeprefix removesuffix decode".split(), text.TEXT),
-    **dict.fromkeys("casefold expandtabs translate hex".split(), text.TEXT),
+    **dict.fromkeys("casefold expandtabs translate".split(), text.TEXT),
     **dict.fromkeys("startswith endswith isdigit isalpha isalnum isspace islower isupper".split(), _BOOL),
     **dict.fromkeys("isnumeric isdecimal istitle isascii isidentifier isprintable".split(), _BOOL),
     **dict.fromkeys("find rfind rindex".split(), _INT),
@@ -248,3 +250,17 @@ def _text_method(name: str, builder: Builder, node: ast.expr, /, *args: ast.expr
 
 for _name in _TEXT_METHODS:
     method(_name)(functools.partial(_text_method, _name))
+
+
+@method("hex")
+def _hex(builder: Builder, node: ast.expr, /, *args: ast.expr, **named: ast.expr) -> Item:
+    is_wide, keywords = is_64_bit(), tuple(named)
+
+    def digits(receiver: Any, *given: Any) -> Any:
+        is_single = isinstance(receiver, float) and not is_wide
+        return _call_method("hex", exact(receiver) if is_single else receiver, *given, keywords=keywords)
+
+    args += tuple(named.values())
+    return text.on_host(
+        builder, digits, [owner(builder, node, "hex", Tag.BYTES, Tag.FLOAT, later=args), *args]
+    )

@@ -195,7 +195,6 @@ class Scope:
     host_name: Callable[[str], HostName]
     is_module: bool = False
     runs_once: bool = False  # so functions inside it can never outlive its variables
-    is_generator: bool = False
     meanings: dict[str, Meaning] = field(default_factory=dict)
     globals: set[str] = field(default_factory=set)
     used_inside: set[str] = field(default_factory=set)

@@ -110,6 +110,11 @@ def print_(builder: Builder, values: Sequence[ast.expr], sep: ast.expr, end: ast
     return message.send(Request("print", recipe, frozenset([Tag.NONE])))
 
 
-def raise_(builder: Builder, exception: Callable[..., BaseException], args: Sequence[ast.expr]) -> None:
+def raise_(
+    builder: Builder,
+    exception: Callable[..., BaseException],
+    args: Sequence[ast.expr],
+    kind: type | None = None,
+) -> None:
     message = RequestBuilder(builder)
-    message.send(Request("raise", _applied(exception, message.parts(args, shows="any"))))
+    message.send(Request("raise", _applied(exception, message.parts(args, shows="any")), raises=kind))

@@ -39,7 +39,7 @@ from epy.compiler.frontend.python import caches, closures, debugging, displays, 
 from epy.compiler.frontend.python.builder import Builder
 from epy.compiler.frontend.python.dispatch import RecordDispatcher
 from epy.compiler.frontend.python.dtypes import SUPPORTED, dtype_named
-from epy.compiler.frontend.python.generators import keeping_stop_inside, make_generator
+from epy.compiler.frontend.python.generators import make_generator
 from epy.compiler.frontend.python.members import ClassMember, class_value, classified
 from epy.compiler.frontend.python.refusals import unsupported
 from epy.compiler.frontend.python.scopes import (
@@ -504,7 +504,6 @@ class UnitBuilder:
         maker, scope.runs_once = scope.function, False
         scope.function = ir.Function(maker.name, maker.place, maker.wraps, maker.hidden)
         scope.function.parameters, scope.function.meets_records = maker.parameters, maker.meets_records
-        scope.is_generator = True
         self._lower_body(scope, names, body, begin)
         make_generator(self._builder_of(maker), scope.function)
 
@@ -555,8 +554,7 @@ class UnitBuilder:
                 builder.do(ir.Unbind(), meaning)  # the debugger reads it
         for statement in names.imports:
             self._import(builder, names, statement)
-        with keeping_stop_inside(builder, body) if scope.is_generator else contextlib.nullcontext():
-            builder.body(body)
+        builder.body(body)
         builder.finish(Constant(None))
 
     def _keep_cells(self, first: ast.AST) -> None:
@@ -585,6 +583,8 @@ class UnitBuilder:
             if isinstance(node, ast.Import):
                 found[bound_name(alias)] = module
             elif alias.name != "*":
+                if not hasattr(module.read(), alias.name):
+                    raise builder.error(f"cannot import name '{alias.name}' from '{path}'", node)
                 found[bound_name(alias)] = module.attribute(alias.name)
             else:
                 public = getattr(module.read(), "__all__", dir(module.read()))

@@ -167,7 +167,7 @@ def shallow_copy(value: Any, /) -> Any:
     if hasattr(value, "__copy__"):
         return value.__copy__()
     if isinstance(value, Record) and not hasattr(value, "__is_collection__"):
-        core.refuse("in a kernel, copy.copy() takes no instance without __copy__; make a new one")
+        return core.duplicate(value)
     return value.copy() if isinstance(value, list | np.ndarray | Record) else value  # type: ignore[union-attr]
 
 

@@ -47,6 +47,31 @@ def raise_if_thrown(sent: Any) -> None:
         raise sent.error
 
 
+def _check_idle(generator: Any) -> None:
+    if hasattr(generator, "__is_guarded__") and generator._is_running:
+        raise ValueError("generator already executing")
+
+
+def resume_guarded(generator: Any, sent: Any) -> Any:
+    _check_idle(generator)
+    generator._is_running = True
+    try:
+        return generator.__body__(sent)
+    except StopIteration:
+        raise RuntimeError("generator raised StopIteration")  # noqa: B904
+    finally:
+        generator._is_running = False
+
+
+def resume_builtin(generator: Any, sent: Any) -> Any:
+    """One such as `map` ends if its function raises StopIteration."""
+    try:
+        return generator.__body__(sent)
+    except StopIteration as stop:
+        generator._result = stop.value
+        return core.nothing()
+
+
 @stands_for(types.GeneratorType)
 class Generator(Iterator):
     """Each generator function has a class of its own, which adds `__resume__`."""
@@ -67,12 +92,14 @@ class Generator(Iterator):
 
     def throw(self, error: Any) -> Any:
         error = exception_from(error)
+        _check_idle(self)
         if self._state <= 0:
             self._state = -1
             raise error
         return self.send(_Thrown(error))
 
     def close(self) -> None:
+        _check_idle(self)
         if self._state > 0 and hasattr(self, "__catches__"):
             try:
                 self.send(_Thrown(GeneratorExit()))
@@ -112,6 +139,16 @@ class _Managed:
     def __exit__(self, kind: Any, error: Any, trace: Any) -> Any:
         if kind is not None and not hasattr(self._generator, "__catches__"):
             return False
+        if not isinstance(error, StopIteration):
+            return self._finish(kind, error)
+        try:
+            return self._finish(kind, error)
+        except RuntimeError as raised:
+            if raised.args != ("generator raised StopIteration",):
+                raise
+            return False
+
+    def _finish(self, kind: Any, error: Any) -> Any:
         sending: Any = _Sending(self._generator, None if kind is None else _Thrown(error))
         for _ in sending:
             raise RuntimeError(

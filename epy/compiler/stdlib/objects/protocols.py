@@ -92,11 +92,14 @@ def candidates(arguments: Any) -> Any:
 @stands_for(slice)
 class Bounds:
     __hash__: Any = None
+    __is_frozen__ = True
 
     def __init__(self, start: Any, stop: Any = core.ABSENT, step: Any = None, /) -> None:
         if stop is core.ABSENT:
             start, stop = None, start
-        self.start, self.stop, self.step = start, stop, step
+        object.__setattr__(self, "start", start)
+        object.__setattr__(self, "stop", stop)
+        object.__setattr__(self, "step", step)
 
 
 def bounds(start: Any, stop: Any, step: Any) -> Any:

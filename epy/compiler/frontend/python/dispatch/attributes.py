@@ -4,6 +4,7 @@ import ast
 import functools
 from collections.abc import Hashable
 from dataclasses import replace
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from epy.compiler import ir
@@ -94,16 +95,26 @@ def _test_for(case: _Case, layouts: set[Layout]) -> Test:
     return lambda value: ir.HasLayout(value, frozenset(layouts).__contains__)
 
 
+def _method_layout(name: str, call: FunctionType) -> Layout:
+    mark = f"__binds_{name}__"
+    equals = function_from(
+        f"def equals(self, other): return hasattr(other, {mark!r}) and self.owner is other.owner"
+    )
+    members = {"__call__": ClassMember("method", call), "__eq__": ClassMember("method", equals)}
+    return private_layout(
+        "method", members | dict.fromkeys([mark, "__is_frozen__"], ClassMember("value", ir.Constant(True)))
+    )
+
+
 @functools.cache
 def _bound_method(name: str) -> Layout:
     call = function_from(f"def call(self, *args, **kwargs): return self.owner.{name}(*args, **kwargs)")
-    return private_layout("method", {"__call__": ClassMember("method", call)})
+    return _method_layout(name, call)
 
 
 @functools.cache
 def _bound_built_in(name: str) -> Layout:
-    call = method_caller(name, "self.owner")
-    return private_layout("method", {"__call__": ClassMember("method", call)})
+    return _method_layout(name, method_caller(name, "self.owner"))
 
 
 def _bind(layout: Layout, owner: ir.Operand, steps: Steps) -> None:

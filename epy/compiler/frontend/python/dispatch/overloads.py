@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from epy.compiler import ir
+from epy.compiler.bounded_text import interpolated
 from epy.compiler.descriptions import (
     ANYTHING,
     MAX_DESCRIBED_DEPTH,
@@ -53,6 +54,8 @@ _INDIFFERENT = (
     ir.NumpyScalar, ir.NewRecord, ir.Send, ir.SendReceive, ir.Broadcast, ir.GatherScalars, ir.Catch,
     ir.ChannelPut,
 )  # fmt: skip
+_FORMAT = Request("value", lambda pair: interpolated(*pair), frozenset([Tag.STR]), shows=("", "any"))
+_COPYING_METHODS = ("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__")
 _FROM_THE_HOST = {fault.exception for fault in Fault} | {Exception, KeyError, UnicodeError}
 
 
@@ -111,12 +114,28 @@ def _field(node: ir.GetField | ir.SetField, context: Context) -> ir.Replacement 
     return context.split(tuple(groups), lambda own: own.record, tests)
 
 
+def _duplicate(node: ir.Duplicate, layout: Layout, context: Context) -> ir.Replacement:
+    names = sorted({name for record in records_of(context.type(node.owner)) for name in record.attributes})
+
+    def make(steps: Steps) -> None:
+        if layout.is_library or any(defines(name, layout) for name in _COPYING_METHODS):
+            return steps.do(ir.Refuse(f"in a kernel, copy.copy() takes no {layout} without __copy__"))
+        made = steps.value(ir.NewRecord(layout, [node.owner]))
+        for name in names:
+            steps.do(ir.SetField(steps.value(ir.GetField(node.owner, name)), made, name))
+        steps.result(ir.Move(made))
+
+    return context.steps((layout, *names), make)
+
+
 @replacement.register
 def _another(node: ir.Another, context: Context) -> ir.Replacement:
     first, *rest = sorted(_layouts(context.type(node.owner)), key=lambda layout: layout.number)
     if rest:
         tests = [functools.partial(ir.HasLayout, test=frozenset([own]).__contains__) for own in rest]
         return context.split(tuple(rest), lambda own: own.owner, tests)
+    if isinstance(node, ir.Duplicate):
+        return _duplicate(node, first, context)
     return context.steps(first, lambda steps: steps.result(ir.NewRecord(first, [node.owner])))
 
 
@@ -312,6 +331,8 @@ def _next_item(node: ir.NextItem, context: Context) -> ir.Replacement | None:
 @replacement.register
 def _binary(node: ir.BinaryOp, context: Context) -> ir.Replacement | None:
     left, right = context.type(node.left), context.type(node.right)
+    if node.symbol == "%" and left == {Tag.STR} and any(map(_shows_itself, _layouts(reachable(right)))):
+        return context.steps("text", lambda steps: steps.result(ir.AskHost(_FORMAT, [node.left, node.right])))
     if not _layouts(left, right) or (node.symbol == "%" and left == {Tag.STR}):
         return None
     return context.call(binary_operator(node.symbol, node.in_place), node.left, node.right)
