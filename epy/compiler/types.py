@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from epy.compiler.descriptions import SHORT_SCALARS, Array, Refinement, scalar_of
 from epy.compiler.layouts import Layout, function_numbers
@@ -58,6 +59,17 @@ class ChannelEnd:
 
 Atom = Tag | Refinement | Site | Array | KnownFunction | DType | ChannelEnd
 Type = frozenset[Atom]
+
+
+class RecordField(NamedTuple):
+    """One field of the records that a site makes."""
+
+    record: Atom
+    offset: int
+
+
+Storage = frozenset[Atom | RecordField]  # what a load or a store may touch
+
 
 ZERO = Refinement.ZERO
 COMPLEX, NUMPY_COMPLEX = Refinement.COMPLEX, Refinement.NUMPY_COMPLEX
@@ -291,3 +303,7 @@ def type_name(type_: Type, depth: int = 2) -> str:
         return "None" if atom is Tag.NONE else TYPE_NAMES[tag_of(atom)]
 
     return "Any" if Tag.FUNCTION in type_ else " | ".join(sorted(set(map(name, type_)))) or "Never"
+
+
+def fields_at(type_: Type, offset: int) -> Storage:
+    return frozenset(RecordField(record, offset) for record in records_of(type_))

@@ -7,7 +7,7 @@ from typing import Any
 
 from epy.compiler.bytecode.program import Instruction
 from epy.compiler.native.analysis.flow import RANGE_ENDS, Flow
-from epy.compiler.types import Type
+from epy.compiler.types import Storage, Type, fields_at
 from epy.machine.opcodes import Effect
 
 MOST_STEPS = 600
@@ -49,6 +49,11 @@ class Step:
     @property
     def fields(self) -> list[Any]:
         return self.instruction.fields
+
+    @property
+    def changes(self) -> Storage:
+        changes = self.instruction.changes
+        return fields_at(changes, self.fields[2]) if self.name == "set_field" else changes
 
     @property
     def is_in_every_iteration(self) -> bool:

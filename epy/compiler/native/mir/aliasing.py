@@ -3,13 +3,16 @@
 from epy.compiler.descriptions import Array
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.ssa import Value
-from epy.compiler.types import Atom, Site, Type
+from epy.compiler.types import Atom, RecordField, Site, Storage
 from epy.machine.dtypes import PART_DTYPES
 
 _WITH_PARTS: list[set[object]] = [set(pair) for pair in PART_DTYPES.items()]
 
 
-def _may_share(a: Atom, b: Atom, own: frozenset[object]) -> bool:
+def _may_share(a: Atom | RecordField, b: Atom | RecordField, own: frozenset[object]) -> bool:
+    if isinstance(a, RecordField) and isinstance(b, RecordField):
+        return a == b
+    a, b = (part.record if isinstance(part, RecordField) else part for part in (a, b))
     if isinstance(a, Array) and isinstance(b, Array):
         return (a.origin is b.origin or not (a.origin in own or b.origin in own)) and (
             a.dtype is b.dtype or None in (a.dtype, b.dtype) or {a.dtype, b.dtype} in _WITH_PARTS
@@ -17,7 +20,7 @@ def _may_share(a: Atom, b: Atom, own: frozenset[object]) -> bool:
     return isinstance(a, Site) and a is b
 
 
-def may_overlap(a: Type, b: Type, own: frozenset[object]) -> bool:
+def may_overlap(a: Storage, b: Storage, own: frozenset[object]) -> bool:
     return any(_may_share(x, y, own) for x in a for y in b)
 
 

@@ -24,7 +24,7 @@ from epy.compiler.native.mir.ssa import (
     number,
 )
 from epy.compiler.native.mir.strips import Strip
-from epy.compiler.types import Type
+from epy.compiler.types import Storage
 from epy.machine.values import INT_MAX, INT_MIN, as_int32
 
 _UNSIGNED = {
@@ -62,7 +62,7 @@ class Level:
 
     preheader: MachineBlock  # for what is loop-invariant
     exit: Callable[[], SideExit]  # deoptimises before the first iteration
-    changes: list[Type]  # the containers that it stores into
+    changes: list[Storage]  # what it stores into
     entry: MachineBlock  # the last before the header
     header: MachineBlock
     induction_variables: dict[Any, tuple[Value, Linear, Linear]] = field(

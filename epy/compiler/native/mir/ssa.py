@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from epy.compiler.bitsets import members
 from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.ops import MachineOp
-from epy.compiler.types import Type
+from epy.compiler.types import Storage
 from epy.machine.values import BLOCK, INT_MAX, INT_MIN
 
 T = TypeVar("T")
@@ -141,7 +141,7 @@ class Access:
     """The detail of a load or store."""
 
     width: int
-    container: Type | None  # None for what nothing in this machine code changes
+    container: Storage | None  # None for what nothing in this machine code changes
     is_safe: bool = False  # it depends on no guard in its loop, so it may come before them
     post_increments: bool = False
     # The bases whose earlier stores in this iteration it cannot alias.

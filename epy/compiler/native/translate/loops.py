@@ -115,7 +115,7 @@ class _LoopTranslation:
     def _open_level(self) -> Level:
         slots = self._slots
         preheader = paths.fresh_block(slots)
-        changes = [step.instruction.changes for step in self._loop.steps if step.instruction.changes]
+        changes = [step.changes for step in self._loop.steps if step.changes]
         level = Level(
             preheader, functools.partial(slots.exit, slots.state.checkpoint), changes, preheader, preheader
         )
@@ -173,7 +173,7 @@ class _LoopTranslation:
             or count.stride.terms
             or abs(count.stride.constant) > INT_MAX // 8
             or any(map(_is_slow, steps))
-            or (forks and any(step.instruction.changes for step in steps))
+            or (forks and any(step.changes for step in steps))
             or self._may_end_early(counter)
         ):
             return 1

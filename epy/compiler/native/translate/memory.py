@@ -10,7 +10,7 @@ from epy.compiler.native.mir.ssa import (
     fits_displacement,
 )
 from epy.compiler.native.translate.slots import Slots
-from epy.compiler.types import Type
+from epy.compiler.types import Storage
 
 
 def _displaced(builder: MirBuilder, base: Operand, offset: int, width: int) -> list[Operand]:
@@ -47,7 +47,7 @@ def load_fixed(builder: MirBuilder, address: Linear, level: int, width: int = 4)
     return builder.pure(ops.LOAD, base_and_offset(builder, address, width), access, level, key=width).linear
 
 
-def unchanged_from(slots: Slots, container: Type) -> int:
+def unchanged_from(slots: Slots, container: Storage) -> int:
     """The outermost level whose loop stores into nothing that may overlap the container."""
     levels, level = slots.builder.levels, slots.builder.depth
     while level and not any(
@@ -57,7 +57,7 @@ def unchanged_from(slots: Slots, container: Type) -> int:
     return level
 
 
-def load(slots: Slots, address: Linear, container: Type, level: int, width: int = 4) -> Linear:
+def load(slots: Slots, address: Linear, container: Storage, level: int, width: int = 4) -> Linear:
     builder, own_arrays = slots.builder, slots.program.own_arrays
     if not any(may_overlap(container, changed, own_arrays) for changed in slots.changes):
         return load_fixed(builder, address, level, width)
@@ -73,14 +73,14 @@ def load(slots: Slots, address: Linear, container: Type, level: int, width: int 
     return slots.state.loaded[address, width][0]
 
 
-def store(slots: Slots, address: Linear, container: Type, word: Linear, width: int = 4) -> None:
+def store(slots: Slots, address: Linear, container: Storage, word: Linear, width: int = 4) -> None:
     builder = slots.builder
     args = [*base_and_offset(builder, address, width), builder.operand(word)]
     builder.append(ops.STORE, args, Access(width, container))
     note_store(slots, address, container, word, width)
 
 
-def note_store(slots: Slots, address: Linear, container: Type, word: Linear, width: int) -> None:
+def note_store(slots: Slots, address: Linear, container: Storage, word: Linear, width: int) -> None:
     state = slots.state
     state.loaded = {
         (other, size): known

@@ -7,7 +7,7 @@ from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.ssa import ZERO, Condition, Linear, number
 from epy.compiler.native.translate import memory
 from epy.compiler.native.translate.slots import TAG_OFFSET, Slots, Tagged, typed
-from epy.compiler.types import INT, Type, records_of, tags_of
+from epy.compiler.types import INT, Type, fields_at, records_of, tags_of
 from epy.machine.values import BLOCK, RECORDS, Tag
 
 
@@ -23,21 +23,22 @@ def _get_field(slots: Slots) -> None:
     (dest, _, offset), instruction = slots.step.fields, slots.step.instruction
     if not instruction.result:
         raise Unsupported("a value whose type is not known")
-    record, level = _record(slots)
-
-    def load(part: int) -> Linear:
-        return memory.load(slots, record.offset(offset + part), instruction.container, level)
-
-    tag = load(TAG_OFFSET) if len(tags_of(instruction.result)) > 1 else None
-    slots.write(dest, typed(load(0), instruction.result, tag))
+    (record, level), field = _record(slots), fields_at(instruction.container, offset)
+    address = record.offset(offset)
+    has_one_tag = len(tags_of(instruction.result)) == 1
+    tag = None if has_one_tag else memory.load(slots, address.offset(TAG_OFFSET), field, level)
+    tagged = typed(memory.load(slots, address, field, level), instruction.result, tag)
+    slots.state.loaded[address.offset(TAG_OFFSET), 4] = tagged.tag, field
+    slots.write(dest, tagged)
 
 
 def _set_field(slots: Slots) -> None:
-    (value, _, offset), instruction = slots.step.fields, slots.step.instruction
-    tagged, (record, _) = slots.read(value), _record(slots)
-    # Even where the field has one type, it may not have been set yet.
-    memory.store(slots, record.offset(offset + TAG_OFFSET), instruction.changes, tagged.tag)
-    memory.store(slots, record.offset(offset), instruction.changes, tagged.bits)
+    (value, _, offset), field = slots.step.fields, slots.step.changes
+    tagged, address = slots.read(value), _record(slots)[0].offset(offset)
+    # Even where the field has one type, it may not have been set, unless it has just been read.
+    if slots.state.loaded.get((address.offset(TAG_OFFSET), 4), (None,))[0] != tagged.tag:
+        memory.store(slots, address.offset(TAG_OFFSET), field, tagged.tag)
+    memory.store(slots, address, field, tagged.bits)
 
 
 def _layout_of(slots: Slots) -> None:

@@ -16,7 +16,7 @@ from epy.compiler.native.mir import ops
 from epy.compiler.native.mir.emitter import Test
 from epy.compiler.native.mir.guards import MirBuilder
 from epy.compiler.native.mir.ssa import Condition, Linear, SideExit, number
-from epy.compiler.types import NOTHING, ZERO, Type, may_be_reference, only, tags_of, with_tags
+from epy.compiler.types import NOTHING, ZERO, Storage, Type, may_be_reference, only, tags_of, with_tags
 from epy.machine.protocol import HEAP
 from epy.machine.values import VALUE, Tag, as_int32, tag_set
 
@@ -69,7 +69,7 @@ class Checkpoint:
 class State:
     values: dict[int, Tagged] = field(default_factory=dict)  # of the slots that machine code writes
     # By address and width.
-    loaded: dict[tuple[Linear, int], tuple[Linear, Type]] = field(default_factory=dict)
+    loaded: dict[tuple[Linear, int], tuple[Linear, Storage]] = field(default_factory=dict)
     checkpoint: Checkpoint | None = None
     stack: Linear | None = None  # the top of that for recursive calls, if it has been used
 
@@ -88,7 +88,7 @@ class Slots:
         self.step = graph.entry
         self.builder = MirBuilder(self.exit)
         self.builder.origin = graph.entry.position
-        self.changes = [step.instruction.changes for step in graph.steps if step.instruction.changes]
+        self.changes = [step.changes for step in graph.steps if step.changes]
         self.resized = [step.instruction.changes for step in graph.steps if step.name in RESIZING]
         self.expects_to_deoptimise = False  # some guard is expected to fail, after which the loop goes on
         self.is_fragment = graph.is_fragment
