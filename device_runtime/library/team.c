@@ -2,6 +2,8 @@
 #include "collectives.h"
 #include "team.h"
 
+#define LEFT_TO_WORK 1024
+
 struct Team team;
 struct Holdings held;
 
@@ -71,9 +73,21 @@ static NEVER_INLINE void pass_on(uint32_t parcel, uint32_t image_bytes, uint32_t
 }
 _Static_assert(sizeof(Held) == 16, "pass_on");
 
+/* Whether an image of that size would leave some core too little to work in. */
+static NEVER_INLINE bool crowds(int32_t bytes)
+{
+    bytes += LEFT_TO_WORK;
+    if (bytes <= LEFT_FOR_HEAP) return false;
+    if (bytes > (int32_t)(end_of_room() - heap.top)) collect();
+    return bytes > (int32_t)(end_of_room() - heap.top) || bytes > (int32_t)(held.lowest - team.landing - team.needed);
+}
+
 static NEVER_INLINE void send_task(uint32_t task, const uint16_t *operands, uint32_t count)
 {
-    uint32_t bytes = export_image(operands, count, 0, false), room = held.lowest - team.landing;
+    uint32_t bytes, room = held.lowest - team.landing;
+    for (uint32_t i = 0; crowds(bytes = export_image(operands, count, 0, false)) && i < count; i++)
+        catch_up(), move_to_dram(operand(operands, i));
+    team.needed = 0;
     if (bytes + sizeof(held) > room) fault(FAULT_MEMORY, bytes + sizeof(held), room);
     reserve(bytes + sizeof(held), 0, 0);
     export_image(operands, count, heap.top, false);
@@ -105,7 +119,6 @@ HANDLER(fork)
         hold(operand(operands, i), may >= FORK_COPIES ? FORK_COPIES : may & FORK_FILLS ?: FORK_HOLDS);
         may = may >= FORK_COPIES ? may - FORK_COPIES : FORK_HOLDS;
     }
-    team.needed = 0;
     send_task(FIELD_A, operands, count);
     next_instruction();
 }

@@ -27,6 +27,8 @@ uint32_t end_of_room(void);
 /* workspace.c makes arrays as the host has planned. */
 extern CallPlan call_plan;
 void read_call_plan(void);
+/* If it is an array in the leader's memory. */
+void move_to_dram(const Value *array);
 ALWAYS_INLINE bool lies_in_workspace(uint32_t address)
 {
     return address - call_plan.workspace < call_plan.workspace_end - call_plan.workspace;

@@ -18,7 +18,7 @@ static struct {
     uint32_t rows, columns; /* of the grid */
     uint32_t row, column;   /* this core's */
     uint32_t height, width, depth;
-    uint32_t own, left, right; /* the tiles, at the same addresses in every core */
+    uint32_t own, left, right; /* the tiles */
 } plan;
 
 /* The cores that need one tile, and this one's place among them. */
@@ -84,6 +84,7 @@ typedef struct {
 } Fetch;
 
 static Fetch fetches[2];
+static uint32_t starts[2]; /* of the tiles, in the leader and in the others */
 
 /* `layout` has the part's lengths, and gets the tile's strides. */
 static NEVER_INLINE void fetch_share(Fetch *fetch, Layout *layout, const Matrix *matrix, uint32_t at)
@@ -107,7 +108,8 @@ static NEVER_INLINE void fetch_from_peers(const Fetch *fetch)
         place = place + 1 < group->count ? place + 1 : 0;
         int32_t first = int_multiply(fetch->share, place), lines = smaller(first + fetch->share, fetch->lines) - first;
         uint32_t at = fetch->tile + int_multiply(first, fetch->pitch), peer = group->first + int_multiply(group->step, place);
-        if (lines > 0) start_read(at, in_peer(peer, (void *)at), 8, int_multiply(lines, fetch->pitch) >> 3, 3);
+        uint32_t there = at - plan.own + starts[peer > 0];
+        if (lines > 0) start_read(at, in_peer(peer, (void *)there), 8, int_multiply(lines, fetch->pitch) >> 3, 3);
     }
 }
 
@@ -148,14 +150,19 @@ static NEVER_INLINE void make_tile(uint32_t row, uint32_t column)
 
 static NEVER_INLINE void multiply_tiles(const Value *out, const Value *a, const Value *b)
 {
-    /* The tiles take what is free in every core. Most of that is found in the leader, which has the program's data. */
+    /* The tiles take as much as is free in every core. The leader's lie elsewhere, above the program's data. */
     collect();
-    uint32_t start = heap.top, end = end_of_room();
-    if (team.size > 1) start = largest_of_all(start), end = ~largest_of_all(~end);
+    uint32_t start = heap.top;
+    if (team.size > 1) {
+        for (uint32_t serves = 0; serves < 2; serves++) starts[serves] = largest_of_all(serves == !!team.rank ? start : 0);
+        start = starts[!!team.rank];
+    }
+    uint32_t room = larger(end_of_room(), start) - start;
+    if (team.size > 1) room = ~largest_of_all(~room);
     describe_matrix(&result, out), describe_matrix(&left, a), describe_matrix(&right, b);
     note_change(block_of(out));
     settle_far_writes();
-    make_plan(start, (int32_t)(end - start) >> 2);
+    make_plan(start, room >> 2);
     fetches[0].tile = plan.left, fetches[1].tile = plan.right;
     fetches[0].group = (Group){int_multiply(plan.row, plan.columns), 1, plan.columns, plan.column};
     fetches[1].group = (Group){plan.column, plan.columns, plan.rows, plan.row};

@@ -55,17 +55,21 @@ Block *allocate_spread(uint32_t form, uint32_t count, Value *replaced)
     return block;
 }
 
+NEVER_INLINE void move_to_dram(const Value *array)
+{
+    if (array->tag < TAG_ARRAY || block_of(array)->far) return;
+    uint32_t data = find_room(items_bytes(owner_of(block_of(array))));
+    const Block *owner = owner_of(block_of(array));
+    uint32_t distance = data - owner->data;
+    move_bytes(data, owner->data, items_bytes(owner));
+    far_writes_pending = true;
+    FOR_EACH_BLOCK(block)
+        if (owner_of(block) == owner) block->far = SPACE_SHARED, block->data += distance;
+}
+
 HANDLER(move_to_dram)
 {
-    if (A->tag >= TAG_ARRAY && !block_of(A)->far && !team.forked_at && launch.count > 1) {
-        uint32_t data = find_room(items_bytes(owner_of(block_of(A))));
-        const Block *owner = owner_of(block_of(A));
-        uint32_t distance = data - owner->data;
-        move_bytes(data, owner->data, items_bytes(owner));
-        far_writes_pending = true;
-        FOR_EACH_BLOCK(block)
-            if (owner_of(block) == owner) block->far = SPACE_SHARED, block->data += distance;
-    }
+    if (!team.forked_at && launch.count > 1) move_to_dram(A);
     next_instruction();
 }
 

@@ -75,6 +75,13 @@ def smooth(steps, a, b):
         a[1:-1] = (b[:-2] + b[2:]) / 2
 
 
+@pytest.mark.parametrize("n", [100, 128, 256])
+def test_many_small_arrays_leave_room_for_a_task(reused_device, n):
+    text = "m += np.outer(a, b) - np.outer(c, d)\ne += 0.5 * f @ m / n + g\nh += 0.5 * m @ e / n"
+    vectors = [floats(n, seed=seed) for seed in range(8)]
+    assert not check(reused_device, function_of(text, "nmabcdefgh"), n, floats(n, n), *vectors)
+
+
 def test_data_that_fits_the_chip_stays_there():
     durations = []
     for steps in (2, 12):
