@@ -84,10 +84,15 @@ static NEVER_INLINE bool crowds(int32_t bytes)
 
 static NEVER_INLINE void send_task(uint32_t task, const uint16_t *operands, uint32_t count)
 {
-    uint32_t bytes, room = held.lowest - team.landing;
-    for (uint32_t i = 0; crowds(bytes = export_image(operands, count, 0, false)) && i < count; i++)
-        catch_up(), move_to_dram(operand(operands, i));
+    uint32_t bytes;
+    /* Its arrays give way first. Lists cannot, so then what is held does. */
+    for (uint32_t i = 0; crowds(bytes = export_image(operands, count, 0, false)) && i <= count; i++) {
+        catch_up();
+        if (i < count) move_to_dram(operand(operands, i));
+        else keep_room_to_work(team.needed + bytes);
+    }
     team.needed = 0;
+    uint32_t room = held.lowest - team.landing;
     if (bytes + sizeof(held) > room) fault(FAULT_MEMORY, bytes + sizeof(held), room);
     reserve(bytes + sizeof(held), 0, 0);
     export_image(operands, count, heap.top, false);

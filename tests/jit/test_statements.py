@@ -82,6 +82,11 @@ def test_many_small_arrays_leave_room_for_a_task(reused_device, n):
     assert not check(reused_device, function_of(text, "nmabcdefgh"), n, floats(n, n), *vectors)
 
 
+def test_held_arrays_give_way_to_a_tasks_lists(reused_device):
+    text = "for _ in range(3):\n for i in prange(len(m)):\n  for j in range(len(m)): m[i, j] += a[i] * b[j]"
+    assert not check(reused_device, function_of(text, "mab"), floats(200, 200), *floats(2, 200).tolist())
+
+
 def test_data_that_fits_the_chip_stays_there():
     durations = []
     for steps in (2, 12):
