@@ -137,7 +137,10 @@ static NEVER_INLINE void leave_task(void)
 
 HANDLER(join)
 {
-    leave_task(), catch_up();
+    leave_task();
+    /* Once it has joined, the next task may land on its heap, even if it has been stopped meanwhile. */
+    if (launch.rank && !team.depth) clear_slots(), heap.top = own_base, heap.far_top = own_far_base;
+    catch_up();
     next_instruction();
 }
 
@@ -161,8 +164,6 @@ HANDLER(dismiss)
 
 static NEVER_INLINE uint32_t await_task(void)
 {
-    clear_slots();
-    heap.top = own_base, heap.far_top = own_far_base;
     begin_wait(1 << (launch.rank & (launch.rank - 1)));
     while (!team.task) allow_stop();
     end_wait();

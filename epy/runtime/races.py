@@ -113,7 +113,8 @@ class RaceFinder:
         for core, log in logs.items():
             cycles, sites, addresses = log.T
             began[core] = np.append(began[core], cycles[addresses == MEETING_BEGINS])
-            is_store, own = addresses >= SHARED_ARRAYS, self._watched[core]
+            # Before any site, the program is being loaded, over the buffer too.
+            is_store, own = (addresses >= SHARED_ARRAYS) & (sites != 0), self._watched[core]
             ends[core] = np.maximum.accumulate(np.where(addresses == MEETING_ENDS, cycles, 0))
             stores = cycles << _CYCLE_SHIFT | own.lines[sites] << _CORE_BITS | core
             columns.append(

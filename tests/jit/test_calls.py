@@ -57,6 +57,13 @@ def test_a_timeout_and_a_stop_leave_the_device_usable(reused_device):
     assert not check(reused_device, scale, a)
 
 
+@pytest.mark.slow
+def test_a_timeout_may_come_at_any_step_of_a_task(reused_device):
+    for attempt in range(100):
+        with pytest.raises(TimeoutError):
+            epy.jit(endless, device=reused_device, timeout=0.01 + attempt / 5000)(floats(3000))
+
+
 def test_a_shared_array_is_worked_on_where_it_lies(device):
     table, doubling = epy.shared(floats(2001)), epy.jit(lambda a: scale(a).max())
     assert [doubling(table), doubling(table)] == [2 * floats(2001).max(), 4 * floats(2001).max()]

@@ -163,3 +163,21 @@ def test_the_search_changes_no_cycle_and_works_in_a_profile(simulator, monkeypat
     watched = cycles()
     monkeypatch.setattr("epy.runtime.launch.ChipLaunch._watch_for_races", lambda _: None)
     assert cycles() == watched
+
+
+@pytest.mark.parametrize("seed", [2, 4, 5])
+def test_loading_a_program_is_no_store(seed):
+    def overwrite(table):
+        for _ in range(100):
+            table[0] = 7
+
+    def fill(rows):
+        rows[0][0] = sum(i & 1 for i in range(200))
+
+    with epy.Device("sim", chaos=seed):
+        first, second = zeros(1), zeros(3)
+        for core in range(4):
+            offload(overwrite, target=core)(first)
+            offload(fill, target=core + 4)([[0]])
+            offload(fill, target=core + 4)([second[1:]])
+        assert list(second) == [0, 100, 0]
