@@ -72,6 +72,8 @@ class SpreadLaunch(ChipLaunch):
         if reply.core == self._cores[0] or len(own) < 3:
             return own
         leader = Snapshot(self._mailbox, self._cores[0])
+        if leader.stack == leader.roots_end:  # it has failed or stopped first, and has no slots left
+            return own[2:]
         return (
             call_stack(leader, self.linked, leader.slot(self.linked.address_of(own[2].frame.link))[0])
             + own[2:]

@@ -191,3 +191,8 @@ def test_rows_stay_on_the_chip_from_step_to_step():
 
 def test_a_table_that_all_read_is_read_in_machine_code_from_the_chip():
     assert cycles_of(forces, floats(800), floats(800)) < 800 * 800 / 16 * 30  # bytecode would take 700
+
+
+def test_a_core_may_fail_long_after_the_first(reused_device):
+    text = "for i in prange(16):\n a[i, 1] = sum(j & 1 for j in range(i * i * 400)) + a[i, 300]"
+    assert isinstance(check(reused_device, function_of(text, "a"), floats(16, 100)), IndexError)
