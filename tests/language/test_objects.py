@@ -142,6 +142,17 @@ def test_dataclasses_named_tuples_and_enums():
     return job, pair, Colour.GREEN
 
 
+class Shade(enum.Enum):
+    BLACK = 0
+    GREY = 1
+    GRAY = 1
+
+
+def test_an_enum_is_indexed_before_any_member_is_named(reused_device):
+    for function in (lambda name: Shade[name].name, lambda name: len(Shade)):
+        assert epy.offload(function, target=0, device=reused_device)("GRAY") == [function("GRAY")]
+
+
 @prints_as_in_cpython
 def test_match():
     for value in (1, "a", [1, 2, 3], (4,), {"k": 1, "z": 2}, Job(3), None, 2.5):

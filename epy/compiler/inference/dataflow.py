@@ -238,9 +238,16 @@ class TypeFlow:
     def replacement(self, node: ir.Node) -> ir.Replacement | None:
         """What stands for the node, given the classes of its operands."""
         dispatcher = self._inference.dispatcher
-        if dispatcher and (self._heap.has_records or isinstance(node, ir.Dynamic)):
+        if dispatcher and (self._heap.has_records or isinstance(node, ir.Dynamic) or self._is_on_class(node)):
             return dispatcher.replacement(node, self.type_of, self._instance.function)
         return None
+
+    def _is_on_class(self, node: ir.Node) -> bool:
+        """An enum has items and a length before any of its members has been met."""
+        owners = node.operands[:1] if isinstance(node, ir.GetItem | ir.Intrinsic) else []
+        return any(
+            isinstance(atom, ir.Function) and atom.makes for own in owners for atom in self.type_of(own)
+        )
 
     def _apply_all(self, operations: Sequence[ir.Operation]) -> Type:
         result = NONE

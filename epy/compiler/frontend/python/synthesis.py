@@ -142,6 +142,7 @@ def generated_method(kind: type, name: str) -> Any:
     """The method that Python made for just that class, if any."""
     if "__dataclass_fields__" in vars(kind):
         return _of_dataclass(kind, name)
-    if issubclass(kind, enum.Enum) and name == "__listed__":
-        return staticmethod(function_from("def members(): return MEMBERS", {"MEMBERS": tuple(kind)}))
+    if issubclass(kind, enum.Enum) and name in ("__listed__", "__named__"):
+        members = tuple(kind if name == "__listed__" else kind.__members__.items())  # those have aliases too
+        return staticmethod(function_from("def members(): return MEMBERS", {"MEMBERS": members}))
     return _of_named_tuple(kind, name) if "_fields" in vars(kind) and issubclass(kind, tuple) else None

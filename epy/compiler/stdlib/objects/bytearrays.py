@@ -22,6 +22,13 @@ def _sized(source: Any) -> Any:
     return source if isinstance(source, bytes | bytearray) else [_checked(item) for item in source]
 
 
+def _order(a: Any, b: Any) -> Any:
+    for at in range(min(len(a), len(b))):
+        if a[at] != b[at]:
+            return a[at] - b[at]
+    return len(a) - len(b)
+
+
 @stands_for(bytearray)
 class Buffer:
     """Its bytes are the first `_size` elements of the array `_data`."""
@@ -100,6 +107,21 @@ class Buffer:
         if not isinstance(other, bytes | bytearray):
             return NotImplemented
         return len(other) == self._size and all(self[at] == other[at] for at in range(self._size))
+
+    def __lt__(self, other: Any) -> Any:
+        return _order(self, other) < 0 if isinstance(other, bytes | bytearray) else NotImplemented
+
+    def __le__(self, other: Any) -> Any:
+        return _order(self, other) <= 0 if isinstance(other, bytes | bytearray) else NotImplemented
+
+    def __gt__(self, other: Any) -> Any:
+        return _order(self, other) > 0 if isinstance(other, bytes | bytearray) else NotImplemented
+
+    def __ge__(self, other: Any) -> Any:
+        return _order(self, other) >= 0 if isinstance(other, bytes | bytearray) else NotImplemented
+
+    def __radd__(self, other: Any) -> Any:
+        return other + bytes(self) if isinstance(other, bytes) else NotImplemented
 
     def __add__(self, other: Any) -> Any:
         return self.copy().__iadd__(other)

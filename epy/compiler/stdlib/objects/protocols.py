@@ -293,8 +293,8 @@ def member_with_value(members: Any, value: Any) -> Any:
 
 
 def member_named(kind: Any, name: Any) -> Any:
-    for member in kind.__listed__():
-        if member.name == name:
+    for own, member in kind.__named__():
+        if own == name:
             return member
     raise KeyError(name)
 
