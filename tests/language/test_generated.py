@@ -77,10 +77,10 @@ def test_the_oracle_reaches_the_generic_instructions(own_device):
 )  # CPython closes dropped generators
 @settings(max_examples=settings().max_examples // 50)
 @given(random=st.randoms(use_true_random=True))
-def test_generated_programs_with_objects_agree_with_cpython(reused_device, random):
+def test_generated_programs_with_objects_agree_with_cpython(own_device, random):
     note(text := ObjectWriter(random).program())
     exec(text, names := {})
-    kernel = epy.offload(text, target=0, device=reused_device)
+    kernel = epy.offload(text, target=0, device=own_device)
     try:
         for args in [(1, 2), (6, 3), (40, 8)]:
             assert kernel(*args) == [names["main"](*args)]
