@@ -104,7 +104,8 @@ def test_ctrl_c_at_any_line_of_opening_a_device_leaks_no_thread(name):
     def interrupt(frame, event, argument):
         nonlocal lines
         code = frame.f_code
-        if event == "line" and code.co_name in ("__init__", "open", "start") and "/epy/" in code.co_filename:
+        is_ours = code.co_filename.startswith(epy.__path__[0])
+        if event == "line" and code.co_name in ("__init__", "open", "start") and is_ours:
             lines -= code.co_name != "__init__" or code.co_filename.endswith(
                 ("device.py", "engine.py", "thread.py")
             )
