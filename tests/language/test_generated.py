@@ -17,7 +17,7 @@ numbers = st.integers(-9, 9) | st.sampled_from([0.5, -1.25, 1e3, True, 2**30])
 lists = st.lists(st.integers(-3, 3), min_size=2, max_size=4) | st.lists(numbers, min_size=2, max_size=4)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def own_device(open_device):
     device = open_device()
     yield device

@@ -23,7 +23,7 @@ def cycles(device, kernel, *arguments):
     return result, profile.cycles[0]
 
 
-def test_a_handler_has_the_variables_as_machine_code_left_them(reused_device):
+def test_a_handler_has_the_variables_as_machine_code_left_them(device):
     def kernel(divisors):
         total = done = errors = 0
         for i in range(len(divisors)):
@@ -36,7 +36,7 @@ def test_a_handler_has_the_variables_as_machine_code_left_them(reused_device):
         return total, errors
 
     divisors = [n % 100 for n in range(1, 400)]
-    result, spent = cycles(reused_device, kernel, divisors)
+    result, spent = cycles(device, kernel, divisors)
     assert result == kernel(divisors)
     assert spent < 100 * len(divisors)
 
