@@ -93,7 +93,7 @@ def test_bytearrays():
     text.append(100)
     text[1:2] = b"xyz"
     print([n for n, is_prime in enumerate(sieve) if is_prime], text[::-1], text.decode(), text == b"axyzcd")
-    print(b"<" + text, text < b"b", b"ax" >= text, text <= text[:], text > text[:2])
+    print(b"<" + text, text < b"b", text >= b"ax", text <= text[:], text > text[:2])
     text[0] = 256
 
 
